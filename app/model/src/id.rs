@@ -1,0 +1,50 @@
+//! Opaque ids, one type for each kind of thing.
+
+use serde::{Deserialize, Serialize};
+
+/// An id that the engine can mint: a prefix that tells the kind, then random characters.
+pub trait Id: From<String> {
+    const PREFIX: &'static str;
+}
+
+macro_rules! ids {
+    ($($name:ident = $prefix:literal,)+) => {$(
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Id for $name {
+            const PREFIX: &'static str = $prefix;
+        }
+
+        impl From<String> for $name {
+            fn from(id: String) -> Self {
+                Self(id)
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    )+};
+}
+
+ids! {
+    HostId = "h",
+    MessageId = "m",
+    NoticeId = "n",
+    PersonId = "u",
+    PrId = "p",
+    RepoId = "r",
+    ThreadId = "t",
+    TokenId = "k",
+    WorktreeId = "w",
+}

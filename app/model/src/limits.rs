@@ -1,0 +1,16 @@
+//! How much of each input Crewdeck takes. `docs/reference.md` lists these for users.
+
+pub const TITLE_CHARS: usize = 300;
+pub const NAME_CHARS: usize = 64;
+pub const URL_CHARS: usize = 2_048;
+pub const PATH_BYTES: usize = 4_096;
+pub const SEARCH_CHARS: usize = 300;
+pub const CHECK_NAME_CHARS: usize = 300;
+/// Entries in one list of a repository's rules.
+pub const RULE_ENTRIES: usize = 200;
+pub const LEASE_SECONDS: i64 = 7 * 24 * 3_600;
+pub const LEASES_PER_THREAD: i64 = 100;
+/// Things that one action may select.
+pub const SELECTION: usize = 1_000;
+pub const DEFAULT_PAGE: usize = 100;
+pub const LARGEST_PAGE: usize = 1_000;

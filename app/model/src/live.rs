@@ -1,0 +1,23 @@
+//! What the server tells open tabs.
+
+use serde::{Deserialize, Serialize};
+
+/// Something changed, so the tab should fetch its page again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    /// Counts the store's visible changes. A page carries the one it was drawn at.
+    pub revision: i64,
+    /// Notices since the last update, for browser notifications.
+    pub alerts: Vec<Alert>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    /// The same in every tab, so that the browser shows it once.
+    pub tag: String,
+    pub title: String,
+    pub body: String,
+    pub link: String,
+    /// The person owns the watched thread or its recipient.
+    pub mine: bool,
+}

@@ -1,0 +1,208 @@
+//! One answer from GitHub, and how it updates what was known.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Check, Checks, ChecksReading, ChecksState, Obstacle, PrRef, PrState, Queue, QueueRemoval, Review,
+    ReviewState, Status,
+};
+use crate::repo::RepoRules;
+use crate::{Time, TimeDelta};
+
+/// How long after a push checks can still be on their way.
+const CHECKS_REPORT_WITHIN: TimeDelta = TimeDelta::minutes(5);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reading {
+    pub node_id: String,
+    /// Under the repository's present name.
+    pub reference: PrRef,
+    pub title: String,
+    pub state: PrState,
+    pub draft: bool,
+    pub created_at: Time,
+    pub finished_at: Option<Time>,
+    pub base: String,
+    pub branch: String,
+    pub head: String,
+    /// `None` while GitHub works it out.
+    pub conflict: Option<bool>,
+    pub obstacle: Option<Obstacle>,
+    /// `None` where no review is required, even when there are reviews.
+    pub decision: Option<ReviewState>,
+    pub reviews: Vec<Review>,
+    pub checks: ChecksReading,
+    pub queued: bool,
+    pub queue_position: Option<u32>,
+    pub queue_removal: Option<QueueRemoval>,
+}
+
+/// What bears on a reading from outside the PR.
+#[derive(Debug, Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub rules: &'a RepoRules,
+    pub base_failing: &'a BTreeSet<String>,
+    pub now: Time,
+}
+
+impl Reading {
+    /// The new status, and the checks behind it.
+    pub fn apply(&self, earlier: Option<&Status>, around: Surroundings<'_>) -> (Status, Vec<Check>) {
+        let pushed = earlier.is_some_and(|status| status.head != self.head);
+        let head_seen_at = match earlier {
+            Some(status) if !pushed => status.head_seen_at,
+            Some(_) => around.now,
+            None => self.checks.newest().unwrap_or(self.created_at).min(around.now),
+        };
+        let rows = self.checks.current(around.rules);
+        let mut checks = match self.checks {
+            ChecksReading::Complete(_) => Checks::judge(&rows, around.base_failing),
+            ChecksReading::Doubtful(doubt) => Checks::in_doubt(doubt, earlier.map(|status| &status.checks)),
+        };
+        checks.unchecked =
+            checks.state == ChecksState::None && around.now - head_seen_at >= CHECKS_REPORT_WITHIN;
+
+        // GitHub's answers about merging are stale or missing once a PR is finished.
+        let open = self.state == PrState::Open;
+        let mut status = Status {
+            title: self.title.clone(),
+            state: self.state,
+            draft: self.draft,
+            created_at: self.created_at,
+            finished_at: self.finished_at.filter(|_| !open),
+            base: self.base.clone(),
+            branch: self.branch.clone(),
+            head: self.head.clone(),
+            head_seen_at,
+            changed_at: around.now,
+            checks,
+            review: self.review(),
+            reviews: self.reviews.clone(),
+            conflict: self.conflict.filter(|_| open).or(earlier.and_then(|status| status.conflict)),
+            conflict_pending: open && self.conflict.is_none(),
+            obstacle: self.obstacle.filter(|_| open),
+            queue: Queue::after(earlier.map(|status| &status.queue), self, pushed),
+        };
+        match earlier {
+            Some(earlier) if activity(earlier) == activity(&status) => status.changed_at = earlier.changed_at,
+            Some(_) => {}
+            None => status.changed_at = self.last_sign_of_life().min(around.now),
+        }
+        (status, rows)
+    }
+
+    fn review(&self) -> ReviewState {
+        self.decision.unwrap_or(match &self.reviews[..] {
+            [] => ReviewState::None,
+            reviews if reviews.iter().all(|review| review.approves) => ReviewState::Approved,
+            _ => ReviewState::ChangesRequested,
+        })
+    }
+
+    fn last_sign_of_life(&self) -> Time {
+        let reviewed = self.reviews.iter().filter_map(|review| review.submitted_at);
+        reviewed.chain(self.checks.newest()).fold(self.created_at, Time::max)
+    }
+}
+
+/// The facts that move when someone works on a PR. A moving base branch alone is not activity.
+fn activity(status: &Status) -> impl PartialEq {
+    let checks = &status.checks;
+    (
+        (status.state, status.draft, &status.head, status.conflict == Some(true)),
+        (checks.state, &checks.failing, checks.total, checks.pending),
+        (status.review, &status.reviews, &status.queue),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pr::sample::{Story, at, review, rows};
+    use crate::pr::{Doubt, Outcome::*};
+
+    #[test]
+    fn an_unknown_conflict_keeps_the_last_answer() {
+        let mut pr = Story::new();
+        assert_eq!(pr.then(|pr| pr.conflict = None).conflict, None);
+        assert_eq!(pr.then(|pr| pr.conflict = Some(true)).conflict, Some(true));
+        let status = pr.then(|pr| pr.conflict = None);
+        assert_eq!((status.conflict, status.fresh_conflict()), (Some(true), None));
+    }
+
+    #[test]
+    fn reviews_decide_where_none_is_required() {
+        let mut pr = Story::new();
+        assert_eq!(pr.then(|_| ()).review, ReviewState::None);
+        assert_eq!(pr.then(|pr| pr.reviews.push(review("1", true))).review, ReviewState::Approved);
+        assert_eq!(pr.then(|pr| pr.reviews.push(review("2", false))).review, ReviewState::ChangesRequested);
+        assert_eq!(pr.then(|pr| pr.decision = Some(ReviewState::Required)).review, ReviewState::Required);
+    }
+
+    #[test]
+    fn unreadable_checks_keep_the_failing_set_and_an_older_commits_do_not() {
+        let mut pr = Story::new();
+        pr.then(|pr| pr.checks = rows(&[("test", Failed)]));
+        let checks = pr.then(|pr| pr.checks = ChecksReading::Doubtful(Doubt::Forbidden)).checks;
+        assert_eq!((checks.state, checks.failing), (ChecksState::Unknown, vec!["test".to_owned()]));
+        let checks = pr.then(|pr| pr.checks = ChecksReading::Doubtful(Doubt::OlderCommit)).checks;
+        assert_eq!((checks.state, checks.failing), (ChecksState::Unknown, vec![]));
+    }
+
+    #[test]
+    fn only_a_green_approved_pr_with_nothing_in_its_way_is_ready_to_merge() {
+        let ready = |change: fn(&mut Reading)| {
+            let status = Story::new().then(|pr| {
+                pr.reviews.push(review("1", true));
+                change(pr);
+            });
+            status.is_ready_to_merge()
+        };
+        assert!(ready(|_| ()));
+        assert!(!ready(|pr| pr.draft = true));
+        assert!(!ready(|pr| pr.conflict = None));
+        assert!(!ready(|pr| pr.queued = true));
+        assert!(!ready(|pr| pr.obstacle = Some(Obstacle::Blocked)));
+        assert!(!ready(|pr| pr.checks = rows(&[("test", Pending)])));
+        assert!(!ready(|pr| pr.checks = ChecksReading::Doubtful(Doubt::Forbidden)));
+    }
+
+    #[test]
+    fn a_pr_without_checks_waits_after_a_push_then_goes_on() {
+        let mut pr = Story::new();
+        pr.then(|_| ());
+        assert!(!pr.then(|pr| (pr.head, pr.checks) = ("b".into(), rows(&[]))).is_ready_for_review());
+        pr.now += CHECKS_REPORT_WITHIN;
+        assert!(pr.then(|_| ()).is_ready_for_review());
+    }
+
+    #[test]
+    fn a_moving_base_is_not_activity() {
+        let mut pr = Story::new();
+        assert_eq!(pr.then(|_| ()).changed_at, at(0));
+        assert_eq!(
+            pr.then(|pr| (pr.conflict, pr.obstacle) = (None, Some(Obstacle::Behind))).changed_at,
+            at(0)
+        );
+        assert_eq!(pr.then(|pr| pr.head = "b".into()).changed_at, pr.now);
+    }
+
+    #[test]
+    fn ejection_takes_two_readings_and_ends_with_a_push() {
+        let removal =
+            |reason: &str| Some(QueueRemoval { id: reason.into(), at: at(1), reason: reason.into() });
+        let mut pr = Story::new();
+        pr.then(|pr| pr.queued = true);
+        assert!(
+            pr.then(|pr| (pr.queued, pr.queue_removal) = (false, removal("failed_checks")))
+                .queue
+                .ejection()
+                .is_none()
+        );
+        assert!(pr.then(|_| ()).is_broken());
+        assert!(!pr.then(|pr| pr.head = "b".into()).is_broken());
+        assert!(!pr.then(|_| ()).is_broken());
+        pr.then(|pr| pr.queue_removal = removal("manual"));
+        assert!(!pr.then(|_| ()).is_broken());
+    }
+}

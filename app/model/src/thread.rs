@@ -1,0 +1,218 @@
+//! Threads, and the states that are derived from their facts.
+
+use crate::id::{PersonId, ThreadId, WorktreeId};
+use crate::path::HostPath;
+use crate::pr::PullRequest;
+use crate::worktree::WorktreeState;
+use crate::{Time, TimeDelta};
+
+/// With no PR to go by, a thread settles this long after a person last wrote to it.
+const SETTLES_AFTER: TimeDelta = TimeDelta::days(3);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Thread {
+    pub id: ThreadId,
+    /// Its place in the order of creation.
+    pub seq: i64,
+    pub title: String,
+    pub lead: Option<Lead>,
+    pub owner_id: PersonId,
+    pub owner: String,
+    pub host: String,
+    pub worktree: Option<ThreadWorktree>,
+    /// The current PR.
+    pub pr: Option<PullRequest>,
+    /// How many of its earlier PRs are still open.
+    pub earlier_open_prs: u64,
+    pub archived: bool,
+    pub pinned: bool,
+    pub trashed: bool,
+    /// A person's choice, which beats the PR and the clock.
+    pub settled_choice: Option<bool>,
+    pub watched: bool,
+    pub last_told: Option<LastTold>,
+    /// When its longest lease ends.
+    pub leased_until: Option<Time>,
+    pub created_at: Time,
+    pub last_human_at: Option<Time>,
+}
+
+text_enum! {
+    /// Where a title came from. A later kind replaces an earlier one.
+    pub enum TitleSource {
+        Branch = "branch",
+        Pr = "pr",
+        Person = "person",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Lead {
+    pub id: ThreadId,
+    pub seq: i64,
+    pub title: String,
+    pub archived: bool,
+    pub trashed: bool,
+}
+
+impl Lead {
+    pub fn is_live(&self) -> bool {
+        !self.archived && !self.trashed
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ThreadWorktree {
+    pub id: WorktreeId,
+    pub path: HostPath,
+    pub branch: Option<String>,
+    pub state: WorktreeState,
+    /// Its repository's name: `owner/name` on GitHub, else the folder's.
+    pub repo: String,
+    /// Why it is not known whether its branch has a PR.
+    pub search_error: Option<String>,
+}
+
+/// The newest notice of the present watch.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LastTold {
+    pub summary: String,
+    pub at: Time,
+}
+
+impl Thread {
+    /// Derived, so that a crash cannot leave it stuck.
+    pub fn is_running(&self, now: Time) -> bool {
+        self.leased_until.is_some_and(|until| until > now)
+    }
+
+    pub fn is_settled(&self, now: Time) -> bool {
+        if self.is_running(now) || self.pinned {
+            return false;
+        }
+        self.settled_choice.unwrap_or_else(|| match &self.pr {
+            Some(pr) => !pr.is_unfinished(),
+            None => now >= self.settles_at(),
+        })
+    }
+
+    fn settles_at(&self) -> Time {
+        self.last_human_at.unwrap_or(self.created_at) + SETTLES_AFTER
+    }
+
+    /// When the clock alone can next change whether it is running or settled.
+    pub fn next_change(&self, now: Time) -> Option<Time> {
+        let settles_at = self.pr.is_none().then(|| self.settles_at());
+        [self.leased_until, settles_at].into_iter().flatten().filter(|time| *time > now).min()
+    }
+
+    /// Who hears about its PR: its lead, or itself when it has none. Nobody, when its lead is gone.
+    pub fn recipient(&self) -> Option<&ThreadId> {
+        match &self.lead {
+            Some(lead) => lead.is_live().then_some(&lead.id),
+            None => Some(&self.id),
+        }
+    }
+
+    /// Its PR is watched and can still bring news, but nobody would hear it.
+    pub fn is_unheard(&self) -> bool {
+        self.watched && self.recipient().is_none() && self.pr.as_ref().is_some_and(PullRequest::is_unfinished)
+    }
+
+    pub fn branch(&self) -> Option<&str> {
+        match &self.worktree {
+            Some(worktree) => worktree.branch.as_deref(),
+            None => Some(&self.pr.as_ref()?.status.as_ref()?.branch),
+        }
+    }
+
+    pub fn repo(&self) -> Option<String> {
+        let of_pr = self.pr.as_ref().map(|pr| pr.reference.repo.full_name());
+        of_pr.or_else(|| Some(self.worktree.as_ref()?.repo.clone()))
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::pr::sample::{Story, at};
+    use crate::pr::{PrState, Reading};
+
+    const DAY: i64 = 24 * 60;
+
+    pub fn thread() -> Thread {
+        Thread {
+            id: "t-1".to_owned().into(),
+            seq: 1,
+            title: "Fix cart totals".into(),
+            lead: None,
+            owner_id: "u-1".to_owned().into(),
+            owner: "dev-a".into(),
+            host: "dev-box".into(),
+            worktree: None,
+            pr: None,
+            earlier_open_prs: 0,
+            archived: false,
+            pinned: false,
+            trashed: false,
+            settled_choice: None,
+            watched: false,
+            last_told: None,
+            leased_until: None,
+            created_at: at(0),
+            last_human_at: None,
+        }
+    }
+
+    pub fn with_pr(change: impl FnOnce(&mut Reading)) -> Thread {
+        let mut story = Story::new();
+        let status = Some(story.then(change));
+        let pr = PullRequest {
+            id: "p-1".to_owned().into(),
+            reference: story.reading.reference,
+            status,
+            checked_at: Some(at(1)),
+            error: None,
+        };
+        Thread { pr: Some(pr), ..thread() }
+    }
+
+    #[test]
+    fn the_first_matching_rule_settles() {
+        let merged = || with_pr(|pr| pr.state = PrState::Merged);
+        let late = at(4 * DAY);
+        for (thread, now, settled) in [
+            (Thread { leased_until: Some(at(2)), settled_choice: Some(true), ..merged() }, at(1), false),
+            (Thread { leased_until: Some(at(2)), ..merged() }, at(2), true),
+            (Thread { pinned: true, settled_choice: Some(true), ..merged() }, late, false),
+            (Thread { settled_choice: Some(false), ..merged() }, late, false),
+            (Thread { settled_choice: Some(true), ..with_pr(|_| ()) }, at(1), true),
+            (with_pr(|pr| pr.state = PrState::Closed), at(1), true),
+            (Thread { archived: true, ..with_pr(|_| ()) }, late, false),
+            (thread(), at(3 * DAY - 1), false),
+            (thread(), at(3 * DAY), true),
+            (Thread { last_human_at: Some(at(2 * DAY)), ..thread() }, late, false),
+        ] {
+            assert_eq!(thread.is_settled(now), settled, "{thread:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_live_lead_is_told() {
+        let under = |archived, trashed| Thread {
+            lead: Some(Lead {
+                id: "t-lead".to_owned().into(),
+                seq: 0,
+                title: "Lead".into(),
+                archived,
+                trashed,
+            }),
+            archived: true,
+            ..thread()
+        };
+        assert_eq!(under(false, false).recipient().unwrap().as_str(), "t-lead");
+        assert_eq!(under(true, false).recipient(), None);
+        assert_eq!(under(false, true).recipient(), None);
+        assert_eq!(thread().recipient().unwrap().as_str(), "t-1");
+    }
+}

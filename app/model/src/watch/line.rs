@@ -1,0 +1,56 @@
+//! A notice's wording. Titles, names and reasons are other people's text: one line, bounded, quoted.
+
+use super::Signal;
+use crate::id::ThreadId;
+use crate::pr::PrRef;
+use crate::text::{one_line, quoted, some_of};
+
+const TITLE_CHARS: usize = 120;
+const NAME_CHARS: usize = 80;
+
+/// The line that the recipient's agent is given.
+pub fn line(worker: &ThreadId, title: &str, pr: &PrRef, signals: &[Signal]) -> String {
+    let said = phrases(signals, |name| quoted(name, NAME_CHARS), 8);
+    let advice = match signals.iter().any(Signal::wakes) {
+        true => " Send the worker the fix with thread_send; merging stays with the user.",
+        false => "",
+    };
+    format!(
+        "[pr] Worker {worker} ({}) PR #{} {said}. {}.{advice}",
+        quoted(title, TITLE_CHARS),
+        pr.number,
+        pr.url()
+    )
+}
+
+/// The same news in fewer words, for people.
+pub fn summary(signals: &[Signal]) -> String {
+    phrases(signals, |name| one_line(name, NAME_CHARS), 3)
+}
+
+fn phrases(signals: &[Signal], name: impl Fn(&str) -> String, most: usize) -> String {
+    let names = |names: &[String]| some_of(&names.iter().map(|each| name(each)).collect::<Vec<_>>(), most);
+    let phrase = |signal: &Signal| match signal {
+        Signal::Merged => "merged".to_owned(),
+        Signal::Closed => "closed without merging".to_owned(),
+        Signal::Conflict { base } => format!("has a conflict with {}", name(base)),
+        Signal::ChangesRequested { by } if by.is_empty() => "changes requested".to_owned(),
+        Signal::ChangesRequested { by } => format!("changes requested by {}", names(by)),
+        Signal::ChecksFailed { own, on_base, .. } => match (own.is_empty(), on_base.is_empty()) {
+            (_, true) => format!("checks failed: {}", names(own)),
+            (true, _) => format!("checks failed that also fail on the base branch: {}", names(on_base)),
+            _ => {
+                format!("checks failed: {} (also failing on the base branch: {})", names(own), names(on_base))
+            }
+        },
+        Signal::ChecksRecovered { recovered, still_failing } if still_failing.is_empty() => {
+            format!("checks recovered: {}", names(recovered))
+        }
+        Signal::ChecksRecovered { recovered, still_failing } => {
+            format!("checks recovered: {} (still failing: {})", names(recovered), names(still_failing))
+        }
+        Signal::Ejected { reason, .. } if reason.is_empty() => "was ejected from the merge queue".to_owned(),
+        Signal::Ejected { reason, .. } => format!("was ejected from the merge queue: {}", name(reason)),
+    };
+    signals.iter().map(phrase).collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,97 @@
+//! The things that a notice can say.
+
+use serde::{Deserialize, Serialize};
+
+use super::Observed;
+use crate::pr::{PrState, ReviewState};
+
+/// Stored as JSON in each notice.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "signal", rename_all = "snake_case")]
+pub enum Signal {
+    Merged,
+    Closed,
+    Conflict {
+        base: String,
+    },
+    ChangesRequested {
+        by: Vec<String>,
+    },
+    ChecksFailed {
+        /// Every check that fails on this PR alone.
+        own: Vec<String>,
+        /// Every check that fails on the base branch too.
+        on_base: Vec<String>,
+        /// One of `own` is what made this news.
+        own_is_new: bool,
+    },
+    ChecksRecovered {
+        recovered: Vec<String>,
+        still_failing: Vec<String>,
+    },
+    /// The merge queue's own run failed, or it gave up on the PR.
+    Ejected {
+        event: String,
+        reason: String,
+    },
+}
+
+text_enum! {
+    /// A signal's name in the API.
+    pub enum SignalKind {
+        Merged = "merged",
+        Closed = "closed",
+        Conflict = "conflict",
+        ChangesRequested = "changes_requested",
+        ChecksFailed = "checks_failed",
+        ChecksRecovered = "checks_recovered",
+    }
+}
+
+impl Signal {
+    pub fn kind(&self) -> SignalKind {
+        match self {
+            Self::Merged => SignalKind::Merged,
+            Self::Closed => SignalKind::Closed,
+            Self::Conflict { .. } => SignalKind::Conflict,
+            Self::ChangesRequested { .. } => SignalKind::ChangesRequested,
+            Self::ChecksFailed { .. } | Self::Ejected { .. } => SignalKind::ChecksFailed,
+            Self::ChecksRecovered { .. } => SignalKind::ChecksRecovered,
+        }
+    }
+
+    /// Bad news that the worker can fix. The rest waits for the recipient's next turn.
+    pub fn wakes(&self) -> bool {
+        match self {
+            Self::Conflict { .. } | Self::ChangesRequested { .. } | Self::Ejected { .. } => true,
+            Self::ChecksFailed { own_is_new, .. } => *own_is_new,
+            Self::Merged | Self::Closed | Self::ChecksRecovered { .. } => false,
+        }
+    }
+
+    /// Worth a person's attention in chat or on the desktop: the PR broke or finished.
+    pub fn alerts(&self) -> bool {
+        self.wakes() || matches!(self, Self::Merged | Self::Closed)
+    }
+
+    /// False only when `observed` shows that it ended: unknown is not a change.
+    pub fn holds(&self, observed: Observed<'_>) -> bool {
+        let status = observed.status;
+        match self {
+            Self::Merged => status.state == PrState::Merged,
+            Self::Closed => status.state == PrState::Closed,
+            _ if !status.is_open() => false,
+            Self::Conflict { .. } => status.conflict != Some(false),
+            Self::ChangesRequested { .. } => status.review == ReviewState::ChangesRequested,
+            Self::ChecksFailed { own, on_base, .. } => {
+                own.iter().chain(on_base).any(|name| !observed.has_cleared(name))
+            }
+            Self::ChecksRecovered { recovered, .. } => {
+                recovered.iter().any(|name| !status.checks.failing.contains(name))
+            }
+            Self::Ejected { event, .. } => {
+                status.queue.ejection().is_some_and(|ejection| ejection.id == *event)
+            }
+        }
+    }
+}
