@@ -1,0 +1,53 @@
+//! The GitHub stand-in as a process, for the browser tests. It prints its URL, and runs until its
+//! standard input closes.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
+use crewdeck_standin::github::{Fault, GitHub, SharedWorld};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> std::io::Result<()> {
+    let control = Router::new().route("/control/pr", post(put_pr)).route("/control/fault", post(set_fault));
+    let github = GitHub::start_with(control).await?;
+    println!("{}", github.url());
+    tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await.map(drop)
+}
+
+#[derive(Deserialize)]
+struct PrChange {
+    repo: String,
+    branch: String,
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+}
+
+/// Sets fields of the branch's PR, which is opened if there is none. Answers with its number.
+async fn put_pr(
+    State(world): State<SharedWorld>,
+    Json(change): Json<PrChange>,
+) -> Result<String, StatusCode> {
+    let mut world = world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?;
+    let known = world.repo(&change.repo).prs.iter().find(|pr| pr.branch == change.branch).map(|pr| pr.number);
+    let pr = match known {
+        Some(number) => world.pr(&change.repo, number),
+        None => world.open(&change.repo, &change.branch),
+    };
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(&*pr) else {
+        return Err(StatusCode::INTERNAL_SERVER_ERROR);
+    };
+    fields.extend(change.fields);
+    *pr = serde_json::from_value(fields.into()).or(Err(StatusCode::UNPROCESSABLE_ENTITY))?;
+    Ok(pr.number.to_string())
+}
+
+async fn set_fault(
+    State(world): State<SharedWorld>,
+    Json(fault): Json<Option<Fault>>,
+) -> Result<(), StatusCode> {
+    world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?.lasting_fault = fault;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Real git repositories, made without reading the user's git configuration.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// A main checkout or a linked worktree.
+#[derive(Debug, Clone)]
+pub struct Checkout {
+    pub path: PathBuf,
+}
+
+impl Checkout {
+    /// A repository with one commit on `main`, which counts as pushed when there is a remote.
+    pub fn init(path: &Path, origin: Option<&str>) -> io::Result<Self> {
+        fs::create_dir_all(path)?;
+        let repo = Self { path: path.canonicalize()? };
+        repo.git(["init", "--quiet", "--initial-branch=main"])?;
+        repo.write(".gitignore", "target/\nnode_modules/\n.env\n")?;
+        repo.commit("README.md", "# Sample\n")?;
+        if let Some(url) = origin {
+            repo.git(["remote", "add", "origin", url])?;
+            repo.mark_pushed()?;
+        }
+        Ok(repo)
+    }
+
+    pub fn add_worktree(&self, path: &Path, branch: &str) -> io::Result<Self> {
+        self.git([
+            OsStr::new("worktree"),
+            "add".as_ref(),
+            "--quiet".as_ref(),
+            "-b".as_ref(),
+            branch.as_ref(),
+            path.as_ref(),
+        ])?;
+        Ok(Self { path: path.canonicalize()? })
+    }
+
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
+        let path = self.path.join(file);
+        fs::create_dir_all(path.parent().unwrap_or(&self.path))?;
+        fs::write(path, content)
+    }
+
+    /// Writes the file, commits everything, and gives the new commit.
+    pub fn commit(&self, file: &str, content: &str) -> io::Result<String> {
+        self.write(file, content)?;
+        self.git(["add", "--all"])?;
+        self.git(["commit", "--quiet", "--message", &format!("Change {file}")])?;
+        self.head()
+    }
+
+    pub fn head(&self) -> io::Result<String> {
+        self.git(["rev-parse", "HEAD"])
+    }
+
+    /// Leaves the tracking ref that a push to `origin` would.
+    pub fn mark_pushed(&self) -> io::Result<()> {
+        let branch = self.git(["branch", "--show-current"])?;
+        self.git(["update-ref", &format!("refs/remotes/origin/{branch}"), "HEAD"]).map(drop)
+    }
+
+    /// Runs git here, and gives what it printed.
+    pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> io::Result<String> {
+        let output = Command::new("git")
+            .env_clear()
+            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_EDITOR", "true")])
+            .args([
+                "-c",
+                "user.name=dev-a",
+                "-c",
+                "user.email=dev-a@example.com",
+                "-c",
+                "maintenance.auto=false",
+            ])
+            .args(args)
+            .current_dir(&self.path)
+            .output()?;
+        match output.status.success() {
+            true => Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()),
+            false => {
+                Err(io::Error::other(format!("git failed: {}", String::from_utf8_lossy(&output.stderr))))
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! A GitHub that holds state. It executes the GraphQL that it is sent, charges for it by GitHub's
+//! published formula, and has a switch for each way in which the real one fails.
+
+mod cost;
+mod execute;
+mod objects;
+mod world;
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+pub use self::world::{Check, Fault, Pr, Repo, Request, Review, World};
+use crate::{Loopback, lock};
+
+/// The one token that it accepts, until a test changes [`World::token`].
+pub const TOKEN: &str = "dummy-github-token";
+
+pub type SharedWorld = Arc<Mutex<World>>;
+
+#[derive(Clone)]
+pub struct GitHub {
+    server: Arc<Loopback>,
+    world: SharedWorld,
+}
+
+impl GitHub {
+    pub async fn start() -> io::Result<Self> {
+        Self::start_with(Router::new()).await
+    }
+
+    /// With more routes, through which another process can change the world.
+    pub async fn start_with(routes: Router<SharedWorld>) -> io::Result<Self> {
+        let world = SharedWorld::default();
+        let router = routes.route("/graphql", post(graphql)).with_state(world.clone());
+        Ok(Self { server: Arc::new(Loopback::serve(router).await?), world })
+    }
+
+    /// What `--github-api-url` takes.
+    pub fn url(&self) -> String {
+        self.server.url()
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        lock(&self.world)
+    }
+}
+
+#[derive(Deserialize)]
+struct Call {
+    query: String,
+    #[serde(default)]
+    variables: Map<String, Value>,
+}
+
+async fn graphql(State(world): State<SharedWorld>, headers: HeaderMap, Json(call): Json<Call>) -> Response {
+    let _in_flight = InFlight::enter(&world);
+    let (response, delay) = {
+        let mut world = lock(&world);
+        let response = answer(&mut world, &headers, &call);
+        let quota = [
+            ("x-ratelimit-limit", world.hourly_points),
+            ("x-ratelimit-remaining", world.remaining()),
+            ("x-ratelimit-reset", world.resets_at().timestamp()),
+        ];
+        ((quota.map(|(name, value)| (name, value.to_string())), response).into_response(), world.delay)
+    };
+    if delay > Duration::ZERO {
+        tokio::time::sleep(delay).await;
+    }
+    response
+}
+
+fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
+    let refuse =
+        |status: StatusCode, message: &str| (status, Json(json!({ "message": message }))).into_response();
+    let error = |kind: &str, message: &str| {
+        Json(json!({ "errors": [{ "type": kind, "message": message }] })).into_response()
+    };
+    let document = match graphql_parser::parse_query::<String>(&call.query) {
+        Ok(document) => execute::Document::new(document, &call.variables),
+        Err(problem) => {
+            return Json(json!({ "errors": [{ "message": problem.to_string() }] })).into_response();
+        }
+    };
+    let (cost, ids) = (cost::points(&document), call.variables.get("ids").and_then(Value::as_array));
+    let ids: Vec<String> = ids.into_iter().flatten().filter_map(|id| Some(id.as_str()?.to_owned())).collect();
+    let too_slow = ids.len() > world.times_out_above
+        || ids.iter().any(|id| world.by_id(id).is_some_and(|(_, pr)| pr.times_out));
+    world.requests.push(Request { query: call.query.clone(), ids, cost, at: world.now() });
+
+    if !headers.contains_key(header::USER_AGENT) {
+        return refuse(StatusCode::FORBIDDEN, "A User-Agent header is required");
+    }
+    let token =
+        headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    if token != Some(&world.token) {
+        return refuse(StatusCode::UNAUTHORIZED, "Bad credentials");
+    }
+    let fault =
+        world.faults.pop_front().flatten().or(world.lasting_fault).or(too_slow.then_some(Fault::Status(502)));
+    match fault {
+        Some(Fault::Status(code)) => {
+            refuse(StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY), "Something went wrong")
+        }
+        Some(Fault::RetryAfter(seconds)) => (
+            [(header::RETRY_AFTER, seconds.to_string())],
+            refuse(StatusCode::FORBIDDEN, "You have exceeded a secondary rate limit"),
+        )
+            .into_response(),
+        Some(Fault::RateLimited) => error("RATE_LIMITED", "API rate limit exceeded"),
+        Some(Fault::ResourceLimits) => {
+            error("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded")
+        }
+        Some(Fault::Garbage) => "<html>Unicorn!</html>".into_response(),
+        None if !world.charge(cost) => error("RATE_LIMIT", "API rate limit already exceeded"),
+        None => Json(execute::run(world, &document, cost)).into_response(),
+    }
+}
+
+/// Counts a request for as long as it lives, also when its client hangs up.
+struct InFlight<'a>(&'a SharedWorld);
+
+impl<'a> InFlight<'a> {
+    fn enter(shared: &'a SharedWorld) -> Self {
+        let mut world = lock(shared);
+        world.in_flight += 1;
+        world.most_in_flight = world.most_in_flight.max(world.in_flight);
+        Self(shared)
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        lock(self.0).in_flight -= 1;
+    }
+}

@@ -1,0 +1,258 @@
+//! The stand-in's state. Words in capitals are GitHub's own enum values.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+type Time = DateTime<Utc>;
+
+pub struct World {
+    pub repos: Vec<Repo>,
+    pub token: String,
+    /// A simulated clock; `None` for the real one.
+    pub clock: Option<Time>,
+    pub hourly_points: i64,
+    /// What the next requests meet, in order. `None` lets one through.
+    pub faults: VecDeque<Option<Fault>>,
+    pub lasting_fault: Option<Fault>,
+    /// A request for more PRs than this ends in a 502.
+    pub times_out_above: usize,
+    /// `Type.field`s that this server is too old to have.
+    pub missing_fields: Vec<String>,
+    pub delay: Duration,
+    pub requests: Vec<Request>,
+    pub in_flight: usize,
+    pub most_in_flight: usize,
+    /// When the quota's hour began, and the points spent in it.
+    window: Option<(Time, i64)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Status(u16),
+    /// A 403 with `Retry-After`.
+    RetryAfter(u32),
+    /// A rate limit that arrives as HTTP 200.
+    RateLimited,
+    ResourceLimits,
+    Garbage,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Request {
+    pub query: String,
+    /// The node ids that it polled.
+    pub ids: Vec<String>,
+    pub cost: i64,
+    pub at: Time,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Repo {
+    pub full_name: String,
+    /// Names that still redirect here.
+    pub former_names: Vec<String>,
+    pub parent: Option<String>,
+    pub branch_checks: BTreeMap<String, Vec<Check>>,
+    /// PR `n` is at index `n - 1`.
+    pub prs: Vec<Pr>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pr {
+    pub number: u32,
+    pub title: String,
+    pub author: String,
+    pub state: String,
+    pub draft: bool,
+    pub created_at: Time,
+    pub finished_at: Option<Time>,
+    pub base: String,
+    pub branch: String,
+    pub head: String,
+    /// The fork that it comes from.
+    pub fork: Option<String>,
+    pub mergeable: String,
+    pub merge_state: String,
+    pub decision: Option<String>,
+    pub reviews: Vec<Review>,
+    pub checks: Vec<Check>,
+    /// Set while GitHub's last commit trails the head.
+    pub checks_commit: Option<String>,
+    pub checks_forbidden: bool,
+    pub queued: bool,
+    /// The reason of each removal from the merge queue, with its time.
+    pub queue_removals: Vec<(String, Time)>,
+    /// The token has lost access to it.
+    pub hidden: bool,
+    /// Any request that polls it ends in a 502.
+    pub times_out: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub name: String,
+    /// A conclusion, or the status of a run that has none yet.
+    pub result: String,
+    /// A commit status rather than a check run.
+    pub is_status: bool,
+    /// Which workflow run on this commit made it; later runs are higher.
+    pub run: u32,
+    pub url: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Review {
+    pub id: u32,
+    pub author: String,
+    pub state: String,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self {
+            repos: Vec::new(),
+            token: super::TOKEN.to_owned(),
+            clock: None,
+            hourly_points: 5_000,
+            faults: VecDeque::new(),
+            lasting_fault: None,
+            times_out_above: usize::MAX,
+            missing_fields: Vec::new(),
+            delay: Duration::ZERO,
+            requests: Vec::new(),
+            in_flight: 0,
+            most_in_flight: 0,
+            window: None,
+        }
+    }
+}
+
+impl World {
+    pub fn now(&self) -> Time {
+        self.clock.unwrap_or_else(Utc::now)
+    }
+
+    /// The repository of this name, made if need be.
+    pub fn repo(&mut self, full_name: &str) -> &mut Repo {
+        let index = self.find(full_name).unwrap_or_else(|| {
+            self.repos.push(Repo { full_name: full_name.to_owned(), ..Repo::default() });
+            self.repos.len() - 1
+        });
+        &mut self.repos[index]
+    }
+
+    /// Opens a green PR that waits for its review.
+    pub fn open(&mut self, repo: &str, branch: &str) -> &mut Pr {
+        let now = self.now();
+        let prs = &mut self.repo(repo).prs;
+        let number = prs.len() as u32 + 1;
+        prs.push(Pr {
+            number,
+            title: format!("Work on {branch}"),
+            author: "dev-a".into(),
+            state: "OPEN".into(),
+            draft: false,
+            created_at: now,
+            finished_at: None,
+            base: "main".into(),
+            branch: branch.into(),
+            head: format!("{number:040x}"),
+            fork: None,
+            mergeable: "MERGEABLE".into(),
+            merge_state: "CLEAN".into(),
+            decision: Some("REVIEW_REQUIRED".into()),
+            reviews: Vec::new(),
+            checks: vec![Check::new("test", "SUCCESS")],
+            checks_commit: None,
+            checks_forbidden: false,
+            queued: false,
+            queue_removals: Vec::new(),
+            hidden: false,
+            times_out: false,
+        });
+        self.pr(repo, number)
+    }
+
+    /// Panics unless it was opened.
+    pub fn pr(&mut self, repo: &str, number: u32) -> &mut Pr {
+        &mut self.repo(repo).prs[number as usize - 1]
+    }
+
+    /// Takes `MERGED` or `CLOSED`.
+    pub fn finish(&mut self, repo: &str, number: u32, state: &str) {
+        let now = self.now();
+        let pr = self.pr(repo, number);
+        (pr.state, pr.finished_at, pr.mergeable) = (state.into(), Some(now), "UNKNOWN".into());
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) {
+        let repo = self.repo(from);
+        let former = std::mem::replace(&mut repo.full_name, to.to_owned());
+        repo.former_names.push(former);
+    }
+
+    /// Spends points, as the user's other tools do too. False when there are too few.
+    pub fn charge(&mut self, points: i64) -> bool {
+        let (start, spent) = self.window();
+        let affordable = spent + points <= self.hourly_points;
+        self.window = Some((start, spent + if affordable { points } else { 0 }));
+        affordable
+    }
+
+    pub fn remaining(&self) -> i64 {
+        self.hourly_points - self.window().1
+    }
+
+    pub fn resets_at(&self) -> Time {
+        self.window().0 + TimeDelta::hours(1)
+    }
+
+    fn window(&self) -> (Time, i64) {
+        let now = self.now();
+        let this_second = DateTime::from_timestamp(now.timestamp(), 0).unwrap_or(now);
+        self.window.filter(|(start, _)| now < *start + TimeDelta::hours(1)).unwrap_or((this_second, 0))
+    }
+
+    pub(super) fn find(&self, full_name: &str) -> Option<usize> {
+        let is = |name: &String| name.eq_ignore_ascii_case(full_name);
+        let current = self.repos.iter().position(|repo| is(&repo.full_name));
+        current.or_else(|| self.repos.iter().position(|repo| repo.former_names.iter().any(is)))
+    }
+
+    /// From a node id that ends in `_<repository index>_<number>`.
+    pub(super) fn by_id(&self, id: &str) -> Option<(usize, &Pr)> {
+        let mut parts = id.split('_').skip(1).map(str::parse::<usize>);
+        let (repo, number) = (parts.next()?.ok()?, parts.next()?.ok()?);
+        Some((repo, self.repos.get(repo)?.prs.get(number.checked_sub(1)?).filter(|pr| !pr.hidden)?))
+    }
+}
+
+impl Pr {
+    pub fn set_checks(&mut self, checks: &[(&str, &str)]) -> &mut Self {
+        self.checks = checks.iter().map(|(name, result)| Check::new(name, result)).collect();
+        self
+    }
+
+    /// Replaces the author's earlier verdict. Takes `APPROVED` or `CHANGES_REQUESTED`.
+    pub fn review(&mut self, author: &str, state: &str) -> &mut Self {
+        let id = self.reviews.iter().map(|review| review.id).max().unwrap_or_default() + 1;
+        self.reviews.retain(|review| review.author != author);
+        self.reviews.push(Review { id, author: author.into(), state: state.into() });
+        let blocked = self.reviews.iter().any(|review| review.state != "APPROVED");
+        if let Some(decision) = &mut self.decision {
+            *decision = if blocked { "CHANGES_REQUESTED" } else { "APPROVED" }.into();
+        }
+        self
+    }
+}
+
+impl Check {
+    pub fn new(name: &str, result: &str) -> Self {
+        Self { name: name.into(), result: result.into(), ..Self::default() }
+    }
+}
