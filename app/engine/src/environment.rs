@@ -1,0 +1,88 @@
+//! The environment variables that the engine was given, and the child processes that it starts.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::PathBuf;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+/// More than any listing of a real repository.
+const LARGEST_OUTPUT: u64 = 256 << 20;
+
+/// Passed in and never read from the process, so that tests and the demo can have their own.
+/// It holds tokens, so it has no `Debug`.
+#[derive(Clone, Default)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub fn of_this_process() -> Self {
+        Self(std::env::vars_os().collect())
+    }
+
+    /// Only this process's `PATH`, and a home folder of its own.
+    pub fn isolated(home: impl Into<OsString>) -> Self {
+        Self::default()
+            .with("PATH", std::env::var_os("PATH").unwrap_or_default())
+            .with("HOME", home)
+            .with("GIT_CONFIG_NOSYSTEM", "1")
+    }
+
+    pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.0.insert(name.into(), value.into());
+        self
+    }
+
+    /// Trimmed; an empty value counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().map(str::trim).filter(|value| !value.is_empty())
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.0.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    /// A command with this environment, less Crewdeck's own secrets.
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let secrets = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+        let is_secret = |name: &OsString| {
+            name.to_str().is_some_and(|name| secrets.contains(&name) || name.starts_with("CREWDECK_"))
+        };
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.0.iter().filter(|(name, _)| !is_secret(name)));
+        command
+    }
+}
+
+/// Runs a command to its end, and kills it if it outlives `limit` or its caller.
+pub(crate) async fn output(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let mut child =
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A child that stops reading says why in its exit status.
+            let _ = stdin.write_all(input).await;
+        }
+        Ok(())
+    };
+    let run = async { tokio::try_join!(feed, read_all(stdout), read_all(stderr), child.wait()) };
+    let late = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no answer within {} s", limit.as_secs()));
+    let ((), stdout, stderr, status) = tokio::time::timeout(limit, run).await.map_err(late)??;
+    Ok(Output { status, stdout, stderr })
+}
+
+async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(LARGEST_OUTPUT).read_to_end(&mut bytes).await?;
+    }
+    match (bytes.len() as u64) < LARGEST_OUTPUT {
+        true => Ok(bytes),
+        false => Err(io::Error::other("it printed more than 256 MB")),
+    }
+}

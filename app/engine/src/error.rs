@@ -1,0 +1,56 @@
+//! What can go wrong in an operation.
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every message but the store's is written for the person who asked: the cause, then the cure.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// The request is sound, but not in the present state.
+    #[error("{0}")]
+    Conflict(String),
+    /// Something that the operation depends on failed: a host, a disk, the database's set-up.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("The database failed: {0}")]
+    Store(#[from] sqlx::Error),
+}
+
+impl Error {
+    /// The HTTP status that says the same.
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::Invalid(_) => 422,
+            Self::NotFound(_) => 404,
+            Self::Forbidden(_) => 403,
+            Self::Conflict(_) => 409,
+            Self::Unavailable(_) => 503,
+            Self::Store(_) => 500,
+        }
+    }
+
+    /// The message for the caller. The database's own words go to the log instead.
+    pub fn report(&self) -> String {
+        match self {
+            Self::Store(error) => {
+                tracing::error!(%error, "the database failed");
+                "The database failed, and nothing was changed. Try again; the server's log has the cause."
+                    .to_owned()
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+/// The innermost cause, which is the one that says what happened.
+pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

@@ -1,0 +1,166 @@
+//! The questions that a pass asks. A fault inside one item of an answer stays with that item.
+
+use crewdeck_model::pr::binding::Candidate;
+use crewdeck_model::pr::{CheckRow, ChecksReading, Doubt, PrRef, ReadError, Reading};
+use crewdeck_model::repo::RepoRef;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::answer::{Answer, Fault};
+use super::query::{Query, alias};
+use super::session::Failure;
+use super::{Session, wire};
+
+/// 3,000 checks on one commit.
+const MOST_CHECK_PAGES: usize = 30;
+/// The newest 1,000 open PRs of a repository.
+const MOST_OPEN_PAGES: usize = 10;
+
+type Each<T> = Vec<Result<T, ReadError>>;
+
+/// A repository under its present name, with some of its PRs.
+pub struct BranchPrs {
+    pub repo: RepoRef,
+    pub default_branch: Option<String>,
+    pub parent: Option<RepoRef>,
+    pub prs: Vec<Candidate>,
+}
+
+impl Session<'_> {
+    /// The PRs of `ids`, and the checks on the base branch of each of `bases`.
+    pub async fn poll(
+        &mut self,
+        ids: &[String],
+        bases: &[String],
+    ) -> Result<(Each<Reading>, Vec<ChecksReading>), Failure> {
+        let answer = self.ask(Query::Poll { ids, bases }).await?;
+        let (mut readings, mut base_checks) = (Vec::new(), Vec::new());
+        for n in 0..ids.len() {
+            readings.push(self.reading(&answer, &[json!("nodes"), json!(n)]).await);
+        }
+        for n in 0..bases.len() {
+            let place = [json!("bases"), json!(n), json!("baseRef"), json!("target")];
+            let doubt = doubt(answer.faults_under(&place));
+            base_checks.push(self.checks(parse(&answer, &place).ok(), doubt).await);
+        }
+        Ok((readings, base_checks))
+    }
+
+    pub async fn by_number(&mut self, prs: &[PrRef]) -> Result<Each<Reading>, Failure> {
+        let answer = self.ask(Query::ByNumber(prs)).await?;
+        let mut readings = Vec::new();
+        for n in 0..prs.len() {
+            readings.push(self.reading(&answer, &[json!(alias(n)), json!("pullRequest")]).await);
+        }
+        Ok(readings)
+    }
+
+    pub async fn by_branch(&mut self, branches: &[(RepoRef, String)]) -> Result<Each<BranchPrs>, Failure> {
+        let answer = self.ask(Query::ByBranch(branches)).await?;
+        let of = |n| {
+            parse::<wire::Repository>(&answer, &[json!(alias(n))])?.into_prs(&self.host).ok_or_else(senseless)
+        };
+        Ok((0..branches.len()).map(of).collect())
+    }
+
+    pub async fn open_prs(&mut self, repo: &RepoRef) -> Result<Vec<Candidate>, ReadError> {
+        let (mut prs, mut after) = (Vec::new(), None);
+        for _ in 0..MOST_OPEN_PAGES {
+            let answer = self
+                .ask(Query::OpenPrs { repo, after: after.as_deref() })
+                .await
+                .map_err(|failure| failure.error)?;
+            let page: wire::Repository = parse(&answer, &[json!(alias(0))])?;
+            after = page.pull_requests.next_cursor();
+            prs.extend(page.into_prs(&self.host).ok_or_else(senseless)?.prs);
+            if after.is_none() {
+                break;
+            }
+        }
+        Ok(prs)
+    }
+
+    async fn reading(&mut self, answer: &Answer, place: &[Value]) -> Result<Reading, ReadError> {
+        let mut facts: wire::Facts = parse(answer, place)?;
+        // Reviews that failed to load would read as reviews that were withdrawn.
+        let hides_reviews = |fault: &&Fault| {
+            fault.passes_through("reviewDecision")
+                || fault.passes_through("latestOpinionatedReviews")
+                    && !fault.passes_through("author")
+                    && !fault.passes_through("commit")
+        };
+        if let Some(fault) = answer.faults_under(place).find(hides_reviews) {
+            return Err(own_error(fault.explain()));
+        }
+        let commit = facts.take_last_commit();
+        let lagging =
+            commit.as_ref().is_some_and(|commit| commit.oid != facts.head()).then_some(Doubt::OlderCommit);
+        let doubt =
+            lagging.or(doubt(answer.faults_under(place).filter(|fault| fault.passes_through("commits"))));
+        let checks = self.checks(commit, doubt).await;
+        facts.into_reading(&self.host, checks).ok_or_else(senseless)
+    }
+
+    async fn checks(&mut self, commit: Option<wire::Commit>, doubt: Option<Doubt>) -> ChecksReading {
+        match doubt {
+            Some(doubt) => ChecksReading::Doubtful(doubt),
+            None => self
+                .all_pages(commit)
+                .await
+                .map_or(ChecksReading::Doubtful(Doubt::Incomplete), ChecksReading::Complete),
+        }
+    }
+
+    /// Every row or none: part of a failing set would read as a recovery.
+    async fn all_pages(&mut self, first: Option<wire::Commit>) -> Option<Vec<CheckRow>> {
+        let (mut commit, mut rows) = (first?, Vec::new());
+        for _ in 0..MOST_CHECK_PAGES {
+            let Some(page) = commit.status_check_rollup.map(|rollup| rollup.contexts) else {
+                return rows.is_empty().then_some(rows);
+            };
+            let after = page.next_cursor();
+            rows.extend(
+                page.nodes?.into_iter().map(|row| row.map(CheckRow::from)).collect::<Option<Vec<_>>>()?,
+            );
+            let Some(after) = after else { return Some(rows) };
+            let answer = self.ask(Query::MoreChecks { commit: &commit.id?, after: &after }).await.ok()?;
+            commit = parse(&answer, &[json!("node")]).ok()?;
+        }
+        None
+    }
+}
+
+/// A row whose app or workflow alone is hidden can still be judged.
+fn doubt<'a>(mut faults: impl Iterator<Item = &'a Fault>) -> Option<Doubt> {
+    let fault = faults.find(|fault| !fault.passes_through("app") && !fault.passes_through("workflowRun"))?;
+    Some(if fault.is("FORBIDDEN") { Doubt::Forbidden } else { Doubt::Incomplete })
+}
+
+/// A null is unreadable, never closed: lost access looks just like absence.
+fn parse<T: DeserializeOwned>(answer: &Answer, place: &[Value]) -> Result<T, ReadError> {
+    let mut value = &answer.data;
+    for (depth, step) in place.iter().enumerate() {
+        value = step
+            .as_str()
+            .map_or_else(|| &value[step.as_u64().unwrap_or_default() as usize], |key| &value[key]);
+        if value.is_null() {
+            let explained = answer.faults_under(&place[..=depth]).next().map(Fault::explain);
+            return Err(own_error(
+                explained
+                    .unwrap_or("GitHub gave nothing for it, and no reason. Check the token's access.".into()),
+            ));
+        }
+    }
+    T::deserialize(value).map_err(|error| {
+        tracing::debug!(%error, "an answer could not be read");
+        senseless()
+    })
+}
+
+fn senseless() -> ReadError {
+    own_error("GitHub's answer for it made no sense. The next pass tries again.".into())
+}
+
+fn own_error(message: String) -> ReadError {
+    ReadError { message, host_wide: false }
+}

@@ -1,0 +1,278 @@
+//! GitHub's JSON, and how it becomes the model's types. Whatever an older server can lack is optional.
+
+use crewdeck_model::Time;
+use crewdeck_model::limits::{CHECK_NAME_CHARS, TITLE_CHARS, URL_CHARS};
+use crewdeck_model::pr::binding::Candidate;
+use crewdeck_model::pr::{
+    self, CheckRow, ChecksReading, Obstacle, Outcome, PrRef, PrState, QueueRemoval, Reading, ReviewState,
+};
+use crewdeck_model::repo::RepoRef;
+use crewdeck_model::text::one_line;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection<T> {
+    #[serde(default)]
+    page_info: PageInfo,
+    /// An item that the token cannot read is null.
+    pub nodes: Option<Vec<Option<T>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+impl<T> Connection<T> {
+    pub fn next_cursor(&self) -> Option<String> {
+        self.page_info.has_next_page.then(|| self.page_info.end_cursor.clone().unwrap_or_default())
+    }
+}
+
+fn items<T>(connection: Option<Connection<T>>) -> impl Iterator<Item = T> {
+    connection.and_then(|connection| connection.nodes).into_iter().flatten().flatten()
+}
+
+/// The only field of a small object.
+#[derive(Deserialize)]
+struct Named {
+    #[serde(alias = "nameWithOwner", alias = "login", alias = "slug", alias = "oid")]
+    name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Repository {
+    name_with_owner: String,
+    default_branch_ref: Option<Named>,
+    parent: Option<Named>,
+    pub pull_requests: Connection<Identity>,
+}
+
+impl Repository {
+    pub fn into_prs(self, host: &str) -> Option<super::BranchPrs> {
+        let default_branch = self.default_branch_ref.map(|branch| branch.name);
+        Some(super::BranchPrs {
+            repo: RepoRef::from_full_name(host, &self.name_with_owner)?,
+            parent: self.parent.and_then(|parent| RepoRef::from_full_name(host, &parent.name)),
+            prs: items(Some(self.pull_requests))
+                .filter_map(|pr| pr.into_candidate(host, default_branch.as_deref()))
+                .collect(),
+            default_branch,
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identity {
+    id: String,
+    number: u32,
+    state: String,
+    created_at: Time,
+    closed_at: Option<Time>,
+    merged_at: Option<Time>,
+    repository: Named,
+    head_ref_name: String,
+    head_ref_oid: String,
+    head_repository: Option<Named>,
+    author: Option<Named>,
+}
+
+impl Identity {
+    fn into_candidate(self, host: &str, default_branch: Option<&str>) -> Option<Candidate> {
+        let repo = RepoRef::from_full_name(host, &self.repository.name)?;
+        let head_repo = self.head_repository.and_then(|head| RepoRef::from_full_name(host, &head.name));
+        Some(Candidate {
+            from_default_branch: head_repo.as_ref() == Some(&repo)
+                && default_branch == Some(&self.head_ref_name),
+            node_id: self.id,
+            reference: PrRef { repo, number: self.number },
+            state: self.state.to_ascii_lowercase().parse::<PrState>().ok()?,
+            created_at: self.created_at,
+            finished_at: self.merged_at.or(self.closed_at),
+            branch: self.head_ref_name,
+            head: self.head_ref_oid,
+            head_repo,
+            author: self.author.map(|author| author.name),
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Facts {
+    #[serde(flatten)]
+    identity: Identity,
+    title: String,
+    is_draft: Option<bool>,
+    base_ref_name: String,
+    mergeable: Option<String>,
+    merge_state_status: Option<String>,
+    review_decision: Option<String>,
+    latest_opinionated_reviews: Option<Connection<Review>>,
+    commits: Option<Connection<PrCommit>>,
+    is_in_merge_queue: Option<bool>,
+    merge_queue_entry: Option<QueueEntry>,
+    timeline_items: Option<Connection<Removal>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Review {
+    id: String,
+    state: String,
+    submitted_at: Option<Time>,
+    author: Option<Named>,
+    commit: Option<Named>,
+}
+
+#[derive(Deserialize)]
+struct PrCommit {
+    commit: Commit,
+}
+
+#[derive(Deserialize)]
+struct QueueEntry {
+    position: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Removal {
+    id: Option<String>,
+    created_at: Option<Time>,
+    reason: Option<String>,
+}
+
+impl Facts {
+    pub fn head(&self) -> &str {
+        &self.identity.head_ref_oid
+    }
+
+    pub fn take_last_commit(&mut self) -> Option<Commit> {
+        items(self.commits.take()).last().map(|last| last.commit)
+    }
+
+    /// `None` when its state or its repository's name makes no sense.
+    pub fn into_reading(self, host: &str, checks: ChecksReading) -> Option<Reading> {
+        let pr = self.identity.into_candidate(host, None)?;
+        let verdicts = items(self.latest_opinionated_reviews)
+            .filter(|review| matches!(review.state.as_str(), "APPROVED" | "CHANGES_REQUESTED"));
+        let reviews = verdicts.map(|review| pr::Review {
+            approves: review.state == "APPROVED",
+            id: review.id,
+            // GitHub's own name for a deleted account.
+            author: review.author.map_or("ghost".into(), |author| one_line(&author.name, 100)),
+            submitted_at: review.submitted_at,
+            commit: review.commit.map(|commit| commit.name),
+        });
+        let removal = items(self.timeline_items).last().and_then(|event| {
+            Some(QueueRemoval {
+                id: event.id?,
+                at: event.created_at?,
+                reason: one_line(&event.reason.unwrap_or_default().replace('_', " "), 200),
+            })
+        });
+        Some(Reading {
+            node_id: pr.node_id,
+            reference: pr.reference,
+            title: one_line(&self.title, TITLE_CHARS),
+            state: pr.state,
+            draft: self.is_draft.unwrap_or_default(),
+            created_at: pr.created_at,
+            finished_at: pr.finished_at,
+            base: self.base_ref_name,
+            branch: pr.branch,
+            head: pr.head,
+            conflict: match self.mergeable.as_deref() {
+                Some("CONFLICTING") => Some(true),
+                Some("MERGEABLE") => Some(false),
+                _ => None,
+            },
+            obstacle: self
+                .merge_state_status
+                .and_then(|status| status.to_ascii_lowercase().parse::<Obstacle>().ok()),
+            decision: match self.review_decision.as_deref() {
+                Some("APPROVED") => Some(ReviewState::Approved),
+                Some("CHANGES_REQUESTED") => Some(ReviewState::ChangesRequested),
+                Some("REVIEW_REQUIRED") => Some(ReviewState::Required),
+                _ => None,
+            },
+            reviews: reviews.collect(),
+            checks,
+            queued: self.is_in_merge_queue.unwrap_or(self.merge_queue_entry.is_some()),
+            queue_position: self.merge_queue_entry.and_then(|entry| entry.position),
+            queue_removal: removal,
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Commit {
+    pub id: Option<String>,
+    pub oid: String,
+    /// Null when nothing has reported.
+    pub status_check_rollup: Option<Rollup>,
+}
+
+#[derive(Deserialize)]
+pub struct Rollup {
+    pub contexts: Connection<Context>,
+}
+
+/// A check run or a commit status.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Context {
+    #[serde(alias = "context")]
+    name: String,
+    #[serde(alias = "state")]
+    status: String,
+    conclusion: Option<String>,
+    database_id: Option<i64>,
+    created_at: Option<Time>,
+    #[serde(alias = "targetUrl")]
+    details_url: Option<String>,
+    check_suite: Option<Suite>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Suite {
+    created_at: Option<Time>,
+    app: Option<Named>,
+    workflow_run: Option<WorkflowRun>,
+}
+
+#[derive(Default, Deserialize)]
+struct WorkflowRun {
+    event: Option<String>,
+    workflow: Option<Named>,
+}
+
+impl From<Context> for CheckRow {
+    fn from(row: Context) -> Self {
+        let is_run = row.check_suite.is_some();
+        let suite = row.check_suite.unwrap_or_default();
+        let run = suite.workflow_run.unwrap_or_default();
+        let word = row.conclusion.filter(|_| row.status == "COMPLETED").unwrap_or(row.status);
+        Self {
+            name: one_line(&row.name, CHECK_NAME_CHARS),
+            app: is_run.then(|| suite.app.map(|app| app.name).unwrap_or_default()),
+            workflow: run.workflow.map(|workflow| one_line(&workflow.name, CHECK_NAME_CHARS)),
+            event: run.event,
+            created_at: suite.created_at.or(row.created_at),
+            run_id: row.database_id.unwrap_or_default(),
+            outcome: Outcome::from_github(&word),
+            // Any app sets this, and it becomes a link.
+            url: row.details_url.filter(|url| {
+                url.len() <= URL_CHARS && (url.starts_with("https://") || url.starts_with("http://"))
+            }),
+        }
+    }
+}

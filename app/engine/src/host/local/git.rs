@@ -1,0 +1,97 @@
+//! The one door to git. Callers read only its machine formats and exit codes.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::Output;
+use std::time::Duration;
+
+use crewdeck_model::text::one_line;
+use tokio::process::Command;
+
+use crate::Environment;
+use crate::environment::output;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// What `git rev-parse --local-env-vars` lists, less those that carry configuration. Inherited, they
+/// would beat `-C`, and a dirty tree could read clean.
+const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+#[derive(Clone)]
+pub struct Git {
+    env: Environment,
+}
+
+/// One call of git, not yet run.
+pub struct Call {
+    command: Command,
+    input: Vec<u8>,
+    limit: Duration,
+}
+
+impl Git {
+    pub fn new(env: Environment) -> Self {
+        Self { env }
+    }
+
+    pub fn at<S: AsRef<OsStr>>(&self, dir: &Path, args: impl IntoIterator<Item = S>) -> Call {
+        let mut command = self.env.command("git");
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0")]);
+        // An optional lock would fail a working agent's `git add`; a monitor would outlive the call.
+        command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(dir).args(args);
+        Call { command, input: Vec::new(), limit: TIME_LIMIT }
+    }
+}
+
+impl Call {
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    /// What it printed, if it succeeded.
+    pub async fn stdout(self) -> Result<Vec<u8>, String> {
+        let output = self.output().await?;
+        match output.status.success() {
+            true => Ok(output.stdout),
+            false => Err(complaint(&output)),
+        }
+    }
+
+    pub async fn text(self) -> Result<String, String> {
+        Ok(String::from_utf8_lossy(&self.stdout().await?).trim_end().to_owned())
+    }
+
+    pub async fn output(mut self) -> Result<Output, String> {
+        output(&mut self.command, &self.input, self.limit).await.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => "git is not installed, or not on the PATH".to_owned(),
+            _ => format!("git failed: {error}"),
+        })
+    }
+}
+
+/// git's own words, on one line.
+pub fn complaint(output: &Output) -> String {
+    let said = one_line(&String::from_utf8_lossy(&output.stderr), 400);
+    match said.trim_start_matches("fatal: ").trim_start_matches("error: ").trim_end_matches('.') {
+        "" => format!("git ended with {}", output.status),
+        said => said.to_owned(),
+    }
+}

@@ -1,0 +1,113 @@
+//! Parsers of git's machine formats. Paths are raw bytes, and may hold newlines.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use super::path_from;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Listed {
+    pub path: PathBuf,
+    pub bare: bool,
+    /// `None` before the first commit.
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    /// The lock's reason, which may be empty.
+    pub lock: Option<String>,
+}
+
+/// `git worktree list --porcelain -z`
+pub fn worktrees(output: &[u8]) -> Vec<Listed> {
+    let mut listed: Vec<Listed> = Vec::new();
+    for field in output.split(|byte| *byte == 0) {
+        let mut parts = field.splitn(2, |byte| *byte == b' ');
+        let (key, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let text = || String::from_utf8_lossy(value).into_owned();
+        match (key, listed.last_mut()) {
+            (b"worktree", _) => listed.push(Listed { path: path_from(value), ..Listed::default() }),
+            (b"bare", Some(last)) => last.bare = true,
+            (b"HEAD", Some(last)) => {
+                last.head = Some(text()).filter(|oid| oid.bytes().any(|digit| digit != b'0'))
+            }
+            (b"branch", Some(last)) => last.branch = text().strip_prefix("refs/heads/").map(str::to_owned),
+            (b"locked", Some(last)) => last.lock = Some(text()),
+            _ => {}
+        }
+    }
+    listed
+}
+
+/// Paths from the worktree's root. A directory's ends in `/`.
+#[derive(Debug, Default, PartialEq)]
+pub struct Status {
+    pub changed: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
+}
+
+/// `git status --porcelain=v2 -z`
+pub fn status(output: &[u8]) -> Status {
+    let mut status = Status::default();
+    let mut records = output.split(|byte| *byte == 0);
+    while let Some(record) = records.next() {
+        let (list, fields_before_path) = match record.first() {
+            Some(b'1') => (&mut status.changed, 8),
+            Some(b'2') => {
+                // The path that it was renamed from.
+                records.next();
+                (&mut status.changed, 9)
+            }
+            Some(b'u') => (&mut status.changed, 10),
+            Some(b'?') => (&mut status.changed, 1),
+            Some(b'!') => (&mut status.ignored, 1),
+            _ => continue,
+        };
+        list.push(path_from(
+            record.splitn(fields_before_path + 1, |byte| *byte == b' ').last().unwrap_or_default(),
+        ));
+    }
+    status
+}
+
+/// The commits of `git rev-list --parents`.
+pub struct Graph<'a>(HashMap<&'a str, Vec<&'a str>>);
+
+impl<'a> Graph<'a> {
+    pub fn new(output: &'a str) -> Self {
+        let commit = |line: &'a str| {
+            let mut oids = line.split(' ');
+            Some((oids.next()?, oids.collect()))
+        };
+        Self(output.lines().filter_map(commit).collect())
+    }
+
+    /// How many of them `head` reaches.
+    pub fn reached_from(&self, head: &str) -> u64 {
+        let (mut reached, mut next) = (HashSet::new(), vec![head]);
+        while let Some(oid) = next.pop() {
+            if let Some(parents) = self.0.get(oid).filter(|_| reached.insert(oid)) {
+                next.extend(parents);
+            }
+        }
+        reached.len() as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_renames_old_path_is_not_a_record() {
+        let status = status(b"2 R. N... 100644 100644 100644 aa aa R100 new name\0? old\0? a\nb\0! .env\0");
+        assert_eq!(
+            status,
+            Status { changed: vec!["new name".into(), "a\nb".into()], ignored: vec![".env".into()] }
+        );
+    }
+
+    #[test]
+    fn a_merge_counts_each_commit_once() {
+        let graph = Graph::new("m a b\na base\nb base\nbase pushed\nother pushed");
+        assert_eq!(["m", "a", "pushed"].map(|head| graph.reached_from(head)), [4, 2, 0]);
+    }
+}

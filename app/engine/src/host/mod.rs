@@ -1,0 +1,62 @@
+//! The seam to a machine. All that touches a disk or a process is a [`Request`] and a [`Reply`], and
+//! both serialize, so the same code can serve from behind a connection.
+
+mod local;
+mod scan;
+
+use async_trait::async_trait;
+use crewdeck_model::path::HostPath;
+use serde::{Deserialize, Serialize};
+
+pub use self::local::{LocalHost, host_path};
+pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
+use crate::{Error, Result};
+
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// `Err` is a message for people.
+    async fn call(&self, request: Request) -> Result<Reply, String>;
+}
+
+/// Declares each operation once: its request, its reply, and a typed method on `dyn Host`.
+macro_rules! operations {
+    ($($(#[$meta:meta])* $method:ident: $variant:ident($request:ty) -> $reply:ty;)+) => {
+        #[derive(Debug, Serialize, Deserialize)]
+        pub enum Request { $($(#[$meta])* $variant($request),)+ }
+
+        #[derive(Debug, Serialize, Deserialize)]
+        pub enum Reply { $($variant($reply),)+ }
+
+        impl dyn Host {$(
+            pub async fn $method(&self, request: $request) -> Result<$reply> {
+                match self.call(Request::$variant(request)).await.map_err(Error::Unavailable)? {
+                    Reply::$variant(reply) => Ok(reply),
+                    _ => Err(Error::Unavailable("The host answered another question than it was asked.".into())),
+                }
+            }
+        )+}
+    };
+}
+
+operations! {
+    describe: Describe(()) -> Machine;
+    /// The path with `~` and links resolved; `None` when nothing is there.
+    resolve: Resolve(HostPath) -> Option<HostPath>;
+    /// One answer for each path, in order: its repository, or why it has none.
+    scan: Scan(Vec<HostPath>) -> Vec<Result<RepoScan, String>>;
+    measure: Measure(Measure) -> u64;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Machine {
+    pub name: String,
+    pub user: Option<String>,
+    pub home: Option<HostPath>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Measure {
+    pub path: HostPath,
+    /// Worktrees inside it, which count for themselves.
+    pub without: Vec<HostPath>,
+}

@@ -1,0 +1,58 @@
+//! What a scan reports.
+
+use crewdeck_model::path::HostPath;
+use crewdeck_model::repo::RepoRef;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RepoScan {
+    pub common_dir: HostPath,
+    /// The likeliest base of a PR first.
+    pub remotes: Vec<Remote>,
+    /// The main checkout first, unless the repository is bare.
+    pub worktrees: Vec<WorktreeScan>,
+}
+
+/// A remote's URL can hold a password, so only what it names leaves the host.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Remote {
+    pub name: String,
+    /// Every repository that its URLs could name, on any server.
+    pub repos: Vec<RepoRef>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WorktreeScan {
+    pub admin_dir: HostPath,
+    /// When git made `admin_dir`, in nanoseconds since 1970; 0 for the main checkout.
+    pub made_ns: i64,
+    pub path: HostPath,
+    pub is_main: bool,
+    /// False when git lists it, but its folder is gone.
+    pub exists: bool,
+    pub branch: Option<String>,
+    pub upstream: Option<Upstream>,
+    pub head: Option<String>,
+    pub locked: bool,
+    pub dirty: Option<u64>,
+    pub ahead: Option<u64>,
+    pub error: Option<String>,
+}
+
+/// What a branch tracks. Stored as JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Upstream {
+    pub repos: Vec<RepoRef>,
+    /// `refs/heads/NAME`, or `refs/pull/N/head` after `gh pr checkout`.
+    pub merge: String,
+}
+
+impl Upstream {
+    pub fn branch(&self) -> Option<&str> {
+        self.merge.strip_prefix("refs/heads/")
+    }
+
+    pub fn pr_number(&self) -> Option<u32> {
+        self.merge.strip_prefix("refs/pull/")?.strip_suffix("/head")?.parse().ok()
+    }
+}

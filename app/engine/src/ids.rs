@@ -1,0 +1,27 @@
+//! New ids and secrets.
+
+use crewdeck_model::id::Id;
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
+
+/// Short, since thread ids are read and typed by agents.
+pub fn new_id<T: Id>() -> Result<T> {
+    Ok(format!("{}-{}", T::PREFIX, random_hex::<7>()?).into())
+}
+
+pub fn new_secret() -> Result<String> {
+    random_hex::<24>()
+}
+
+/// What is stored in a secret's place. Secrets are long and random, so one round is enough.
+pub fn digest(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
+}
+
+fn random_hex<const BYTES: usize>() -> Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::Unavailable(format!("The system gave no random bytes: {error}.")))?;
+    Ok(hex::encode(bytes))
+}

@@ -1,0 +1,108 @@
+//! Everything in Crewdeck that has an effect. Each use case is one method of [`Engine`], which takes
+//! who is asking and checks what they may do. There is no Leptos and no HTTP route here.
+
+#[macro_use]
+mod store;
+
+mod background;
+pub mod board;
+mod clock;
+mod environment;
+mod error;
+pub mod github;
+mod history;
+pub mod host;
+mod http;
+mod ids;
+pub mod overview;
+mod page;
+pub mod people;
+mod prs;
+pub mod refresh;
+pub mod repos;
+pub mod threads;
+pub mod watch;
+pub mod worktrees;
+
+use std::sync::Arc;
+
+use crewdeck_model::pr::cadence::Cadence;
+use crewdeck_model::{Time, TimeDelta};
+use tokio::sync::watch::Receiver;
+
+pub use self::clock::Clock;
+pub use self::environment::Environment;
+pub use self::error::{Error, Result};
+pub use self::http::http_client;
+pub use self::page::{Page, PageRequest};
+pub use self::people::Caller;
+pub use self::store::Database;
+
+pub struct Config {
+    pub database: Database,
+    pub github: github::Config,
+    /// The machine that the server runs on.
+    pub host: Arc<dyn host::Host>,
+    pub refresh_every: TimeDelta,
+    pub clock: Clock,
+}
+
+/// A handle: clones share one engine.
+#[derive(Clone)]
+pub struct Engine(Arc<Parts>);
+
+struct Parts {
+    store: store::Store,
+    github: github::GitHub,
+    host: Arc<dyn host::Host>,
+    http: reqwest::Client,
+    clock: Clock,
+    cadence: Cadence,
+    passes: refresh::Passes,
+    /// Scans never overlap, or an older one could overwrite a newer one.
+    scanning: tokio::sync::Mutex<()>,
+}
+
+impl Engine {
+    /// Opens the store and brings it up to date. Nothing runs until [`Engine::run`].
+    pub async fn open(config: Config) -> Result<Self> {
+        let http = http_client(config.github.timeout)?;
+        Ok(Self(Arc::new(Parts {
+            store: store::Store::open(&config.database, config.clock.clone()).await?,
+            github: github::GitHub::new(config.github, http.clone()),
+            host: config.host,
+            http,
+            cadence: Cadence { origin: config.clock.now(), interval: config.refresh_every },
+            clock: config.clock,
+            passes: refresh::Passes::default(),
+            scanning: tokio::sync::Mutex::default(),
+        })))
+    }
+
+    pub fn now(&self) -> Time {
+        self.0.clock.now()
+    }
+
+    /// The store's revision, which rises with every change that a page could show.
+    pub fn changes(&self) -> Receiver<i64> {
+        self.0.store.changes()
+    }
+
+    /// How many SQL statements this engine has run.
+    pub fn statements_run(&self) -> u64 {
+        self.0.store.statements_run()
+    }
+
+    /// Closes the database, leaving SQLite's in one file.
+    pub async fn close(&self) {
+        self.0.store.close().await;
+    }
+
+    async fn read(&self) -> Result<store::Db<'_>> {
+        self.0.store.read().await
+    }
+
+    async fn write(&self) -> Result<store::Tx<'_>> {
+        self.0.store.write().await
+    }
+}

@@ -1,0 +1,56 @@
+//! What every page shows around its own content: counts, freshness, and whatever is wrong.
+
+use crewdeck_model::{Time, TimeDelta};
+
+use crate::github::HostState;
+use crate::repos::scanned_paths;
+use crate::store::Json;
+use crate::watch::unread_count;
+use crate::{Caller, Engine, Result};
+
+#[derive(Debug, Clone)]
+pub struct Overview {
+    pub now: Time,
+    pub revision: i64,
+    pub threads: u64,
+    pub worktrees: u64,
+    pub unread: u64,
+    /// When the last pass ended.
+    pub refreshed_at: Option<Time>,
+    /// An open PR that was last read longer ago than this is shown as stale.
+    pub overdue_after: TimeDelta,
+    pub github: Vec<(String, HostState)>,
+    pub has_repos: bool,
+    /// Repositories that cannot be read.
+    pub repo_errors: Vec<String>,
+    /// Repositories whose PRs cannot be looked for.
+    pub repo_notes: Vec<String>,
+}
+
+impl Engine {
+    /// Read this before the page's content: a change in between then only costs one more redraw.
+    pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
+        let mut db = self.read().await?;
+        let (revision, refreshed_at, threads, worktrees) = db.one(sql!(
+            "SELECT revision, refreshed_at, (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
+                (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) FROM store_state"
+        )).await?;
+        let hosts: Vec<(String, Json<HostState>)> =
+            db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
+        let paths = scanned_paths(&mut db).await?;
+        let distinct = |messages: std::collections::BTreeSet<String>| Vec::from_iter(messages);
+        Ok(Overview {
+            now: self.now(),
+            revision,
+            threads,
+            worktrees,
+            unread: unread_count(&mut db, &caller.id).await?,
+            refreshed_at,
+            overdue_after: self.0.cadence.overdue_after(),
+            github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
+            has_repos: !paths.is_empty(),
+            repo_errors: distinct(paths.iter().filter_map(|path| path.error.clone()).collect()),
+            repo_notes: distinct(paths.iter().filter_map(|path| path.remote_problem.clone()).collect()),
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Threads for open PRs that have no checkout here, such as a cloud agent's.
+
+use crewdeck_model::id::PersonId;
+use crewdeck_model::pr::binding::Candidate;
+use crewdeck_model::repo::{RepoRef, RepoRules};
+use crewdeck_model::thread::TitleSource;
+
+use super::pass::Pass;
+use crate::board::project;
+use crate::people::local_host;
+use crate::store::{Json, Tx};
+use crate::threads::{Birth, link};
+use crate::{Result, prs};
+
+impl Pass<'_> {
+    pub async fn adopt(&mut self) -> Result<()> {
+        let due: Vec<(String, Json<RepoRules>, PersonId)> = self
+            .engine
+            .read()
+            .await?
+            .all(sql!("SELECT repo_key, rules, set_by FROM repo_rules WHERE adopt_at <= ?", self.horizon()))
+            .await?;
+        for (key, Json(rules), owner) in due {
+            let Some(repo) = RepoRef::from_key(&key) else { continue };
+            let open = self.session(&repo.host).await?.open_prs(&repo).await;
+            let error = open
+                .as_ref()
+                .err()
+                .inspect(|error| self.report(repo.full_name(), error))
+                .map(|error| error.message.clone());
+            let cadence = self.cadence(&repo.host);
+            let mut tx = self.engine.write().await?;
+            let adopt_at = cadence.after(self.began_at, cadence.quiet());
+            // Rules that changed while GitHub was asked stay due.
+            if tx
+                .run(sql!(
+                    "UPDATE repo_rules SET adopt_at = ?, adopt_error = ? WHERE repo_key = ? AND rules = ?",
+                    adopt_at,
+                    error,
+                    key,
+                    Json(rules.clone())
+                ))
+                .await?
+                == 0
+            {
+                continue;
+            }
+            for pr in open.iter().flatten().rev() {
+                if rules.adopts(
+                    &pr.branch,
+                    pr.author.as_deref(),
+                    pr.head_repo.as_ref() != Some(&pr.reference.repo),
+                ) {
+                    adopt(&mut tx, pr, &owner).await?;
+                }
+            }
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+/// A PR that any thread has had is left alone, so trashing an adopted thread keeps it away.
+async fn adopt(tx: &mut Tx<'_>, pr: &Candidate, owner: &PersonId) -> Result<()> {
+    let id = prs::find_or_add(tx, &pr.reference, Some(pr.node_id.clone())).await?;
+    if tx.exists(sql!("SELECT 1 FROM thread_prs WHERE pr_id = ?", id)).await? {
+        return Ok(());
+    }
+    let host = local_host(tx).await?.id;
+    let thread =
+        Birth { title: &pr.branch, title_source: TitleSource::Branch, owner, host: &host, worktree: None }
+            .insert(tx)
+            .await?;
+    link::add(tx, &thread, &id).await?;
+    link::make_current(tx, &thread, &id).await?;
+    project(tx, vec![thread]).await
+}

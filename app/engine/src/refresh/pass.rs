@@ -1,0 +1,168 @@
+//! One pass, and what its steps share.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::{BTreeSet, HashSet};
+
+use crewdeck_model::Time;
+use crewdeck_model::id::PrId;
+use crewdeck_model::pr::ReadError;
+use crewdeck_model::pr::cadence::Cadence;
+
+use super::Report;
+use crate::github::{HostState, Session, Spending};
+use crate::store::Json;
+use crate::{Engine, Result, board};
+
+const MOST_ERRORS: usize = 100;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// Someone asked: everything is read, due or not.
+    Asked,
+    /// Once an interval: the disks are scanned too.
+    Beat,
+    /// Half-way between beats: one batch of the PRs that expect an answer.
+    HalfBeat,
+    /// Only what has just become due.
+    Between,
+}
+
+pub struct Pass<'e> {
+    pub engine: &'e Engine,
+    pub occasion: Occasion,
+    /// Due times count from here, however long the pass takes.
+    pub began_at: Time,
+    sessions: BTreeMap<String, Session<'e>>,
+    /// So that no PR is read twice, and no thread told twice, in one pass.
+    pub tried: HashSet<PrId>,
+    /// Base branches whose checks were read, by repository key and name.
+    pub bases_read: HashSet<(String, String)>,
+    pub polled: u64,
+    errors: BTreeSet<String>,
+}
+
+impl<'e> Pass<'e> {
+    pub async fn run(engine: &'e Engine, occasion: Occasion) -> Result<Report> {
+        let mut pass = Self {
+            engine,
+            occasion,
+            began_at: engine.now(),
+            sessions: BTreeMap::new(),
+            tried: HashSet::new(),
+            bases_read: HashSet::new(),
+            polled: 0,
+            errors: BTreeSet::new(),
+        };
+        let steps = pass.steps().await;
+        // Also after a failure: a pause that GitHub asked for must not be forgotten.
+        let report = pass.finish().await;
+        steps.and(report)
+    }
+
+    /// Known PRs come before the search for new ones, so that a thread hears of its PR's end before it
+    /// moves on to the next.
+    async fn steps(&mut self) -> Result<()> {
+        if self.is_whole() {
+            self.errors.extend(self.engine.discover().await?);
+        }
+        self.poll_scheduled().await?;
+        self.search_branches().await?;
+        self.adopt().await?;
+        self.poll_newly_due().await?;
+        board::catch_up(self.engine).await
+    }
+
+    async fn finish(self) -> Result<Report> {
+        let now = self.engine.now();
+        if self.is_whole() || !self.sessions.is_empty() {
+            let mut tx = self.engine.write().await?;
+            if self.occasion == Occasion::Asked {
+                // A host that nothing needs any more has nothing to complain of.
+                for (host, Json(state)) in
+                    tx.all::<(String, Json<HostState>)>(sql!("SELECT host, state FROM github_hosts")).await?
+                {
+                    tx.run(sql!(
+                        "UPDATE github_hosts SET state = ? WHERE host = ?",
+                        Json(state.without_error()),
+                        host
+                    ))
+                    .await?;
+                }
+            }
+            for (host, session) in &self.sessions {
+                let state = Json(session.state.clone());
+                tx.run(sql!("INSERT INTO github_hosts (host, state) VALUES (?, ?) ON CONFLICT (host) DO UPDATE SET state = excluded.state", host, state)).await?;
+            }
+            if self.is_whole() {
+                tx.run(sql!("UPDATE store_state SET refreshed_at = ?", now)).await?;
+            }
+            tx.announce();
+            tx.commit().await?;
+        }
+        let mut paused_until = None;
+        if self.occasion == Occasion::Asked || !self.sessions.is_empty() {
+            let states: Vec<Json<HostState>> =
+                self.engine.read().await?.column(sql!("SELECT state FROM github_hosts")).await?;
+            paused_until = states.iter().filter_map(|state| state.0.paused_until(now)).max();
+        }
+        Ok(Report {
+            polled: self.polled,
+            errors: self.errors.into_iter().take(MOST_ERRORS).collect(),
+            paused_until,
+        })
+    }
+
+    fn is_whole(&self) -> bool {
+        matches!(self.occasion, Occasion::Asked | Occasion::Beat)
+    }
+
+    /// What is due by this time gets done.
+    pub fn horizon(&self) -> Time {
+        if self.occasion == Occasion::Asked { Time::MAX_UTC } else { self.engine.now() }
+    }
+
+    pub async fn session(&mut self, host: &str) -> Result<&mut Session<'e>> {
+        Ok(match self.sessions.entry(host.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let state: Option<Json<HostState>> = self
+                    .engine
+                    .read()
+                    .await?
+                    .value(sql!("SELECT state FROM github_hosts WHERE host = ?", host))
+                    .await?;
+                let spending =
+                    if self.occasion == Occasion::Asked { Spending::Freely } else { Spending::KeepReserve };
+                let parts = &*self.engine.0;
+                new.insert(
+                    Session::begin(
+                        &parts.github,
+                        &parts.clock,
+                        host,
+                        state.map(|json| json.0).unwrap_or_default(),
+                        spending,
+                    )
+                    .await,
+                )
+            }
+        })
+    }
+
+    /// The beat for this host's next due times: slower while its quota is low.
+    pub fn cadence(&self, host: &str) -> Cadence {
+        let cadence = self.engine.0.cadence;
+        match self.sessions.get(host).and_then(|session| session.state.quota(self.began_at)) {
+            Some(quota) if quota.is_low() => Cadence { interval: cadence.quiet(), ..cadence },
+            _ => cadence,
+        }
+    }
+
+    /// A host's trouble is reported once, and any other with its subject.
+    pub fn report(&mut self, subject: impl std::fmt::Display, error: &ReadError) {
+        self.errors.insert(if error.host_wide {
+            error.message.clone()
+        } else {
+            format!("{subject}: {}", error.message)
+        });
+    }
+}

@@ -1,0 +1,161 @@
+//! Storing a batch of readings, with the notices that follow from them, in one transaction.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crewdeck_model::id::PrId;
+use crewdeck_model::pr::cadence::{ACTIVE_FOR, Cadence};
+use crewdeck_model::pr::{ChecksReading, PrState, Reading, Surroundings, base_failures};
+use crewdeck_model::repo::RepoRules;
+use crewdeck_model::watch::Observed;
+use crewdeck_model::{Time, TimeDelta};
+
+use super::pass::Pass;
+use super::poll::{Base, Results, Target};
+use crate::board::project;
+use crate::store::{Json, Tx};
+use crate::threads::link;
+use crate::watch::outbox;
+use crate::{Result, prs};
+
+impl Pass<'_> {
+    pub async fn record(
+        &mut self,
+        host: &str,
+        results: Results,
+        bases: Vec<(Base, ChecksReading)>,
+    ) -> Result<()> {
+        if results.is_empty() && bases.is_empty() {
+            return Ok(());
+        }
+        let cadence = self.cadence(host);
+        let mut tx = self.engine.write().await?;
+        for (base, checks) in &bases {
+            record_base(&mut tx, base, checks).await?;
+        }
+        let (mut readings, mut changed) = (HashMap::new(), Vec::new());
+        for (Target { pr, due_at, .. }, result) in results {
+            match result {
+                Ok(reading) => {
+                    let mut id = pr.id;
+                    if reading.reference != pr.reference {
+                        id = prs::follow_rename(&mut tx, &id, &pr.reference.repo, &reading.reference).await?;
+                        self.tried.insert(id.clone());
+                        changed.push(id.clone());
+                    }
+                    readings.insert(id, (reading, due_at));
+                }
+                Err(error) => {
+                    self.report(&pr.reference, &error);
+                    // A PR that keeps failing by itself is not worth a request every interval.
+                    let wait = if pr.error.is_some() && !error.host_wide {
+                        cadence.quiet()
+                    } else {
+                        TimeDelta::zero()
+                    };
+                    let due_at = cadence.after(self.began_at, wait);
+                    changed.extend((pr.error.as_ref() != Some(&error)).then(|| pr.id.clone()));
+                    tx.run(sql!(
+                        "UPDATE prs SET error = ?, due_at = ?, hurry = 0 WHERE id = ? AND state <> 'merged'",
+                        Json(error),
+                        due_at,
+                        pr.id
+                    ))
+                    .await?;
+                }
+            }
+        }
+        changed.extend(record_readings(&mut tx, &readings, cadence, self.began_at).await?);
+        let threads =
+            tx.column(sql!("SELECT DISTINCT thread_id FROM thread_prs WHERE pr_id IN (?)", changed)).await?;
+        project(&mut tx, threads).await?;
+        tx.commit().await?;
+        self.polled += readings.len() as u64;
+        Ok(())
+    }
+}
+
+/// Takes each reading with the due time that its PR was chosen at. Gives the PRs that changed.
+async fn record_readings(
+    tx: &mut Tx<'_>,
+    readings: &HashMap<PrId, (Reading, Option<Time>)>,
+    cadence: Cadence,
+    began_at: Time,
+) -> Result<Vec<PrId>> {
+    let (ids, now) = (Vec::from_iter(readings.keys().cloned()), tx.now);
+    let repos = Vec::from_iter(
+        readings.values().map(|(reading, _)| reading.reference.repo.key()).collect::<BTreeSet<_>>(),
+    );
+    let rules: Vec<(String, Json<RepoRules>)> =
+        tx.all(sql!("SELECT repo_key, rules FROM repo_rules WHERE repo_key IN (?)", repos)).await?;
+    let bases: Vec<(String, String, Json<BTreeSet<String>>)> = tx
+        .all(sql!("SELECT repo_key, branch, failing FROM base_branches WHERE repo_key IN (?)", repos))
+        .await?;
+    let due_now: HashMap<PrId, Time> = tx
+        .all(sql!("SELECT id, due_at FROM prs WHERE id IN (?) AND due_at <= ?", ids, now))
+        .await?
+        .into_iter()
+        .collect();
+    let busy: HashSet<PrId> = tx.column(sql!(
+        "SELECT t.pr_id FROM threads t LEFT JOIN worktrees w ON w.id = t.worktree_id WHERE t.pr_id IN (?) \
+            AND (w.moved_at > ? OR EXISTS (SELECT 1 FROM leases WHERE thread_id = t.id AND expires_at > ?))",
+        ids, now - ACTIVE_FOR, now
+    )).await?;
+
+    let (no_rules, no_failures) = (RepoRules::default(), BTreeSet::new());
+    let (mut changed, mut judged) = (Vec::new(), Vec::new());
+    for stored in prs::load(tx, &ids).await? {
+        let Some((reading, chosen_due)) = readings.get(&stored.id) else { continue };
+        let repo = reading.reference.repo.key();
+        let rules = rules.iter().find(|(key, _)| *key == repo).map_or(&no_rules, |(_, rules)| &rules.0);
+        let base_failing = bases
+            .iter()
+            .find(|(key, branch, _)| *key == repo && *branch == reading.base)
+            .map_or(&no_failures, |(.., failing)| &failing.0);
+        let (status, checks) =
+            reading.apply(stored.status.as_ref(), Surroundings { rules, base_failing, now });
+
+        let due = cadence.due(&status, busy.contains(&stored.id), began_at);
+        // A webhook that came while the request was out may be about something newer than its answer.
+        let hastened =
+            due_now.get(&stored.id).filter(|at| Some(**at) != *chosen_due && status.state != PrState::Merged);
+        tx.run(sql!(
+            "UPDATE prs SET node_id = ?, state = ?, base = ?, branch = ?, head = ?, status = ?, checks = ?, checked_at = ?, error = NULL, \
+                due_at = ?, hurry = ? WHERE id = ?",
+            reading.node_id, status.state.as_str(), status.base, status.branch, status.head, Json(status.clone()), Json(checks.clone()), now,
+            hastened.copied().or(due.at), due.hurry, stored.id
+        )).await?;
+        if stored.status.as_ref() != Some(&status) || stored.error.is_some() {
+            changed.push(stored.id.clone());
+        }
+        if stored.status.is_none_or(|earlier| earlier.title != status.title) {
+            link::pass_on_title(tx, &stored.id, &status.title).await?;
+        }
+        judged.push((stored.id, &reading.reference, status, checks, rules));
+    }
+    let observations = judged.iter().map(|(id, reference, status, checks, rules)| {
+        (id.clone(), (*reference, Observed { status, checks, rules, now }))
+    });
+    outbox::observe(tx, &observations.collect()).await?;
+    Ok(changed)
+}
+
+async fn record_base(tx: &mut Tx<'_>, (repo, branch): &Base, checks: &ChecksReading) -> Result<()> {
+    let earlier: Option<Json<BTreeSet<String>>> = tx
+        .value(sql!(
+            "DELETE FROM base_branches WHERE repo_key = ? AND branch = ? RETURNING failing",
+            repo,
+            branch
+        ))
+        .await?;
+    let failing = base_failures(&earlier.map(|json| json.0).unwrap_or_default(), checks);
+    if !failing.is_empty() {
+        tx.run(sql!(
+            "INSERT INTO base_branches (repo_key, branch, failing) VALUES (?, ?, ?)",
+            repo,
+            branch,
+            Json(failing)
+        ))
+        .await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! The database: SQLite or PostgreSQL behind one set of queries.
+//!
+//! Writers take turns. [`Store::write`] holds SQLite's write lock, or a lock on PostgreSQL's one
+//! `store_state` row, so a transaction can read, decide and write, and sequence numbers rise in
+//! commit order.
+
+#[macro_use]
+mod sql;
+mod column;
+mod open;
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crewdeck_model::Time;
+use sqlx::pool::PoolConnection;
+use sqlx::{Any, AnyConnection, AnyPool, Transaction};
+use tokio::sync::{Mutex, MutexGuard, watch};
+
+pub use self::column::{Column, FromRow, Json, Row};
+pub use self::open::Database;
+pub use self::sql::{Bind, Sql, like};
+use crate::{Clock, Result};
+
+/// How many ids go into one `IN (…)`.
+pub const CHUNK: usize = 500;
+
+pub struct Store {
+    pool: AnyPool,
+    is_sqlite: bool,
+    clock: Clock,
+    /// Writers of this process queue here, in order, and not in the database's busy loop.
+    turn: Mutex<()>,
+    revision: watch::Sender<i64>,
+    statements: AtomicU64,
+}
+
+impl Store {
+    pub async fn read(&self) -> Result<Db<'_>> {
+        Ok(Db { store: self, link: Link::Reading(self.pool.acquire().await?) })
+    }
+
+    pub async fn write(&self) -> Result<Tx<'_>> {
+        let turn = self.turn.lock().await;
+        let begin = if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" };
+        let mut db = Db { store: self, link: Link::Writing(self.pool.begin_with(begin).await?) };
+        let state =
+            sql!("SELECT last_seq, revision FROM store_state").then_if(!self.is_sqlite, sql!(" FOR UPDATE"));
+        let (last_seq, revision) = db.one(state).await?;
+        Ok(Tx {
+            db,
+            now: self.clock.now(),
+            first_seq: last_seq,
+            last_seq,
+            revision,
+            visible: false,
+            _turn: turn,
+        })
+    }
+
+    pub fn changes(&self) -> watch::Receiver<i64> {
+        self.revision.subscribe()
+    }
+
+    pub fn statements_run(&self) -> u64 {
+        self.statements.load(Ordering::Relaxed)
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+/// A connection. Hold one at a time: a task that waits for a second can starve the pool.
+pub struct Db<'s> {
+    store: &'s Store,
+    link: Link,
+}
+
+enum Link {
+    Reading(PoolConnection<Any>),
+    Writing(Transaction<'static, Any>),
+}
+
+impl Db<'_> {
+    pub async fn all<T: FromRow>(&mut self, sql: Sql) -> Result<Vec<T>> {
+        let rows = sql.into_query().fetch_all(self.connection()).await?;
+        rows.into_iter().map(|row| T::from_row(&Row(row))).collect()
+    }
+
+    pub async fn optional<T: FromRow>(&mut self, sql: Sql) -> Result<Option<T>> {
+        Ok(self.all(sql).await?.into_iter().next())
+    }
+
+    pub async fn one<T: FromRow>(&mut self, sql: Sql) -> Result<T> {
+        self.optional(sql).await?.ok_or(sqlx::Error::RowNotFound.into())
+    }
+
+    /// The only column of every row.
+    pub async fn column<T: Column, All: FromIterator<T>>(&mut self, sql: Sql) -> Result<All> {
+        Ok(self.all::<(T,)>(sql).await?.into_iter().map(|(value,)| value).collect())
+    }
+
+    /// The only column of the first row.
+    pub async fn value<T: Column>(&mut self, sql: Sql) -> Result<Option<T>> {
+        Ok(self.optional::<(T,)>(sql).await?.map(|(value,)| value))
+    }
+
+    pub async fn exists(&mut self, select: Sql) -> Result<bool> {
+        let found: Vec<()> = self.all(select.then(sql!(" LIMIT 1"))).await?;
+        Ok(!found.is_empty())
+    }
+
+    fn connection(&mut self) -> &mut AnyConnection {
+        self.store.statements.fetch_add(1, Ordering::Relaxed);
+        match &mut self.link {
+            Link::Reading(connection) => connection,
+            Link::Writing(transaction) => transaction,
+        }
+    }
+}
+
+/// A write transaction, which rolls back unless it is committed.
+pub struct Tx<'s> {
+    db: Db<'s>,
+    /// When it began.
+    pub now: Time,
+    first_seq: i64,
+    last_seq: i64,
+    revision: i64,
+    visible: bool,
+    _turn: MutexGuard<'s, ()>,
+}
+
+impl Tx<'_> {
+    /// Gives the number of rows that it changed.
+    pub async fn run(&mut self, sql: Sql) -> Result<u64> {
+        Ok(sql.into_query().execute(self.db.connection()).await?.rows_affected())
+    }
+
+    pub fn next_seq(&mut self) -> i64 {
+        self.last_seq += 1;
+        self.last_seq
+    }
+
+    /// Has open pages drawn again once this commits.
+    pub fn announce(&mut self) {
+        self.visible = true;
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        let (revision, store) = (self.revision + i64::from(self.visible), self.db.store);
+        if self.visible || self.last_seq != self.first_seq {
+            self.run(sql!("UPDATE store_state SET last_seq = ?, revision = ?", self.last_seq, revision))
+                .await?;
+        }
+        if let Link::Writing(transaction) = self.db.link {
+            transaction.commit().await?;
+        }
+        store.revision.send_if_modified(|known| std::mem::replace(known, revision) != revision);
+        Ok(())
+    }
+}
+
+impl<'s> Deref for Tx<'s> {
+    type Target = Db<'s>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.db
+    }
+}
+
+impl DerefMut for Tx<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.db
+    }
+}

@@ -1,0 +1,151 @@
+//! Connecting and migrating.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyConnection, Connection, Executor, SqlStr};
+
+use super::Store;
+use crate::error::root_cause;
+use crate::{Clock, Error, Result};
+
+/// In order. Listed by hand, since `sqlx::migrate!` would have both database drivers built twice.
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../../../migrations/0001_threads.sql"),
+    include_str!("../../../../migrations/0002_watches.sql"),
+];
+
+const CONNECT_WITHIN: Duration = Duration::from_secs(15);
+
+/// A URL can hold a password, so this has no `Debug`.
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl Database {
+    pub fn in_folder(data_dir: &Path) -> Self {
+        Self::Sqlite(data_dir.join("crewdeck.db"))
+    }
+
+    /// The error never repeats the URL.
+    pub fn from_url(url: &str) -> Result<Self, String> {
+        match url.trim().split_once(':') {
+            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(url.trim().to_owned())),
+            Some(("sqlite", rest)) => {
+                let path = rest.strip_prefix("//").unwrap_or(rest).split('?').next().unwrap_or_default();
+                (!matches!(path, "" | ":memory:"))
+                    .then(|| Self::Sqlite(path.into()))
+                    .ok_or("a sqlite: URL must name a file".to_owned())
+            }
+            _ => Err("it must look like postgres://user:password@host/database".to_owned()),
+        }
+    }
+
+    fn failure(&self, cause: impl std::fmt::Display) -> Error {
+        Error::Unavailable(match self {
+            Self::Sqlite(path) => format!(
+                "The database {} cannot be opened: {cause}. Check the file and its folder, or choose another folder with --data-dir.",
+                path.display()
+            ),
+            Self::Postgres(_) => format!(
+                "PostgreSQL cannot be used: {cause}. Check --database-url, and that the server runs and the database exists."
+            ),
+        })
+    }
+}
+
+impl Store {
+    pub async fn open(database: &Database, clock: Clock) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let is_sqlite = matches!(database, Database::Sqlite(_));
+        let (url, _setting_up) = match database {
+            Database::Sqlite(path) => prepare_file(path)
+                .map(|(url, lock)| (url, Some(lock)))
+                .map_err(|error| database.failure(error))?,
+            Database::Postgres(url) => (url.clone(), None),
+        };
+        migrate(database, &url).await?;
+
+        let pool = AnyPoolOptions::new()
+            .max_connections(8)
+            .acquire_timeout(CONNECT_WITHIN)
+            .test_before_acquire(!is_sqlite)
+            .after_connect(move |connection, _| {
+                Box::pin(async move {
+                    if is_sqlite {
+                        connection.execute("PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON").await?;
+                    }
+                    Ok(())
+                })
+            })
+            .connect_lazy(&url)?;
+        let store = Self {
+            pool,
+            is_sqlite,
+            clock,
+            turn: Default::default(),
+            revision: Default::default(),
+            statements: Default::default(),
+        };
+        let (revision,) = store.read().await?.one(sql!("SELECT revision FROM store_state")).await?;
+        store.revision.send_replace(revision);
+        Ok(store)
+    }
+}
+
+/// On a connection of its own: a pool would retry a refusal until it timed out, and hide the cause.
+async fn migrate(database: &Database, url: &str) -> Result<()> {
+    let failure = |error: sqlx::Error| database.failure(root_cause(&error));
+    let connecting = tokio::time::timeout(CONNECT_WITHIN, AnyConnection::connect(url)).await;
+    let mut connection = connecting.map_err(|_| database.failure("it does not answer"))?.map_err(failure)?;
+    if matches!(database, Database::Sqlite(_)) {
+        connection.execute("PRAGMA journal_mode = WAL").await.map_err(failure)?;
+    }
+    let numbered = (1..).zip(MIGRATIONS).map(|(version, text)| {
+        Migration::new(version, "".into(), MigrationType::Simple, SqlStr::from_static(text), false)
+    });
+    Migrator::with_migrations(numbered.collect()).run(&mut connection).await.map_err(|error| match error {
+        MigrateError::VersionMissing(version) => Error::Unavailable(format!(
+            "The database was written by a newer release of Crewdeck: it has format {version}, and this release knows up to {}. \
+             Upgrade Crewdeck, or point it at other data with --data-dir or --database-url. Nothing was changed.",
+            MIGRATIONS.len()
+        )),
+        error => database.failure(root_cause(&error)),
+    })?;
+    connection.close().await.map_err(failure)
+}
+
+/// Makes the file, private to the user; SQLite gives its side files the same mode. Gives its URL,
+/// and a lock that keeps a second process from migrating at the same time.
+fn prepare_file(path: &Path) -> io::Result<(String, File)> {
+    let path = std::path::absolute(path)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
+    let mut private = OpenOptions::new();
+    private.create(true).append(true).mode(0o600);
+    let lock = private.open(path.with_added_extension("setup"))?;
+    lock.lock()?;
+    // Closing any handle on a database drops this process's SQLite locks on it, so never reopen it.
+    if !path.exists() {
+        private.open(&path)?;
+    }
+    let url = url::Url::from_file_path(&path).map_err(|()| io::Error::other("its path is not absolute"))?;
+    Ok((format!("sqlite://{}", url.path()), lock))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_migration_in_the_folder_is_listed_in_order() {
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../migrations")).unwrap();
+        let files: std::collections::BTreeSet<_> = folder.map(|entry| entry.unwrap().path()).collect();
+        let texts: Vec<_> = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+        assert_eq!(texts, super::MIGRATIONS);
+    }
+}

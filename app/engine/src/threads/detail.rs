@@ -1,0 +1,64 @@
+//! All that a thread's own page shows.
+
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::pr::{Check, PullRequest};
+use crewdeck_model::thread::Thread;
+use crewdeck_model::worktree::Worktree;
+
+use super::{get, select};
+use crate::store::Json;
+use crate::{Caller, Engine, Result, prs, worktrees};
+
+const MOST_WORKERS: usize = 100;
+const MOST_LEAD_CHOICES: usize = 300;
+
+pub struct ThreadDetail {
+    pub thread: Thread,
+    pub checks: Vec<Check>,
+    pub earlier_prs: Vec<PullRequest>,
+    pub worktree: Option<Worktree>,
+    /// Those on the board first.
+    pub workers: Vec<Thread>,
+}
+
+impl Engine {
+    /// Also for a thread in the trash, so that it can be restored.
+    pub async fn thread_detail(&self, _caller: &Caller, id: &ThreadId) -> Result<ThreadDetail> {
+        let mut db = self.read().await?;
+        let thread = get(&mut db, id).await?;
+        let current = thread.pr.as_ref().map(|pr| pr.id.clone());
+        let checks: Option<Json<Vec<Check>>> =
+            db.value(sql!("SELECT checks FROM prs WHERE id = ? AND checks IS NOT NULL", current)).await?;
+        let earlier = sql!(
+            " FROM thread_prs tp JOIN prs p ON p.id = tp.pr_id WHERE tp.thread_id = ? AND tp.detached = 0 AND p.id <> COALESCE(?, '') ORDER BY tp.seq DESC",
+            id,
+            current
+        );
+        let workers = sql!(
+            " JOIN board_rows b ON b.thread_id = t.id WHERE t.lead_id = ? AND t.trashed = 0 ORDER BY b.shelf, b.urgency, b.place LIMIT ?",
+            id,
+            MOST_WORKERS
+        );
+        Ok(ThreadDetail {
+            checks: checks.map(|json| json.0).unwrap_or_default(),
+            earlier_prs: db.all(sql!("SELECT ").then(sql!(prs::COLUMNS)).then(earlier)).await?,
+            worktree: db
+                .optional(worktrees::select().then(sql!(
+                    " WHERE w.id = ?",
+                    thread.worktree.as_ref().map(|worktree| worktree.id.clone())
+                )))
+                .await?,
+            workers: db.all(select().then(workers)).await?,
+            thread,
+        })
+    }
+
+    /// Threads that a form can offer as a lead, by id and title: present leads, then the newest.
+    pub async fn lead_choices(&self, _caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
+        self.read().await?.all(sql!(
+            "SELECT t.id, t.title FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
+             ORDER BY CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, b.place LIMIT ?",
+            MOST_LEAD_CHOICES
+        )).await
+    }
+}

@@ -1,0 +1,144 @@
+//! Threads: reading them, changing them, and their leases and PRs.
+
+mod change;
+mod create;
+mod detail;
+mod lease;
+pub(crate) mod link;
+
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::pr::PullRequest;
+use crewdeck_model::text::quoted;
+use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree};
+
+pub use self::change::ThreadChange;
+pub(crate) use self::create::Birth;
+pub use self::create::NewThread;
+pub use self::detail::ThreadDetail;
+use crate::board::catch_up;
+use crate::store::{Db, FromRow, Row, Sql};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result, prs};
+
+/// Narrows the list of threads. Each field that is set must match.
+#[derive(Debug, Clone, Default)]
+pub struct ThreadFilter {
+    pub lead_id: Option<ThreadId>,
+    pub archived: Option<bool>,
+    pub watched: Option<bool>,
+    pub running: Option<bool>,
+    /// Words in the title, the branch or the PR.
+    pub search: Option<String>,
+    pub trashed: bool,
+}
+
+impl Engine {
+    pub async fn thread(&self, _caller: &Caller, id: &ThreadId) -> Result<Thread> {
+        get_untrashed(&mut self.read().await?, id).await
+    }
+
+    /// Oldest first.
+    pub async fn threads(
+        &self,
+        _caller: &Caller,
+        filter: &ThreadFilter,
+        page: PageRequest,
+    ) -> Result<Page<Thread>> {
+        catch_up(self).await?;
+        let matching = sql!(" JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = ?", filter.trashed)
+            .filter(" AND t.lead_id = ?", filter.lead_id.clone())
+            .filter(" AND t.archived = ?", filter.archived)
+            .filter(" AND t.watched = ?", filter.watched)
+            .filter(" AND b.running = ?", filter.running)
+            .then(crate::board::searching(filter.search.as_deref().unwrap_or_default())?);
+        let threads =
+            self.read().await?.all(select().then(matching).then(page.oldest_first("t.seq"))).await?;
+        Ok(page.cut(threads, |thread: &Thread| thread.seq))
+    }
+}
+
+/// Whole threads, as `t`. Add the joins and conditions that pick them.
+pub(crate) fn select() -> Sql {
+    select_with("")
+}
+
+/// With more columns, each followed by a comma.
+pub(crate) fn select_with(columns: &'static str) -> Sql {
+    sql!("SELECT ").then(sql!(columns)).then(sql!(
+        "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
+            t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, h.name AS host, \
+            t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
+            t.worktree_id, w.path, w.branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
+            (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
+            (SELECT COUNT(*) FROM thread_prs tp JOIN prs e ON e.id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
+                AND e.state = 'open' AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, "
+    ))
+    .then(sql!(prs::COLUMNS))
+    .then(sql!(
+        " FROM threads t LEFT JOIN people o ON o.id = t.owner_id LEFT JOIN hosts h ON h.id = t.host_id \
+          LEFT JOIN threads l ON l.id = t.lead_id LEFT JOIN worktrees w ON w.id = t.worktree_id \
+          LEFT JOIN repos r ON r.id = w.repo_id LEFT JOIN prs p ON p.id = t.pr_id"
+    ))
+}
+
+pub(crate) async fn load(db: &mut Db<'_>, ids: &[ThreadId]) -> Result<Vec<Thread>> {
+    db.all(select().then(sql!(" WHERE t.id IN (?)", ids))).await
+}
+
+pub(crate) async fn get(db: &mut Db<'_>, id: &ThreadId) -> Result<Thread> {
+    let thread = db.optional(select().then(sql!(" WHERE t.id = ?", id))).await?;
+    thread.ok_or_else(|| {
+        Error::NotFound(format!("There is no thread {}. Look it up on the board.", quoted(id.as_str(), 40)))
+    })
+}
+
+pub(crate) async fn get_untrashed(db: &mut Db<'_>, id: &ThreadId) -> Result<Thread> {
+    Some(get(db, id).await?)
+        .filter(|thread| !thread.trashed)
+        .ok_or_else(|| Error::NotFound(format!("Thread {id} is in the trash. Restore it first.")))
+}
+
+impl FromRow for Thread {
+    fn from_row(row: &Row) -> Result<Self> {
+        let lead = |id| -> Result<_> {
+            Ok(Lead {
+                id,
+                seq: row.get("lead_seq")?,
+                title: row.get("lead_title")?,
+                archived: row.get("lead_archived")?,
+                trashed: row.get("lead_trashed")?,
+            })
+        };
+        let worktree = |id| -> Result<_> {
+            Ok(ThreadWorktree {
+                id,
+                path: row.get("path")?,
+                branch: row.get("branch")?,
+                state: row.get("worktree_state")?,
+                repo: row.get("worktree_repo")?,
+                search_error: row.get("search_error")?,
+            })
+        };
+        let told = row.get::<Option<_>>("told_summary")?.zip(row.get::<Option<_>>("told_at")?);
+        Ok(Self {
+            id: row.get("id")?,
+            seq: row.get("seq")?,
+            title: row.get("title")?,
+            lead: row.get::<Option<_>>("lead_id")?.map(lead).transpose()?,
+            owner_id: row.get("owner_id")?,
+            owner: row.get("owner")?,
+            host: row.get("host")?,
+            worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
+            pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
+            earlier_open_prs: row.get("earlier_open_prs")?,
+            archived: row.get("archived")?,
+            pinned: row.get("pinned")?,
+            trashed: row.get("trashed")?,
+            settled_choice: row.get("settled_choice")?,
+            watched: row.get("watched")?,
+            last_told: told.map(|(summary, at)| LastTold { summary, at }),
+            leased_until: row.get("leased_until")?,
+            created_at: row.get("created_at")?,
+            last_human_at: row.get("last_human_at")?,
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Switching watches, by hand and by rule.
+
+use std::collections::BTreeSet;
+
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::limits::SELECTION;
+use crewdeck_model::person::Need;
+
+use crate::board::project;
+use crate::store::Tx;
+use crate::threads::get_untrashed;
+use crate::{Caller, Engine, Error, Result};
+
+impl Engine {
+    /// Any member may flip any watch: it only tells, and never deletes.
+    pub async fn set_watches(&self, caller: &Caller, threads: &[ThreadId], watched: bool) -> Result<()> {
+        caller.require(Need::Member, "switch a watch")?;
+        let threads = Vec::from_iter(BTreeSet::from_iter(threads.iter().cloned()));
+        if !(1..=SELECTION).contains(&threads.len()) {
+            return Err(Error::Invalid(format!(
+                "{} threads are selected. Select from 1 to {SELECTION}.",
+                threads.len()
+            )));
+        }
+        let mut tx = self.write().await?;
+        for id in &threads {
+            get_untrashed(&mut tx, id).await?;
+            switch(&mut tx, id, watched).await?;
+        }
+        project(&mut tx, threads).await?;
+        tx.commit().await
+    }
+
+    /// Switches the watch of every worker of this lead.
+    pub async fn set_crew_watches(&self, caller: &Caller, lead: &ThreadId, watched: bool) -> Result<()> {
+        caller.require(Need::Member, "switch a watch")?;
+        let mut tx = self.write().await?;
+        get_untrashed(&mut tx, lead).await?;
+        let workers: Vec<ThreadId> =
+            tx.column(sql!("SELECT id FROM threads WHERE lead_id = ? AND trashed = 0", lead)).await?;
+        for id in &workers {
+            switch(&mut tx, id, watched).await?;
+        }
+        project(&mut tx, workers).await?;
+        tx.commit().await
+    }
+}
+
+/// Switching on a watch that is on changes nothing, so nothing is told twice.
+pub async fn switch(tx: &mut Tx<'_>, id: &ThreadId, watched: bool) -> Result<()> {
+    tx.run(sql!("UPDATE threads SET watch_declined = ? WHERE id = ?", !watched, id)).await?;
+    if tx
+        .run(sql!("UPDATE threads SET watched = ? WHERE id = ? AND watched <> ?", watched, id, watched))
+        .await?
+        > 0
+    {
+        look_afresh(tx, id).await?;
+    }
+    Ok(())
+}
+
+/// A thread with a lead and a PR is watched, unless someone switched that off.
+pub async fn arm_worker(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    tx.run(sql!("UPDATE threads SET watched = 1 WHERE id = ? AND watch_declined = 0 AND lead_id IS NOT NULL AND pr_id IS NOT NULL", id)).await.map(drop)
+}
+
+pub async fn arm_for_new_pr(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    tx.run(sql!("UPDATE threads SET watched = 1 WHERE id = ? AND watch_declined = 0 AND owner_id IN (SELECT id FROM people WHERE watch_new_prs = 1)", id)).await?;
+    arm_worker(tx, id).await
+}
+
+/// Forgets what was told, and has the first look taken soon.
+pub async fn look_afresh(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    tx.run(sql!("UPDATE threads SET told = NULL, told_summary = NULL, told_at = NULL WHERE id = ?", id))
+        .await?;
+    tx.run(sql!(
+        "UPDATE prs SET due_at = ? WHERE state <> 'merged' AND id = (SELECT pr_id FROM threads WHERE id = ?)",
+        tx.now,
+        id
+    ))
+    .await
+    .map(drop)
+}

@@ -1,0 +1,16 @@
+//! The engine against real git, a real database and the GitHub stand-in. They use SQLite unless
+//! `CREWDECK_TEST_POSTGRES` names a server on which they may create databases.
+#![allow(clippy::unwrap_used)]
+
+mod board;
+mod checks;
+mod discovery;
+mod faults;
+mod notices;
+mod people;
+mod quota;
+mod refresh;
+mod rig;
+mod simulation;
+mod threads;
+mod watches;

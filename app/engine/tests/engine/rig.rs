@@ -1,0 +1,277 @@
+//! One engine with its own folder, database, GitHub and clock.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, MutexGuard};
+use std::time::Duration;
+
+use crewdeck_engine::board::{Board, BoardFilter};
+use crewdeck_engine::host::{Host, LocalHost, Reply, Request, host_path};
+use crewdeck_engine::refresh::Report;
+use crewdeck_engine::threads::{NewThread, ThreadChange, ThreadFilter};
+use crewdeck_engine::watch::NoticeFilter;
+use crewdeck_engine::{Caller, Clock, Config, Database, Engine, Environment, PageRequest, github};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::person::Role;
+use crewdeck_model::pr::{PullRequest, Status};
+use crewdeck_model::thread::Thread;
+use crewdeck_model::watch::{Notice, summary};
+use crewdeck_model::worktree::Worktree;
+use crewdeck_standin::git::Checkout;
+use crewdeck_standin::github::{GitHub, Pr, TOKEN, World};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
+use tempfile::TempDir;
+
+pub const SHOP: &str = "acme/shop";
+
+pub struct Rig {
+    pub engine: Engine,
+    /// The admin who owns the local host.
+    pub admin: Caller,
+    pub github: GitHub,
+    pub root: PathBuf,
+    pub setup: Setup,
+    repos: Vec<PathBuf>,
+    _folder: TempDir,
+}
+
+#[derive(Clone)]
+pub struct Setup {
+    pub database: Database,
+    pub github: github::Config,
+    pub env: Environment,
+    clock: Clock,
+}
+
+impl Setup {
+    pub async fn open(&self) -> crewdeck_engine::Result<Engine> {
+        Engine::open(Config {
+            database: self.database.clone(),
+            github: self.github.clone(),
+            host: Arc::new(Serialized(LocalHost::new(self.env.clone()).named("dev-box"))),
+            refresh_every: TimeDelta::seconds(60),
+            clock: self.clock.clone(),
+        })
+        .await
+    }
+
+    /// Goes behind the engine's back.
+    pub async fn execute(&self, statement: &str) {
+        match &self.database {
+            Database::Sqlite(path) => execute(&format!("sqlite://{}", path.display()), statement).await,
+            Database::Postgres(url) => execute(url, statement).await,
+        }
+    }
+}
+
+async fn execute(url: &str, statement: &str) {
+    sqlx::any::install_default_drivers();
+    let mut connection = AnyConnection::connect(url).await.unwrap();
+    connection.execute(AssertSqlSafe(statement)).await.unwrap();
+    connection.close().await.unwrap();
+}
+
+/// Every request and reply crosses the host seam as JSON, as it would cross a network.
+struct Serialized(LocalHost);
+
+#[async_trait::async_trait]
+impl Host for Serialized {
+    async fn call(&self, request: Request) -> Result<Reply, String> {
+        let reply =
+            self.0.call(serde_json::from_str(&serde_json::to_string(&request).unwrap()).unwrap()).await;
+        serde_json::from_str(&serde_json::to_string(&reply).unwrap()).unwrap()
+    }
+}
+
+async fn new_database(root: &Path) -> Database {
+    let Ok(server) = std::env::var("CREWDECK_TEST_POSTGRES") else {
+        return Database::in_folder(&root.join("data"));
+    };
+    let name = format!("test_{}", fastrand::u64(..));
+    execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
+    Database::Postgres(format!("{server}/{name}"))
+}
+
+impl Rig {
+    pub async fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (github, clock) = (GitHub::start().await.unwrap(), Clock::simulated());
+        github.world().clock = Some(clock.now());
+        let env = Environment::isolated(&root).with("USER", "dev-a");
+        let mut config = github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
+            .with_host("github.com", github.url().parse().ok());
+        config.timeout = Duration::from_secs(60);
+        let setup = Setup { database: new_database(&root).await, github: config, env, clock };
+        let engine = setup.open().await.unwrap();
+        Self {
+            admin: engine.local_owner().await.unwrap(),
+            engine,
+            github,
+            root,
+            setup,
+            repos: Vec::new(),
+            _folder: folder,
+        }
+    }
+
+    /// A new engine on the same store, with whatever was changed in `setup`.
+    pub async fn restart(&mut self) {
+        self.engine.close().await;
+        self.engine = self.setup.open().await.unwrap();
+        self.engine.local_owner().await.unwrap();
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.github.world()
+    }
+
+    pub fn advance(&self, by: TimeDelta) {
+        self.setup.clock.advance(by);
+        self.world().clock = Some(self.setup.clock.now());
+    }
+
+    pub async fn person(&self, name: &str, role: Role) -> Caller {
+        let token = self.engine.create_token(Some(name), Some(role)).await.unwrap();
+        self.engine.caller_by_token(&token).await.unwrap().unwrap()
+    }
+
+    /// A scanned clone of `acme/shop`.
+    pub async fn shop(&mut self) -> Checkout {
+        self.world().repo(SHOP);
+        self.repo("shop", Some("git@github.com:acme/shop.git")).await
+    }
+
+    pub async fn repo(&mut self, name: &str, origin: Option<&str>) -> Checkout {
+        let repo = Checkout::init(&self.root.join(name), origin).unwrap();
+        self.scan_too(&repo.path).await;
+        repo
+    }
+
+    pub async fn scan_too(&mut self, path: &Path) {
+        self.repos.push(path.to_owned());
+        self.engine
+            .start_with_repos(&Vec::from_iter(self.repos.iter().map(|path| host_path(path))), None)
+            .await
+            .unwrap();
+    }
+
+    pub fn worktree(&self, repo: &Checkout, branch: &str) -> Checkout {
+        repo.add_worktree(&self.root.join("wt").join(branch.replace('/', "-")), branch).unwrap()
+    }
+
+    pub async fn refresh(&self) -> Report {
+        self.engine.refresh(&self.admin).await.unwrap()
+    }
+
+    /// Lets this much time pass, with a tick every five seconds.
+    pub async fn run_for(&self, seconds: i64) {
+        for _ in 0..seconds / 5 {
+            self.advance(TimeDelta::seconds(5));
+            self.engine.tick().await.unwrap();
+        }
+    }
+
+    pub async fn create(&self, new: NewThread) -> ThreadId {
+        self.engine.create_thread(&self.admin, new).await.unwrap().id
+    }
+
+    pub async fn lead(&self, title: &str) -> ThreadId {
+        self.create(titled(title)).await
+    }
+
+    /// Opens a PR in `acme/shop`, and makes a thread for it under `lead`, titled as its branch.
+    pub async fn worker(&self, lead: Option<&ThreadId>, branch: &str) -> ThreadId {
+        let number = self.world().open(SHOP, branch).number;
+        self.create(NewThread { lead_id: lead.cloned(), pr_url: Some(url(SHOP, number)), ..titled(branch) })
+            .await
+    }
+
+    pub async fn change(&self, id: &ThreadId, change: ThreadChange) -> Thread {
+        self.engine.change_thread(&self.admin, id, change).await.unwrap()
+    }
+
+    pub async fn archive(&self, id: &ThreadId) {
+        self.change(id, ThreadChange { archived: Some(true), ..ThreadChange::default() }).await;
+    }
+
+    pub async fn watch(&self, id: &ThreadId, watched: bool) {
+        self.engine.set_watches(&self.admin, std::slice::from_ref(id), watched).await.unwrap();
+    }
+
+    pub async fn thread(&self, id: &ThreadId) -> Thread {
+        self.engine.thread(&self.admin, id).await.unwrap()
+    }
+
+    pub async fn pr(&self, id: &ThreadId) -> PullRequest {
+        self.thread(id).await.pr.unwrap()
+    }
+
+    pub async fn status(&self, id: &ThreadId) -> Status {
+        self.pr(id).await.status.unwrap()
+    }
+
+    pub async fn threads(&self) -> Vec<Thread> {
+        self.engine.threads(&self.admin, &ThreadFilter::default(), everything()).await.unwrap().items
+    }
+
+    pub async fn on_branch(&self, branch: &str) -> Thread {
+        self.threads().await.into_iter().rfind(|thread| thread.branch() == Some(branch)).unwrap()
+    }
+
+    pub async fn worktrees(&self) -> Vec<Worktree> {
+        self.engine.worktrees(&self.admin, everything()).await.unwrap().items
+    }
+
+    pub async fn board(&self) -> Board {
+        self.engine.board(&self.admin, &BoardFilter::default()).await.unwrap()
+    }
+
+    pub async fn notices(&self) -> Vec<Notice> {
+        self.engine.notices(&self.admin, &NoticeFilter::default(), everything()).await.unwrap().items
+    }
+
+    /// Changes PR `number` of `acme/shop`, refreshes, and gives the new notices in words, with `!`
+    /// after one that wakes.
+    pub async fn news(&self, number: u32, change: impl FnOnce(&mut Pr)) -> Vec<String> {
+        let before = self.notices().await.len();
+        change(self.world().pr(SHOP, number));
+        self.refresh().await;
+        self.notices().await[before..]
+            .iter()
+            .map(|notice| summary(&notice.signals) + if notice.wakes() { "!" } else { "" })
+            .collect()
+    }
+}
+
+pub const NOTHING: [&str; 0] = [];
+
+pub fn titled(title: &str) -> NewThread {
+    NewThread { title: title.into(), ..NewThread::default() }
+}
+
+pub fn url(repo: &str, number: u32) -> String {
+    format!("https://github.com/{repo}/pull/{number}")
+}
+
+pub fn everything() -> PageRequest {
+    PageRequest::new(Some(1_000), None).unwrap()
+}
+
+pub fn fail(pr: &mut Pr) {
+    pr.set_checks(&[("test", "FAILURE")]);
+}
+
+pub fn pass(pr: &mut Pr) {
+    pr.set_checks(&[("test", "SUCCESS")]);
+}
+
+pub fn merge(pr: &mut Pr) {
+    (pr.state, pr.finished_at) = ("MERGED".into(), Some(pr.created_at));
+}
+
+#[track_caller]
+pub fn assert_says(message: impl ToString, part: &str) {
+    let message = message.to_string();
+    assert!(message.contains(part), "{message:?} does not say {part:?}");
+}

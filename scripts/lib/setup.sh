@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Shared by the scripts. Each need_* function fetches a tool that is missing, or says what to install.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit 1
+TOOLS="${CARGO_TARGET_DIR:-$PWD/target}/tools"
+
+step() { printf '\n== %s\n' "$*" >&2; }
+fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# Runs a command for at most SECONDS. macOS has no `timeout`, but it has perl.
+within() {
+  if has timeout; then timeout "$@"; else perl -e 'alarm shift; exec @ARGV' "$@"; fi
+}
+
+# Installs Debian packages, where that is possible without asking for a password.
+apt_install() {
+  has apt-get && [ "$(id -u)" = 0 ] || return 1
+  step "Installing $*"
+  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+# Installs conda-forge packages into a folder of their own, and puts it first on the PATH.
+conda_install() {
+  local prefix="$TOOLS/$1"
+  shift
+  if [ ! -d "$prefix/bin" ]; then
+    has micromamba || return 1
+    step "Installing $* into $prefix"
+    micromamba create -y -q -p "$prefix" -c conda-forge "$@" >/dev/null || return 1
+  fi
+  export PATH="$prefix/bin:$PATH"
+}
+
+need_rust() {
+  has cargo || fail "Rust is missing. Install 1.95 or later from https://rustup.rs."
+  has git || apt_install git || fail "git is missing. Install 2.36 or later."
+  has cc || apt_install build-essential ||
+    fail "A C compiler is missing. Run: sudo apt-get install build-essential (macOS: xcode-select --install)"
+}
+
+has_wasm() { [ -d "$(rustc --print target-libdir --target wasm32-unknown-unknown 2>/dev/null)" ]; }
+
+# Returns non-zero when the target cannot be had. Without a network, rustup can hang.
+fetch_wasm() {
+  has_wasm && return
+  if [ ! -d "$TOOLS/rust/bin" ] && has rustup; then
+    step "Adding the wasm target"
+    within 120 rustup target add wasm32-unknown-unknown && has_wasm && return
+  fi
+  conda_install rust rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0 && has_wasm
+}
+
+need_wasm() {
+  fetch_wasm || fail "The wasm target is missing. Run: rustup target add wasm32-unknown-unknown"
+  export CREWDECK_REQUIRE_WASM=1
+}
+
+need_linters() {
+  { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || within 120 rustup component add rustfmt clippy ||
+    fail "rustfmt or clippy is missing. Run: rustup component add rustfmt clippy"
+  has shellcheck || apt_install shellcheck || conda_install shellcheck shellcheck ||
+    fail "ShellCheck is missing. Run: sudo apt-get install shellcheck (macOS: brew install shellcheck)"
+}
+
+need_node() {
+  has npm || conda_install node nodejs=22 || fail "Node.js is missing. Install 20 or later from https://nodejs.org."
+  if [ ! end2end/node_modules/.package-lock.json -nt end2end/package-lock.json ]; then
+    step "Installing Node packages"
+    npm ci --prefix end2end --no-audit --no-fund
+  fi
+}
+
+# Sets CHROMIUM, unless it is set or Playwright has its own browser.
+need_chromium() {
+  local name
+  for name in "${CHROMIUM:-}" chromium chromium-browser google-chrome; do
+    CHROMIUM=$(command -v "$name") && export CHROMIUM && return
+  done
+  apt_install chromium && export CHROMIUM=/usr/bin/chromium && return
+  unset CHROMIUM
+  (cd end2end && within 600 npx playwright install chromium) ||
+    fail "Chromium is missing. Run: sudo apt-get install chromium, or set CHROMIUM to a Chrome's path."
+}
