@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The close code with which the server says that a tab's session is over.
+pub const SIGNED_OUT: u16 = 4401;
+
 /// Something changed, so the tab should fetch its page again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Update {

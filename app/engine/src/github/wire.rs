@@ -124,6 +124,7 @@ pub struct Facts {
 #[serde(rename_all = "camelCase")]
 struct Review {
     id: String,
+    database_id: Option<i64>,
     state: String,
     submitted_at: Option<Time>,
     author: Option<Named>,
@@ -168,6 +169,8 @@ impl Facts {
             // GitHub's own name for a deleted account.
             author: review.author.map_or("ghost".into(), |author| one_line(&author.name, 100)),
             submitted_at: review.submitted_at,
+            number: review.database_id,
+
             commit: review.commit.map(|commit| commit.name),
         });
         let removal = items(self.timeline_items).last().and_then(|event| {

@@ -38,6 +38,16 @@ row_struct! {
     }
 }
 
+row_struct! {
+    /// A thread of the worktree, with its current PR.
+    struct Holder {
+        thread: ThreadId,
+        current: Option<PrId>,
+        state: Option<String>,
+        chosen: Option<bool>,
+    }
+}
+
 impl Pass<'_> {
     pub async fn search_branches(&mut self) -> Result<()> {
         let searches: Vec<Search> = self.engine.read().await?.all(sql!(
@@ -199,12 +209,12 @@ impl Search {
         if found.is_empty() {
             return Ok(());
         }
-        let threads: Vec<(ThreadId, Option<PrId>, Option<String>, Option<bool>)> = tx.all(sql!(
-            "SELECT t.id, t.pr_id, p.state, tp.chosen FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
+        let threads: Vec<Holder> = tx.all(sql!(
+            "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.chosen FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
                 LEFT JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id WHERE t.worktree_id = ? AND t.trashed = 0",
             self.id
         )).await?;
-        for (thread, current, state, chosen) in threads {
+        for Holder { thread, current, state, chosen } in threads {
             let mut added = HashSet::new();
             for (pr, _) in &found {
                 added.extend(link::add(tx, &thread, pr).await?.then_some(pr));

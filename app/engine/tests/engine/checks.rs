@@ -71,7 +71,7 @@ async fn checks_that_the_token_cannot_read_are_unknown_and_the_rest_of_the_pr_is
     rig.news(1, fail).await;
     assert_eq!(
         rig.news(1, |pr| (pr.checks_forbidden, pr.mergeable) = (true, "CONFLICTING".into())).await,
-        ["has a conflict with main!"]
+        ["conflicts with main!"]
     );
     let checks = rig.status(&worker).await.checks;
     assert_eq!((checks.doubt, checks.failing), (Some(Doubt::Forbidden), vec!["test".to_owned()]));
@@ -123,12 +123,12 @@ async fn a_broken_base_wakes_nobody_about_thirty_prs() {
     let news = rig.news(30, |pr| pr.checks.push(Check::new("lint", "FAILURE"))).await;
     assert_eq!(news[..29], ["checks failed that also fail on the base branch: test"; 29]);
     assert_eq!(news[29..], ["checks failed: lint (also failing on the base branch: test)!"]);
-    assert_eq!((rig.world().requests.len(), rig.board().await.counts.attention), (3, 1));
+    assert_eq!((rig.board().await.counts.attention, rig.world().requests.len()), (1, 3));
 
     // From now on the base is read along with the PRs.
     rig.world().repo(SHOP).branch_checks.insert("main".into(), vec![Check::new("test", "SUCCESS")]);
     assert_eq!(rig.news(1, |_| ()).await, NOTHING);
-    assert_eq!((rig.world().requests.len(), rig.board().await.counts.attention), (5, 30));
+    assert_eq!((rig.board().await.counts.attention, rig.world().requests.len()), (30, 5));
 }
 
 #[tokio::test]

@@ -54,7 +54,7 @@ async fn an_archived_worker_is_polled_with_all_fields() {
                 .review("dev-b", "CHANGES_REQUESTED");
         })
         .await;
-    assert_eq!(news, ["has a conflict with main; changes requested by dev-b; checks failed: e2e, unit!"]);
+    assert_eq!(news, ["conflicts with main; changes requested by dev-b; checks failed: e2e, unit!"]);
     let status = rig.status(&worker).await;
     assert_eq!(
         (status.draft, status.conflict, status.review, status.checks.state),

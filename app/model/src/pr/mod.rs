@@ -109,6 +109,8 @@ pub struct Review {
     pub approves: bool,
     pub submitted_at: Option<Time>,
     pub commit: Option<String>,
+    /// Its anchor on the PR's page.
+    pub number: Option<i64>,
 }
 
 impl Status {

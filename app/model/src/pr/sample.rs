@@ -28,7 +28,14 @@ pub fn rows(checks: &[(&str, Outcome)]) -> ChecksReading {
 }
 
 pub fn review(id: &str, approves: bool) -> Review {
-    Review { id: id.into(), author: format!("dev-{id}"), approves, submitted_at: Some(at(0)), commit: None }
+    Review {
+        id: id.into(),
+        author: format!("dev-{id}"),
+        approves,
+        submitted_at: Some(at(0)),
+        commit: None,
+        number: None,
+    }
 }
 
 /// A green, unreviewed PR that is read again after each change, a minute apart.

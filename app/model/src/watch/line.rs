@@ -33,7 +33,7 @@ fn phrases(signals: &[Signal], name: impl Fn(&str) -> String, most: usize) -> St
     let phrase = |signal: &Signal| match signal {
         Signal::Merged => "merged".to_owned(),
         Signal::Closed => "closed without merging".to_owned(),
-        Signal::Conflict { base } => format!("has a conflict with {}", name(base)),
+        Signal::Conflict { base } => format!("conflicts with {}", name(base)),
         Signal::ChangesRequested { by } if by.is_empty() => "changes requested".to_owned(),
         Signal::ChangesRequested { by } => format!("changes requested by {}", names(by)),
         Signal::ChecksFailed { own, on_base, .. } => match (own.is_empty(), on_base.is_empty()) {

@@ -60,7 +60,7 @@ impl Watch {
 fn the_first_look_is_silent_unless_it_is_bad() {
     assert_eq!(Watch::armed().then(|pr| pr.state = PrState::Merged), "");
     assert_eq!(Watch::armed().then(|pr| (pr.state, pr.conflict) = (PrState::Closed, Some(true))), "");
-    assert_eq!(Watch::armed().then(|pr| pr.conflict = Some(true)), "has a conflict with main!");
+    assert_eq!(Watch::armed().then(|pr| pr.conflict = Some(true)), "conflicts with main!");
     assert_eq!(Watch::armed().checks(&[("test", Failed)]), "checks failed: test!");
 }
 
@@ -109,7 +109,7 @@ fn unknown_neither_raises_nor_clears() {
     let mut watch = Watch::after_first_look();
     assert_eq!(
         watch.then(|pr| (pr.conflict, pr.checks) = (Some(true), rows(&[("test", Failed)]))),
-        "has a conflict with main; checks failed: test!"
+        "conflicts with main; checks failed: test!"
     );
     for doubt in [Doubt::Forbidden, Doubt::OlderCommit, Doubt::Incomplete] {
         assert_eq!(watch.then(|pr| (pr.conflict, pr.checks) = (None, ChecksReading::Doubtful(doubt))), "");
@@ -117,7 +117,7 @@ fn unknown_neither_raises_nor_clears() {
     }
     assert_eq!(watch.then(|pr| (pr.conflict, pr.checks) = (Some(true), rows(&[("test", Failed)]))), "");
     assert_eq!(watch.then(|pr| pr.conflict = Some(false)), "");
-    assert_eq!(watch.then(|pr| pr.conflict = Some(true)), "has a conflict with main!");
+    assert_eq!(watch.then(|pr| pr.conflict = Some(true)), "conflicts with main!");
 }
 
 #[test]

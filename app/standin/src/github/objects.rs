@@ -91,7 +91,7 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
     let reviews = pr.reviews.iter().map(|review| {
         json!({
             "__typename": "PullRequestReview", "id": format!("REVIEW_{repo}_{}_{}", pr.number, review.id),
-            "state": review.state, "submittedAt": time(pr.created_at), "author": user(&review.author),
+            "databaseId": review.id, "state": review.state, "submittedAt": time(pr.created_at), "author": user(&review.author),
             "commit": { "__typename": "Commit", "oid": pr.head },
         })
     });

@@ -21,17 +21,24 @@ pub struct LocalHost {
     env: Environment,
     git: Git,
     name: String,
+    /// No path outside this folder resolves.
+    reach: PathBuf,
 }
 
 impl LocalHost {
     pub fn new(env: Environment) -> Self {
         let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self { git: Git::new(env.clone()), env, name }
+        Self { git: Git::new(env.clone()), env, name, reach: "/".into() }
     }
 
     /// Under another name than the machine's own.
     pub fn named(self, name: &str) -> Self {
         Self { name: name.to_owned(), ..self }
+    }
+
+    /// For the demo, which must not be pointed at the user's own repositories.
+    pub fn confined_to(self, folder: &Path) -> Self {
+        Self { reach: folder.to_owned(), ..self }
     }
 
     fn describe(&self) -> Machine {
@@ -47,7 +54,10 @@ impl LocalHost {
             Ok(rest) => self.env.path("HOME")?.join(rest),
             Err(_) => path.to_owned(),
         };
-        path.is_absolute().then(|| path.canonicalize().ok())?.map(|path| host_path(&path))
+        path.is_absolute()
+            .then(|| path.canonicalize().ok())?
+            .filter(|path| path.starts_with(&self.reach))
+            .map(|path| host_path(&path))
     }
 }
 

@@ -1,0 +1,72 @@
+//! Actions in settings.
+
+use crewdeck_model::repo::RepoRules;
+use leptos::prelude::server;
+
+use super::asking;
+use crate::outcome::{Done, Problem};
+
+#[server(prefix = "/actions", endpoint = "watch-new-prs")]
+pub async fn watch_new_prs(wanted: bool) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.set_watch_new_prs(&caller, wanted).await?;
+    Ok(Done::default())
+}
+
+#[server(prefix = "/actions", endpoint = "add-repo")]
+pub async fn add_repo(path: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.add_repo(&caller, &path).await?;
+    engine.tick_soon();
+    Ok(Done::saying("Added. Its worktrees are on the board."))
+}
+
+#[server(prefix = "/actions", endpoint = "remove-repo")]
+pub async fn remove_repo(path: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.remove_repo(&caller, &path.into()).await?;
+    Ok(Done::saying("No longer scanned. Its threads stay, and nothing on disk was touched."))
+}
+
+/// Each list has one entry a line.
+#[server(prefix = "/actions", endpoint = "repo-rules")]
+pub async fn set_repo_rules(
+    repo: String,
+    ignored_checks: String,
+    adopt_prefixes: String,
+    adopt_authors: String,
+) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let lines = |text: &str| text.lines().map(str::to_owned).collect();
+    // Only a check's name can hold a space or a comma.
+    let words = |text: &str| text.replace(',', " ").split_whitespace().map(str::to_owned).collect();
+    let rules = RepoRules {
+        ignored_checks: lines(&ignored_checks),
+        adopt_prefixes: words(&adopt_prefixes),
+        adopt_authors: words(&adopt_authors),
+    };
+    engine.set_repo_rules(&caller, &repo, rules).await?;
+    engine.tick_soon();
+    Ok(Done::saying("Rules saved."))
+}
+
+#[server(prefix = "/actions", endpoint = "set-chat-webhook")]
+pub async fn set_chat_webhook(url: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.set_chat_webhook(&caller, Some(&url)).await?;
+    Ok(Done::saying("Webhook saved."))
+}
+
+#[server(prefix = "/actions", endpoint = "remove-chat-webhook")]
+pub async fn remove_chat_webhook() -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.set_chat_webhook(&caller, None).await?;
+    Ok(Done::default())
+}
+
+#[server(prefix = "/actions", endpoint = "test-chat-webhook")]
+pub async fn test_chat_webhook() -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.send_chat_test(&caller).await?;
+    Ok(Done::saying("The test message was accepted."))
+}

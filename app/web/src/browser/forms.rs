@@ -1,0 +1,83 @@
+//! Sending a server function's form without leaving the page.
+
+use leptos::prelude::{GetUntracked, RwSignal, Set, document, window};
+use leptos::task::spawn_local;
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Element, FormData, HtmlFormElement, RequestInit, Response, SubmitEvent, UrlSearchParams};
+
+use super::{listen, page};
+use crate::islands::Toast;
+use crate::outcome::{Done, Problem};
+
+const MESSAGE_STAYS_MS: i32 = 5_000;
+
+pub fn start(toast: RwSignal<Toast>) {
+    listen(&document(), "submit", move |event: SubmitEvent| {
+        let Some(form) = event.target().map(JsCast::unchecked_into::<HtmlFormElement>) else { return };
+        let submitter = event.submitter().map(Element::from);
+        let action = submitter
+            .as_ref()
+            .and_then(|button| button.get_attribute("formaction"))
+            .or_else(|| form.get_attribute("action"));
+        let Some(action) = action.filter(|action| action.starts_with("/actions/")) else { return };
+        event.prevent_default();
+        if !form.has_attribute("aria-busy") {
+            spawn_local(submit(form, submitter, action, toast));
+        }
+    });
+}
+
+async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: String, toast: RwSignal<Toast>) {
+    toast.set(Toast::default());
+    let _ = form.set_attribute("aria-busy", "true");
+    let outcome = send(&form, submitter, &action).await;
+    match outcome.unwrap_or_else(|_| {
+        Err("The server did not answer. Check that Crewdeck is running, and try again.".into())
+    }) {
+        Ok(Done { go_to: Some(page), .. }) => drop(window().location().assign(&page)),
+        Ok(Done { message, .. }) => {
+            if page::redraw().await.is_ok() {
+                form.reset();
+            }
+            if let Some(text) = message {
+                spawn_local(show_briefly(Toast { text, is_error: false }, toast));
+            }
+        }
+        // What was typed stays in the form.
+        Err(text) => toast.set(Toast { text, is_error: true }),
+    }
+    let _ = form.remove_attribute("aria-busy");
+}
+
+async fn show_briefly(message: Toast, toast: RwSignal<Toast>) {
+    toast.set(message.clone());
+    page::sleep(MESSAGE_STAYS_MS).await;
+    if toast.get_untracked() == message {
+        toast.set(Toast::default());
+    }
+}
+
+async fn send(
+    form: &HtmlFormElement,
+    submitter: Option<Element>,
+    action: &str,
+) -> Result<Result<Done, String>, JsValue> {
+    let fields = UrlSearchParams::new_with_str_sequence_sequence(&FormData::new_with_form(form)?.into())?;
+    if let Some((name, value)) =
+        submitter.and_then(|button| button.get_attribute("name").zip(button.get_attribute("value")))
+    {
+        fields.append(&name, &value);
+    }
+    let request = RequestInit::new();
+    request.set_method("POST");
+    request.set_body(&fields);
+    let response: Response =
+        JsFuture::from(window().fetch_with_str_and_init(action, &request)).await?.unchecked_into();
+    let body = JsFuture::from(response.text()?).await?.as_string().unwrap_or_default();
+    let parsed = match response.ok() {
+        true => serde_json::from_str(&body).map(Ok),
+        false => serde_json::from_str(&body).map(|problem: Problem| Err(problem.detail)),
+    };
+    parsed.or(Err(JsValue::NULL))
+}

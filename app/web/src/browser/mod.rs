@@ -1,0 +1,49 @@
+//! What runs in the browser. It draws nothing itself: after any change it fetches the page again,
+//! and brings the document into line with it.
+
+mod ages;
+pub mod alerts;
+mod forms;
+mod keys;
+mod morph;
+mod page;
+mod socket;
+
+use leptos::prelude::{RwSignal, document};
+use wasm_bindgen::JsCast;
+use wasm_bindgen::prelude::{Closure, wasm_bindgen};
+use web_sys::{Element, Event, EventTarget};
+
+use crate::islands::{Connection, Toast};
+
+/// Called by `boot.js` before it wakes the islands.
+#[wasm_bindgen]
+pub fn hydrate() {
+    leptos::mount::hydrate_islands();
+}
+
+pub fn start(connection: RwSignal<Connection>, toast: RwSignal<Toast>) {
+    page::start();
+    forms::start(toast);
+    keys::start();
+    ages::start();
+    socket::connect(connection, 0);
+    if let Some(root) = document().document_element() {
+        root.set_class_name("scripted");
+    }
+}
+
+/// Listens for as long as the page lives.
+fn listen<E: JsCast>(target: &EventTarget, name: &str, mut handle: impl FnMut(E) + 'static) {
+    let closure = Closure::<dyn FnMut(Event)>::new(move |event: Event| handle(event.unchecked_into()));
+    let _ = target.add_event_listener_with_callback(name, closure.into_js_value().unchecked_ref());
+}
+
+fn find(selector: &str) -> Option<Element> {
+    document().query_selector(selector).ok()?
+}
+
+fn find_all(selector: &str) -> Vec<Element> {
+    let Ok(found) = document().query_selector_all(selector) else { return Vec::new() };
+    (0..found.length()).filter_map(|index| found.get(index)?.dyn_into().ok()).collect()
+}

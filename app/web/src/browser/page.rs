@@ -1,0 +1,90 @@
+//! Fetching the page again.
+
+use std::cell::Cell;
+
+use leptos::prelude::{document, window};
+use leptos::task::spawn_local;
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{DomParser, Event, Response, SupportedType};
+
+use super::{ages, find, listen, morph};
+
+/// A pass over many PRs changes the store many times a second.
+const REDRAW_AT_MOST_EVERY_MS: i32 = 400;
+
+thread_local! {
+    static OUTDATED: Cell<bool> = const { Cell::new(false) };
+    static CATCHING_UP: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn start() {
+    listen(&document(), "visibilitychange", |_: Event| catch_up());
+}
+
+/// The store's revision that the page shows.
+pub fn revision() -> i64 {
+    revision_of(find("#app"))
+}
+
+fn revision_of(app: Option<web_sys::Element>) -> i64 {
+    app.and_then(|app| app.get_attribute("data-revision")?.parse().ok()).unwrap_or_default()
+}
+
+/// A hidden tab waits until it is shown.
+pub fn mark_outdated() {
+    OUTDATED.set(true);
+    catch_up();
+}
+
+fn catch_up() {
+    if CATCHING_UP.replace(true) {
+        return;
+    }
+    spawn_local(async {
+        while !document().hidden() && OUTDATED.replace(false) {
+            let pause = match redraw().await {
+                Ok(()) => REDRAW_AT_MOST_EVERY_MS,
+                Err(_) => {
+                    OUTDATED.set(true);
+                    10 * REDRAW_AT_MOST_EVERY_MS
+                }
+            };
+            sleep(pause).await;
+        }
+        CATCHING_UP.set(false);
+    });
+}
+
+pub async fn redraw() -> Result<(), JsValue> {
+    let (location, shown) = (window().location(), revision());
+    let response: Response =
+        JsFuture::from(window().fetch_with_str(&location.href()?)).await?.unchecked_into();
+    if response.status() >= 500 {
+        return Err(JsValue::NULL);
+    }
+    let html = JsFuture::from(response.text()?).await?.as_string().unwrap_or_default();
+    let fetched = DomParser::new()?.parse_from_string(&html, SupportedType::TextHtml)?;
+    let (Some(old), Some(new)) = (find("#app"), fetched.get_element_by_id("app")) else {
+        // Signed out.
+        return location.reload();
+    };
+    if old.get_attribute("data-assets") != new.get_attribute("data-assets") {
+        // The server was upgraded.
+        return location.reload();
+    }
+    // Of two fetches that overlap, the older may arrive last.
+    if revision() == shown || revision_of(Some(new.clone())) >= revision() {
+        morph::morph(&old, &new);
+        document().set_title(&fetched.title());
+        ages::restart();
+    }
+    Ok(())
+}
+
+pub async fn sleep(milliseconds: i32) {
+    let timer = js_sys::Promise::new(&mut |resolve, _| {
+        let _ = window().set_timeout_with_callback_and_timeout_and_arguments_0(&resolve, milliseconds);
+    });
+    let _ = JsFuture::from(timer).await;
+}

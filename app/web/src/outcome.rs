@@ -1,0 +1,19 @@
+//! What a server function answers.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Done {
+    /// A page to go to; otherwise the present one is drawn again.
+    pub go_to: Option<String>,
+    /// For a change that the page does not show by itself.
+    pub message: Option<String>,
+    /// The element to come back to after a reload.
+    pub anchor: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Problem {
+    pub status: u16,
+    pub detail: String,
+}

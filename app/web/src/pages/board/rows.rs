@@ -1,0 +1,182 @@
+//! The board's table.
+
+use crewdeck_engine::board::{Board, Counts, Crew, Group};
+use crewdeck_model::board::{Show, Standing};
+use crewdeck_model::person::Need;
+use crewdeck_model::text::counted;
+use crewdeck_model::thread::Thread;
+use crewdeck_model::worktree::WorktreeState;
+use leptos::prelude::*;
+
+use super::BoardQuery;
+use super::summary::rollup;
+use crate::actions::threads::TrashThread;
+use crate::parts::forms::{action, button_for};
+use crate::parts::pr::{PrFacts, no_pr, note};
+use crate::parts::state::{State, Tone};
+use crate::parts::{age, hint, tag, thread_link, watch};
+use crate::site::Visit;
+
+pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> AnyView {
+    let rows = Rows { visit, several_people: board.people.len() > 1 };
+    let has_crews = board.groups.iter().any(|group| group.lead.is_some());
+    let in_trash = query.show == Some(Show::Trash);
+    view! {
+        <table class="table cards board">
+            <caption class="visually-hidden">"Threads, grouped under their lead"</caption>
+            <thead>
+                <tr>
+                    <th scope="col" class="cell-select"><span class="visually-hidden">"Select"</span></th>
+                    <th scope="col" class="cell-run">"Status"</th>
+                    <th scope="col" class="cell-thread">"Thread"</th>
+                    <th scope="col" class="cell-pr">"Pull request"</th>
+                    <th scope="col" class="cell-checks">"Checks"</th>
+                    <th scope="col" class="cell-review">"Review"</th>
+                    <th scope="col" class="cell-merge">"Merge"</th>
+                    <th scope="col" class="cell-age number">"Age"</th>
+                    <th scope="col" class="cell-watch">{if in_trash { "Restore" } else { "Watch" }}</th>
+                </tr>
+            </thead>
+            {board.groups.iter().map(|group| rows.group(group, has_crews)).collect_view()}
+        </table>
+    }
+    .into_any()
+}
+
+struct Rows<'a> {
+    visit: &'a Visit,
+    several_people: bool,
+}
+
+impl Rows<'_> {
+    fn group(&self, group: &Group, has_crews: bool) -> AnyView {
+        let head = match &group.lead {
+            Some(Crew { lead, workers }) => Some(self.row(lead, "lead", Some(workers))),
+            None => has_crews.then(|| {
+                let count = hint(counted(group.threads.len() as u64, "thread"));
+                view! { <tr class="group"><th scope="rowgroup" colspan="9"><b>"Without a lead"</b> " " {count}</th></tr> }.into_any()
+            }),
+        };
+        let kind = if group.lead.is_some() { "worker" } else { "" };
+        let id = group.lead.as_ref().map(|crew| format!("crew-{}", crew.lead.id));
+        view! { <tbody id=id>{head} {group.threads.iter().map(|thread| self.row(thread, kind, None)).collect_view()}</tbody> }.into_any()
+    }
+
+    /// `workers` is given for a lead.
+    fn row(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> AnyView {
+        let (visit, id, now) = (self.visit, &thread.id, self.visit.overview.now);
+        let urgent = Standing::of(thread) == Standing::Attention && !thread.trashed;
+        let running = match thread.is_running(now) {
+            true => State::new(Tone::Live, "running", "Running"),
+            false => State::new(Tone::Nothing, "idle", "Idle"),
+        };
+        let select = (visit.may(Need::Member) && !thread.trashed).then(|| {
+            view! { <input type="checkbox" form="selection" name=format!("selected[{id}]") data-key="x" aria-label=format!("Select {}", thread.title) /> }
+        });
+        let last = match thread.trashed && visit.may(Need::OwnerOrAdmin(&thread.owner_id)) {
+            true => action::<TrashThread>(
+                "watch",
+                &[("thread", id.as_str()), ("trashed", "false")],
+                button_for("small", "Restore", &thread.title),
+            ),
+            false => watch::cell(thread, visit),
+        };
+        let since = thread
+            .pr
+            .as_ref()
+            .and_then(|pr| pr.status.as_ref())
+            .map_or(thread.created_at, |status| status.created_at);
+        view! {
+            <tr id=id.to_string() class=format!("{kind}{}", if urgent { " attention" } else { "" }) data-row>
+                <td class="cell-select">{select}</td>
+                {running.cell("cell-run")}
+                <th scope="row" class="cell-thread">{self.name(thread, workers.is_some(), kind == "worker")}</th>
+                {self.facts(thread, workers)}
+                <td class="cell-age number">{age(since, now)}</td>
+                <td class="cell-watch">{last}</td>
+            </tr>
+            {self.notes(thread, kind, workers)}
+        }
+        .into_any()
+    }
+
+    fn name(&self, thread: &Thread, leads: bool, under_lead: bool) -> AnyView {
+        let gone = thread
+            .worktree
+            .as_ref()
+            .filter(|worktree| worktree.state == WorktreeState::Missing)
+            .map(|_| "worktree gone".to_owned());
+        let lead = thread
+            .lead
+            .as_ref()
+            .filter(|lead| !under_lead && lead.is_live())
+            .map(|lead| format!("under {}", lead.title));
+        let asides: Vec<_> =
+            [self.several_people.then(|| thread.owner.clone()), lead, gone].into_iter().flatten().collect();
+        let branch = thread.branch().filter(|branch| *branch != thread.title);
+        let aside = (!asides.is_empty())
+            .then(|| format!("{}{}", if branch.is_some() { " · " } else { "" }, asides.join(" · ")));
+        view! {
+            {thread_link(&thread.id, &thread.title)}
+            {leads.then(|| tag("", None, "Lead"))}
+            {thread.pinned.then(|| tag("", Some("pin"), "Pinned"))}
+            {thread.archived.then(|| tag("", Some("archive"), "Archived"))}
+            " " <span class="detail">{branch.map(|branch| view! { <code>{branch.to_owned()}</code> })} {aside}</span>
+        }
+        .into_any()
+    }
+
+    fn facts(&self, thread: &Thread, workers: Option<&Counts>) -> AnyView {
+        match (&thread.pr, workers) {
+            (Some(pr), _) => {
+                let facts = PrFacts::new(pr, &self.visit.overview);
+                let merge = facts.merge().map_or_else(
+                    || view! { <td class="cell-merge"></td> }.into_any(),
+                    |state| state.cell("cell-merge"),
+                );
+                view! { <td class="cell-pr">{facts.identity()}</td> {facts.checks().cell("cell-checks")} {facts.review().cell("cell-review")} {merge} }.into_any()
+            }
+            (None, Some(workers)) => {
+                view! { <td colspan="4" class="cell-rollup">{self.crew(thread, workers)}</td> }.into_any()
+            }
+            (None, None) => {
+                view! { <td colspan="4" class="cell-none">{no_pr(thread).view()}</td> }.into_any()
+            }
+        }
+    }
+
+    fn crew(&self, lead: &Thread, workers: &Counts) -> AnyView {
+        view! {
+            <div class="crew">
+                <p>{rollup(workers)} " " <span class="detail">{counted(workers.active, "worker")}</span></p>
+                {watch::crew_buttons(&lead.id, &lead.title, self.visit)}
+            </div>
+        }
+        .into_any()
+    }
+
+    fn notes(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> Option<AnyView> {
+        let stale = thread
+            .pr
+            .as_ref()
+            .filter(|pr| pr.is_unfinished())
+            .and_then(|pr| PrFacts::new(pr, &self.visit.overview).stale_note(false));
+        let earlier = (thread.earlier_open_prs > 0).then(|| {
+            let cure = view! { <a href=format!("/threads/{}#earlier", thread.id)>"See which"</a> };
+            note(
+                "open",
+                format!("{} still open.", counted(thread.earlier_open_prs, "earlier PR")).into_any(),
+                cure.into_any(),
+            )
+        });
+        // A lead with a PR of its own has no room left in its row for its crew.
+        let crew = workers.filter(|_| thread.pr.is_some()).map(|workers| self.crew(thread, workers));
+        let notes: Vec<_> = [watch::unheard_note(thread, self.visit), stale, earlier, crew]
+            .into_iter()
+            .flatten()
+            .map(|note| view! { <div>{note}</div> })
+            .collect();
+        let class = format!("note{}", if kind.is_empty() { String::new() } else { format!(" of-{kind}") });
+        (!notes.is_empty() && !thread.trashed).then(|| view! { <tr id=format!("note-{}", thread.id) class=class><td colspan="2"></td><td colspan="7" class="cell-note">{notes}</td></tr> }.into_any())
+    }
+}

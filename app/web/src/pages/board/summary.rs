@@ -1,0 +1,57 @@
+//! The four figures above the board. Each is a link that filters it.
+
+use crewdeck_engine::board::Counts;
+use crewdeck_model::board::Show;
+use crewdeck_model::text::{counted, number};
+use leptos::prelude::*;
+
+use super::BoardQuery;
+use crate::parts::{hint, icon};
+
+pub fn summary(counts: &Counts, query: &BoardQuery) -> AnyView {
+    let figure = |show: Show,
+                  tone: &'static str,
+                  icon_name: &str,
+                  count: u64,
+                  words: &'static str,
+                  aside: Option<String>| {
+        let current = query.show == Some(show);
+        view! {
+            <li>
+                <a class=format!("figure {}", if count > 0 { tone } else { "" }) href=query.link((!current).then_some(show), "") aria-current=current.then_some("true")>
+                    {icon(icon_name)} <b>{number(count)}</b> {format!(" {words} ")} {aside.map(hint)}
+                </a>
+            </li>
+        }
+        .into_any()
+    };
+    let unheard = (counts.unheard > 0).then(|| format!("{} with no live lead", number(counts.unheard)));
+    view! {
+        <ul class="summary" id="summary" aria-label="Summary; each figure filters the board">
+            {figure(Show::Attention, "bad", "warning", counts.attention, need_attention(counts.attention), unheard)}
+            {figure(Show::Review, "", "eye", counts.review, "ready for review", None)}
+            {figure(Show::Merge, "good", "ready", counts.merge, "ready to merge", None)}
+            {figure(Show::Running, "live", "running", counts.running, "running", Some(format!("of {}", counted(counts.active, "thread"))))}
+        </ul>
+    }
+    .into_any()
+}
+
+/// A crew's figures in a sentence.
+pub fn rollup(workers: &Counts) -> String {
+    let parts = [
+        (workers.attention, need_attention(workers.attention)),
+        (workers.review, "ready for review"),
+        (workers.merge, "ready to merge"),
+    ];
+    let said: Vec<_> = parts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, words)| format!("{} {words}", number(*count)))
+        .collect();
+    if said.is_empty() { "Nothing waits for a person".into() } else { said.join(", ") }
+}
+
+fn need_attention(count: u64) -> &'static str {
+    if count == 1 { "needs attention" } else { "need attention" }
+}

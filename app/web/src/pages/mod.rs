@@ -1,0 +1,20 @@
+//! One handler for each page: it asks the engine for the page's data, then draws it.
+
+mod board;
+mod inbox;
+mod new_thread;
+mod settings;
+mod thread;
+mod worktrees;
+
+pub use self::board::board;
+pub use self::inbox::inbox;
+pub use self::new_thread::new_thread;
+pub use self::settings::settings;
+pub use self::thread::thread;
+pub use self::worktrees::worktrees;
+
+/// A filter that is empty in the address is not set.
+fn given(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
+}

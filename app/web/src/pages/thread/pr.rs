@@ -1,0 +1,147 @@
+//! The PR's checks and reviews, and the thread's earlier PRs.
+
+use crewdeck_engine::threads::ThreadDetail;
+use crewdeck_model::person::Need;
+use crewdeck_model::pr::{Check, Doubt, Outcome, PullRequest, Review, Status};
+use crewdeck_model::text::counted;
+use crewdeck_model::thread::Thread;
+use leptos::prelude::*;
+
+use crate::actions::threads::DetachPr;
+use crate::parts::forms::{action, button_for};
+use crate::parts::pr::PrFacts;
+use crate::parts::state::{State, Tone};
+use crate::parts::{age, card, hint, icon};
+use crate::site::Visit;
+
+/// With more checks than this, those that need no look are folded away.
+const CHECKS_SHOWN: usize = 12;
+
+fn read_pr(thread: &Thread) -> Option<(&PullRequest, &Status)> {
+    thread.pr.as_ref().and_then(|pr| Some((pr, pr.status.as_ref()?)))
+}
+
+pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+    let (pr, status) = read_pr(&detail.thread)?;
+    let stale = PrFacts::new(pr, &visit.overview).is_stale();
+    let list = |checks: &[Check]| view! { <ul class="rows">{checks.iter().map(|check| check_row(check, status, stale)).collect_view()}</ul> };
+    let notable =
+        detail.checks.iter().take_while(|check| check.outcome < Outcome::Passed && !check.ignored).count();
+    let (shown, folded) = detail.checks.split_at(if detail.checks.len() > CHECKS_SHOWN {
+        notable
+    } else {
+        detail.checks.len()
+    });
+    let why_none = match status.checks.doubt {
+        _ if !detail.checks.is_empty() => None,
+        Some(Doubt::Forbidden) => Some(
+            "The token cannot read this repository’s checks. A fine-grained token never can on a private repository; use gh’s login or a classic token.",
+        ),
+        Some(Doubt::OlderCommit) => {
+            Some("GitHub still has an older commit’s results. They are read again shortly.")
+        }
+        Some(_) => Some("GitHub did not give all of the checks. They are read again on the next pass."),
+        None => Some("No check has reported on this commit."),
+    };
+    let commit: String = status.head.chars().take(7).collect();
+    let beside = view! {
+        <span class="hint">"on " <code>{commit}</code> {pr.checked_at.map(|at| view! { ", read " {age(at, visit.overview.now)} " ago" })}</span>
+        <a class="push" href=format!("{}/checks", pr.reference.url())>"Checks on GitHub"</a>
+    };
+    let body = view! {
+        {why_none.map(|why| view! { <p class="card-body muted">{why}</p> })}
+        {(!shown.is_empty()).then(|| list(shown))}
+        {(!folded.is_empty()).then(|| view! {
+            <details class="fold rows-fold"><summary>{icon("chevron")} {format!("{} passed, skipped or ignored", counted(folded.len() as u64, "check"))}</summary>{list(folded)}</details>
+        })}
+    };
+    Some(card("checks", "Checks", beside, body))
+}
+
+fn check_row(check: &Check, status: &Status, stale: bool) -> AnyView {
+    let on_base = check.outcome == Outcome::Failed && status.checks.on_base.contains(&check.name);
+    let state = match check.outcome {
+        outcome if stale => State::new(Tone::Quiet, "unknown", format!("Was {outcome}")),
+        Outcome::Failed => {
+            State::new(if on_base || check.ignored { Tone::Quiet } else { Tone::Bad }, "fail", "Failed")
+        }
+        Outcome::Pending => State::new(Tone::Plain, "pending", "Pending"),
+        Outcome::Cancelled => State::new(Tone::Quiet, "closed", "Cancelled"),
+        Outcome::Passed => State::new(Tone::Good, "pass", "Passed"),
+        Outcome::Skipped => State::new(Tone::Quiet, "dash", "Skipped"),
+    };
+    let asides = [
+        check.workflow.clone(),
+        on_base.then(|| format!("also fails on {}", status.base)),
+        check.ignored.then(|| "ignored".into()),
+    ];
+    view! {
+        <li>
+            <span class="row-state">{state.view()}</span>
+            <span class="grow"><b class="title">{check.name.clone()}</b> " " {hint(asides.into_iter().flatten().collect::<Vec<_>>().join(" · "))}</span>
+            {check.url.clone().map(|url| view! { <a href=url rel="noreferrer">"Details" <span class="visually-hidden">{format!(" of {}", check.name)}</span></a> })}
+        </li>
+    }
+    .into_any()
+}
+
+pub fn reviews(thread: &Thread, visit: &Visit) -> Option<AnyView> {
+    let (pr, status) = read_pr(thread)?;
+    let row = |review: &Review| {
+        let state = if review.approves {
+            State::new(Tone::Good, "check", "Approved")
+        } else {
+            State::new(Tone::Warn, "changes", "Changes requested")
+        };
+        let outdated = review
+            .commit
+            .as_ref()
+            .is_some_and(|commit| *commit != status.head)
+            .then(|| hint("on an older commit"));
+        let link = format!(
+            "{}{}",
+            pr.reference.url(),
+            review.number.map(|number| format!("#pullrequestreview-{number}")).unwrap_or_default()
+        );
+        view! {
+            <li>
+                <span class="row-state wide">{state.view()}</span>
+                <span class="grow">
+                    <b class="title">{review.author.clone()}</b> " "
+                    {review.submitted_at.map(|at| view! { <span class="hint">{age(at, visit.overview.now)} " ago "</span> })} {outdated}
+                </span>
+                <a href=link>"Read" <span class="visually-hidden">{format!(" the review by {}", review.author)}</span></a>
+            </li>
+        }
+    };
+    let body = match status.reviews.is_empty() {
+        true => {
+            view! { <p class="card-body muted">"Nobody has approved or requested changes."</p> }.into_any()
+        }
+        false => view! { <ul class="rows">{status.reviews.iter().map(row).collect_view()}</ul> }.into_any(),
+    };
+    let title = (status.title != thread.title).then(|| hint(format!("of “{}”", status.title)));
+    Some(card(
+        "reviews",
+        "Reviews",
+        view! { {title} <a class="push" href=format!("{}/files", pr.reference.url())>"Review on GitHub"</a> },
+        body,
+    ))
+}
+
+pub fn earlier(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+    let thread = &detail.thread;
+    let row = |pr: &PullRequest| {
+        let detach = (visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && !thread.trashed).then(|| {
+            action::<DetachPr>(
+                "",
+                &[("thread", thread.id.as_str()), ("pr", pr.id.as_str())],
+                button_for("small", "Detach", &pr.reference.to_string()),
+            )
+        });
+        view! { <li id=pr.id.to_string()><span class="grow">{PrFacts::new(pr, &visit.overview).identity()}</span> {detach}</li> }
+    };
+    let list = view! { <ul class="rows">{detail.earlier_prs.iter().map(row).collect_view()}</ul> };
+    (!detail.earlier_prs.is_empty())
+        .then(|| card("earlier", "Earlier pull requests", hint("Polled while open"), list))
+}

@@ -1,0 +1,27 @@
+//! A notice in words.
+
+use crewdeck_model::watch::{Notice, NoticeState, Signal, summary};
+
+use super::state::{State, Tone};
+
+/// What it says, drawn as its most pressing signal.
+pub fn headline(notice: &Notice) -> State {
+    let (tone, icon) = match notice.signals.iter().find(|signal| signal.wakes()).or(notice.signals.first()) {
+        Some(Signal::Merged) => (Tone::Plain, "merged"),
+        Some(Signal::Closed) | None => (Tone::Plain, "closed"),
+        Some(Signal::Conflict { .. }) => (Tone::Warn, "conflict"),
+        Some(Signal::ChangesRequested { .. }) => (Tone::Warn, "changes"),
+        Some(Signal::ChecksFailed { own_is_new: false, .. }) => (Tone::Plain, "fail"),
+        Some(Signal::ChecksFailed { .. } | Signal::Ejected { .. }) => (Tone::Bad, "fail"),
+        Some(Signal::ChecksRecovered { .. }) => (Tone::Good, "pass"),
+    };
+    let words = summary(&notice.signals);
+    let mut letters = words.chars();
+    let sentence: String =
+        letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect();
+    match notice.state {
+        NoticeState::Stale => State::new(Tone::Quiet, icon, sentence).detail("No longer true"),
+        NoticeState::Delivered => State::new(tone, icon, sentence).detail("Delivered to the agent"),
+        NoticeState::Pending => State::new(tone, icon, sentence),
+    }
+}

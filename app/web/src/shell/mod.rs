@@ -1,0 +1,115 @@
+//! What surrounds a page's own content.
+
+mod bare;
+mod footer;
+mod nav;
+mod status;
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use crewdeck_engine::Error;
+use hydration_context::SsrSharedContext;
+use leptos::prelude::*;
+
+pub use self::nav::Section;
+use crate::Site;
+use crate::parts::{callout, empty, prose};
+use crate::site::{Visit, status_of};
+
+const ICONS: &str = include_str!("../../../../style/icons.svg");
+
+pub struct Page {
+    pub title: String,
+    /// The left of the top bar: a heading or a trail, and any filters.
+    pub top: AnyView,
+    pub content: AnyView,
+    /// The keys that do something here, beside `?`.
+    pub keys: &'static [(&'static str, &'static str)],
+}
+
+impl Visit {
+    /// Draws the page from what was loaded for it, or says why that failed.
+    pub fn respond<T>(
+        &self,
+        section: Section,
+        loaded: Result<T, Error>,
+        draw: impl FnOnce(T) -> Page,
+    ) -> Response {
+        let status = loaded.as_ref().map_or_else(status_of, |_| StatusCode::OK);
+        self.site.document(status, true, || {
+            let page = loaded.map_or_else(|error| refusal(status, &error), draw);
+            let unread = if self.overview.unread > 0 {
+                format!("({}) ", nav::unread(&self.overview))
+            } else {
+                String::new()
+            };
+            (format!("{unread}{}", page.title), self.frame(section, page))
+        })
+    }
+
+    fn frame(&self, section: Section, page: Page) -> AnyView {
+        let demo = view! { <b>"This is a demo."</b> " Its repositories are in a temporary folder, and its GitHub is a stand-in, so its links to GitHub are not real." };
+        view! {
+            <a class="skip-link" href="#main">"Skip to content"</a>
+            <div class="app" id="app" data-revision=self.overview.revision data-assets=self.site.assets>
+                {nav::sidebar(self, section)}
+                <div class="content">
+                    <main id="main">
+                        <header class="topbar">{page.top} {status::freshness(self)}</header>
+                        <div class="page stack">
+                            {self.site.is_demo.then(|| callout("live slim", "running", demo))}
+                            {status::problems(&self.overview, section)}
+                            {page.content}
+                            {footer::footer(&self.site, page.keys)}
+                        </div>
+                    </main>
+                </div>
+            </div>
+            {footer::key_list(page.keys)}
+        }
+        .into_any()
+    }
+}
+
+fn refusal(status: StatusCode, error: &Error) -> Page {
+    let title = bare::heading(status);
+    let content = empty(
+        "This page cannot be shown",
+        view! { {prose(&error.report())} " " <a href="/">"Go to the board"</a> },
+    );
+    Page { title: title.into(), top: view! { <h1>{title}</h1> }.into_any(), content, keys: &[] }
+}
+
+impl Site {
+    /// `draw` gives the title and the body. All data is loaded by now, so nothing streams or suspends.
+    fn document(
+        &self,
+        status: StatusCode,
+        scripted: bool,
+        draw: impl FnOnce() -> (String, AnyView),
+    ) -> Response {
+        let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
+        let html = owner.with(|| {
+            let (title, body) = draw();
+            let assets = self.assets;
+            view! {
+                <html lang="en">
+                    <head>
+                        <meta charset="utf-8" />
+                        <meta name="viewport" content="width=device-width, initial-scale=1" />
+                        <title>{format!("{title} · Crewdeck")}</title>
+                        <link rel="icon" href=format!("{assets}/favicon.svg") type="image/svg+xml" />
+                        <link rel="stylesheet" href=format!("{assets}/crewdeck.css") />
+                        {(scripted && self.has_browser_code).then(|| view! { <script type="module" src=format!("{assets}/boot.js")></script> })}
+                    </head>
+                    <body>{body} <div class="sprite" inner_html=ICONS></div></body>
+                </html>
+            }
+            .to_html()
+        });
+        owner.unset_with_forced_cleanup();
+        (status, Html(format!("<!DOCTYPE html>{html}"))).into_response()
+    }
+}

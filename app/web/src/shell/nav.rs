@@ -1,0 +1,56 @@
+//! The sidebar.
+
+use crewdeck_engine::overview::Overview;
+use crewdeck_model::text::number;
+use leptos::prelude::*;
+
+use crate::parts::icon;
+use crate::site::Visit;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Board,
+    /// Under the board, but not the board itself.
+    Thread,
+    Worktrees,
+    Inbox,
+    Settings,
+}
+
+pub fn sidebar(visit: &Visit, current: Section) -> AnyView {
+    let overview = &visit.overview;
+    let item = |section: Section,
+                path: &'static str,
+                icon_name: &str,
+                label: &'static str,
+                count: Option<(String, &'static str)>| {
+        let place = match (section, current) {
+            _ if section == current => Some("page"),
+            (Section::Board, Section::Thread) => Some("true"),
+            _ => None,
+        };
+        let count = count.map(|(count, meaning)| view! { " " <span class="nav-count">{count} <span class="visually-hidden">{meaning}</span></span> });
+        view! { <li><a href=path aria-current=place>{icon(icon_name)} <span class="nav-label">{label}</span> {count}</a></li> }.into_any()
+    };
+    view! {
+        <header class="sidebar">
+            <div class="sidebar-inner">
+                <a class="brand" href="/">{icon("logo")} "Crewdeck"</a>
+                <nav aria-label="Main">
+                    <ul class="nav">
+                        {item(Section::Board, "/", "board", "Board", Some((number(overview.threads), " threads")))}
+                        {item(Section::Worktrees, "/worktrees", "folder", "Worktrees", Some((number(overview.worktrees), " on disk")))}
+                        {item(Section::Inbox, "/inbox", "inbox", "Inbox", (overview.unread > 0).then(|| (unread(overview), " unread")))}
+                        {item(Section::Settings, "/settings", "settings", "Settings", None)}
+                    </ul>
+                </nav>
+                <p class="account">{icon("person")} <span class="account-name">{visit.caller.name.clone()}</span> " " <span class="hint push">{visit.caller.role.as_str()}</span></p>
+            </div>
+        </header>
+    }
+    .into_any()
+}
+
+pub fn unread(overview: &Overview) -> String {
+    if overview.unread > 99 { "99+".into() } else { overview.unread.to_string() }
+}

@@ -1,0 +1,63 @@
+//! How fresh the facts are, and whatever keeps them from being fresher.
+
+use crewdeck_engine::overview::Overview;
+use crewdeck_model::person::Need;
+use crewdeck_model::text::{self, number};
+use leptos::prelude::*;
+
+use super::Section;
+use crate::actions::threads::RefreshNow;
+use crate::parts::forms::action;
+use crate::parts::{age, callout, icon, prose};
+use crate::site::Visit;
+
+pub fn freshness(visit: &Visit) -> AnyView {
+    let Overview { now, refreshed_at, github, .. } = &visit.overview;
+    let failing = github.iter().any(|(_, state)| state.error.is_some());
+    let when = match refreshed_at {
+        Some(at) => {
+            view! { {if failing { "Last tried " } else { "Refreshed " }} {age(*at, *now)} " ago" }.into_any()
+        }
+        None => "First refresh under way".into_any(),
+    };
+    let pause = github.iter().filter_map(|(_, state)| state.paused_until(*now)).max();
+    let quota = github.iter().filter_map(|(_, state)| state.quota(*now)).min_by_key(|quota| quota.remaining);
+    let detail = match (pause, quota) {
+        (Some(until), _) => Some(format!("Paused by GitHub for {}", text::age((until - *now).num_seconds()))),
+        (None, Some(quota)) => Some(format!(
+            "GitHub quota: {} left{}",
+            number(quota.remaining),
+            if quota.is_low() { ", slowed" } else { "" }
+        )),
+        (None, None) => None,
+    };
+    view! {
+        <div class="freshness">
+            <p>{when} {detail.map(|detail| view! { " " <span class="detail">{detail}</span> })}</p>
+            {visit.may(Need::Member).then(|| action::<RefreshNow>("refresh", &[], view! { <button type="submit" class="button">{icon("refresh")} <span class="wide-only">"Refresh now"</span></button> }))}
+        </div>
+    }
+    .into_any()
+}
+
+pub fn problems(overview: &Overview, section: Section) -> AnyView {
+    let github = overview.github.iter().filter_map(|(_, state)| state.error.as_ref());
+    let github = github.map(|error| {
+        callout(
+            "warn",
+            "warning",
+            view! { <b>"Pull requests are not being refreshed."</b> " " {prose(error)} },
+        )
+    });
+    // Settings lists these beside each repository.
+    let about_repos = |_: &&String| matches!(section, Section::Board | Section::Worktrees);
+    let errors = overview.repo_errors.iter().filter(about_repos).map(|error| {
+        callout("warn", "warning", view! { <b>"A repository is not being scanned."</b> " " {prose(error)} })
+    });
+    let notes = overview
+        .repo_notes
+        .iter()
+        .filter(|_| section == Section::Board)
+        .map(|note| callout("slim", "unknown", prose(note)));
+    github.chain(errors).chain(notes).collect_view().into_any()
+}

@@ -1,0 +1,104 @@
+//! The pages' routes, and what each request to one starts with.
+
+use axum::Router;
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Response;
+use axum::routing::{get, post};
+use crewdeck_engine::overview::Overview;
+use crewdeck_engine::{Caller, Engine, Error};
+use crewdeck_model::person::Need;
+use serde::de::DeserializeOwned;
+
+use crate::{actions, pages};
+
+#[derive(Clone)]
+pub struct Site {
+    pub engine: Engine,
+    /// The path under which the server has the style sheet and the browser code.
+    pub assets: &'static str,
+    /// False in a build without the wasm target.
+    pub has_browser_code: bool,
+    pub is_demo: bool,
+}
+
+impl Site {
+    /// Every page and server function. The server puts each request's [`Caller`] into its extensions.
+    pub fn routes(&self) -> Router {
+        Router::new()
+            .route("/", get(pages::board))
+            .route("/threads/new", get(pages::new_thread))
+            .route("/threads/{id}", get(pages::thread))
+            .route("/worktrees", get(pages::worktrees))
+            .route("/inbox", get(pages::inbox))
+            .route("/settings", get(pages::settings))
+            .route("/actions/{name}", post(actions::call))
+            .with_state(self.clone())
+    }
+}
+
+/// `text`, if it is a path on this server and so safe to redirect to.
+pub fn local_path(text: &str) -> Option<&str> {
+    let plain = text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    (plain && text.starts_with('/') && !text.starts_with("//")).then_some(text)
+}
+
+/// One signed-in request for a page.
+pub(crate) struct Visit {
+    pub site: Site,
+    pub caller: Caller,
+    pub overview: Overview,
+    query: String,
+}
+
+impl FromRequestParts<Site> for Visit {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, site: &Site) -> Result<Self, Response> {
+        let caller = parts.extensions.get::<Caller>().cloned().ok_or_else(|| site.sign_in_page(None, "/"))?;
+        let overview = site
+            .engine
+            .overview(&caller)
+            .await
+            .map_err(|error| site.problem_page(status_of(&error), &error.report()))?;
+        Ok(Self {
+            site: site.clone(),
+            caller,
+            overview,
+            query: parts.uri.query().unwrap_or_default().to_owned(),
+        })
+    }
+}
+
+impl Visit {
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_urlencoded::from_str(&self.query).map_err(|error| {
+            Error::Invalid(format!(
+                "The address has a filter that makes no sense: {error}. Start again from the board."
+            ))
+        })
+    }
+
+    /// For showing only the controls that will work. The engine decides what is allowed.
+    pub fn may(&self, need: Need<'_>) -> bool {
+        self.caller.meets(need)
+    }
+}
+
+pub(crate) fn status_of(error: &Error) -> StatusCode {
+    StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_paths_on_this_server_are_local() {
+        assert_eq!(super::local_path("/inbox?lead=t-1"), Some("/inbox?lead=t-1"));
+        for elsewhere in
+            ["", "https://other.example/", "//other.example", "/\\other.example", "/\t/other.example"]
+        {
+            assert_eq!(super::local_path(elsewhere), None, "{elsewhere}");
+        }
+    }
+}
