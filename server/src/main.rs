@@ -1,1 +1,43 @@
-fn main() {}
+//! The `crewdeck` binary: the command line, sign-in, and the HTTP routes around the pages.
+#![recursion_limit = "256"]
+
+mod api;
+mod cli;
+mod commands;
+mod config;
+mod http;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::cli::{Cli, Command, TokenCommand};
+use crate::config::UsageError;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter = EnvFilter::try_from_env("CREWDECK_LOG")
+        .unwrap_or_else(|_| EnvFilter::new("warn,crewdeck=info,sqlx=error"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_writer(std::io::stderr)
+        .init();
+
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
+        Command::Serve(flags) => commands::serve(flags).await,
+        Command::Demo(flags) => commands::demo(flags).await,
+        Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await,
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The benchmarks behind `docs/performance.md`. Times are only ever compared within one run.
+#![allow(clippy::unwrap_used)]
+
+mod board;
+#[path = "../../tests/binary/harness.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod harness;
+mod polling;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let mut figures = Figures::default();
+    for name in
+        if chosen.is_empty() { ["refresh", "quota", "board"].map(String::from).into() } else { chosen }
+    {
+        println!("\n{name}");
+        match name.as_str() {
+            "refresh" => polling::refresh(&mut figures).await,
+            "quota" => polling::quota(&mut figures).await,
+            "board" => board::board(&mut figures).await,
+            _ => panic!("There is no benchmark {name:?}. See docs/performance.md for their names."),
+        }
+    }
+    if figures.missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+#[derive(Default)]
+struct Figures {
+    missed: bool,
+}
+
+impl Figures {
+    fn note(&self, what: &str, value: f64) {
+        println!("  {what:<66} {:>8}", (value * 100.0).round() / 100.0);
+    }
+
+    fn at_most(&mut self, what: &str, value: f64, target: f64) {
+        self.missed |= value > target;
+        println!(
+            "  {what:<66} {:>8}  target: at most {target}{}",
+            (value * 100.0).round() / 100.0,
+            if value > target { "  MISSED" } else { "" }
+        );
+    }
+}
+
+fn median_ms(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1_000.0
+}

@@ -1,0 +1,117 @@
+//! What keeping 1,000 PRs true costs in requests and in quota.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crewdeck_engine::host::LocalHost;
+use crewdeck_engine::threads::NewThread;
+use crewdeck_engine::{Clock, Config, Database, Engine, Environment, github};
+use crewdeck_model::TimeDelta;
+use crewdeck_standin::github::{Pr, TOKEN};
+use serde_json::json;
+
+use crate::Figures;
+use crate::harness::Home;
+
+const PRS: usize = 1_000;
+const REPOS: usize = 20;
+const ACTIVE: usize = 100;
+
+/// Opens the `n`th PR, two days ago, and gives its URL.
+fn open(home: &Home, n: usize) -> String {
+    let (repo, mut world) = (format!("acme/repo-{}", n % REPOS), home.github.world());
+    let pr = world.open(&repo, &format!("work-{n}"));
+    pr.created_at -= TimeDelta::days(2);
+    format!("https://github.com/{repo}/pull/{}", pr.number)
+}
+
+fn change(home: &Home, n: usize, change: impl FnOnce(&mut Pr)) {
+    change(&mut home.github.world().repos[n % REPOS].prs[n / REPOS]);
+}
+
+pub async fn refresh(figures: &mut Figures) {
+    let home = Home::on_sqlite().await;
+    let server = home.serve(&[]).await;
+    for n in 0..PRS {
+        server.create(json!({ "title": "Work", "pr_url": open(&home, n) })).await;
+    }
+    (0..PRS).step_by(7).for_each(|n| change(&home, n, |pr| _ = pr.set_checks(&[("test", "FAILURE")])));
+    server.refresh().await;
+    home.github.world().requests.clear();
+    assert_eq!(server.refresh().await["polled"], PRS);
+    let world = home.github.world();
+    figures.at_most("requests to refresh 1,000 known open PRs", world.requests.len() as f64, 45.0);
+    figures.at_most("requests in flight at once", world.most_in_flight as f64, 1.0);
+}
+
+/// One hour on a simulated clock, after half an hour to reach a steady state. Each active PR is pushed
+/// to every ten minutes; its checks then run for five, and one run in four fails.
+pub async fn quota(figures: &mut Figures) {
+    let (home, clock, mut rng) = (Home::on_sqlite().await, Clock::simulated(), fastrand::Rng::with_seed(1));
+    let env = Environment::isolated(&home.path);
+    let engine = Engine::open(Config {
+        database: Database::in_folder(&home.path),
+        github: github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
+            .with_host("github.com", home.github.url().parse().ok()),
+        host: Arc::new(LocalHost::new(env)),
+        refresh_every: TimeDelta::seconds(60),
+        clock: clock.clone(),
+    })
+    .await
+    .unwrap();
+    let (owner, mut threads) = (engine.local_owner().await.unwrap(), Vec::new());
+    for n in 0..PRS {
+        let new = NewThread {
+            title: "Work".into(),
+            pr_url: Some(open(&home, n)),
+            watched: Some(true),
+            ..NewThread::default()
+        };
+        threads.push(engine.create_thread(&owner, new).await.unwrap().id);
+    }
+
+    let phases: Vec<_> = (0..ACTIVE).map(|_| rng.i64(0..600)).collect();
+    let (mut unnoticed, mut delays) = (HashMap::new(), Vec::new());
+    for second in -1_800..3_600i64 {
+        home.github.world().clock = Some(clock.now());
+        if second == 0 {
+            home.github.world().requests.clear();
+        }
+        if second % 5 == 0 {
+            engine.tick().await.unwrap();
+            for (n, changed_at) in unnoticed.clone() {
+                let status = engine.thread(&owner, &threads[n]).await.unwrap().pr.unwrap().status.unwrap();
+                if status.changed_at > changed_at {
+                    unnoticed.remove(&n);
+                    delays.extend((second >= 0).then(|| (clock.now() - changed_at).num_seconds()));
+                }
+            }
+        }
+        // After the tick, which is the worst moment for a change.
+        for (n, phase) in phases.iter().enumerate().map(|(n, phase)| (n * PRS / ACTIVE + n % 10, phase)) {
+            match (second - phase).rem_euclid(600) {
+                0 => {
+                    change(&home, n, |pr| pr.set_checks(&[("test", "IN_PROGRESS")]).head = second.to_string())
+                }
+                300 => change(&home, n, |pr| {
+                    _ = pr.set_checks(&[("test", if rng.u8(..4) == 0 { "FAILURE" } else { "SUCCESS" })])
+                }),
+                _ => continue,
+            }
+            unnoticed.entry(n).or_insert(clock.now());
+        }
+        clock.advance(TimeDelta::seconds(1));
+    }
+    figures.note("changes noticed in the hour", delays.len() as f64);
+    delays.extend(unnoticed.values().map(|changed_at| (clock.now() - *changed_at).num_seconds()));
+    figures.at_most(
+        "points an hour for 1,000 open PRs, 100 of them active",
+        home.github.world().requests.iter().map(|request| request.cost).sum::<i64>() as f64,
+        750.0,
+    );
+    figures.at_most(
+        "seconds until a change to an active PR is noticed, at worst",
+        *delays.iter().max().unwrap() as f64,
+        60.0,
+    );
+}

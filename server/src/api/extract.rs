@@ -1,0 +1,84 @@
+//! Extractors whose refusals are problem JSON that names the field at fault.
+
+use axum::body::to_bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use crewdeck_engine::PageRequest;
+use crewdeck_model::text::one_line;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use utoipa::IntoParams;
+
+use crate::http::Problem;
+
+const LARGEST_BODY: usize = 1 << 20;
+
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let too_large =
+            |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "The body is too large: the limit is 1 MB.");
+        let bytes = to_bytes(request.into_body(), LARGEST_BODY).await.map_err(too_large)?;
+        let object: serde_json::Map<_, _> =
+            serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
+                .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The body must be a JSON object", error))?;
+        serde_path_to_error::deserialize(serde_json::Value::Object(object))
+            .map(Self)
+            .map_err(|error| refusal(StatusCode::UNPROCESSABLE_ENTITY, "The body does not fit", error))
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let fields = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(fields))
+            .map(Self)
+            .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The query does not fit", error))
+    }
+}
+
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0))
+            .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The path does not fit", error.body_text()))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// From 1 to 1,000; 100 when left out.
+    limit: Option<usize>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+impl Paging {
+    pub fn request(&self) -> Result<PageRequest, Problem> {
+        Ok(PageRequest::new(self.limit, self.cursor.as_deref())?)
+    }
+}
+
+/// Tells a field that is null, `Some(None)`, from one that is left out.
+pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    field: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(field).map(Some)
+}
+
+fn refusal(status: StatusCode, what: &str, cause: impl std::fmt::Display) -> Problem {
+    Problem::new(status, format!("{what}: {}.", one_line(&cause.to_string(), 300)))
+}

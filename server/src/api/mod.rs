@@ -1,0 +1,62 @@
+//! The JSON API. Its types are its own, apart from the model's, since scripts depend on their names.
+
+mod extract;
+mod notices;
+mod refresh;
+mod threads;
+mod worktrees;
+
+use axum::routing::get;
+use axum::{Json, Router};
+use crewdeck_engine::{Engine, Page};
+use serde::Serialize;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{ObjectBuilder, Type};
+use utoipa::{OpenApi, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::http::Problem;
+
+type Answer<T> = Result<Json<T>, Problem>;
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Crewdeck", description = "Ids are opaque strings, and times are RFC 3339 in UTC."), security(("token" = [])))]
+struct Document;
+
+pub fn routes(engine: &Engine) -> Router {
+    let v1 = OpenApiRouter::new()
+        .routes(routes!(threads::list_threads, threads::create_thread))
+        .routes(routes!(threads::get_thread, threads::change_thread, threads::trash_thread))
+        .routes(routes!(threads::restore_thread))
+        .routes(routes!(threads::put_lease, threads::release_lease))
+        .routes(routes!(notices::list_notices))
+        .routes(routes!(worktrees::list_worktrees))
+        .routes(routes!(refresh::refresh));
+    let (router, mut document) =
+        OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", v1).split_for_parts();
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    router.route("/api/v1/openapi.json", get(async move || Json(document))).with_state(engine.clone())
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct List<T> {
+    items: Vec<T>,
+    /// The `cursor` of the next page; null on the last.
+    #[schema(required)]
+    next: Option<String>,
+}
+
+impl<T> List<T> {
+    fn of<Item>(page: Page<Item>, convert: impl FnMut(Item) -> T) -> Json<Self> {
+        Json(Self { items: page.items.into_iter().map(convert).collect(), next: page.next })
+    }
+}
+
+/// The schema of a string that is one of these words.
+fn one_of<'a>(words: impl IntoIterator<Item = &'a &'static str>) -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::String).enum_values(Some(words.into_iter().copied()))
+}

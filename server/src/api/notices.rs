@@ -1,0 +1,83 @@
+//! `/notices`.
+
+use axum::Extension;
+use axum::extract::State;
+use chrono::{DateTime, Utc};
+use crewdeck_engine::watch::NoticeFilter;
+use crewdeck_engine::{Caller, Engine};
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::watch::{self, NoticeState, SignalKind};
+use serde::{Deserialize, Serialize};
+use utoipa::openapi::{ArrayBuilder, ObjectBuilder};
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Paging, Query};
+use super::{Answer, List, one_of};
+use crate::http::Problem;
+
+#[derive(Serialize, ToSchema)]
+pub struct Notice {
+    id: String,
+    /// The thread that is told.
+    to: String,
+    /// The watched thread.
+    about: String,
+    pr_url: String,
+    text: String,
+    created_at: DateTime<Utc>,
+    #[schema(schema_with = signals)]
+    signals: Vec<SignalKind>,
+    /// It is bad news that the worker can fix.
+    wakes: bool,
+    #[schema(schema_with = states)]
+    state: NoticeState,
+}
+
+fn signals() -> ArrayBuilder {
+    ArrayBuilder::new().items(one_of(SignalKind::WORDS))
+}
+
+fn states() -> ObjectBuilder {
+    one_of(NoticeState::WORDS)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// The recipient thread.
+    to: Option<String>,
+    /// `pending`, `delivered` or `stale`.
+    #[param(value_type = Option<String>)]
+    state: Option<NoticeState>,
+}
+
+/// Every notice, oldest first.
+#[utoipa::path(get, path = "/notices", params(Filter, Paging), responses((status = OK, body = List<Notice>), (status = "4XX", body = Problem)))]
+pub async fn list_notices(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Answer<List<Notice>> {
+    let filter =
+        NoticeFilter { to: filter.to.map(ThreadId::from), state: filter.state, ..NoticeFilter::default() };
+    Ok(List::of(engine.notices(&caller, &filter, paging.request()?).await?, Notice::from))
+}
+
+impl From<watch::Notice> for Notice {
+    fn from(notice: watch::Notice) -> Self {
+        let mut signals: Vec<_> = notice.signals.iter().map(watch::Signal::kind).collect();
+        signals.dedup();
+        Self {
+            id: notice.id.to_string(),
+            to: notice.to.id.to_string(),
+            about: notice.about.id.to_string(),
+            wakes: notice.wakes(),
+            pr_url: notice.pr_url,
+            text: notice.text,
+            created_at: notice.created_at,
+            signals,
+            state: notice.state,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The command line. Values stay text here: `config` reads them the same way from a flag, a variable
+//! or the file.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use crewdeck_model::person::Role;
+
+const OTHER_SOURCES: &str = "Every flag of `serve` is also an environment variable (CREWDECK_DATA_DIR) and a key in the config file (data_dir).";
+
+/// A shared dashboard for coding agents, their worktrees and their pull requests.
+///
+/// With no command, it serves.
+#[derive(Parser)]
+#[command(name = "crewdeck", version, args_conflicts_with_subcommands = true, after_help = OTHER_SOURCES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub serve: ServeFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the dashboard, and print a link that signs you in
+    #[command(after_help = OTHER_SOURCES)]
+    Serve(ServeFlags),
+    /// Serve a sample crew from a temporary folder, with a built-in stand-in for GitHub
+    Demo(ListenFlags),
+    /// Make API tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token, and add its person if need be
+    Create(TokenFlags),
+}
+
+#[derive(Args)]
+pub struct ServeFlags {
+    /// A repository to scan; repeat it for more [default: the current one]
+    #[arg(long, value_name = "PATH")]
+    pub repo: Vec<PathBuf>,
+    #[command(flatten)]
+    pub listen: ListenFlags,
+    #[command(flatten)]
+    pub store: StoreFlags,
+    /// Replaces https://api.github.com for remotes on github.com
+    #[arg(long, value_name = "URL")]
+    pub github_api_url: Option<String>,
+    /// A GitHub Enterprise host, with its API's URL if that is unusual; repeat it for more
+    #[arg(long, value_name = "HOST[=URL]")]
+    pub github_host: Vec<String>,
+    /// How often to scan and poll, such as 90s, 5m or 1h [default: 60s]
+    #[arg(long, value_name = "DURATION")]
+    pub refresh_every: Option<String>,
+    /// The address that people use, when it is a name other than localhost
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<String>,
+    /// Turns on /webhooks/github. Prefer the variable or the file: others can see a command line
+    #[arg(long, value_name = "SECRET")]
+    pub webhook_secret: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ListenFlags {
+    /// The address and port to listen on [default: 127.0.0.1:7420]
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<String>,
+    /// Do not open a browser
+    #[arg(long)]
+    pub no_open: bool,
+}
+
+#[derive(Args)]
+pub struct StoreFlags {
+    /// Where to keep data [default: the platform's data folder]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// A postgres:// URL, to use in place of SQLite
+    #[arg(long, value_name = "URL")]
+    pub database_url: Option<String>,
+    /// A TOML file of settings [default: config.toml in the platform's config folder, if it exists]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct TokenFlags {
+    /// Whose token it is [default: the owner of this machine's worktrees]
+    pub name: Option<String>,
+    /// The role of a new person: admin, member or viewer [default: admin]
+    #[arg(long)]
+    pub role: Option<Role>,
+    #[command(flatten)]
+    pub store: StoreFlags,
+}

@@ -1,0 +1,53 @@
+//! `crewdeck demo`: the real engine, on a sample crew. It reads no setting, token or repository of the
+//! user's, and all that it writes is in one temporary folder.
+
+mod crew;
+mod story;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use crewdeck_engine::host::LocalHost;
+use crewdeck_engine::{Clock, Config, Database, Engine, Environment, github};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::repo::GITHUB_COM;
+use crewdeck_standin::github::{GitHub, TOKEN};
+
+use super::listen::Listener;
+use super::say;
+use crate::cli::ListenFlags;
+use crate::config::{DEFAULT_LISTEN, Listen, Sources};
+use crate::http::Options;
+
+pub async fn demo(flags: ListenFlags) -> Result<()> {
+    let listen = Listen::new(flags, &Sources::without_file(&Environment::of_this_process()))?;
+    let listener = match Listener::bind(listen.address.unwrap_or(DEFAULT_LISTEN)).await {
+        Err(_) if listen.address.is_none() => Listener::bind((DEFAULT_LISTEN.ip(), 0).into()).await?,
+        bound => bound?,
+    };
+    let folder = tempfile::Builder::new().prefix("crewdeck-demo-").tempdir()?;
+    let root = folder.path().canonicalize()?;
+    say(format_args!("This is a demo, in {}. Ctrl-C ends it and removes that folder.", root.display()));
+
+    let (standin, env) = (GitHub::start().await?, Environment::isolated(&root).with("USER", "dev-a"));
+    let engine = Engine::open(Config {
+        database: Database::in_folder(&root.join("data")),
+        github: github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
+            .with_host(GITHUB_COM, Some(standin.url().parse()?)),
+        host: Arc::new(LocalHost::new(env).named("dev-box").confined_to(&root)),
+        refresh_every: TimeDelta::seconds(10),
+        clock: Clock::default(),
+    })
+    .await?;
+    let crew = crew::assemble(&root, &standin, &engine).await?;
+    let story = tokio::spawn(story::play(standin.clone(), engine.clone(), crew));
+    let served = listener
+        .serve(
+            &engine,
+            Options { public_url: None, webhook_secret: None, is_demo: true },
+            listen.open_browser,
+        )
+        .await;
+    story.abort();
+    served
+}

@@ -1,0 +1,16 @@
+//! One module for each command.
+
+mod demo;
+mod listen;
+mod serve;
+mod token;
+
+pub use self::demo::demo;
+pub use self::serve::serve;
+pub use self::token::create_token;
+
+/// Prints a line. A reader that has gone away is no reason to stop serving.
+fn say(line: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stdout(), "{line}");
+}

@@ -1,0 +1,125 @@
+//! Settings. A flag beats a `CREWDECK_` variable, which beats the config file.
+
+mod sources;
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use crewdeck_engine::{Database, Environment, github};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::repo::{GITHUB_COM, RepoRef};
+use url::Url;
+
+pub use self::sources::{Sources, UsageError};
+use crate::cli::{ListenFlags, ServeFlags, StoreFlags};
+
+pub const DEFAULT_LISTEN: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 7420);
+
+pub struct Serve {
+    pub repos: Vec<PathBuf>,
+    pub listen: Listen,
+    pub database: Database,
+    pub github: github::Config,
+    pub refresh_every: TimeDelta,
+    pub public_url: Option<Url>,
+    pub webhook_secret: Option<String>,
+}
+
+pub struct Listen {
+    /// `None` for the default.
+    pub address: Option<SocketAddr>,
+    pub open_browser: bool,
+}
+
+impl Serve {
+    pub fn new(flags: ServeFlags, env: &Environment) -> Result<Self, UsageError> {
+        let sources = Sources::with_file(env, flags.store.config.as_deref())?;
+        let mut github = github::Config::new(env.clone());
+        for (host, api_url) in sources.values("github_host", flags.github_host, enterprise_host)? {
+            github = github.with_host(&host, api_url);
+        }
+        if let Some(api_url) = sources.value("github_api_url", flags.github_api_url, github::private_url)? {
+            github = github.with_host(GITHUB_COM, Some(api_url));
+        }
+        Ok(Self {
+            repos: sources.paths("repo", flags.repo)?,
+            listen: Listen::new(flags.listen, &sources)?,
+            database: database(flags.store, &sources)?,
+            github,
+            refresh_every: sources
+                .value("refresh_every", flags.refresh_every, interval)?
+                .unwrap_or(TimeDelta::seconds(60)),
+            public_url: sources.value("public_url", flags.public_url, public_url)?,
+            webhook_secret: sources.value("webhook_secret", flags.webhook_secret, |secret| {
+                if secret.is_empty() { Err("it is empty".into()) } else { Ok(secret.to_owned()) }
+            })?,
+        })
+    }
+}
+
+impl Listen {
+    pub fn new(flags: ListenFlags, sources: &Sources<'_>) -> Result<Self, UsageError> {
+        let no_open = sources.value("no_open", flags.no_open.then(|| "true".into()), switch)?;
+        Ok(Self {
+            address: sources.value("listen", flags.listen, address)?,
+            open_browser: no_open != Some(true),
+        })
+    }
+}
+
+pub fn database(flags: StoreFlags, sources: &Sources<'_>) -> Result<Database, UsageError> {
+    if let Some(database) = sources.value("database_url", flags.database_url, Database::from_url)? {
+        return Ok(database);
+    }
+    let folder =
+        sources.path("data_dir", flags.data_dir)?.or_else(|| Some(sources::folders()?.data_dir().to_owned()));
+    Ok(Database::in_folder(&folder.ok_or(UsageError(
+        "There is no home folder to keep data in. Name a folder with --data-dir.".into(),
+    ))?))
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    if let Ok(port) = text.trim_start_matches(':').parse() {
+        return Ok(SocketAddr::new(DEFAULT_LISTEN.ip(), port));
+    }
+    let found = text.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or(format!("{text:?} is not an address and a port, such as {DEFAULT_LISTEN}"))
+}
+
+fn interval(text: &str) -> Result<TimeDelta, String> {
+    let interval =
+        humantime::parse_duration(text).ok().and_then(|duration| TimeDelta::from_std(duration).ok());
+    let usable = TimeDelta::seconds(1)..=TimeDelta::days(365);
+    interval
+        .filter(|interval| usable.contains(interval))
+        .ok_or(format!("{text:?} is not a time from 1s to 365d, such as 90s, 5m or 1h"))
+}
+
+fn public_url(text: &str) -> Result<Url, String> {
+    let is_origin = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.path() == "/"
+            && url.query().is_none()
+            && url.username().is_empty()
+    };
+    Url::parse(text)
+        .ok()
+        .filter(is_origin)
+        .ok_or("it must be a URL with no path, such as https://crewdeck.example.com".into())
+}
+
+fn enterprise_host(text: &str) -> Result<(String, Option<Url>), String> {
+    let (host, api_url) = text.split_once('=').map_or((text, None), |(host, url)| (host, Some(url)));
+    let repo = RepoRef::new(host, "owner", "name")
+        .ok_or("it must be a host's name, such as git.example.com, with =URL after it if need be")?;
+    Ok((repo.host, api_url.map(github::private_url).transpose()?))
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err(format!("{text:?} is neither true nor false")),
+    }
+}

@@ -1,0 +1,71 @@
+//! From a bearer token or a session cookie to the [`Caller`] that every operation takes.
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use crewdeck_engine::{Caller, Engine};
+use tower_sessions::Session;
+
+use super::problem::wants_page;
+use super::{Problem, Server};
+
+/// Kept with a request, so that a long-lived one can be checked again.
+#[derive(Clone)]
+pub enum Credential {
+    Token(String),
+    Session(String),
+    None,
+}
+
+impl Credential {
+    /// A token that is wrong is not made good by a cookie.
+    pub fn of(request: &Request, session: &Session) -> Self {
+        let authorization = request
+            .headers()
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        match (authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")), session.id()) {
+            (Some((_, token)), _) => Self::Token(token.to_owned()),
+            (None, Some(id)) => Self::Session(id.to_string()),
+            (None, None) => Self::None,
+        }
+    }
+
+    pub async fn caller(&self, engine: &Engine) -> crewdeck_engine::Result<Option<Caller>> {
+        match self {
+            Self::Token(token) => engine.caller_by_token(token).await,
+            Self::Session(id) => engine.caller_by_session(id).await,
+            Self::None => Ok(None),
+        }
+    }
+}
+
+pub async fn require_caller(
+    State(server): State<Server>,
+    session: Session,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let credential = Credential::of(&request, &session);
+    let mut refusal = match credential.caller(&server.site.engine).await {
+        Ok(Some(caller)) => {
+            request.extensions_mut().insert(caller);
+            request.extensions_mut().insert(credential);
+            return next.run(request).await;
+        }
+        Err(error) => return server.refuse(&request, error.into()),
+        Ok(None) if wants_page(&request) => {
+            let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
+            server.site.sign_in_page(None, wanted.map_or("/", |path| path.as_str()))
+        }
+        Ok(None) => Problem::new(StatusCode::UNAUTHORIZED, match credential {
+            Credential::Token(_) => "This server does not know that token. Make one with `crewdeck token create`, for the same data folder.",
+            Credential::Session(_) => "You are signed out. Reload the page to sign in.",
+            Credential::None => "Sign in first, or send `Authorization: Bearer TOKEN`. `crewdeck token create` prints a token.",
+        })
+        .into_response(),
+    };
+    refusal.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    refusal
+}

@@ -1,0 +1,75 @@
+//! `/live`: tells each open tab that something changed. The tab then fetches its page as usual, so
+//! nothing is shown here that a page would not show.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::Extension;
+use axum::extract::ws::{CloseFrame, Message, WebSocket};
+use axum::extract::{State, WebSocketUpgrade};
+use axum::response::Response;
+use crewdeck_engine::watch::NoticeFilter;
+use crewdeck_engine::{Caller, Engine, PageRequest};
+use crewdeck_model::live::{Alert, SIGNED_OUT, Update};
+use crewdeck_model::watch::{Notice, NoticeState, Signal, summary};
+use tokio::time::{sleep, timeout};
+
+use super::Server;
+use super::auth::Credential;
+
+/// Proxies close a line that is silent for a minute.
+const HEARTBEAT: Duration = Duration::from_secs(25);
+const AT_MOST_EVERY: Duration = Duration::from_millis(100);
+const SLOWEST_READER: Duration = Duration::from_secs(10);
+/// More notices at once than this are for the inbox, not the desktop.
+const ALERTS_AT_ONCE: usize = 5;
+
+pub async fn connect(
+    State(server): State<Server>,
+    Extension(credential): Extension<Credential>,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    upgrade.max_message_size(1_024).max_frame_size(1_024).read_buffer_size(1_024).on_upgrade(
+        async move |socket| {
+            if let Err(error) = follow(&server.site.engine, &credential, socket).await {
+                tracing::debug!(%error, "a live connection ended");
+            }
+        },
+    )
+}
+
+async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket) -> Result<()> {
+    let (mut changes, mut newest_seen) = (engine.changes(), None);
+    loop {
+        let revision = *changes.borrow_and_update();
+        let Some(caller) = credential.caller(engine).await? else {
+            return Ok(socket
+                .send(Message::Close(Some(CloseFrame { code: SIGNED_OUT, reason: "signed out".into() })))
+                .await?);
+        };
+        let filter = NoticeFilter { after_seq: newest_seen, newest_first: true, ..NoticeFilter::default() };
+        let notices = engine.notices(&caller, &filter, PageRequest::default()).await?.items;
+        // What was there before the tab opened is not news.
+        let news =
+            notices.iter().filter(|_| newest_seen.is_some()).filter_map(|notice| alert(notice, &caller));
+        let update = Update { revision, alerts: news.take(ALERTS_AT_ONCE).collect() };
+        newest_seen = notices.first().map(|newest| newest.seq).or(newest_seen).or(Some(0));
+        timeout(SLOWEST_READER, socket.send(Message::text(serde_json::to_string(&update)?))).await??;
+
+        sleep(AT_MOST_EVERY).await;
+        tokio::select! {
+            _ = timeout(HEARTBEAT, changes.changed()) => {}
+            heard = socket.recv() => if !matches!(heard, Some(Ok(Message::Ping(_) | Message::Pong(_)))) { return Ok(()) },
+        }
+    }
+}
+
+fn alert(notice: &Notice, caller: &Caller) -> Option<Alert> {
+    (notice.state != NoticeState::Stale && notice.signals.iter().any(Signal::alerts)).then(|| Alert {
+        tag: notice.id.to_string(),
+        title: notice.about.title.clone(),
+        body: format!("#{} {}", notice.pr_number, summary(&notice.signals)),
+        link: format!("/threads/{}", notice.about.id),
+        mine: notice.to.owner_id == caller.id || notice.about.owner_id == caller.id,
+    })
+}

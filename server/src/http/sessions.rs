@@ -1,0 +1,73 @@
+//! tower-sessions, stored in the engine's database.
+
+use async_trait::async_trait;
+use crewdeck_engine::Engine;
+use crewdeck_model::Time;
+use tower_sessions::cookie::SameSite;
+use tower_sessions::cookie::time::{Duration, OffsetDateTime};
+use tower_sessions::session::{Id, Record};
+use tower_sessions::session_store::{Error, Result};
+use tower_sessions::{Expiry, SessionManagerLayer, SessionStore};
+
+use super::Options;
+
+/// A session's only key.
+pub const PERSON: &str = "person";
+
+pub fn layer(engine: &Engine, options: &Options, port: u16) -> SessionManagerLayer<Sessions> {
+    // Cookies ignore ports, so a demo would otherwise sign its visitor out of a real server.
+    let name = match (&options.public_url, options.is_demo) {
+        (Some(_), _) => "crewdeck".to_owned(),
+        (None, true) => format!("crewdeck-demo-{port}"),
+        (None, false) => format!("crewdeck-{port}"),
+    };
+    SessionManagerLayer::new(Sessions(engine.clone()))
+        .with_name(name)
+        .with_secure(options.public_url.as_ref().is_some_and(|url| url.scheme() == "https"))
+        // Strict would show the sign-in page to whoever follows a link from chat.
+        .with_same_site(SameSite::Lax)
+        .with_expiry(Expiry::OnInactivity(Duration::days(30)))
+}
+
+#[derive(Clone)]
+pub struct Sessions(Engine);
+
+impl std::fmt::Debug for Sessions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Sessions")
+    }
+}
+
+#[async_trait]
+impl SessionStore for Sessions {
+    /// Ids are 128 random bits, so they do not collide.
+    async fn create(&self, record: &mut Record) -> Result<()> {
+        self.save(record).await
+    }
+
+    async fn save(&self, record: &Record) -> Result<()> {
+        let Some(person) = record.data.get(PERSON).and_then(|person| person.as_str()) else { return Ok(()) };
+        let expires_at = Time::from_timestamp(record.expiry_date.unix_timestamp(), 0).unwrap_or_default();
+        self.0
+            .save_session(&record.id.to_string(), &person.to_owned().into(), expires_at)
+            .await
+            .map_err(failed)
+    }
+
+    async fn load(&self, id: &Id) -> Result<Option<Record>> {
+        let session = self.0.session(&id.to_string()).await.map_err(failed)?;
+        Ok(session.map(|(person, expires_at)| Record {
+            id: *id,
+            data: [(PERSON.to_owned(), person.as_str().into())].into(),
+            expiry_date: OffsetDateTime::UNIX_EPOCH + Duration::seconds(expires_at.timestamp()),
+        }))
+    }
+
+    async fn delete(&self, id: &Id) -> Result<()> {
+        self.0.end_session(&id.to_string()).await.map_err(failed)
+    }
+}
+
+fn failed(error: crewdeck_engine::Error) -> Error {
+    Error::Backend(error.to_string())
+}

@@ -1,0 +1,213 @@
+//! Starting the binary and talking to it. The benchmarks use this too.
+
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use crewdeck_standin::github::{GitHub, TOKEN};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+pub const SHOP: &str = "acme/shop";
+
+/// Only a bound on a test that has gone wrong.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Home {
+    pub path: PathBuf,
+    pub github: GitHub,
+    database_url: Option<String>,
+    _folder: TempDir,
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Home {
+    /// On PostgreSQL, when `CREWDECK_TEST_POSTGRES` names a server.
+    pub async fn new() -> Self {
+        let mut home = Self::on_sqlite().await;
+        if let Ok(server) = std::env::var("CREWDECK_TEST_POSTGRES") {
+            use sqlx::{Connection, Executor};
+            let name = format!("test_{}", fastrand::u64(..));
+            let mut connection = sqlx::PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
+            connection.execute(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
+            home.database_url = Some(format!("{server}/{name}"));
+        }
+        home
+    }
+
+    pub async fn on_sqlite() -> Self {
+        let folder = TempDir::new().unwrap();
+        Self {
+            path: folder.path().canonicalize().unwrap(),
+            github: GitHub::start().await.unwrap(),
+            database_url: None,
+            _folder: folder,
+        }
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_crewdeck"));
+        command.args(args).current_dir(&self.path).stdin(Stdio::null()).kill_on_drop(true);
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", &self.path)
+            .env("TMPDIR", &self.path);
+        command.envs([
+            ("USER", "dev-a"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("GH_TOKEN", TOKEN),
+            ("CREWDECK_LISTEN", "127.0.0.1:0"),
+        ]);
+        command
+            .env("CREWDECK_GITHUB_API_URL", self.github.url())
+            .envs(self.database_url.as_ref().map(|url| ("CREWDECK_DATABASE_URL", url)));
+        command
+    }
+
+    pub async fn run(&self, args: &[&str]) -> Ran {
+        run(&mut self.command(args)).await
+    }
+
+    pub async fn token(&self, args: &[&str]) -> String {
+        let ran = self.run(&[&["token", "create"], args].concat()).await;
+        assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+        ran.stdout.strip_suffix('\n').unwrap().to_owned()
+    }
+
+    /// Polls only when asked, unless `args` say otherwise.
+    pub async fn serve(&self, args: &[&str]) -> Server {
+        let token = self.token(&[]).await;
+        Server {
+            token,
+            ..Server::start(self.command(&[&["serve"], args].concat()).env("CREWDECK_REFRESH_EVERY", "24h"))
+                .await
+        }
+    }
+}
+
+pub async fn run(command: &mut Command) -> Ran {
+    let output = tokio::time::timeout(PATIENCE, command.output()).await.unwrap().unwrap();
+    Ran {
+        code: output.status.code(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+pub struct Server {
+    pub process: Child,
+    pub origin: String,
+    pub sign_in_link: String,
+    pub token: String,
+    pub http: reqwest::Client,
+}
+
+impl Server {
+    pub async fn start(command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let mut origin = String::new();
+        let sign_in_link = loop {
+            let line = tokio::time::timeout(PATIENCE, lines.next_line())
+                .await
+                .unwrap()
+                .unwrap()
+                .expect("it ended before it printed a link");
+            if let Some(rest) = line.strip_prefix("Crewdeck is listening on ") {
+                origin = format!("http://{}", rest.split(". ").next().unwrap());
+            }
+            if let Some((_, code)) = line.split_once("/sign-in?") {
+                break format!("{origin}/sign-in?{code}");
+            }
+        };
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+            .unwrap();
+        Self { process, origin, sign_in_link, token: String::new(), http }
+    }
+
+    /// With no credential.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.origin))
+    }
+
+    /// `line` is a method and a path under `/api/v1`. A null body is none.
+    pub async fn call_as(&self, token: &str, line: &str, body: Value) -> (StatusCode, Value) {
+        let (method, path) = line.split_once(' ').unwrap();
+        let request = self.request(method.parse().unwrap(), &format!("/api/v1{path}")).bearer_auth(token);
+        let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
+        let is_problem =
+            response.headers().get("content-type").is_some_and(|kind| kind == "application/problem+json");
+        assert_eq!(is_problem, !response.status().is_success(), "{line}");
+        (response.status(), response.json().await.unwrap_or_default())
+    }
+
+    pub async fn call(&self, line: &str, body: Value) -> (StatusCode, Value) {
+        self.call_as(&self.token, line, body).await
+    }
+
+    pub async fn ok(&self, line: &str, body: Value) -> Value {
+        let (status, answer) = self.call(line, body).await;
+        assert!(status.is_success(), "{line}: {answer}");
+        answer
+    }
+
+    pub async fn get(&self, path: &str) -> Value {
+        self.ok(&format!("GET {path}"), Value::Null).await
+    }
+
+    pub async fn list(&self, path: &str) -> Vec<Value> {
+        self.get(&format!("{path}?limit=1000")).await["items"].as_array().unwrap().clone()
+    }
+
+    pub async fn refresh(&self) -> Value {
+        self.ok("POST /refresh", Value::Null).await
+    }
+
+    /// Gives its id.
+    pub async fn create(&self, thread: Value) -> String {
+        self.ok("POST /threads", thread).await["id"].as_str().unwrap().to_owned()
+    }
+
+    /// A thread for a new PR in `acme/shop`.
+    pub async fn worker(&self, home: &Home, lead: Option<&str>, branch: &str) -> String {
+        let number = home.github.world().open(SHOP, branch).number;
+        self.create(json!({ "title": branch, "lead_id": lead, "pr_url": format!("https://github.com/{SHOP}/pull/{number}") })).await
+    }
+
+    pub async fn page(&self, path: &str) -> String {
+        self.request(Method::GET, path).bearer_auth(&self.token).send().await.unwrap().text().await.unwrap()
+    }
+
+    pub async fn stop(mut self, signal: Signal) -> ExitStatus {
+        kill_process(Pid::from_raw(self.process.id().unwrap() as i32).unwrap(), signal).unwrap();
+        self.process.wait().await.unwrap()
+    }
+}
+
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let waiting = async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_else(|_| panic!("{what} never happened"));
+}
+
+#[track_caller]
+pub fn assert_says(message: impl ToString, part: &str) {
+    let message = message.to_string();
+    assert!(message.contains(part), "{message:?} does not say {part:?}");
+}

@@ -1,0 +1,10 @@
+//! The real binary, as a user or a script meets it. Each test gives it a new home folder, an empty
+//! environment and the GitHub stand-in.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod api;
+mod commands;
+mod crash;
+mod harness;
+mod webhook;
