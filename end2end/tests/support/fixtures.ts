@@ -1,0 +1,70 @@
+import { AxeBuilder } from "@axe-core/playwright";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { Deck, type Json } from "./deck.ts";
+
+export { expect };
+
+export const failing: Json = { checks: [{ name: "unit", result: "FAILURE" }] };
+export const passing: Json = { checks: [{ name: "unit", result: "SUCCESS" }] };
+
+interface Fixtures {
+  deck: Deck;
+  /** Console errors that a test causes on purpose. Any other fails it. */
+  expectedErrors: RegExp[];
+}
+
+export const test = base.extend<Fixtures>({
+  deck: async ({ context }, use) => {
+    const deck = new Deck();
+    await deck.open();
+    await use(deck);
+    await Promise.all(context.pages().map((page) => page.close()));
+    await deck.close();
+  },
+  expectedErrors: [
+    async ({ context }, use) => {
+      const errors: string[] = [];
+      const expected: RegExp[] = [];
+      context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+      context.on("weberror", (error) => errors.push(error.error().message));
+      context.on("request", (request) => {
+        if (new URL(request.url()).hostname !== "127.0.0.1") errors.push(`contacted ${request.url()}`);
+      });
+      await use(expected);
+      expect(errors.filter((error) => !expected.some((pattern) => pattern.test(error)))).toEqual([]);
+    },
+    { auto: true },
+  ],
+});
+
+/** Opens a page, and waits until its browser code runs. */
+export async function openLive(page: Page, url: string): Promise<Page> {
+  await page.goto(url);
+  await expect(page.getByText("Live updates on")).toBeVisible();
+  return page;
+}
+
+export function row(page: Page, title: string): Locator {
+  return page
+    .getByRole("row")
+    .filter({ has: page.getByRole("rowheader").getByRole("link", { name: title, exact: true }) });
+}
+
+export function watchSwitch(page: Page, title: string): Locator {
+  return page.getByRole("switch", { name: `Watch ${title}`, exact: true });
+}
+
+/** Returns a check that the page has not been loaded again since this call. */
+export async function markPage(page: Page): Promise<() => Promise<void>> {
+  const loadedAt = (): Promise<number> => page.evaluate(() => performance.timeOrigin);
+  const first = await loadedAt();
+  return async () => expect(await loadedAt(), "the page was reloaded").toBe(first);
+}
+
+export async function expectAccessible(page: Page): Promise<void> {
+  const { violations } = await new AxeBuilder({ page }).analyze();
+  const found = violations.flatMap((violation) =>
+    violation.nodes.map((node) => `${violation.id}: ${node.html}`),
+  );
+  expect(found, page.url()).toEqual([]);
+}
