@@ -91,18 +91,19 @@ CREATE TABLE worktrees (
     head TEXT,
     state TEXT NOT NULL,
     thread_id TEXT,
-    dirty BIGINT,
     ahead BIGINT,
-    locked BIGINT NOT NULL DEFAULT 0,
-    error TEXT,
+    -- JSON: what the last scan saw. `dirty` repeats its count of uncommitted files, for queries.
+    glance TEXT,
+    dirty BIGINT,
     -- When a scan last saw its branch, HEAD or files change.
     moved_at BIGINT NOT NULL,
     -- When to look for its branch's PRs, and why the last look failed.
     search_at BIGINT NOT NULL,
     search_error TEXT,
-    bytes BIGINT,
-    build_bytes BIGINT,
-    measured_at BIGINT,
+    -- JSON: what the last full inspection found, and whether no scan has seen a change since.
+    depth TEXT,
+    depth_is_current BIGINT NOT NULL DEFAULT 0,
+    inspected_at BIGINT,
     UNIQUE (repo_id, admin_dir, made_ns)
 );
 CREATE INDEX worktrees_by_state ON worktrees (state, repo_id);
@@ -148,8 +149,6 @@ CREATE TABLE threads (
     watched BIGINT NOT NULL DEFAULT 0,
     -- Someone switched the watch off, so nothing arms it by itself.
     watch_declined BIGINT NOT NULL DEFAULT 0,
-    -- JSON; NULL until the first look.
-    told TEXT,
     told_summary TEXT,
     told_at BIGINT,
     created_at BIGINT NOT NULL,
@@ -164,8 +163,12 @@ CREATE TABLE thread_prs (
     thread_id TEXT NOT NULL REFERENCES threads (id),
     pr_id TEXT NOT NULL REFERENCES prs (id),
     seq BIGINT NOT NULL,
-    -- A person gave its URL; otherwise it was found by branch.
-    chosen BIGINT NOT NULL,
+    -- 'person' gave its URL, or it was found by the worktree's 'branch', or only by its 'upstream'.
+    source TEXT NOT NULL,
+    -- The thread's watch covers it: it has been current, and no person has replaced it since.
+    covered BIGINT NOT NULL DEFAULT 0,
+    -- JSON: what the watch last told of it; NULL until the first look.
+    told TEXT,
     -- A person took it off the thread, so discovery must not put it back.
     detached BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (thread_id, pr_id)

@@ -71,6 +71,16 @@ need_node() {
   fi
 }
 
+# Sets WORKTRUNK to the peer that the scan is measured against. It needs Rust 1.96 to build.
+need_worktrunk() {
+  export WORKTRUNK="$TOOLS/worktrunk/bin/wt"
+  [ -x "$WORKTRUNK" ] || (
+    step "Building Worktrunk"
+    [ "$(rustc --version | cut -d. -f2)" -ge 96 ] || conda_install rust rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
+    cargo install --quiet --locked --root "$TOOLS/worktrunk" 'worktrunk@~0.74'
+  ) || fail "Worktrunk did not build. Update Rust to 1.96 or later, or name the other benchmarks."
+}
+
 # Sets CHROMIUM, unless it is set or Playwright has its own browser.
 need_chromium() {
   local name

@@ -1,6 +1,7 @@
 //! The command line. Values stay text here: `config` reads them the same way from a flag, a variable
 //! or the file.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -30,6 +31,8 @@ pub enum Command {
     /// Make API tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Run a command while its thread counts as running, so that its worktree stays
+    Run(RunFlags),
 }
 
 #[derive(Subcommand)]
@@ -56,6 +59,9 @@ pub struct ServeFlags {
     /// How often to scan and poll, such as 90s, 5m or 1h [default: 60s]
     #[arg(long, value_name = "DURATION")]
     pub refresh_every: Option<String>,
+    /// Whose finished worktrees go by themselves: workers, all or manual [default: workers, or as last chosen]
+    #[arg(long, value_name = "WHOSE")]
+    pub reclaim: Option<String>,
     /// The address that people use, when it is a name other than localhost
     #[arg(long, value_name = "URL")]
     pub public_url: Option<String>,
@@ -96,4 +102,20 @@ pub struct TokenFlags {
     pub role: Option<Role>,
     #[command(flatten)]
     pub store: StoreFlags,
+}
+
+#[derive(Args)]
+pub struct RunFlags {
+    /// The thread's id
+    #[arg(long, value_name = "ID")]
+    pub thread: String,
+    /// For how many seconds the lease outlives this program if it is killed
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    pub ttl: u32,
+    /// The local server's data folder [default: the platform's]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// The command and its arguments
+    #[arg(last = true, required = true)]
+    pub command: Vec<OsString>,
 }

@@ -3,6 +3,7 @@
 
 mod api;
 mod cli;
+mod client;
 mod commands;
 mod config;
 mod http;
@@ -28,13 +29,15 @@ async fn main() -> ExitCode {
         .with_writer(std::io::stderr)
         .init();
 
+    let done = |()| ExitCode::SUCCESS;
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
-        Command::Serve(flags) => commands::serve(flags).await,
-        Command::Demo(flags) => commands::demo(flags).await,
-        Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await,
+        Command::Serve(flags) => commands::serve(flags).await.map(done),
+        Command::Demo(flags) => commands::demo(flags).await.map(done),
+        Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
+        Command::Run(flags) => commands::run(flags).await,
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })

@@ -13,7 +13,8 @@ impl Engine {
         tokio::join!(
             self.keep_refreshing(),
             self.after_each_change("posting to the chat webhook", || self.deliver_to_chat()),
-            self.after_each_change("measuring worktrees", || self.measure_worktrees()),
+            self.after_each_change("inspecting worktrees", || self.inspect_worktrees()),
+            self.after_each_change("reclaiming a selection", || self.reclaim_queued()),
         );
     }
 

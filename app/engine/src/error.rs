@@ -1,5 +1,7 @@
 //! What can go wrong in an operation.
 
+use crewdeck_model::reclaim::Reason;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Every message but the store's is written for the person who asked: the cause, then the cure.
@@ -14,6 +16,9 @@ pub enum Error {
     /// The request is sound, but not in the present state.
     #[error("{0}")]
     Conflict(String),
+    /// The guard's refusal.
+    #[error("{}", kept(.0))]
+    Kept(Vec<Reason>),
     /// Something that the operation depends on failed: a host, a disk, the database's set-up.
     #[error("{0}")]
     Unavailable(String),
@@ -28,7 +33,7 @@ impl Error {
             Self::Invalid(_) => 422,
             Self::NotFound(_) => 404,
             Self::Forbidden(_) => 403,
-            Self::Conflict(_) => 409,
+            Self::Conflict(_) | Self::Kept(_) => 409,
             Self::Unavailable(_) => 503,
             Self::Store(_) => 500,
         }
@@ -53,4 +58,12 @@ pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
         error = source;
     }
     error.to_string()
+}
+
+fn kept(reasons: &[Reason]) -> String {
+    let explain = |reason: &Reason| match reason.evidence.names.is_empty() {
+        true => format!("{}. {}", reason.words, reason.code.cure()),
+        false => format!("{} ({}). {}", reason.words, reason.evidence.listed(3), reason.code.cure()),
+    };
+    format!("Kept: {}", reasons.iter().map(explain).collect::<Vec<_>>().join(" Also: "))
 }

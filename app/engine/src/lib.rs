@@ -18,6 +18,7 @@ pub mod overview;
 mod page;
 pub mod people;
 mod prs;
+mod reclaim;
 pub mod refresh;
 pub mod repos;
 pub mod threads;
@@ -59,7 +60,7 @@ struct Parts {
     clock: Clock,
     cadence: Cadence,
     passes: refresh::Passes,
-    /// Scans never overlap, or an older one could overwrite a newer one.
+    /// Held by each scan and each change to a worktree, so that none records what another has outdated.
     scanning: tokio::sync::Mutex<()>,
 }
 

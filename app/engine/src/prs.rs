@@ -83,17 +83,17 @@ pub async fn follow_rename(tx: &mut Tx<'_>, id: &PrId, from: &RepoRef, to: &PrRe
         .await?;
         return Ok(id.clone());
     };
+    // A thread that has it under both names keeps what it was told under the one that it knew first.
+    let twice = "DELETE FROM thread_prs WHERE pr_id IN (?, ?) AND EXISTS (SELECT 1 FROM thread_prs twin \
+        WHERE twin.thread_id = thread_prs.thread_id AND twin.pr_id IN (?, ?) AND twin.seq < thread_prs.seq)";
     for statement in [
-        sql!(
-            "DELETE FROM thread_prs WHERE pr_id = ? AND thread_id IN (SELECT thread_id FROM thread_prs WHERE pr_id = ?)",
-            id,
-            kept
-        ),
+        sql!(twice, id, kept, id, kept),
         sql!("UPDATE thread_prs SET pr_id = ? WHERE pr_id = ?", kept, id),
         sql!(
-            "UPDATE thread_prs SET detached = 0 WHERE pr_id = ? AND thread_id IN (SELECT id FROM threads WHERE pr_id = ?)",
+            "UPDATE thread_prs SET detached = 0, covered = 1 WHERE pr_id = ? AND thread_id IN (SELECT id FROM threads WHERE pr_id IN (?, ?))",
             kept,
-            id
+            id,
+            kept
         ),
         sql!("UPDATE threads SET pr_id = ? WHERE pr_id = ?", kept, id),
         sql!("UPDATE notices SET pr_id = ? WHERE pr_id = ?", kept, id),

@@ -36,13 +36,14 @@ impl Engine {
     /// with none, `here` joins the repositories that the server was started in before.
     pub async fn start_with_repos(&self, named: &[HostPath], here: Option<HostPath>) -> Result<()> {
         self.local_owner().await?;
+        self.settle_deeds(&self.0.scanning.lock().await).await?;
         let mut here = here.filter(|_| named.is_empty());
         if let Some(path) = here.take() {
             let scan = self.0.host.scan(vec![path]).await?.pop().and_then(Result::ok);
             here = scan.map(|scan| {
                 scan.worktrees
                     .into_iter()
-                    .find(|worktree| worktree.is_main)
+                    .find(|worktree| worktree.glance.is_main)
                     .map_or(scan.common_dir, |main| main.path)
             });
         }

@@ -38,6 +38,7 @@ macro_rules! ids {
 }
 
 ids! {
+    DeedId = "d",
     HostId = "h",
     MessageId = "m",
     NoticeId = "n",

@@ -10,6 +10,7 @@ pub mod live;
 pub mod path;
 pub mod person;
 pub mod pr;
+pub mod reclaim;
 pub mod repo;
 pub mod text;
 pub mod thread;

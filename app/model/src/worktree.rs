@@ -3,6 +3,8 @@
 use crate::Time;
 use crate::id::{PersonId, ThreadId, WorktreeId};
 use crate::path::HostPath;
+use crate::reclaim::{self, Action, Depth, Glance, Holds, Policy, Reason, Sample};
+use crate::thread::Thread;
 
 text_enum! {
     pub enum WorktreeState {
@@ -18,31 +20,96 @@ pub struct Worktree {
     pub seq: i64,
     pub host: String,
     pub host_owner: PersonId,
+    /// Its host's.
+    pub policy: Policy,
     /// The home folder on its host, for showing paths.
     pub home: Option<HostPath>,
     pub repo: String,
     pub path: HostPath,
-    pub is_main: bool,
     /// `None` when HEAD is detached.
     pub branch: Option<String>,
     pub head: Option<String>,
     pub state: WorktreeState,
     /// The first thread that pointed at it.
     pub thread_id: Option<ThreadId>,
-    /// Uncommitted files; `None` when they could not be counted.
-    pub dirty: Option<u64>,
     /// Commits that no remote branch has.
     pub ahead: Option<u64>,
-    pub locked: bool,
-    pub size: Option<Size>,
-    /// Why the last scan could not read it.
-    pub error: Option<String>,
+    pub glance: Glance,
+    /// From the last full inspection.
+    pub depth: Option<Depth>,
+    pub inspected_at: Option<Time>,
+    /// Nothing has changed since that inspection, as far as a scan can tell.
+    pub depth_is_current: bool,
+    /// A scan has seen it change from one branch to another.
+    pub switched: bool,
+    pub restored: bool,
+    /// Set while it can be restored.
+    pub reclaimed_at: Option<Time>,
+    /// What is being done to it now.
+    pub busy: Option<Action>,
+    /// It waits its turn in a selection of this many.
+    pub queued_of: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Size {
-    pub bytes: u64,
-    /// The part of `bytes` that a build can make again.
-    pub build_bytes: u64,
-    pub measured_at: Time,
+impl Worktree {
+    /// The guard's reasons as of the last scan. A reclaim never goes by these: it looks again.
+    pub fn keep_reasons(&self, threads: &[Thread], now: Time) -> Vec<Reason> {
+        if self.state != WorktreeState::Present {
+            return Vec::new();
+        }
+        let is_pr_head = |thread: &Thread| {
+            thread
+                .pr
+                .as_ref()
+                .and_then(|pr| pr.status.as_ref())
+                .is_some_and(|status| Some(&status.head) == self.head.as_ref())
+        };
+        let unpushed = Sample {
+            count: self.ahead.filter(|_| !threads.iter().any(is_pr_head)).unwrap_or_default(),
+            names: Vec::new(),
+        };
+        let from_scan = Depth { unpushed, ..Depth::default() };
+        reclaim::verdict(
+            &Holds::of(threads, now),
+            &self.glance,
+            self.depth.as_ref().filter(|_| self.depth_is_current).unwrap_or(&from_scan),
+        )
+    }
+
+    /// `None` until it has been measured.
+    pub fn bytes(&self) -> Option<u64> {
+        Some(self.depth.as_ref()?.bytes)
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub fn worktree() -> Worktree {
+        Worktree {
+            id: "w-1".to_owned().into(),
+            seq: 1,
+            host: "dev-box".into(),
+            host_owner: "u-1".to_owned().into(),
+            policy: Policy::Workers,
+            home: None,
+            repo: "acme/shop".into(),
+            path: "/home/dev/shop-cart".to_owned().into(),
+            branch: Some("fix/cart".into()),
+            head: Some("a".into()),
+            state: WorktreeState::Present,
+            thread_id: Some("t-1".to_owned().into()),
+            ahead: Some(0),
+            glance: Glance::default(),
+            depth: None,
+            inspected_at: None,
+            depth_is_current: false,
+            switched: false,
+            restored: false,
+            reclaimed_at: None,
+            busy: None,
+            queued_of: None,
+        }
+    }
 }

@@ -31,6 +31,7 @@ impl Site {
             .route("/threads/new", get(pages::new_thread))
             .route("/threads/{id}", get(pages::thread))
             .route("/worktrees", get(pages::worktrees))
+            .route("/worktrees/reclaim", get(pages::reclaim_preview))
             .route("/inbox", get(pages::inbox))
             .route("/settings", get(pages::settings))
             .route("/actions/{name}", post(actions::call))

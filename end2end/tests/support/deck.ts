@@ -42,6 +42,7 @@ export class Deck {
     HOME: this.home,
     USER: "dev-a",
     GIT_CONFIG_NOSYSTEM: "1",
+    GIT_ALLOW_PROTOCOL: "file",
     GH_TOKEN: "dummy-github-token",
   };
 

@@ -6,6 +6,7 @@ mod board;
 #[expect(dead_code, reason = "the tests use the rest")]
 mod harness;
 mod polling;
+mod scan;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -14,14 +15,17 @@ use std::time::Duration;
 async fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let mut figures = Figures::default();
-    for name in
-        if chosen.is_empty() { ["refresh", "quota", "board"].map(String::from).into() } else { chosen }
-    {
+    for name in if chosen.is_empty() {
+        ["refresh", "quota", "board", "scan"].map(String::from).into()
+    } else {
+        chosen
+    } {
         println!("\n{name}");
         match name.as_str() {
             "refresh" => polling::refresh(&mut figures).await,
             "quota" => polling::quota(&mut figures).await,
             "board" => board::board(&mut figures).await,
+            "scan" => scan::scan(&mut figures).await,
             _ => panic!("There is no benchmark {name:?}. See docs/performance.md for their names."),
         }
     }

@@ -32,6 +32,11 @@ pub fn routes(engine: &Engine) -> Router {
         .routes(routes!(threads::put_lease, threads::release_lease))
         .routes(routes!(notices::list_notices))
         .routes(routes!(worktrees::list_worktrees))
+        .routes(routes!(worktrees::reclaim))
+        .routes(routes!(worktrees::restore))
+        .routes(routes!(worktrees::free_build_output))
+        .routes(routes!(worktrees::unlock))
+        .routes(routes!(worktrees::forget))
         .routes(routes!(refresh::refresh));
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", v1).split_for_parts();

@@ -1,14 +1,18 @@
 //! `/worktrees`.
 
-use axum::Extension;
 use axum::extract::State;
+use axum::{Extension, Json};
+use chrono::{DateTime, Utc};
+use crewdeck_engine::worktrees::Listing;
 use crewdeck_engine::{Caller, Engine};
-use crewdeck_model::worktree::{self, WorktreeState};
+use crewdeck_model::id::WorktreeId;
+use crewdeck_model::reclaim::{Action, RESTORABLE_FOR, ReasonCode};
+use crewdeck_model::worktree::WorktreeState;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa::openapi::ObjectBuilder;
+use utoipa::openapi::{ArrayBuilder, ObjectBuilder};
 
-use super::extract::{Paging, Query};
+use super::extract::{Paging, Path, Query};
 use super::{Answer, List, one_of};
 use crate::http::Problem;
 
@@ -25,49 +29,88 @@ pub struct Worktree {
     thread_id: Option<String>,
     #[schema(schema_with = states)]
     state: WorktreeState,
-    main_checkout: bool,
     /// Null until measured.
     #[schema(required)]
     bytes: Option<u64>,
+    /// The part of `bytes` that is build output.
+    #[schema(required)]
+    build_bytes: Option<u64>,
+    #[schema(schema_with = reason_codes)]
+    keep_reasons: Vec<ReasonCode>,
+    /// False while `keep_reasons` has only what a scan sees, and a full inspection may add to it.
+    inspected: bool,
     /// How many files are uncommitted; null when unknown.
     #[schema(required)]
     dirty_files: Option<u64>,
     /// How many commits no remote branch has; null when unknown.
     #[schema(required)]
     ahead: Option<u64>,
-    /// Why the last scan could not read it.
+    /// Until when a reclaimed worktree can be restored.
     #[schema(required)]
-    error: Option<String>,
+    restorable_until: Option<DateTime<Utc>>,
 }
 
 fn states() -> ObjectBuilder {
     one_of(WorktreeState::WORDS)
 }
 
-/// The inventory, main checkouts included, oldest first.
+fn reason_codes() -> ArrayBuilder {
+    ArrayBuilder::new().items(one_of(ReasonCode::WORDS))
+}
+
+/// The inventory, main checkouts and restorable worktrees included, oldest first.
 #[utoipa::path(get, path = "/worktrees", params(Paging), responses((status = OK, body = List<Worktree>), (status = "4XX", body = Problem)))]
 pub async fn list_worktrees(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<Worktree>> {
-    Ok(List::of(engine.worktrees(&caller, paging.request()?).await?, Worktree::from))
+    Ok(List::of(engine.worktrees(&caller, paging.request()?).await?, |listing| {
+        Worktree::new(listing, engine.now())
+    }))
 }
 
-impl From<worktree::Worktree> for Worktree {
-    fn from(worktree: worktree::Worktree) -> Self {
+macro_rules! actions {
+    ($($(#[doc = $doc:literal])+ $handler:ident: $path:literal, $action:ident;)+) => {$(
+        $(#[doc = $doc])+
+        #[utoipa::path(post, path = $path, params(("id" = String, Path)), responses((status = OK, body = Worktree), (status = "4XX", body = Problem)))]
+        pub async fn $handler(State(engine): State<Engine>, Extension(caller): Extension<Caller>, Path(id): Path<WorktreeId>) -> Answer<Worktree> {
+            Ok(Json(Worktree::new(engine.act_on_worktree(&caller, &id, Action::$action).await?, engine.now())))
+        }
+    )+};
+}
+
+actions! {
+    /// Removes the worktree, unless the guard keeps it: that is a 409 with `reasons`.
+    reclaim: "/worktrees/{id}/reclaim", Reclaim;
+    /// Undoes a reclaim.
+    restore: "/worktrees/{id}/restore", Restore;
+    /// Deletes an idle worktree's build output.
+    free_build_output: "/worktrees/{id}/free-build-output", FreeBuildOutput;
+    /// Removes a lock whose process is gone.
+    unlock: "/worktrees/{id}/unlock", Unlock;
+    /// Drops a missing worktree from git's list and from the inventory.
+    forget: "/worktrees/{id}/forget", Forget;
+}
+
+impl Worktree {
+    fn new(listing: Listing, now: DateTime<Utc>) -> Self {
+        let keep_reasons = listing.keep_reasons(now).iter().map(|reason| reason.code).collect();
+        let worktree = listing.worktree;
         Self {
             id: worktree.id.to_string(),
-            host: worktree.host,
             path: worktree.path.to_string(),
-            branch: worktree.branch,
-            thread_id: worktree.thread_id.map(|id| id.to_string()),
+            thread_id: worktree.thread_id.as_ref().map(ToString::to_string),
             state: worktree.state,
-            main_checkout: worktree.is_main,
-            bytes: worktree.size.map(|size| size.bytes),
-            dirty_files: worktree.dirty,
+            bytes: worktree.bytes(),
+            build_bytes: worktree.depth.map(|depth| depth.build_bytes),
+            keep_reasons,
+            inspected: worktree.depth_is_current,
+            dirty_files: worktree.glance.dirty.map(|files| files.count),
             ahead: worktree.ahead,
-            error: worktree.error,
+            restorable_until: worktree.reclaimed_at.map(|at| at + RESTORABLE_FOR),
+            host: worktree.host,
+            branch: worktree.branch,
         }
     }
 }

@@ -40,11 +40,17 @@ impl Listener {
         })
     }
 
-    pub async fn serve(self, engine: &Engine, options: Options, open_browser: bool) -> Result<()> {
+    /// Where this machine reaches it.
+    pub fn address(&self) -> Result<SocketAddr> {
         let mut address = self.socket.local_addr()?;
         if address.ip().is_unspecified() {
             address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
+        Ok(address)
+    }
+
+    pub async fn serve(self, engine: &Engine, options: Options, open_browser: bool) -> Result<()> {
+        let address = self.address()?;
         let origin = options
             .public_url
             .as_ref()

@@ -2,10 +2,12 @@
 
 mod demo;
 mod listen;
+mod run;
 mod serve;
 mod token;
 
 pub use self::demo::demo;
+pub use self::run::run;
 pub use self::serve::serve;
 pub use self::token::create_token;
 

@@ -10,6 +10,7 @@ use crewdeck_engine::{Clock, Config, Database, Engine, Environment};
 
 use super::listen::Listener;
 use crate::cli::ServeFlags;
+use crate::client::Address;
 use crate::config::{self, DEFAULT_LISTEN};
 use crate::http::Options;
 
@@ -20,7 +21,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     let engine = Engine::open(Config {
         database: settings.database.clone(),
         github: settings.github,
-        host: Arc::new(LocalHost::new(env)),
+        host: Arc::new(LocalHost::new(env).saving_in(&settings.data_dir)),
         refresh_every: settings.refresh_every,
         clock: Clock::default(),
     })
@@ -33,6 +34,12 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
         .map(|repo| Ok(host_path(&repo.canonicalize().or_else(|_| std::path::absolute(repo))?)))
         .collect::<Result<Vec<_>>>()?;
     engine.start_with_repos(&repos, std::env::current_dir().ok().map(|here| host_path(&here))).await?;
+    if let Some(policy) = settings.reclaim {
+        engine.set_reclaim_policy(&engine.local_owner().await?, policy).await?;
+    }
+    let address =
+        Address { url: format!("http://{}", listener.address()?), token: engine.renew_local_token().await? };
+    let _published = address.publish(&settings.data_dir)?;
     let options =
         Options { public_url: settings.public_url, webhook_secret: settings.webhook_secret, is_demo: false };
     listener.serve(&engine, options, settings.listen.open_browser).await

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use crewdeck_engine::{Database, Environment, github};
 use crewdeck_model::TimeDelta;
+use crewdeck_model::reclaim::Policy;
 use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use url::Url;
 
@@ -19,7 +20,9 @@ pub const DEFAULT_LISTEN: SocketAddr =
 pub struct Serve {
     pub repos: Vec<PathBuf>,
     pub listen: Listen,
+    pub data_dir: PathBuf,
     pub database: Database,
+    pub reclaim: Option<Policy>,
     pub github: github::Config,
     pub refresh_every: TimeDelta,
     pub public_url: Option<Url>,
@@ -45,6 +48,10 @@ impl Serve {
         Ok(Self {
             repos: sources.paths("repo", flags.repo)?,
             listen: Listen::new(flags.listen, &sources)?,
+            data_dir: data_dir(flags.store.data_dir.clone(), &sources)?,
+            reclaim: sources.value("reclaim", flags.reclaim, |word| {
+                word.parse::<Policy>().map_err(|error| error.to_string())
+            })?,
             database: database(flags.store, &sources)?,
             github,
             refresh_every: sources
@@ -72,11 +79,14 @@ pub fn database(flags: StoreFlags, sources: &Sources<'_>) -> Result<Database, Us
     if let Some(database) = sources.value("database_url", flags.database_url, Database::from_url)? {
         return Ok(database);
     }
-    let folder =
-        sources.path("data_dir", flags.data_dir)?.or_else(|| Some(sources::folders()?.data_dir().to_owned()));
-    Ok(Database::in_folder(&folder.ok_or(UsageError(
-        "There is no home folder to keep data in. Name a folder with --data-dir.".into(),
-    ))?))
+    Ok(Database::in_folder(&data_dir(flags.data_dir, sources)?))
+}
+
+pub fn data_dir(flag: Option<PathBuf>, sources: &Sources<'_>) -> Result<PathBuf, UsageError> {
+    let folder = sources.path("data_dir", flag)?.or_else(|| Some(sources::folders()?.data_dir().to_owned()));
+    folder
+        .and_then(|folder| std::path::absolute(folder).ok())
+        .ok_or(UsageError("There is no home folder to keep data in. Name a folder with --data-dir.".into()))
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -50,9 +50,14 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
         let filter = NoticeFilter { after_seq: newest_seen, newest_first: true, ..NoticeFilter::default() };
         let notices = engine.notices(&caller, &filter, PageRequest::default()).await?.items;
         // What was there before the tab opened is not news.
-        let news =
-            notices.iter().filter(|_| newest_seen.is_some()).filter_map(|notice| alert(notice, &caller));
-        let update = Update { revision, alerts: news.take(ALERTS_AT_ONCE).collect() };
+        let mut alerts: Vec<_> = notices
+            .iter()
+            .filter(|_| newest_seen.is_some())
+            .filter_map(|notice| alert(notice, &caller))
+            .collect();
+        alerts.sort_by_key(|alert| !alert.mine);
+        alerts.truncate(ALERTS_AT_ONCE);
+        let update = Update { revision, alerts };
         newest_seen = notices.first().map(|newest| newest.seq).or(newest_seen).or(Some(0));
         timeout(SLOWEST_READER, socket.send(Message::text(serde_json::to_string(&update)?))).await??;
 

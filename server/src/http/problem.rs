@@ -18,6 +18,9 @@ pub struct Problem {
     status: u16,
     /// The cause and the cure.
     detail: String,
+    /// Why the guard keeps a worktree, as in its `keep_reasons`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reasons: Vec<&'static str>,
 }
 
 impl Problem {
@@ -27,6 +30,7 @@ impl Problem {
             title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
             detail: detail.into(),
+            reasons: Vec::new(),
         }
     }
 
@@ -37,10 +41,14 @@ impl Problem {
 
 impl From<crewdeck_engine::Error> for Problem {
     fn from(error: crewdeck_engine::Error) -> Self {
-        Self::new(
-            StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
-            error.report(),
-        )
+        let reasons = match &error {
+            crewdeck_engine::Error::Kept(reasons) => {
+                reasons.iter().map(|reason| reason.code.as_str()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let status = StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        Self { reasons, ..Self::new(status, error.report()) }
     }
 }
 

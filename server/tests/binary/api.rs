@@ -14,7 +14,7 @@ fn masked(value: &Value, home: &Home) -> Value {
             .map(|(name, value)| {
                 (
                     name.clone(),
-                    if ["host", "bytes"].contains(&name.as_str()) {
+                    if ["host", "bytes", "build_bytes", "inspected"].contains(&name.as_str()) {
                         json!("…")
                     } else {
                         masked(value, home)

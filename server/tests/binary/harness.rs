@@ -65,6 +65,7 @@ impl Home {
         command.envs([
             ("USER", "dev-a"),
             ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("GIT_ALLOW_PROTOCOL", "file"),
             ("GH_TOKEN", TOKEN),
             ("CREWDECK_LISTEN", "127.0.0.1:0"),
         ]);

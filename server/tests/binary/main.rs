@@ -7,4 +7,5 @@ mod api;
 mod commands;
 mod crash;
 mod harness;
+mod reclaim;
 mod webhook;

@@ -102,16 +102,21 @@ impl Engine {
 
 /// Conditions on `board_rows b`: every word must be found. A pasted PR URL finds that PR.
 pub(crate) fn searching(search: &str) -> Result<Sql> {
-    if search.chars().count() > SEARCH_CHARS {
-        return Err(Error::Invalid(format!(
-            "The search is too long: the limit is {SEARCH_CHARS} characters. Use fewer words."
-        )));
-    }
+    checked_search(search)?;
     let pattern =
         |word: &str| like(&PrRef::from_url(word).map_or(word.to_owned(), |pr| pr.url() + " ").to_lowercase());
     Ok(search
         .split_whitespace()
         .fold(sql!(""), |all, word| all.then(sql!(" AND b.search LIKE ? ESCAPE '\\'", pattern(word)))))
+}
+
+pub(crate) fn checked_search(search: &str) -> Result<&str> {
+    match search.chars().count() <= SEARCH_CHARS {
+        true => Ok(search),
+        false => Err(Error::Invalid(format!(
+            "The search is too long: the limit is {SEARCH_CHARS} characters. Use fewer words."
+        ))),
+    }
 }
 
 /// Which rows a view has, and their order.

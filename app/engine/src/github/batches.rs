@@ -46,13 +46,15 @@ impl<T> Batches<T> {
                 };
                 batch.into_iter().zip(results).collect()
             }
-            Err(failure) if failure.too_heavy && batch.len() > 1 => {
+            Err(failure) if batch.len() > failure.halve_above => {
                 let second = batch.split_off(batch.len().div_ceil(2));
                 self.trial = Some((batch.len(), 2));
                 self.halves.extend([second, batch]);
                 Vec::new()
             }
-            Err(failure) => {
+            Err(mut failure) => {
+                // Marked as its own, one that times out alone goes last from now on, and holds up no other.
+                failure.error.host_wide &= !(failure.too_heavy && batch.len() == 1);
                 self.trial = None;
                 batch.into_iter().map(|item| (item, Err(failure.error.clone()))).collect()
             }

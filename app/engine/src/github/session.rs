@@ -41,7 +41,9 @@ pub struct Session<'a> {
 #[derive(Debug)]
 pub struct Failure {
     pub error: ReadError,
-    /// A smaller request may succeed.
+    /// A request for more than this many things may succeed in halves.
+    pub halve_above: usize,
+    /// GitHub was reached, and gave up on this very request.
     pub too_heavy: bool,
 }
 
@@ -49,6 +51,8 @@ enum Trouble {
     /// No further request can succeed now.
     Halt(String),
     Heavy(String),
+    /// No answer in time, which is more often the network's doing than the request's.
+    Silent(String),
     Other(String),
 }
 
@@ -76,29 +80,32 @@ impl<'a> Session<'a> {
     }
 
     pub(super) async fn ask(&mut self, query: Query<'_>) -> Result<Answer, Failure> {
-        let (message, too_heavy, halts) = match self.ask_until_understood(&query).await {
+        let (message, halve_above, effort) = match self.ask_until_understood(&query).await {
             Ok(answer) => {
                 (self.patience, self.has_answered, self.state.strikes, self.state.error) =
                     (PATIENCE, true, 0, None);
                 return Ok(answer);
             }
-            Err(Trouble::Halt(message)) => (message, false, true),
-            Err(Trouble::Heavy(message)) => (message, true, self.loses_patience(1)),
-            Err(Trouble::Other(message)) => (message, false, self.loses_patience(PATIENCE / 2)),
+            Err(Trouble::Heavy(message)) => (message, 1, 1),
+            Err(Trouble::Silent(message)) => (message, super::BATCH / 4, 3),
+            Err(Trouble::Other(message)) => (message, usize::MAX, PATIENCE / 2),
+            Err(Trouble::Halt(message)) => (message, usize::MAX, PATIENCE),
         };
-        let host_wide = halts || !self.has_answered;
+        self.patience = self.patience.saturating_sub(effort);
+        let (halts, too_heavy) = (self.patience == 0, halve_above == 1);
+        // A host that has answered and then times out on some PRs is not down.
+        let host_wide = !self.has_answered || halts && !too_heavy;
         if host_wide {
             self.state.error = Some(message.clone());
         }
         if halts {
             self.access = Err(message.clone());
         }
-        Err(Failure { error: ReadError { message, host_wide }, too_heavy: too_heavy && !halts })
-    }
-
-    fn loses_patience(&mut self, by: u32) -> bool {
-        self.patience = self.patience.saturating_sub(by);
-        self.patience == 0
+        Err(Failure {
+            error: ReadError { message, host_wide },
+            halve_above: if halts { usize::MAX } else { halve_above },
+            too_heavy,
+        })
     }
 
     /// Asks again without whatever the server says that it lacks.
@@ -249,7 +256,7 @@ async fn receive(
 
 fn unreachable(host: &str, error: reqwest::Error) -> Trouble {
     if error.is_timeout() {
-        return Trouble::Other(format!(
+        return Trouble::Silent(format!(
             "{host} did not answer in time. Check the network; the next pass tries again."
         ));
     }

@@ -2,13 +2,16 @@
 //! both serialize, so the same code can serve from behind a connection.
 
 mod local;
+mod reclaim;
 mod scan;
 
 use async_trait::async_trait;
+use crewdeck_model::id::DeedId;
 use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
 pub use self::local::{LocalHost, host_path};
+pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
 pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
 use crate::{Error, Result};
 
@@ -44,7 +47,18 @@ operations! {
     resolve: Resolve(HostPath) -> Option<HostPath>;
     /// One answer for each path, in order: its repository, or why it has none.
     scan: Scan(Vec<HostPath>) -> Vec<Result<RepoScan, String>>;
-    measure: Measure(Measure) -> u64;
+    inspect: Inspect(Subject) -> Inspection;
+    reclaim: Reclaim(Order) -> Attempt;
+    free_build_output: FreeBuildOutput(Order) -> Attempt;
+    /// Undoes this reclaim.
+    restore: Restore(DeedId) -> Standing;
+    /// Finishes or rolls back this reclaim, or its restore, if it was cut off.
+    recover: Recover(DeedId) -> Standing;
+    /// Drops what this reclaim saved.
+    discard: Discard(DeedId) -> ();
+    /// Only a stale lock.
+    unlock: Unlock(Identity) -> ();
+    forget: Forget((DeedId, Identity)) -> ();
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,11 +66,4 @@ pub struct Machine {
     pub name: String,
     pub user: Option<String>,
     pub home: Option<HostPath>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Measure {
-    pub path: HostPath,
-    /// Worktrees inside it, which count for themselves.
-    pub without: Vec<HostPath>,
 }

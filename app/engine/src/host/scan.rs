@@ -1,6 +1,7 @@
 //! What a scan reports.
 
 use crewdeck_model::path::HostPath;
+use crewdeck_model::reclaim::Glance;
 use crewdeck_model::repo::RepoRef;
 use serde::{Deserialize, Serialize};
 
@@ -27,16 +28,13 @@ pub struct WorktreeScan {
     /// When git made `admin_dir`, in nanoseconds since 1970; 0 for the main checkout.
     pub made_ns: i64,
     pub path: HostPath,
-    pub is_main: bool,
     /// False when git lists it, but its folder is gone.
     pub exists: bool,
     pub branch: Option<String>,
     pub upstream: Option<Upstream>,
     pub head: Option<String>,
-    pub locked: bool,
-    pub dirty: Option<u64>,
     pub ahead: Option<u64>,
-    pub error: Option<String>,
+    pub glance: Glance,
 }
 
 /// What a branch tracks. Stored as JSON.

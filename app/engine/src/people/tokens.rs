@@ -43,6 +43,16 @@ impl Engine {
         Ok(token)
     }
 
+    /// The token for commands on this machine, in place of the one from the last start.
+    pub async fn renew_local_token(&self) -> Result<String> {
+        let token = self.create_token(None, None).await?;
+        let mut tx = self.write().await?;
+        tx.run(sql!("DELETE FROM tokens WHERE is_local = 1")).await?;
+        tx.run(sql!("UPDATE tokens SET is_local = 1 WHERE hash = ?", digest(&token))).await?;
+        tx.commit().await?;
+        Ok(token)
+    }
+
     pub async fn caller_by_token(&self, token: &str) -> Result<Option<Caller>> {
         let holder =
             sql!(" JOIN tokens ON tokens.person_id = people.id WHERE tokens.hash = ?", digest(token.trim()));

@@ -1,6 +1,6 @@
 //! Threads for open PRs that have no checkout here, such as a cloud agent's.
 
-use crewdeck_model::id::PersonId;
+use crewdeck_model::id::{PersonId, WorktreeId};
 use crewdeck_model::pr::binding::Candidate;
 use crewdeck_model::repo::{RepoRef, RepoRules};
 use crewdeck_model::thread::TitleSource;
@@ -62,6 +62,17 @@ impl Pass<'_> {
 
 /// A PR that any thread has had is left alone, so trashing an adopted thread keeps it away.
 async fn adopt(tx: &mut Tx<'_>, pr: &Candidate, owner: &PersonId) -> Result<()> {
+    // It has a checkout here after all, whose own search is about to find it.
+    let checkouts: Vec<(WorktreeId, Json<Vec<RepoRef>>)> =
+        tx.all(sql!("SELECT w.id, r.remotes FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE w.state = 'present' AND w.thread_id IS NOT NULL AND w.branch = ?", pr.branch)).await?;
+    if let Some((worktree, _)) = checkouts.iter().find(|(_, remotes)| {
+        remotes.0.iter().any(|remote| Some(remote.key()) == pr.head_repo.as_ref().map(RepoRef::key))
+    }) {
+        return tx
+            .run(sql!("UPDATE worktrees SET search_at = ? WHERE id = ?", tx.now, worktree))
+            .await
+            .map(drop);
+    }
     let id = prs::find_or_add(tx, &pr.reference, Some(pr.node_id.clone())).await?;
     if tx.exists(sql!("SELECT 1 FROM thread_prs WHERE pr_id = ?", id)).await? {
         return Ok(());
@@ -71,7 +82,7 @@ async fn adopt(tx: &mut Tx<'_>, pr: &Candidate, owner: &PersonId) -> Result<()> 
         Birth { title: &pr.branch, title_source: TitleSource::Branch, owner, host: &host, worktree: None }
             .insert(tx)
             .await?;
-    link::add(tx, &thread, &id).await?;
+    link::add(tx, &thread, &id, link::Source::Branch).await?;
     link::make_current(tx, &thread, &id).await?;
     project(tx, vec![thread]).await
 }

@@ -35,6 +35,7 @@ pub(crate) struct Passes {
     running: Mutex<Last>,
     full_passes_begun: AtomicU64,
     wake: Notify,
+    hastening: Mutex<hasten::Allowance>,
 }
 
 #[derive(Default)]

@@ -59,16 +59,19 @@ impl<'e> Pass<'e> {
         steps.and(report)
     }
 
-    /// Known PRs come before the search for new ones, so that a thread hears of its PR's end before it
-    /// moves on to the next.
+    /// Known PRs come first: only a branch without an open one is searched.
     async fn steps(&mut self) -> Result<()> {
         if self.is_whole() {
             self.errors.extend(self.engine.discover().await?);
         }
-        self.poll_scheduled().await?;
+        let troubled = self.poll_scheduled().await?;
         self.search_branches().await?;
         self.adopt().await?;
         self.poll_newly_due().await?;
+        self.poll(troubled).await?;
+        if self.is_whole() {
+            self.errors.extend(self.engine.reclaim_due(self.occasion == Occasion::Asked).await?);
+        }
         board::catch_up(self.engine).await
     }
 

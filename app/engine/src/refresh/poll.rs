@@ -42,7 +42,8 @@ fn wanted(conditions: Sql) -> Sql {
 }
 
 impl Pass<'_> {
-    pub async fn poll_scheduled(&mut self) -> Result<()> {
+    /// Gives back those that are to be polled at the end of the pass.
+    pub async fn poll_scheduled(&mut self) -> Result<Vec<Target>> {
         let now = self.engine.now();
         let mut db = self.engine.read().await?;
         let due = sql!("(p.due_at <= ?", now)
@@ -69,25 +70,28 @@ impl Pass<'_> {
             _ => {}
         }
         drop(db);
-        self.poll(targets).await
+        // One that failed by itself last time may use up the host's patience again, so it goes last.
+        let (troubled, targets) = targets
+            .into_iter()
+            .partition(|target| target.pr.error.as_ref().is_some_and(|error| !error.host_wide));
+        self.poll(targets).await?;
+        Ok(troubled)
     }
 
     /// Those that this pass has found.
     pub async fn poll_newly_due(&mut self) -> Result<()> {
-        let targets = self.engine.read().await?.all(wanted(sql!("p.due_at <= ?", self.engine.now()))).await?;
+        let targets = self
+            .engine
+            .read()
+            .await?
+            .all(wanted(sql!("p.due_at <= ? AND p.error IS NULL", self.engine.now())))
+            .await?;
         self.poll(targets).await
     }
 
-    async fn poll(&mut self, mut targets: Vec<Target>) -> Result<()> {
+    pub async fn poll(&mut self, mut targets: Vec<Target>) -> Result<()> {
         targets.retain(|target| self.tried.insert(target.pr.id.clone()));
-        // One that failed last time may fail its batch again, so it goes last.
-        targets.sort_by_key(|Target { pr, .. }| {
-            (
-                pr.error.as_ref().is_some_and(|error| !error.host_wide),
-                pr.reference.repo.key(),
-                pr.reference.number,
-            )
-        });
+        targets.sort_by_key(|Target { pr, .. }| (pr.reference.repo.key(), pr.reference.number));
         let mut by_host: BTreeMap<String, Vec<Target>> = BTreeMap::new();
         for target in targets {
             by_host.entry(target.pr.reference.repo.host.clone()).or_default().push(target);

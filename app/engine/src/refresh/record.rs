@@ -46,6 +46,9 @@ impl Pass<'_> {
                 }
                 Err(error) => {
                     self.report(&pr.reference, &error);
+                    // An outage does not make a PR's own trouble go away.
+                    let error =
+                        pr.error.clone().filter(|own| error.host_wide && !own.host_wide).unwrap_or(error);
                     // A PR that keeps failing by itself is not worth a request every interval.
                     let wait = if pr.error.is_some() && !error.host_wide {
                         cadence.quiet()
@@ -68,6 +71,8 @@ impl Pass<'_> {
         let threads =
             tx.column(sql!("SELECT DISTINCT thread_id FROM thread_prs WHERE pr_id IN (?)", changed)).await?;
         project(&mut tx, threads).await?;
+        // What counts as pushed depends on the PR's head.
+        tx.run(sql!("UPDATE worktrees SET depth_is_current = 0 WHERE ahead > 0 AND id IN (SELECT worktree_id FROM threads WHERE pr_id IN (?))", changed)).await?;
         tx.commit().await?;
         self.polled += readings.len() as u64;
         Ok(())

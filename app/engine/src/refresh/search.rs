@@ -14,7 +14,7 @@ use crate::board::project;
 use crate::github::{Batches, BranchPrs};
 use crate::host::Upstream;
 use crate::store::{Json, Tx};
-use crate::threads::link;
+use crate::threads::link::{self, Source};
 use crate::{Result, prs};
 
 /// How many of a repository's remotes are searched as the base of a PR.
@@ -24,12 +24,14 @@ type Question = (RepoRef, String);
 type Answers = BTreeMap<Question, Result<BranchPrs, ReadError>>;
 
 row_struct! {
-    /// A worktree with a thread whose current PR is not an open one of this branch.
+    /// A worktree with a thread whose current PR is not an open one of this branch. One that has just
+    /// vanished gets a last search, since an agent can open a PR and remove its worktree in one go.
     struct Search {
         id: WorktreeId,
         branch: String,
         upstream: Option<Json<Upstream>>,
         head: Option<String>,
+        ahead: Option<u64>,
         is_main: bool,
         made_ns: i64,
         moved_at: Time,
@@ -44,7 +46,7 @@ row_struct! {
         thread: ThreadId,
         current: Option<PrId>,
         state: Option<String>,
-        chosen: Option<bool>,
+        source: Option<String>,
     }
 }
 
@@ -52,7 +54,9 @@ impl Pass<'_> {
     pub async fn search_branches(&mut self) -> Result<()> {
         let searches: Vec<Search> = self.engine.read().await?.all(sql!(
             "SELECT w.*, r.remotes FROM worktrees w JOIN repos r ON r.id = w.repo_id \
-             WHERE w.state = 'present' AND w.search_at <= ? AND w.branch IS NOT NULL AND r.scanned = 1 AND r.remotes <> '[]' \
+             WHERE (w.state = 'present' OR w.state = 'missing' AND (w.search_at <= w.moved_at OR w.search_error IS NOT NULL) AND w.forgotten = 0 \
+                    AND NOT EXISTS (SELECT 1 FROM worktrees o WHERE o.repo_id = w.repo_id AND o.state = 'present' AND o.branch = w.branch)) \
+                AND w.search_at <= ? AND w.branch IS NOT NULL AND r.scanned = 1 AND r.remotes <> '[]' \
                 AND EXISTS (SELECT 1 FROM threads t LEFT JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND t.trashed = 0 \
                     AND (p.id IS NULL OR p.state <> 'open' OR p.branch <> w.branch AND p.head <> w.head))",
             self.horizon()
@@ -135,7 +139,7 @@ impl Search {
         let tracked = self
             .tracked()
             .and_then(Upstream::branch)
-            .filter(|name| *name != self.branch && !["main", "master"].contains(name));
+            .filter(|name| *name != self.branch && !is_long_lived(name));
         let names: Vec<_> = [self.branch.as_str()].into_iter().chain(tracked).collect();
         self.remotes
             .0
@@ -185,13 +189,30 @@ impl Search {
             });
             checkout.own(matching.flat_map(|(_, answer)| &answer.prs))
         };
-        Some(under(true)).filter(|own| !own.is_empty()).unwrap_or_else(|| under(false))
+        // With commits of its own that the tracked branch's PR lacks, it was only started from there.
+        let pushes_there = |pr: &&Candidate| pr.head == checkout.head || self.ahead == Some(0);
+        Some(under(true))
+            .filter(|own| !own.is_empty())
+            .unwrap_or_else(|| under(false).into_iter().filter(pushes_there).collect())
     }
 
     /// Gives each thread of the worktree these PRs, the best one last.
     async fn bind(&self, tx: &mut Tx<'_>, own: &[&Candidate]) -> Result<()> {
+        let source =
+            if own.iter().any(|pr| pr.branch == self.branch) { Source::Branch } else { Source::Upstream };
         let mut found: Vec<(PrId, bool)> = Vec::new();
         for pr in own {
+            if source == Source::Upstream
+                && tx
+                    .exists(sql!(
+                        "SELECT 1 FROM prs WHERE repo_key = ? AND base = ?",
+                        pr.reference.repo.key(),
+                        pr.branch
+                    ))
+                    .await?
+            {
+                continue;
+            }
             let id = prs::find_or_add(tx, &pr.reference, Some(pr.node_id.clone())).await?;
             // A closed PR is polled only hourly, but here it shows as reopened.
             tx.run(sql!(
@@ -210,14 +231,15 @@ impl Search {
             return Ok(());
         }
         let threads: Vec<Holder> = tx.all(sql!(
-            "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.chosen FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
+            "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.source FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
                 LEFT JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id WHERE t.worktree_id = ? AND t.trashed = 0",
             self.id
         )).await?;
-        for Holder { thread, current, state, chosen } in threads {
+        for Holder { thread, current, state, source: current_source } in threads {
+            let chosen = current_source.map(|source| source == Source::Person.as_str());
             let mut added = HashSet::new();
             for (pr, _) in &found {
-                added.extend(link::add(tx, &thread, pr).await?.then_some(pr));
+                added.extend(link::add(tx, &thread, pr, source).await?.then_some(pr));
             }
             let detached: HashSet<PrId> = tx
                 .column(sql!("SELECT pr_id FROM thread_prs WHERE thread_id = ? AND detached = 1", thread))
@@ -233,6 +255,16 @@ impl Search {
             let successor = found.iter().rfind(|(pr, _)| !detached.contains(pr)).filter(takes_over);
             if let Some((best, _)) = successor {
                 link::make_current(tx, &thread, best).await?;
+                if source == Source::Branch {
+                    // It has a PR of its own now, so what it tracked was its base.
+                    tx.run(sql!(
+                        "DELETE FROM thread_prs WHERE thread_id = ? AND pr_id <> ? AND source = ?",
+                        thread,
+                        best,
+                        Source::Upstream.as_str()
+                    ))
+                    .await?;
+                }
             }
             if successor.is_some() || !added.is_empty() {
                 project(tx, vec![thread]).await?;
@@ -249,4 +281,23 @@ impl Search {
             repo: upstream.repos.iter().find(|repo| self.remotes.0.contains(repo))?.clone(),
         })
     }
+}
+
+/// Names that teams give to the branches that work starts from.
+fn is_long_lived(branch: &str) -> bool {
+    let first_word = branch.split('/').next().unwrap_or_default();
+    [
+        "main",
+        "master",
+        "trunk",
+        "dev",
+        "develop",
+        "development",
+        "next",
+        "staging",
+        "stable",
+        "production",
+        "release",
+    ]
+    .contains(&first_word)
 }

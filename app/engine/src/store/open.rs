@@ -18,6 +18,7 @@ use crate::{Clock, Error, Result};
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0001_threads.sql"),
     include_str!("../../../../migrations/0002_watches.sql"),
+    include_str!("../../../../migrations/0003_reclaim.sql"),
 ];
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);

@@ -64,7 +64,7 @@ impl Engine {
         caller.require(Need::OwnerOrAdmin(&thread.owner_id), "trash or restore a thread")?;
         if thread.trashed != trashed {
             tx.run(sql!("UPDATE threads SET trashed = ? WHERE id = ?", trashed, id)).await?;
-            arming::look_afresh(&mut tx, id).await?;
+            prs::make_due(&mut tx, &Vec::from_iter(thread.pr.map(|pr| pr.id))).await?;
             project_with_workers(&mut tx, id).await?;
         }
         let thread = get(&mut tx, id).await?;

@@ -3,10 +3,10 @@
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::thread::Thread;
-use crewdeck_model::worktree::Worktree;
 
 use super::{get, select};
 use crate::store::Json;
+use crate::worktrees::Listing;
 use crate::{Caller, Engine, Result, prs, worktrees};
 
 const MOST_WORKERS: usize = 100;
@@ -16,7 +16,7 @@ pub struct ThreadDetail {
     pub thread: Thread,
     pub checks: Vec<Check>,
     pub earlier_prs: Vec<PullRequest>,
-    pub worktree: Option<Worktree>,
+    pub worktree: Option<Listing>,
     /// Those on the board first.
     pub workers: Vec<Thread>,
 }
@@ -42,12 +42,10 @@ impl Engine {
         Ok(ThreadDetail {
             checks: checks.map(|json| json.0).unwrap_or_default(),
             earlier_prs: db.all(sql!("SELECT ").then(sql!(prs::COLUMNS)).then(earlier)).await?,
-            worktree: db
-                .optional(worktrees::select().then(sql!(
-                    " WHERE w.id = ?",
-                    thread.worktree.as_ref().map(|worktree| worktree.id.clone())
-                )))
-                .await?,
+            worktree: match &thread.worktree {
+                Some(worktree) => Some(worktrees::get(&mut db, &worktree.id).await?),
+                None => None,
+            },
             workers: db.all(select().then(workers)).await?,
             thread,
         })

@@ -33,6 +33,7 @@ impl Engine {
                 quoted(name, 80)
             )));
         }
+        crate::reclaim::refuse_lease_unless_present(&mut tx, &thread).await?;
         tx.run(sql!(
             "DELETE FROM leases WHERE thread_id = ? AND (name = ? OR expires_at <= ?)",
             id,

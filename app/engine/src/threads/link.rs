@@ -6,11 +6,37 @@ use crate::store::Tx;
 use crate::watch::arming;
 use crate::{Result, prs};
 
-/// A person gave this PR's URL.
+/// How a thread came by a PR.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Person,
+    Branch,
+    /// Only by what its branch tracks, which may turn out to be its base.
+    Upstream,
+}
+
+impl Source {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Person => "person",
+            Self::Branch => "branch",
+            Self::Upstream => "upstream",
+        }
+    }
+}
+
+/// A person gave this PR's URL. The watch moves to it, and leaves the others.
 pub async fn choose(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
-    add(tx, thread, pr).await?;
+    add(tx, thread, pr, Source::Person).await?;
     tx.run(sql!(
-        "UPDATE thread_prs SET chosen = 1, detached = 0 WHERE thread_id = ? AND pr_id = ?",
+        "UPDATE thread_prs SET source = ?, detached = 0 WHERE thread_id = ? AND pr_id = ?",
+        Source::Person.as_str(),
+        thread,
+        pr
+    ))
+    .await?;
+    tx.run(sql!(
+        "UPDATE thread_prs SET covered = 0, told = NULL WHERE thread_id = ? AND pr_id <> ?",
         thread,
         pr
     ))
@@ -20,33 +46,44 @@ pub async fn choose(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()>
 }
 
 /// False when the thread has it already, or had it taken off.
-pub async fn add(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<bool> {
+pub async fn add(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId, source: Source) -> Result<bool> {
     let seq = tx.next_seq();
-    let added = tx.run(sql!("INSERT INTO thread_prs (thread_id, pr_id, seq, chosen) VALUES (?, ?, ?, 0) ON CONFLICT DO NOTHING", thread, pr, seq)).await?;
+    let added = tx.run(sql!("INSERT INTO thread_prs (thread_id, pr_id, seq, source) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", thread, pr, seq, source.as_str())).await?;
     Ok(added > 0)
 }
 
+/// The watch goes on covering the PR before it, whose end may not have been seen yet.
 pub async fn make_current(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
-    if tx
-        .run(sql!("UPDATE threads SET pr_id = ? WHERE id = ? AND COALESCE(pr_id, '') <> ?", pr, thread, pr))
-        .await?
-        == 0
-    {
+    if tx.run(sql!("UPDATE threads SET pr_id = ?, told_summary = NULL, told_at = NULL WHERE id = ? AND COALESCE(pr_id, '') <> ?", pr, thread, pr)).await? == 0 {
         return Ok(());
     }
+    tx.run(sql!("UPDATE thread_prs SET covered = 1 WHERE thread_id = ? AND pr_id = ?", thread, pr)).await?;
+    tx.run(sql!(
+        "UPDATE worktrees SET depth_is_current = 0 WHERE id = (SELECT worktree_id FROM threads WHERE id = ?)",
+        thread
+    ))
+    .await?;
     if let Some(status) = prs::load(tx, std::slice::from_ref(pr)).await?.pop().and_then(|pr| pr.status) {
         pass_on_title(tx, pr, &status.title).await?;
     }
-    arming::arm_for_new_pr(tx, thread).await?;
-    arming::look_afresh(tx, thread).await
+    prs::make_due(tx, std::slice::from_ref(pr)).await?;
+    arming::arm_for_new_pr(tx, thread).await
 }
 
 pub async fn detach(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
-    tx.run(sql!("UPDATE thread_prs SET detached = 1 WHERE thread_id = ? AND pr_id = ?", thread, pr)).await?;
-    if tx.run(sql!("UPDATE threads SET pr_id = NULL WHERE id = ? AND pr_id = ?", thread, pr)).await? > 0 {
-        arming::look_afresh(tx, thread).await?;
-    }
-    Ok(())
+    tx.run(sql!(
+        "UPDATE thread_prs SET detached = 1, covered = 0, told = NULL WHERE thread_id = ? AND pr_id = ?",
+        thread,
+        pr
+    ))
+    .await?;
+    tx.run(sql!(
+        "UPDATE threads SET pr_id = NULL, told_summary = NULL, told_at = NULL WHERE id = ? AND pr_id = ?",
+        thread,
+        pr
+    ))
+    .await
+    .map(drop)
 }
 
 /// A thread that nobody named goes by its PR's title.

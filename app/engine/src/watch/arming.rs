@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
 
 use crate::board::project;
 use crate::store::Tx;
 use crate::threads::get_untrashed;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, prs};
 
 impl Engine {
     /// Any member may flip any watch: it only tells, and never deletes.
@@ -71,13 +71,12 @@ pub async fn arm_for_new_pr(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
 
 /// Forgets what was told, and has the first look taken soon.
 pub async fn look_afresh(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
-    tx.run(sql!("UPDATE threads SET told = NULL, told_summary = NULL, told_at = NULL WHERE id = ?", id))
+    tx.run(sql!("UPDATE threads SET told_summary = NULL, told_at = NULL WHERE id = ?", id)).await?;
+    let covered: Vec<PrId> = tx
+        .column(sql!(
+            "UPDATE thread_prs SET told = NULL WHERE thread_id = ? AND covered = 1 RETURNING pr_id",
+            id
+        ))
         .await?;
-    tx.run(sql!(
-        "UPDATE prs SET due_at = ? WHERE state <> 'merged' AND id = (SELECT pr_id FROM threads WHERE id = ?)",
-        tx.now,
-        id
-    ))
-    .await
-    .map(drop)
+    prs::make_due(tx, &covered).await
 }

@@ -27,14 +27,25 @@ pub async fn observe(tx: &mut Tx<'_>, observations: &HashMap<PrId, (&PrRef, Obse
         }
     }
 
-    let watches: Vec<(ThreadId, PrId, Option<Json<Told>>)> =
-        tx.all(sql!("SELECT id, pr_id, told FROM threads WHERE watched = 1 AND trashed = 0 AND pr_id IN (?) ORDER BY seq", prs)).await?;
+    let watches: Vec<(ThreadId, PrId, Option<Json<Told>>)> = tx
+        .all(sql!(
+            "SELECT t.id, tp.pr_id, tp.told FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id \
+             WHERE tp.pr_id IN (?) AND tp.covered = 1 AND t.watched = 1 AND t.trashed = 0 ORDER BY t.seq",
+            prs
+        ))
+        .await?;
     for (thread, pr, told) in watches {
         let Some((reference, observed)) = observations.get(&pr) else { continue };
         let told = told.map(|json| json.0);
         let (signals, now_told) = watch::advance(told.as_ref(), *observed);
         if told.as_ref() != Some(&now_told) {
-            tx.run(sql!("UPDATE threads SET told = ? WHERE id = ?", Json(now_told), thread)).await?;
+            tx.run(sql!(
+                "UPDATE thread_prs SET told = ? WHERE thread_id = ? AND pr_id = ?",
+                Json(now_told),
+                thread,
+                pr
+            ))
+            .await?;
         }
         if !signals.is_empty() {
             tell(tx, &thread, &pr, reference, signals).await?;

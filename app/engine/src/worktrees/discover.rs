@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crewdeck_model::id::{HostId, RepoId, ThreadId, WorktreeId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::path::HostPath;
+use crewdeck_model::reclaim::Glance;
 use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
@@ -49,7 +50,8 @@ impl Engine {
         Ok(errors)
     }
 
-    pub(super) async fn scan(&self, _scanning: &MutexGuard<'_, ()>) -> Result<Vec<String>> {
+    pub(crate) async fn scan(&self, scanning: &MutexGuard<'_, ()>) -> Result<Vec<String>> {
+        let mut errors = self.settle_deeds(scanning).await?;
         let paths: Vec<HostPath> = self
             .read()
             .await?
@@ -65,7 +67,7 @@ impl Engine {
 
         let mut tx = self.write().await?;
         let host = local_host(&mut tx).await?.id;
-        let (mut errors, mut read) = (Vec::new(), Vec::new());
+        let mut read = Vec::new();
         for (path, scan) in paths.iter().zip(scans) {
             match scan {
                 Ok((remotes, scan)) => {
@@ -86,8 +88,11 @@ impl Engine {
         }
         tx.run(sql!("UPDATE repos SET scanned = CASE WHEN id IN (SELECT repo_id FROM repo_paths WHERE active = 1) THEN 1 ELSE 0 END")).await?;
         // A disk that is not mounted has not lost its worktrees, but nothing is known of their files.
+        let unknown =
+            Json(Glance { unreadable: Some("its repository was not read".into()), ..Glance::default() });
         let unread = sql!(
-            "UPDATE worktrees SET dirty = NULL, ahead = NULL, error = 'its repository was not read' WHERE state = 'present' AND host_id = ?",
+            "UPDATE worktrees SET glance = ?, dirty = NULL, ahead = NULL WHERE state = 'present' AND host_id = ?",
+            unknown,
             host
         );
         tx.run(unread.then_if(!read.is_empty(), sql!(" AND repo_id NOT IN (?)", read))).await?;
@@ -121,7 +126,11 @@ impl Engine {
 }
 
 fn folder_name(scan: &RepoScan) -> &str {
-    scan.worktrees.iter().find(|worktree| worktree.is_main).map_or(&scan.common_dir, |main| &main.path).name()
+    scan.worktrees
+        .iter()
+        .find(|worktree| worktree.glance.is_main)
+        .map_or(&scan.common_dir, |main| &main.path)
+        .name()
 }
 
 async fn record_repo(
@@ -178,8 +187,7 @@ row_struct! {
         state: WorktreeState,
         dirty: Option<u64>,
         ahead: Option<u64>,
-        locked: bool,
-        error: Option<String>,
+        glance: Option<Json<Glance>>,
     }
 }
 
@@ -210,10 +218,9 @@ async fn record_worktrees(
             upstream: scan.upstream.clone().map(Json),
             head: scan.head.clone(),
             state: if scan.exists { WorktreeState::Present } else { WorktreeState::Missing },
-            dirty: scan.dirty,
+            dirty: scan.glance.dirty.as_ref().map(|files| files.count),
             ahead: scan.ahead,
-            locked: scan.locked,
-            error: scan.error.clone(),
+            glance: Some(Json(scan.glance.clone())),
         };
         if old != Some(&new) {
             new.store(tx, old).await?;
@@ -224,8 +231,7 @@ async fn record_worktrees(
         stored.iter().filter(|seen| seen.state == WorktreeState::Present && !listed.contains(&seen.id))
     {
         tx.run(sql!(
-            "UPDATE worktrees SET state = 'missing', dirty = NULL, ahead = NULL, error = NULL WHERE id = ?",
-            gone.id
+            "UPDATE worktrees SET state = 'missing', glance = NULL, dirty = NULL, ahead = NULL, moved_at = ?, search_at = ? WHERE id = ?", tx.now, tx.now, gone.id
         ))
         .await?;
         changed.push(gone.id.clone());
@@ -243,7 +249,7 @@ async fn add_worktree(
     tx.run(sql!(
         "INSERT INTO worktrees (id, seq, host_id, repo_id, admin_dir, made_ns, path, is_main, state, moved_at, search_at) \
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'present', ?, ?)",
-        id, seq, host, repo, scan.admin_dir, scan.made_ns, scan.path, scan.is_main, scan.made_ns / 1_000_000, tx.now
+        id, seq, host, repo, scan.admin_dir, scan.made_ns, scan.path, scan.glance.is_main, scan.made_ns / 1_000_000, tx.now
     )).await?;
     Ok(id)
 }
@@ -251,13 +257,13 @@ async fn add_worktree(
 impl Seen {
     async fn store(&self, tx: &mut Tx<'_>, old: Option<&Seen>) -> Result<()> {
         tx.run(sql!(
-            "UPDATE worktrees SET path = ?, branch = ?, upstream = ?, head = ?, state = ?, dirty = ?, ahead = ?, locked = ?, error = ? WHERE id = ?",
-            self.path, self.branch, self.upstream, self.head, self.state, self.dirty, self.ahead, self.locked, self.error, self.id
+            "UPDATE worktrees SET path = ?, branch = ?, upstream = ?, head = ?, state = ?, dirty = ?, ahead = ?, glance = ?, forgotten = 0 WHERE id = ?",
+            self.path, self.branch, self.upstream, self.head, self.state, self.dirty, self.ahead, self.glance, self.id
         )).await?;
-        let Some(old) = old else { return Ok(()) };
+        let Some(old) = old.filter(|old| old.work() != self.work()) else { return Ok(()) };
         // Someone is at work here, so its PRs are worth a look on this beat.
         tx.run(sql!(
-            "UPDATE worktrees SET moved_at = ?, search_at = ? WHERE id = ?",
+            "UPDATE worktrees SET moved_at = ?, search_at = ?, depth_is_current = 0 WHERE id = ?",
             tx.now,
             tx.now,
             self.id
@@ -265,6 +271,7 @@ impl Seen {
         .await?;
         tx.run(sql!("UPDATE prs SET due_at = ? WHERE state = 'open' AND id IN (SELECT pr_id FROM threads WHERE worktree_id = ?)", tx.now, self.id)).await?;
         if let Some(branch) = self.branch.as_ref().filter(|_| self.branch != old.branch) {
+            tx.run(sql!("UPDATE worktrees SET switched = 1 WHERE id = ?", self.id)).await?;
             tx.run(sql!(
                 "UPDATE threads SET title = ? WHERE worktree_id = ? AND title_source = 'branch'",
                 one_line(branch, TITLE_CHARS),
@@ -273,5 +280,10 @@ impl Seen {
             .await?;
         }
         Ok(())
+    }
+
+    /// All but the processes and locks, which come and go without any work being done.
+    fn work(&self) -> impl PartialEq {
+        (&self.path, &self.branch, &self.upstream, &self.head, self.state, self.dirty, self.ahead)
     }
 }

@@ -1,16 +1,19 @@
-//! The inventory page: worktrees by how far along their work is, and the disk that each kind takes.
+//! The inventory page: how much can be freed, why the rest is kept, and what was done.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use crewdeck_model::id::WorktreeId;
-use crewdeck_model::limits::SEARCH_CHARS;
-use crewdeck_model::thread::Thread;
+use crewdeck_model::Time;
+use crewdeck_model::id::{PersonId, WorktreeId};
+use crewdeck_model::path::HostPath;
+use crewdeck_model::reclaim::{Action, Deed, Holds, Policy, build_output_verdict};
 use crewdeck_model::worktree::{Worktree, WorktreeState};
 
-use super::{LISTED, select};
-use crate::{Caller, Engine, Error, Result, threads};
+use super::{Listing, list};
+use crate::board::checked_search;
+use crate::{Caller, Engine, Result};
 
 const PAGE_ROWS: usize = 100;
+const DEEDS_SHOWN: usize = 20;
 
 #[derive(Debug, Clone, Default)]
 pub struct InventoryFilter {
@@ -25,101 +28,163 @@ pub struct Inventory {
     pub sections: Vec<Section>,
     pub page: usize,
     pub pages: usize,
-    pub unmeasured: u64,
+    pub disk: DiskUse,
+    /// On all pages.
+    pub reclaimable: Vec<WorktreeId>,
+    /// How many of a confirmed selection are still to come, and its size.
+    pub progress: Option<(u64, u64)>,
     pub repos: BTreeSet<String>,
+    /// The local host's, with who may change it.
+    pub policy: (Policy, PersonId),
+    /// Newest first.
+    pub deeds: Vec<Deed>,
+}
+
+/// Of the worktrees that match and are on disk. The three sizes add up to the whole.
+#[derive(Debug, Default)]
+pub struct DiskUse {
+    pub worktrees: u64,
+    pub unmeasured: u64,
+    pub reclaimable: u64,
+    pub idle_build_output: u64,
+    pub kept: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// Its PR is merged or closed.
-    Finished,
+    /// Its PR is finished, and the guard has nothing against it.
+    Reclaimable,
+    FinishedButKept,
     InProgress,
     Main,
+    Reclaimed,
     Missing,
 }
 
 pub struct Section {
     pub stage: Stage,
     pub count: u64,
-    pub bytes: u64,
     /// Largest first.
-    pub rows: Vec<InventoryRow>,
-}
-
-pub struct InventoryRow {
-    pub worktree: Worktree,
-    pub thread: Option<Thread>,
+    pub rows: Vec<Listing>,
 }
 
 impl Engine {
     pub async fn inventory(&self, _caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
-        if filter.search.chars().count() > SEARCH_CHARS {
-            return Err(Error::Invalid(format!(
-                "The search is too long: the limit is {SEARCH_CHARS} characters. Use fewer words."
-            )));
-        }
+        let (search, now) = (checked_search(&filter.search)?.to_lowercase(), self.now());
         let mut db = self.read().await?;
-        let worktrees: Vec<Worktree> = db.all(select().then(sql!(LISTED))).await?;
-        let owners =
-            threads::select().then(sql!(" WHERE r.scanned = 1 AND t.trashed = 0 ORDER BY t.seq DESC"));
-        let mut threads: HashMap<WorktreeId, Thread> = db
-            .all::<Thread>(owners)
-            .await?
-            .into_iter()
-            .filter_map(|thread| Some((thread.worktree.clone()?.id, thread)))
-            .collect();
+        let all = list(&mut db, sql!("")).await?;
+        let deeds: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
+            "SELECT d.action, p.name, w.path, d.bytes, d.created_at FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \
+             LEFT JOIN people p ON p.id = d.person_id WHERE d.done = 1 ORDER BY d.seq DESC LIMIT ?",
+            DEEDS_SHOWN
+        )).await?;
+        let (policy, owner, home): (_, _, Option<HostPath>) =
+            db.one(sql!("SELECT reclaim_policy, owner_id, home FROM hosts WHERE is_local = 1")).await?;
 
-        let repos = worktrees.iter().map(|worktree| worktree.repo.clone()).collect();
-        let rows = worktrees
-            .into_iter()
-            .map(|worktree| InventoryRow { thread: threads.remove(&worktree.id), worktree });
-        let mut rows: Vec<_> = rows.filter(|row| row.matches(filter)).collect();
-        rows.sort_by_key(|row| (row.stage(), std::cmp::Reverse(row.bytes()), row.worktree.seq));
+        let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
+        let repos = all.iter().map(|listing| listing.worktree.repo.clone()).collect();
+        let matching = all.into_iter().filter(|listing| {
+            filter.repo.as_ref().is_none_or(|repo| *repo == listing.worktree.repo)
+                && listing.mentions(&search)
+        });
+        let mut rows: Vec<_> = matching.map(|listing| (listing.stage(now), listing)).collect();
+        rows.sort_by_key(|(stage, listing)| {
+            (*stage, std::cmp::Reverse(listing.worktree.bytes()), listing.worktree.seq)
+        });
 
         let pages = rows.len().div_ceil(PAGE_ROWS).max(1);
         let page = filter.page.min(pages - 1);
-        let unmeasured = rows
-            .iter()
-            .filter(|row| row.worktree.state == WorktreeState::Present && row.worktree.size.is_none())
-            .count() as u64;
-        let mut sections = BTreeMap::new();
-        for (index, row) in rows.into_iter().enumerate() {
-            let section = sections.entry(row.stage()).or_insert(Section {
-                stage: row.stage(),
-                count: 0,
-                bytes: 0,
-                rows: Vec::new(),
-            });
+        let (mut sections, mut disk, mut reclaimable) = (BTreeMap::new(), DiskUse::default(), Vec::new());
+        for (index, (stage, listing)) in rows.into_iter().enumerate() {
+            disk.add(stage, &listing, now);
+            reclaimable.extend((stage == Stage::Reclaimable).then(|| listing.worktree.id.clone()));
+            let section = sections.entry(stage).or_insert(Section { stage, count: 0, rows: Vec::new() });
             section.count += 1;
-            section.bytes += row.bytes();
-            section.rows.extend((index / PAGE_ROWS == page).then_some(row));
+            section.rows.extend((index / PAGE_ROWS == page).then_some(listing));
         }
-        Ok(Inventory { sections: sections.into_values().collect(), page, pages, unmeasured, repos })
+        Ok(Inventory {
+            sections: sections.into_values().collect(),
+            page,
+            pages,
+            disk,
+            reclaimable,
+            progress: queued.iter().max().map(|size| (queued.len() as u64, (*size).max(queued.len() as u64))),
+            repos,
+            policy: (policy, owner),
+            deeds: deeds
+                .into_iter()
+                .map(|(action, by, path, bytes, at)| Deed {
+                    action,
+                    by,
+                    path: path.shortened(home.as_ref()),
+                    bytes,
+                    at,
+                })
+                .collect(),
+        })
     }
 }
 
-impl InventoryRow {
-    fn stage(&self) -> Stage {
-        match self.thread.as_ref().and_then(|thread| thread.pr.as_ref()) {
-            _ if self.worktree.state != WorktreeState::Present => Stage::Missing,
-            _ if self.worktree.is_main => Stage::Main,
-            Some(pr) if !pr.is_unfinished() => Stage::Finished,
-            _ => Stage::InProgress,
+impl DiskUse {
+    fn add(&mut self, stage: Stage, listing: &Listing, now: Time) {
+        if listing.worktree.state != WorktreeState::Present {
+            return;
+        }
+        let bytes = listing.worktree.bytes();
+        self.worktrees += 1;
+        self.unmeasured += u64::from(bytes.is_none());
+        match (stage, bytes.unwrap_or_default(), listing.idle_build_output(now)) {
+            (Stage::Reclaimable, bytes, _) => self.reclaimable += bytes,
+            (_, bytes, build) => {
+                (self.idle_build_output, self.kept) =
+                    (self.idle_build_output + build, self.kept + bytes.saturating_sub(build))
+            }
+        }
+    }
+}
+
+impl Listing {
+    /// Inspected since it last changed, and nothing was found to keep it.
+    pub fn is_safe_to_reclaim(&self, now: Time) -> bool {
+        self.worktree.state == WorktreeState::Present
+            && self.worktree.depth_is_current
+            && self.keep_reasons(now).is_empty()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        let mut prs = self
+            .threads
+            .iter()
+            .filter(|thread| !thread.trashed)
+            .filter_map(|thread| thread.pr.as_ref())
+            .peekable();
+        prs.peek().is_some() && prs.all(|pr| !pr.is_unfinished())
+    }
+
+    /// The bytes that "Free build output" would free now.
+    pub fn idle_build_output(&self, now: Time) -> u64 {
+        let is_idle = |depth: &&_| {
+            build_output_verdict(&Holds::of(&self.threads, now), &self.worktree.glance, depth).is_empty()
+        };
+        self.worktree.depth.as_ref().filter(is_idle).map_or(0, |depth| depth.build_bytes)
+    }
+
+    fn stage(&self, now: Time) -> Stage {
+        match self.worktree.state {
+            WorktreeState::Missing => Stage::Missing,
+            WorktreeState::Reclaimed => Stage::Reclaimed,
+            _ if self.worktree.glance.is_main => Stage::Main,
+            _ if !self.is_finished() => Stage::InProgress,
+            _ if self.is_safe_to_reclaim(now) => Stage::Reclaimable,
+            _ => Stage::FinishedButKept,
         }
     }
 
-    fn bytes(&self) -> u64 {
-        self.worktree
-            .size
-            .filter(|_| self.worktree.state == WorktreeState::Present)
-            .map_or(0, |size| size.bytes)
-    }
-
-    fn matches(&self, filter: &InventoryFilter) -> bool {
-        let Worktree { path, branch, repo, .. } = &self.worktree;
-        let title = self.thread.as_ref().map(|thread| thread.title.as_str()).unwrap_or_default();
+    /// `search` is in lower case.
+    fn mentions(&self, search: &str) -> bool {
+        let Worktree { path, branch, .. } = &self.worktree;
+        let title = self.thread().map(|thread| thread.title.as_str()).unwrap_or_default();
         let text = format!("{path} {} {title}", branch.as_deref().unwrap_or_default()).to_lowercase();
-        filter.repo.as_ref().is_none_or(|wanted| wanted == repo)
-            && filter.search.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        search.split_whitespace().all(|word| text.contains(word))
     }
 }

@@ -11,6 +11,10 @@ use crewdeck_standin::git::Checkout;
 
 use crate::rig::*;
 
+fn dirty(worktree: &crewdeck_model::worktree::Worktree) -> Option<u64> {
+    worktree.glance.dirty.as_ref().map(|files| files.count)
+}
+
 async fn pr_of(rig: &Rig, branch: &str) -> Option<String> {
     rig.on_branch(branch).await.pr.map(|pr| pr.reference.to_string())
 }
@@ -43,7 +47,7 @@ async fn each_linked_worktree_becomes_one_unwatched_thread_with_its_pr() {
         [("Fix cart totals", Some(PrState::Open), false, "dev-a"), ("no-pr", None, false, "dev-a")]
     );
     assert_eq!(
-        rig.worktrees().await.iter().map(|worktree| worktree.is_main).collect::<Vec<_>>(),
+        rig.worktrees().await.iter().map(|worktree| worktree.glance.is_main).collect::<Vec<_>>(),
         [true, false, false]
     );
 }
@@ -111,7 +115,7 @@ async fn dirty_and_ahead_are_counted_whatever_the_settings_and_the_environment_s
         .worktrees()
         .await
         .into_iter()
-        .map(|worktree| (worktree.branch, worktree.dirty, worktree.ahead))
+        .map(|worktree| (worktree.branch.clone(), dirty(&worktree), worktree.ahead))
         .collect();
     assert_eq!(
         seen,
@@ -141,8 +145,13 @@ async fn odd_paths_and_branch_names_are_only_text() {
         rig.world().open(SHOP, branch);
     }
     assert_eq!(rig.refresh().await.polled, folders.len() as u64);
-    let seen: Vec<_> =
-        rig.worktrees().await.into_iter().skip(1).map(|worktree| (worktree.path, worktree.dirty)).collect();
+    let seen: Vec<_> = rig
+        .worktrees()
+        .await
+        .into_iter()
+        .skip(1)
+        .map(|worktree| (worktree.path.clone(), dirty(&worktree)))
+        .collect();
     assert_eq!(seen, Vec::from_iter(folders.iter().map(|folder| (host_path(folder), Some(0)))));
 }
 
@@ -164,7 +173,7 @@ async fn one_broken_repository_does_not_stop_the_rest_or_lose_its_worktrees() {
     assert_says(&errors[2], "typo is not a folder");
     assert_eq!(rig.threads().await.len(), 2);
     let stranded = rig.worktrees().await.remove(1);
-    assert_eq!((stranded.state, stranded.dirty), (Present, None));
+    assert_eq!((stranded.state, dirty(&stranded)), (Present, None));
 }
 
 #[tokio::test]
@@ -175,8 +184,8 @@ async fn a_worktree_without_its_git_file_is_not_read_as_the_checkout_around_it()
     fs::remove_file(inner.path.join(".git")).unwrap();
     rig.refresh().await;
     let worktree = rig.worktrees().await.remove(1);
-    assert_eq!(worktree.dirty, None);
-    assert_says(worktree.error.unwrap(), "git worktree repair");
+    assert_eq!(dirty(&worktree), None);
+    assert_says(worktree.glance.unreadable.unwrap(), "git worktree repair");
 }
 
 #[tokio::test]
@@ -344,9 +353,72 @@ async fn sizes_count_a_file_once_and_leave_out_links_and_inner_worktrees() {
     fs::hard_link(inner.path.join("target/big"), inner.path.join("target/twin")).unwrap();
     std::os::unix::fs::symlink(inner.path.join("target"), shop.path.join("link")).unwrap();
     rig.refresh().await;
-    rig.engine.measure_worktrees().await.unwrap();
-    let sizes = Vec::from_iter(
-        rig.worktrees().await.iter().map(|worktree| worktree.size.unwrap().bytes as usize / MB),
-    );
+    rig.engine.inspect_worktrees().await.unwrap();
+    let sizes =
+        Vec::from_iter(rig.worktrees().await.iter().map(|worktree| worktree.bytes().unwrap() as usize / MB));
     assert_eq!(sizes, [0, 4]);
+}
+
+#[tokio::test]
+async fn a_worker_does_not_take_the_pr_of_the_branch_that_it_started_from() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    for (branch, base) in [("from-develop", "develop"), ("at-work", "part-1"), ("fresh", "part-1")] {
+        rig.worktree(&shop, branch);
+        shop.git(["config", &format!("branch.{branch}.remote"), "origin"]).unwrap();
+        shop.git(["config", &format!("branch.{branch}.merge"), &format!("refs/heads/{base}")]).unwrap();
+    }
+    Checkout { path: rig.root.join("wt/at-work") }.commit("own", "").unwrap();
+    ["develop", "part-1"].into_iter().for_each(|branch| _ = rig.world().open(SHOP, branch));
+    rig.refresh().await;
+    assert_eq!((pr_of(&rig, "from-develop").await, pr_of(&rig, "at-work").await), (None, None));
+
+    // Until it has work of its own, a fresh branch cannot be told from a checkout of that PR.
+    rig.world().open(SHOP, "fresh").base = "part-1".into();
+    rig.refresh().await;
+    assert_eq!(
+        (pr_of(&rig, "fresh").await.as_deref(), rig.on_branch("fresh").await.earlier_open_prs),
+        (Some("acme/shop#3"), 0)
+    );
+}
+
+#[tokio::test]
+async fn a_pr_is_found_even_when_its_worktree_went_first() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    ["tidy", "no-pr"].into_iter().for_each(|branch| _ = rig.worktree(&shop, branch));
+    rig.refresh().await;
+    rig.world().open(SHOP, "tidy");
+    ["../wt/tidy", "../wt/no-pr"]
+        .into_iter()
+        .for_each(|path| _ = shop.git(["worktree", "remove", path]).unwrap());
+    rig.refresh().await;
+    assert_eq!(pr_of(&rig, "tidy").await.as_deref(), Some("acme/shop#1"));
+    rig.world().requests.clear();
+    rig.refresh().await;
+    assert_eq!(rig.world().requests.len(), 1, "the other is not searched for again");
+}
+
+#[tokio::test]
+async fn a_pr_with_a_checkout_here_is_not_adopted() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    rig.worktree(&shop, "codex/local");
+    rig.engine.tick().await.unwrap();
+    rig.world().open(SHOP, "codex/local");
+    rig.engine
+        .set_repo_rules(
+            &rig.admin,
+            SHOP,
+            crewdeck_model::repo::RepoRules { adopt_prefixes: vec!["codex/".into()], ..Default::default() },
+        )
+        .await
+        .unwrap();
+    rig.run_for(10).await;
+    assert_eq!(
+        Vec::from_iter(
+            rig.threads().await.iter().map(|thread| (thread.worktree.is_some(), thread.pr.is_some()))
+        ),
+        [(true, true)]
+    );
 }

@@ -54,9 +54,11 @@ async fn an_outage_is_reported_once_keeps_what_is_known_and_costs_few_requests()
         rig.advance(TimeDelta::minutes(1));
         rig.world().lasting_fault = Some(fault);
         let report = rig.refresh().await;
+        // Halving a 502 ends at single PRs, which cannot be told from ones that time out by themselves.
+        let blamed = if requests == 8 { 2 } else { 0 };
         assert_eq!(
             (report.polled, report.errors.len(), rig.world().requests.len()),
-            (0, 1, requests),
+            (0, 1 + blamed, requests),
             "{fault:?}"
         );
         assert_says(&report.errors[0], words);
@@ -65,7 +67,7 @@ async fn an_outage_is_reported_once_keeps_what_is_known_and_costs_few_requests()
             (after.status, after.checked_at, after.error.unwrap().host_wide),
             (before.status, before.checked_at, true)
         );
-        assert_eq!(rig.board().await.counts.attention, 0);
+        assert_eq!(rig.board().await.counts.attention, blamed as u64);
 
         rig.world().lasting_fault = None;
         rig.run_for(60).await;
@@ -129,10 +131,29 @@ async fn a_batch_that_times_out_is_halved_and_later_ones_go_out_smaller() {
 }
 
 #[tokio::test]
-async fn one_pr_that_times_out_does_not_take_its_batch_along() {
+async fn prs_that_time_out_keep_the_error_to_themselves() {
     let rig = rig_with(30).await;
     rig.world().pr(SHOP, 1).times_out = true;
     assert_eq!((rig.refresh().await.polled, failed_numbers(&rig).await), (29, vec![1]));
+    assert_eq!(rig.board().await.counts.attention, 1);
+
+    (2..=6).for_each(|number| rig.world().pr(SHOP, number).times_out = true);
+    for _ in 0..3 {
+        rig.refresh().await;
+    }
+    for _ in 0..2 {
+        assert_eq!((rig.refresh().await.polled, failed_numbers(&rig).await), (24, Vec::from_iter(1..=6)));
+    }
+}
+
+#[tokio::test]
+async fn a_large_batch_that_gets_no_answer_is_halved_too() {
+    let mut rig = rig_with(25).await;
+    rig.setup.github.timeout = Duration::from_millis(500);
+    rig.restart().await;
+    rig.world().delay = Duration::from_secs(60);
+    rig.refresh().await;
+    assert_eq!(Vec::from_iter(rig.world().requests.iter().map(|request| request.ids.len())), [25, 13, 7]);
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ mod faults;
 mod notices;
 mod people;
 mod quota;
+mod reclaim;
 mod refresh;
 mod rig;
 mod simulation;

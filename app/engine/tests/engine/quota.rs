@@ -123,3 +123,22 @@ async fn a_hint_hastens_only_the_prs_that_it_names() {
     }
     assert_eq!(rig.engine.hasten(&hint).await.unwrap(), 0);
 }
+
+#[tokio::test]
+async fn a_flood_of_hints_costs_a_few_polls_a_minute() {
+    let rig = rig_with_pr(TimeDelta::days(2)).await;
+    let hint = Hint {
+        repo: RepoRef::from_key("github.com/acme/shop").unwrap(),
+        numbers: vec![1],
+        head: None,
+        opened_branch: None,
+        pushed_branch: None,
+    };
+    let mut polls = Vec::new();
+    for _ in 0..120 {
+        rig.engine.hasten(&hint).await.unwrap();
+        polls.push(request_times(&rig, 5).await.len());
+    }
+    assert_eq!(polls[..10], [1; 10]);
+    assert!(polls[60..].iter().sum::<usize>() <= 15, "{polls:?}");
+}

@@ -40,6 +40,7 @@ pub struct Setup {
     pub database: Database,
     pub github: github::Config,
     pub env: Environment,
+    pub data_dir: PathBuf,
     clock: Clock,
 }
 
@@ -48,7 +49,9 @@ impl Setup {
         Engine::open(Config {
             database: self.database.clone(),
             github: self.github.clone(),
-            host: Arc::new(Serialized(LocalHost::new(self.env.clone()).named("dev-box"))),
+            host: Arc::new(Serialized(
+                LocalHost::new(self.env.clone()).named("dev-box").saving_in(&self.data_dir),
+            )),
             refresh_every: TimeDelta::seconds(60),
             clock: self.clock.clone(),
         })
@@ -98,11 +101,17 @@ impl Rig {
         let root = folder.path().canonicalize().unwrap();
         let (github, clock) = (GitHub::start().await.unwrap(), Clock::simulated());
         github.world().clock = Some(clock.now());
-        let env = Environment::isolated(&root).with("USER", "dev-a");
+        let env = Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "file");
         let mut config = github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
             .with_host("github.com", github.url().parse().ok());
         config.timeout = Duration::from_secs(60);
-        let setup = Setup { database: new_database(&root).await, github: config, env, clock };
+        let setup = Setup {
+            database: new_database(&root).await,
+            github: config,
+            env,
+            data_dir: root.join("data"),
+            clock,
+        };
         let engine = setup.open().await.unwrap();
         Self {
             admin: engine.local_owner().await.unwrap(),
@@ -220,7 +229,14 @@ impl Rig {
     }
 
     pub async fn worktrees(&self) -> Vec<Worktree> {
-        self.engine.worktrees(&self.admin, everything()).await.unwrap().items
+        self.engine
+            .worktrees(&self.admin, everything())
+            .await
+            .unwrap()
+            .items
+            .into_iter()
+            .map(|listing| listing.worktree)
+            .collect()
     }
 
     pub async fn board(&self) -> Board {

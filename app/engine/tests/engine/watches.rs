@@ -184,3 +184,38 @@ async fn told_and_its_notice_commit_together() {
     rig.setup.execute("ALTER TABLE away RENAME TO history").await;
     assert_eq!(rig.news(1, fail).await, FAILED);
 }
+
+#[tokio::test]
+async fn a_pr_stays_watched_when_its_worker_moves_on_by_itself() {
+    let mut rig = Rig::new().await;
+    let (shop, lead) = (rig.shop().await, rig.lead("Lead").await);
+    let worktree = rig.worktree(&shop, "one");
+    let worker = rig
+        .create(NewThread {
+            lead_id: Some(lead),
+            worktree: worktree.path.to_str().map(Into::into),
+            ..titled("Worker")
+        })
+        .await;
+    ["one", "two", "three"].into_iter().for_each(|branch| _ = rig.world().open(SHOP, branch));
+    rig.refresh().await;
+    worktree.git(["switch", "-c", "two"]).unwrap();
+    rig.world().faults.push_back(Some(crewdeck_standin::github::Fault::Status(503)));
+    assert_eq!(rig.news(1, merge).await, NOTHING);
+    assert_eq!(rig.pr(&worker).await.reference.number, 2);
+    assert_eq!(rig.news(1, |_| ()).await, ["merged"]);
+
+    rig.change(&worker, ThreadChange { pr_url: Some(Some(url(SHOP, 3))), ..Default::default() }).await;
+    assert_eq!(rig.news(2, fail).await, NOTHING, "a person moved the watch");
+}
+
+#[tokio::test]
+async fn coming_back_from_the_trash_repeats_nothing() {
+    let rig = Rig::new().await;
+    let worker = rig.worker(Some(&rig.lead("Lead").await), "fix").await;
+    assert_eq!(rig.news(1, fail).await, FAILED);
+    for trashed in [true, false] {
+        rig.engine.set_trashed(&rig.admin, &worker, trashed).await.unwrap();
+    }
+    assert_eq!(rig.news(1, fail).await, NOTHING);
+}

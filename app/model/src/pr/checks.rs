@@ -149,10 +149,14 @@ impl ChecksReading {
         let Self::Complete(rows) = self else { return Vec::new() };
         let mut oldest_first: Vec<_> = rows.iter().collect();
         oldest_first.sort_by_key(|row| (row.created_at, row.run_id));
-        let latest: BTreeMap<_, _> = oldest_first
-            .into_iter()
-            .map(|row| ((&row.name, &row.app, &row.workflow, &row.event), row))
-            .collect();
+        let mut latest = BTreeMap::new();
+        for row in oldest_first {
+            let standing = latest.entry((&row.name, &row.app, &row.workflow, &row.event)).or_insert(row);
+            // A run that was cancelled has not answered a failure.
+            if (standing.outcome, row.outcome) != (Outcome::Failed, Outcome::Cancelled) {
+                *standing = row;
+            }
+        }
         let mut checks: Vec<_> = latest
             .into_values()
             .map(|row| Check {
@@ -227,6 +231,8 @@ mod tests {
         let later = CheckRow { created_at: Some(at(5)), ..row("test", Passed) };
         assert_eq!(judged(vec![later.clone(), row("test", Failed)]).0, ChecksState::Passing);
         assert_eq!(judged(vec![row("test", Failed), later]).0, ChecksState::Passing);
+        let cancelled = CheckRow { run_id: 2, ..row("test", Cancelled) };
+        assert_eq!(judged(vec![row("test", Failed), cancelled, row("lint", Passed)]).0, ChecksState::Failing);
         let retried = CheckRow { run_id: 1 << 40, ..row("test", Pending) };
         assert_eq!(judged(vec![retried, row("test", Failed)]).0, ChecksState::Pending);
     }

@@ -137,6 +137,7 @@ impl Status {
             && self.review == ReviewState::Approved
             && self.conflict == Some(false)
             && self.obstacle.is_none()
+            && self.checks.cancelled == 0
     }
 
     pub fn is_ready_for_review(&self) -> bool {

@@ -160,6 +160,7 @@ mod tests {
         };
         assert!(ready(|_| ()));
         assert!(!ready(|pr| pr.draft = true));
+        assert!(!ready(|pr| pr.checks = rows(&[("lint", Passed), ("test", Cancelled)])));
         assert!(!ready(|pr| pr.conflict = None));
         assert!(!ready(|pr| pr.queued = true));
         assert!(!ready(|pr| pr.obstacle = Some(Obstacle::Blocked)));

@@ -3,6 +3,7 @@
 pub mod notices;
 pub mod settings;
 pub mod threads;
+pub mod worktrees;
 
 use axum::Extension;
 use axum::body::{Body, to_bytes};

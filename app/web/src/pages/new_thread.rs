@@ -22,7 +22,7 @@ pub async fn new_thread(visit: Visit) -> Response {
     };
     visit.respond(Section::Thread, loaded.await, |(leads, worktrees)| {
         let leads = leads.into_iter().map(|(id, title)| (id.to_string(), title));
-        let present = worktrees.iter().filter(|worktree| worktree.state == WorktreeState::Present);
+        let present = worktrees.iter().map(|listing| &listing.worktree).filter(|worktree| worktree.state == WorktreeState::Present);
         let worktrees = present.map(|worktree| (worktree.id.to_string(), format!("{} ({})", path(worktree), branch(worktree))));
         let fields = view! {
             <p class="muted">"Each linked worktree gets a thread by itself. Make one by hand for a lead, or for a pull request that has no checkout here."</p>

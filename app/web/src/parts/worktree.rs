@@ -1,9 +1,21 @@
-//! A worktree's facts in words.
+//! A worktree's facts and verdict in words, and what can be done to it.
 
-use crewdeck_model::text::{counted, size};
+use crewdeck_engine::worktrees::Listing;
+use crewdeck_model::Time;
+use crewdeck_model::person::Need;
+use crewdeck_model::reclaim::{Action, RESTORABLE_FOR, Reason, ReasonCode, due_at};
+use crewdeck_model::text::{self, counted, size};
 use crewdeck_model::worktree::{Worktree, WorktreeState};
+use leptos::prelude::*;
 
+use super::forms::{action, button_for};
+use super::prose;
 use super::state::{State, Tone};
+use crate::actions::worktrees::ActOnWorktree;
+use crate::site::Visit;
+
+/// Less build output than this is not worth a button.
+const WORTH_FREEING: u64 = 100_000;
 
 pub fn path(worktree: &Worktree) -> String {
     worktree.path.shortened(worktree.home.as_ref())
@@ -19,28 +31,137 @@ pub fn branch(worktree: &Worktree) -> String {
     worktree.branch.clone().unwrap_or_else(detached)
 }
 
-pub fn disk_use(worktree: &Worktree) -> String {
-    match (worktree.state, worktree.size) {
-        (WorktreeState::Present, Some(measured)) => size(measured.bytes),
-        (WorktreeState::Present, None) => "Measuring…".into(),
-        _ => "–".into(),
+/// What is here and nowhere else: `2 uncommitted, 1 ahead`, or `clean`.
+pub fn local_work(worktree: &Worktree) -> Option<String> {
+    let dirty = worktree.glance.dirty.as_ref().filter(|_| worktree.state == WorktreeState::Present)?.count;
+    let ahead = worktree
+        .ahead
+        .filter(|commits| *commits > 0)
+        .map(|commits| format!(", {commits} ahead"))
+        .unwrap_or_default();
+    Some(if dirty == 0 { format!("clean{ahead}") } else { format!("{dirty} uncommitted{ahead}") })
+}
+
+/// Its size, and a word about that.
+pub fn disk_use(worktree: &Worktree) -> (String, Option<String>) {
+    match (worktree.state, &worktree.depth) {
+        (WorktreeState::Present, Some(depth)) => {
+            (size(depth.bytes), (depth.build_bytes > 0).then(|| format!("{} build", size(depth.build_bytes))))
+        }
+        (WorktreeState::Present, None) => ("Measuring…".into(), None),
+        (WorktreeState::Reclaimed, Some(depth)) => (size(depth.bytes), Some("freed".into())),
+        _ => ("–".into(), None),
     }
 }
 
-/// What is here and nowhere else: uncommitted files, and commits that no remote has.
-pub fn local_work(worktree: &Worktree) -> State {
-    let ahead = match worktree.ahead {
-        Some(0) => String::new(),
-        Some(commits) => format!("{} ahead", counted(commits, "commit")),
-        None => "commits ahead unknown".into(),
-    };
-    match worktree.dirty {
-        _ if worktree.state == WorktreeState::Missing => {
-            State::new(Tone::Quiet, "closed", "Missing").detail("Its folder is gone")
+/// The verdict, with the files or processes behind it.
+pub fn verdict(listing: &Listing, now: Time) -> AnyView {
+    let (worktree, reasons) = (&listing.worktree, listing.keep_reasons(now));
+    let state = match (worktree.state, worktree.busy) {
+        (_, Some(Action::Restore)) => State::new(Tone::Live, "pending", "Restoring…"),
+        (_, Some(Action::Reclaim)) if reasons.is_empty() => State::new(Tone::Live, "pending", "Reclaiming…"),
+        (WorktreeState::Present, _) if worktree.queued_of.is_some() => {
+            State::new(Tone::Live, "clock", "Waiting its turn")
         }
-        None => State::new(Tone::Warn, "unknown", "Unreadable")
-            .detail(worktree.error.clone().unwrap_or_default().replace('`', "")),
-        Some(0) => State::new(Tone::Quiet, "check", "Clean").detail(ahead),
-        Some(files) => State::new(Tone::Plain, "draft", counted(files, "uncommitted file")).detail(ahead),
+        (WorktreeState::Present, _) if worktree.glance.is_main => {
+            State::new(Tone::Quiet, "lock", "Never reclaimed")
+                .detail(worktree.glance.unreadable.clone().unwrap_or_default())
+        }
+        (WorktreeState::Present, _) if !reasons.is_empty() => return kept(&reasons, listing.is_finished()),
+        (WorktreeState::Present, _) if !worktree.depth_is_current => {
+            State::new(Tone::Quiet, "unknown", "Being inspected…")
+        }
+        (WorktreeState::Present, _) => nothing_to_lose(listing, now),
+        (WorktreeState::Missing, _) => {
+            State::new(Tone::Quiet, "closed", "Missing").detail("Its folder is gone, and not by a reclaim")
+        }
+        (WorktreeState::Reclaimed, _) => reclaimed(worktree, now),
+    };
+    state.view()
+}
+
+fn kept(reasons: &[Reason], is_finished: bool) -> AnyView {
+    // Only what waits for a person is worth a colour.
+    let needs_someone = is_finished
+        && reasons.iter().any(|reason| {
+            !matches!(reason.code, ReasonCode::Running | ReasonCode::InUse | ReasonCode::Pinned)
+        });
+    let words = reasons.iter().map(|reason| reason.words.as_str()).collect::<Vec<_>>().join("; ");
+    let explain = |reason: &Reason| {
+        let evidence = (!reason.evidence.names.is_empty())
+            .then(|| view! { <span class="evidence">{reason.evidence.listed(3)}</span> ". " });
+        (is_finished || evidence.is_some()).then(|| view! { <span class="detail indented">{evidence} {is_finished.then(|| prose(reason.code.cure()))}</span> })
+    };
+    let state =
+        State::new(if needs_someone { Tone::Warn } else { Tone::Plain }, "lock", format!("Kept: {words}"));
+    view! { {state.view()} " " {reasons.iter().map(explain).collect_view()} }.into_any()
+}
+
+fn nothing_to_lose(listing: &Listing, now: Time) -> State {
+    let has_pr = listing.threads.iter().any(|thread| thread.pr.is_some());
+    if !listing.is_finished() {
+        return State::new(
+            Tone::Plain,
+            "clock",
+            if has_pr { "Nothing to lose, but its PR is open" } else { "Nothing to lose, and no PR yet" },
+        );
     }
+    State::new(Tone::Good, "pass", "Safe to reclaim").detail(
+        match due_at(&listing.worktree, &listing.threads, now) {
+            Ok(due) if due <= now => "Goes by itself on the next pass".to_owned(),
+            Ok(due) => format!("Closed; goes by itself in {}", text::age((due - now).num_seconds())),
+            Err(why_not) => why_not.to_owned(),
+        },
+    )
+}
+
+fn reclaimed(worktree: &Worktree, now: Time) -> State {
+    let Some(at) = worktree.reclaimed_at else {
+        return State::new(Tone::Quiet, "archive", "Reclaimed").detail("What was saved has expired");
+    };
+    let days_left = ((at + RESTORABLE_FOR - now).num_hours().max(0) as u64).div_ceil(24);
+    let detail = format!("{} saved for {}", saved(worktree), counted(days_left, "more day"));
+    State::new(Tone::Quiet, "archive", format!("Reclaimed {} ago", text::age((now - at).num_seconds())))
+        .detail(detail)
+}
+
+/// What a reclaim keeps: `HEAD and .env`.
+pub fn saved(worktree: &Worktree) -> String {
+    match worktree.depth.as_ref().map(|depth| &depth.ignored).filter(|ignored| !ignored.is_empty()) {
+        Some(ignored) if ignored.count == 1 => format!("HEAD and {}", ignored.listed(1)),
+        Some(ignored) => format!("HEAD, {}", ignored.listed(2)),
+        None => "HEAD".to_owned(),
+    }
+}
+
+/// A button for each thing that would work now.
+pub fn buttons(listing: &Listing, visit: &Visit) -> AnyView {
+    let (worktree, now) = (&listing.worktree, visit.overview.now);
+    let is_present = worktree.state == WorktreeState::Present;
+    let is_safe = listing.is_safe_to_reclaim(now);
+    let offers = [
+        (Action::Reclaim, "Reclaim", is_safe),
+        (
+            Action::Unlock,
+            "Unlock",
+            is_present && worktree.glance.lock.as_ref().is_some_and(|lock| lock.stale),
+        ),
+        (
+            Action::FreeBuildOutput,
+            "Free build output",
+            is_present
+                && !(is_safe && listing.is_finished())
+                && listing.idle_build_output(now) >= WORTH_FREEING,
+        ),
+        (Action::Restore, "Restore", worktree.reclaimed_at.is_some()),
+        (Action::Forget, "Forget", worktree.state == WorktreeState::Missing),
+    ];
+    let may_act = visit.may(Need::OwnerOrAdmin(&worktree.host_owner))
+        && worktree.busy.is_none()
+        && worktree.queued_of.is_none();
+    let form = |(deed, label, _): (Action, &str, bool)| {
+        // Its own id, so that a live update never turns the button under the pointer into another.
+        view! { <div id=format!("{deed}-{}", worktree.id)>{action::<ActOnWorktree>("", &[("worktree", worktree.id.as_str()), ("deed", deed.as_str())], button_for("small", label, worktree.path.name()))}</div> }
+    };
+    offers.into_iter().filter(|(.., offered)| may_act && *offered).map(form).collect_view().into_any()
 }

@@ -12,7 +12,7 @@ impl Site {
     /// `next` is the path to go to once signed in.
     pub fn sign_in_page(&self, problem: Option<&str>, next: &str) -> Response {
         self.bare(StatusCode::UNAUTHORIZED, "Sign in", || {
-            
+
             view! {
                 {problem.map(|problem| callout("bad", "warning", prose(problem)))}
                 <p>{prose("Open the link that `crewdeck serve` printed when it started. Or paste a token, which `crewdeck token create` prints.")}</p>

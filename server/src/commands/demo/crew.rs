@@ -45,8 +45,9 @@ const fn work(
     Work { repo, branch, title, lead, hours_old, pr: Some(pr) }
 }
 
-const WORK: [Work; 16] = [
+const WORK: [Work; 17] = [
     work(SHOP, "feat/gift-cards", "Gift cards at checkout", Some(2), 200, |pr| finish(pr, "MERGED")),
+    work(PAYMENTS, "feat/swiss-francs", "Charge in Swiss francs", None, 170, |pr| finish(pr, "MERGED")),
     work(SHOP, "try/carousel", "Try a home-page carousel", None, 150, |pr| finish(pr, "CLOSED")),
     work(SHOP, "feat/size-guide", "Size guide pop-over", None, 120, |pr| finish(pr, "MERGED")),
     work(SHOP, "perf/lazy-images", "Lazy-load product images", Some(0), 125, |pr| {
@@ -167,6 +168,15 @@ fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Res
         pr.created_at -= TimeDelta::hours(work.hours_old);
         checks(pr, "SUCCESS", "SUCCESS");
         set_apart(pr);
+    }
+    if name == "carousel" {
+        repo.git([
+            "worktree",
+            "lock",
+            "--reason",
+            &format!("claude agent (pid {})", i32::MAX),
+            &checkout.path.to_string_lossy(),
+        ])?;
     }
     if ["size-guide", "cart-totals", "sitemap"].contains(&name) {
         checkout.commit("src/follow-up.ts", "// Not pushed yet.\n")?;

@@ -29,12 +29,16 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
     let root = folder.path().canonicalize()?;
     say(format_args!("This is a demo, in {}. Ctrl-C ends it and removes that folder.", root.display()));
 
-    let (standin, env) = (GitHub::start().await?, Environment::isolated(&root).with("USER", "dev-a"));
+    // The sample repositories name remotes on GitHub, which git must never try.
+    let (standin, env) = (
+        GitHub::start().await?,
+        Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "none"),
+    );
     let engine = Engine::open(Config {
         database: Database::in_folder(&root.join("data")),
         github: github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
             .with_host(GITHUB_COM, Some(standin.url().parse()?)),
-        host: Arc::new(LocalHost::new(env).named("dev-box").confined_to(&root)),
+        host: Arc::new(LocalHost::new(env).named("dev-box").confined_to(&root).saving_in(&root.join("data"))),
         refresh_every: TimeDelta::seconds(10),
         clock: Clock::default(),
     })

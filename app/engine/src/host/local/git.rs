@@ -13,6 +13,8 @@ use crate::Environment;
 use crate::environment::output;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+const ONLINE_LIMIT: Duration = Duration::from_secs(15);
+const CHECKOUT_LIMIT: Duration = Duration::from_secs(1_800);
 
 /// What `git rev-parse --local-env-vars` lists, less those that carry configuration. Inherited, they
 /// would beat `-C`, and a dirty tree could read clean.
@@ -54,7 +56,7 @@ impl Git {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0")]);
+        command.envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_NO_LAZY_FETCH", "1")]);
         // An optional lock would fail a working agent's `git add`; a monitor would outlive the call.
         command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(dir).args(args);
         Call { command, input: Vec::new(), limit: TIME_LIMIT }
@@ -64,6 +66,23 @@ impl Git {
 impl Call {
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
         Self { input: input.into(), ..self }
+    }
+
+    /// For a call that reaches a remote. Nobody is there to type a password.
+    pub fn online(mut self) -> Self {
+        self.command.envs([
+            ("SSH_ASKPASS", "false"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+            ("GCM_INTERACTIVE", "never"),
+        ]);
+        Self { limit: ONLINE_LIMIT, ..self }
+    }
+
+    /// For a checkout, which can be of any size.
+    pub fn slow(mut self) -> Self {
+        // A partial clone may have to fetch the files.
+        self.command.env_remove("GIT_NO_LAZY_FETCH");
+        Self { limit: CHECKOUT_LIMIT, ..self }
     }
 
     /// What it printed, if it succeeded.
@@ -79,7 +98,7 @@ impl Call {
         Ok(String::from_utf8_lossy(&self.stdout().await?).trim_end().to_owned())
     }
 
-    pub async fn output(mut self) -> Result<Output, String> {
+    async fn output(mut self) -> Result<Output, String> {
         output(&mut self.command, &self.input, self.limit).await.map_err(|error| match error.kind() {
             ErrorKind::NotFound => "git is not installed, or not on the PATH".to_owned(),
             _ => format!("git failed: {error}"),
@@ -88,7 +107,7 @@ impl Call {
 }
 
 /// git's own words, on one line.
-pub fn complaint(output: &Output) -> String {
+fn complaint(output: &Output) -> String {
     let said = one_line(&String::from_utf8_lossy(&output.stderr), 400);
     match said.trim_start_matches("fatal: ").trim_start_matches("error: ").trim_end_matches('.') {
         "" => format!("git ended with {}", output.status),

@@ -1,10 +1,15 @@
 //! The machine that this process runs on.
 
-mod disk;
+mod entry;
 mod git;
+mod inspect;
 mod porcelain;
+mod processes;
+mod reclaim;
 mod remotes;
 mod scan;
+mod unpushed;
+mod walk;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -23,12 +28,19 @@ pub struct LocalHost {
     name: String,
     /// No path outside this folder resolves.
     reach: PathBuf,
+    /// Where reclaims keep their journals and saved files.
+    saves_in: Option<PathBuf>,
 }
 
 impl LocalHost {
     pub fn new(env: Environment) -> Self {
         let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self { git: Git::new(env.clone()), env, name, reach: "/".into() }
+        Self { git: Git::new(env.clone()), env, name, reach: "/".into(), saves_in: None }
+    }
+
+    /// Without this it reclaims nothing.
+    pub fn saving_in(self, data_dir: &Path) -> Self {
+        Self { saves_in: Some(data_dir.join("reclaimed")), ..self }
     }
 
     /// Under another name than the machine's own.
@@ -68,7 +80,17 @@ impl Host for LocalHost {
             Request::Describe(()) => Reply::Describe(self.describe()),
             Request::Resolve(path) => Reply::Resolve(self.resolve(&local_path(&path))),
             Request::Scan(paths) => Reply::Scan(self.scan(&paths).await),
-            Request::Measure(what) => Reply::Measure(blocking(move || disk::measure(&what)).await?),
+            Request::Inspect(subject) => {
+                let (entry, others) = self.subject(&subject).await?;
+                Reply::Inspect(self.inspect(&entry, &others, &subject).await.0)
+            }
+            Request::Reclaim(order) => Reply::Reclaim(self.reclaim(&order).await?),
+            Request::FreeBuildOutput(order) => Reply::FreeBuildOutput(self.free_build_output(&order).await?),
+            Request::Restore(deed) => Reply::Restore(self.restore(&deed).await?),
+            Request::Recover(deed) => Reply::Recover(self.recover(&deed).await?),
+            Request::Discard(deed) => Reply::Discard(self.discard(&deed).await?),
+            Request::Unlock(identity) => Reply::Unlock(self.unlock(&identity).await?),
+            Request::Forget((deed, identity)) => Reply::Forget(self.forget(&deed, &identity).await?),
         })
     }
 }
@@ -83,6 +105,10 @@ fn local_path(path: &HostPath) -> PathBuf {
 
 fn path_from(bytes: &[u8]) -> PathBuf {
     OsString::from_vec(bytes.to_vec()).into()
+}
+
+fn line_as_path(line: &[u8]) -> PathBuf {
+    path_from(line.strip_suffix(b"\n").unwrap_or(line))
 }
 
 /// Runs work on the disk away from the threads that serve requests.

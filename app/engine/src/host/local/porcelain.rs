@@ -1,11 +1,11 @@
 //! Parsers of git's machine formats. Paths are raw bytes, and may hold newlines.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::path_from;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Listed {
     pub path: PathBuf,
     pub bare: bool,
@@ -38,7 +38,7 @@ pub fn worktrees(output: &[u8]) -> Vec<Listed> {
 }
 
 /// Paths from the worktree's root. A directory's ends in `/`.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Status {
     pub changed: Vec<PathBuf>,
     pub ignored: Vec<PathBuf>,
@@ -66,6 +66,30 @@ pub fn status(output: &[u8]) -> Status {
         ));
     }
     status
+}
+
+#[derive(Debug, Default)]
+pub struct Index {
+    pub tracked: HashSet<PathBuf>,
+    /// Under assume-unchanged or skip-worktree.
+    pub hidden: Vec<PathBuf>,
+    pub submodules: BTreeSet<PathBuf>,
+}
+
+/// `git ls-files --stage -v -z`
+pub fn index(output: &[u8]) -> Index {
+    let mut index = Index::default();
+    for record in output.split(|byte| *byte == 0) {
+        let mut parts = record.splitn(2, |byte| *byte == b'\t');
+        let (Some([tag, b' ', mode_and_more @ ..]), Some(path)) = (parts.next(), parts.next().map(path_from))
+        else {
+            continue;
+        };
+        index.hidden.extend((*tag == b'S' || tag.is_ascii_lowercase()).then(|| path.clone()));
+        index.submodules.extend(mode_and_more.starts_with(b"160000").then(|| path.clone()));
+        index.tracked.insert(path);
+    }
+    index
 }
 
 /// The commits of `git rev-list --parents`.

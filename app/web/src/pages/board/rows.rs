@@ -101,11 +101,11 @@ impl Rows<'_> {
     }
 
     fn name(&self, thread: &Thread, leads: bool, under_lead: bool) -> AnyView {
-        let gone = thread
-            .worktree
-            .as_ref()
-            .filter(|worktree| worktree.state == WorktreeState::Missing)
-            .map(|_| "worktree gone".to_owned());
+        let gone = thread.worktree.as_ref().and_then(|worktree| match worktree.state {
+            WorktreeState::Present => None,
+            WorktreeState::Reclaimed => Some("worktree reclaimed".to_owned()),
+            WorktreeState::Missing => Some("worktree gone".to_owned()),
+        });
         let lead = thread
             .lead
             .as_ref()
@@ -148,7 +148,8 @@ impl Rows<'_> {
     fn crew(&self, lead: &Thread, workers: &Counts) -> AnyView {
         view! {
             <div class="crew">
-                <p>{rollup(workers)} " " <span class="detail">{counted(workers.active, "worker")}</span></p>
+                <p>{rollup(workers)}</p>
+                <span class="hint">{counted(workers.active, "worker")}</span>
                 {watch::crew_buttons(&lead.id, &lead.title, self.visit)}
             </div>
         }

@@ -9,20 +9,26 @@ use leptos::prelude::*;
 use crate::actions::threads::{RenameThread, SetLead, SetPr, SettleThread};
 use crate::parts::card;
 use crate::parts::forms::{action, button_for, field, select, text_input};
-use crate::parts::worktree::{branch, disk_use, local_work, path};
+use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, verdict};
 use crate::site::Visit;
 
-pub fn worktree(detail: &ThreadDetail) -> Option<AnyView> {
-    let worktree = detail.worktree.as_ref()?;
+pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+    let listing = detail.worktree.as_ref()?;
+    let worktree = &listing.worktree;
+    let aside = |words: Option<String>| {
+        words.map(|words| view! { <span class="muted">{format!(" ({words})")}</span> })
+    };
+    let (size, about_size) = disk_use(worktree);
     let body = view! {
         <div class="card-body">
             <dl class="pairs">
                 <dt>"Path"</dt><dd><code>{path(worktree)}</code></dd>
-                <dt>"Branch"</dt><dd><code>{branch(worktree)}</code></dd>
+                <dt>"Branch"</dt><dd><code>{branch(worktree)}</code> {aside(local_work(worktree))}</dd>
                 <dt>"Host"</dt><dd>{worktree.host.clone()}</dd>
-                <dt>"Size"</dt><dd>{disk_use(worktree)}</dd>
+                <dt>"Size"</dt><dd>{size} {aside(about_size)}</dd>
             </dl>
-            <p>{local_work(worktree).view()}</p>
+            <p>{verdict(listing, visit.overview.now)}</p>
+            <div class="cluster">{buttons(listing, visit)}</div>
         </div>
     };
     Some(card("worktree", "Worktree", view! { <a class="push" href="/worktrees">"All worktrees"</a> }, body))

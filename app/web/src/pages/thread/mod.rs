@@ -40,7 +40,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                     {activity::notices(thread, &notices, &visit)}
                 </div>
                 <div class="stack" id="side">
-                    {details::worktree(&detail)}
+                    {details::worktree(&detail, &visit)}
                     {details::edit(thread, leads, &visit)}
                     {pr::earlier(&detail, &visit)}
                 </div>

@@ -1,0 +1,128 @@
+//! Reclaims that nobody waits for: the automatic ones, a confirmed selection, and expiry.
+
+use crewdeck_model::TimeDelta;
+use crewdeck_model::id::{DeedId, PersonId, WorktreeId};
+use crewdeck_model::limits::SELECTION;
+use crewdeck_model::person::Need;
+use crewdeck_model::reclaim::{Action, Depth, Holds, due_at, verdict};
+
+use crate::worktrees::{self, Listing};
+use crate::{Caller, Engine, Error, Result};
+
+/// A scheduled pass spends at most a hundredth of the time on a worktree that keeps being kept.
+const REST_PER_MS_TAKEN: i64 = 100;
+
+impl Engine {
+    /// Part of every whole pass. Gives what went wrong, other than by the guard.
+    pub(crate) async fn reclaim_due(&self, was_asked: bool) -> Result<Vec<String>> {
+        let now = self.now();
+        let finished = sql!(
+            " AND w.state = 'present' AND w.is_main = 0 AND h.reclaim_policy <> 'manual' AND w.restored = 0 \
+              AND EXISTS (SELECT 1 FROM threads t JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed'))"
+        );
+        let candidates = worktrees::list(&mut self.read().await?, finished).await?;
+        let mut errors = Vec::new();
+        for Listing { worktree, threads } in candidates
+            .iter()
+            .filter(|each| due_at(&each.worktree, &each.threads, now).is_ok_and(|due| due <= now))
+        {
+            let rested = worktree.inspected_at.zip(worktree.depth.as_ref()).is_none_or(|(at, depth)| {
+                now - at >= TimeDelta::milliseconds(depth.took_ms.saturating_mul(REST_PER_MS_TAKEN))
+            });
+            let kept_at_a_glance =
+                !verdict(&Holds::of(threads, now), &worktree.glance, &Depth::default()).is_empty();
+            let kept_before = worktree.depth_is_current && !worktree.keep_reasons(threads, now).is_empty();
+            if kept_before && !was_asked && (kept_at_a_glance || !rested) {
+                continue;
+            }
+            // With no deed begun, an agent that is still at work can take its lease.
+            let outcome = match kept_at_a_glance {
+                true => self.inspect(&worktree.id, true).await.map(drop),
+                false => {
+                    self.carry_out(&worktree.id, Action::Reclaim, None, &self.0.scanning.lock().await).await
+                }
+            };
+            errors.extend(
+                unless_kept(outcome)?.map(|error| format!("{} was not reclaimed: {error}", worktree.path)),
+            );
+        }
+        errors.extend(self.expire().await?);
+        Ok(errors)
+    }
+
+    async fn expire(&self) -> Result<Vec<String>> {
+        let expired: Vec<DeedId> =
+            self.read().await?.column(sql!("SELECT id FROM deeds WHERE expires_at <= ?", self.now())).await?;
+        let mut errors = Vec::new();
+        for deed in expired {
+            let _not_being_restored = self.0.scanning.lock().await;
+            if let Err(error) = self.0.host.discard(deed.clone()).await {
+                errors.push(error.to_string());
+                continue;
+            }
+            let mut tx = self.write().await?;
+            tx.run(sql!("UPDATE worktrees SET reclaim_id = NULL, forgotten = 1 WHERE reclaim_id = ?", deed))
+                .await?;
+            tx.run(sql!("UPDATE deeds SET expires_at = NULL WHERE id = ?", deed)).await?;
+            tx.announce();
+            tx.commit().await?;
+        }
+        Ok(errors)
+    }
+
+    /// The worktrees are reclaimed in the background, one by one, each behind the guard.
+    pub async fn queue_reclaims(&self, caller: &Caller, ids: &[WorktreeId]) -> Result<()> {
+        if !(1..=SELECTION).contains(&ids.len()) {
+            return Err(Error::Invalid(format!(
+                "{} worktrees are selected. Select from 1 to {SELECTION}.",
+                ids.len()
+            )));
+        }
+        let mut tx = self.write().await?;
+        for id in ids {
+            caller.require(
+                Need::OwnerOrAdmin(&worktrees::get(&mut tx, id).await?.worktree.host_owner),
+                "reclaim a worktree",
+            )?;
+        }
+        tx.run(sql!(
+            "UPDATE worktrees SET queued_by = ?, queued_of = ? WHERE id IN (?) AND state = 'present'",
+            caller.id,
+            ids.len(),
+            ids
+        ))
+        .await?;
+        tx.announce();
+        tx.commit().await
+    }
+
+    pub async fn reclaim_queued(&self) -> Result<()> {
+        let queued: Vec<(WorktreeId, PersonId)> = self
+            .read()
+            .await?
+            .all(sql!("SELECT id, queued_by FROM worktrees WHERE queued_by IS NOT NULL ORDER BY seq"))
+            .await?;
+        for (id, person) in queued {
+            let scanning = self.0.scanning.lock().await;
+            if let Some(error) =
+                unless_kept(self.carry_out(&id, Action::Reclaim, Some(&person), &scanning).await)?
+            {
+                tracing::warn!(worktree = %id, "not reclaimed: {error}");
+            }
+            let mut tx = self.write().await?;
+            tx.run(sql!("UPDATE worktrees SET queued_by = NULL, queued_of = NULL WHERE id = ?", id)).await?;
+            tx.announce();
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+/// A kept worktree is no failure, and one worktree's failure does not stop the rest.
+fn unless_kept(outcome: Result<()>) -> Result<Option<Error>> {
+    match outcome {
+        Ok(()) | Err(Error::Kept(_)) => Ok(None),
+        Err(error @ Error::Store(_)) => Err(error),
+        Err(error) => Ok(Some(error)),
+    }
+}

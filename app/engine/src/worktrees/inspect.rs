@@ -1,0 +1,98 @@
+//! Full inspections. A walk of a build folder takes seconds, so no page waits for one.
+
+use crewdeck_model::TimeDelta;
+use crewdeck_model::id::WorktreeId;
+use crewdeck_model::pr::{PrState, PullRequest};
+
+use crate::host::{Identity, Inspection, PrHead, Subject};
+use crate::store::{Db, Json, Tx};
+use crate::{Engine, Error, Result, prs};
+
+const AGAIN_AFTER_WORK: TimeDelta = TimeDelta::minutes(10);
+const AGAIN_ANYWAY: TimeDelta = TimeDelta::hours(6);
+
+impl Engine {
+    /// Inspects, one at a time, each worktree whose findings are missing or old. One with uncommitted files
+    /// is kept anyway, so it can wait.
+    pub async fn inspect_worktrees(&self) -> Result<()> {
+        let now = self.now();
+        let due: Vec<(WorktreeId, i64)> = self.read().await?.all(sql!(
+            "SELECT w.id, (SELECT COUNT(*) FROM threads t JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed')) \
+             FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE w.state = 'present' AND r.scanned = 1 \
+                AND (w.depth IS NULL OR w.inspected_at < ? OR w.depth_is_current = 0 AND (w.inspected_at < ? OR w.dirty = 0 AND w.is_main = 0)) \
+             ORDER BY COALESCE(w.inspected_at, 0), w.is_main",
+            now - AGAIN_ANYWAY, now - AGAIN_AFTER_WORK
+        )).await?;
+        for (id, finished_prs) in due {
+            // Any other failure means that it has just gone, which the next scan records.
+            if let Err(error @ Error::Store(_)) = self.inspect(&id, finished_prs > 0).await {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn inspect(&self, id: &WorktreeId, ask_remotes: bool) -> Result<Inspection> {
+        let mut db = self.read().await?;
+        let (subject, version) = (subject(&mut db, id, ask_remotes).await?, version(&mut db, id).await?);
+        drop(db);
+        let inspection = self.0.host.inspect(subject).await?;
+        let mut tx = self.write().await?;
+        // Findings from before a scan saw a change, or from the middle of a reclaim, are worth nothing.
+        if version.is_some() && self::version(&mut tx, id).await? == version {
+            record_inspection(&mut tx, id, &inspection).await?;
+            tx.commit().await?;
+        }
+        Ok(inspection)
+    }
+}
+
+/// Differs after any change to the worktree's row that matters to an inspection.
+async fn version(db: &mut Db<'_>, id: &WorktreeId) -> Result<Option<(i64, Option<i64>)>> {
+    db.optional(sql!(
+        "SELECT moved_at, inspected_at FROM worktrees w WHERE id = ? AND state = 'present' AND NOT EXISTS (SELECT 1 FROM deeds WHERE worktree_id = w.id AND done = 0)",
+        id
+    )).await
+}
+
+pub(crate) async fn record_inspection(
+    tx: &mut Tx<'_>,
+    id: &WorktreeId,
+    Inspection { glance, depth }: &Inspection,
+) -> Result<()> {
+    let dirty = glance.dirty.as_ref().map(|files| files.count);
+    tx.run(sql!(
+        "UPDATE worktrees SET glance = ?, dirty = ?, depth = ?, depth_is_current = 1, inspected_at = ? WHERE id = ?",
+        Json(glance.clone()), dirty, Json(depth.clone()), tx.now, id
+    )).await?;
+    tx.announce();
+    Ok(())
+}
+
+/// The worktree as its host knows it, with the heads of the PRs that its threads have had.
+pub(crate) async fn subject(db: &mut Db<'_>, id: &WorktreeId, ask_remotes: bool) -> Result<Subject> {
+    let (common_dir, admin_dir, made_ns) = db.one(sql!("SELECT r.common_dir, w.admin_dir, w.made_ns FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE w.id = ?", id)).await?;
+    let of_threads = sql!(
+        " FROM prs p WHERE p.id IN (SELECT tp.pr_id FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id WHERE t.worktree_id = ? AND tp.detached = 0)",
+        id
+    );
+    let mut heads = Vec::new();
+    for pr in db.all::<PullRequest>(sql!("SELECT ").then(sql!(prs::COLUMNS)).then(of_threads)).await? {
+        let Some(status) = pr.status else { continue };
+        let is_a_base = db
+            .exists(sql!(
+                "SELECT 1 FROM prs WHERE repo_key = ? AND base = ? AND state = 'open'",
+                pr.reference.repo.key(),
+                status.branch
+            ))
+            .await?;
+        let merged_branch = (status.state == PrState::Merged && !is_a_base).then_some(status.branch);
+        heads.push(PrHead {
+            repo: pr.reference.repo,
+            number: pr.reference.number,
+            head: status.head,
+            merged_branch,
+        });
+    }
+    Ok(Subject { identity: Identity { common_dir, admin_dir, made_ns }, prs: heads, ask_remotes })
+}

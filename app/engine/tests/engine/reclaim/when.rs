@@ -1,0 +1,149 @@
+//! When a reclaim happens, who may ask for one, and what it excludes.
+
+use std::time::Duration;
+
+use crewdeck_engine::threads::ThreadChange;
+use crewdeck_engine::worktrees::InventoryFilter;
+use crewdeck_model::TimeDelta;
+use crewdeck_model::person::Role;
+use crewdeck_model::reclaim::Policy;
+
+use super::*;
+
+#[tokio::test]
+async fn a_merge_is_told_while_the_worker_runs_and_the_cleanup_follows_when_it_stops() {
+    let scene = Scene::new().await;
+    let rig = &scene.rig;
+    rig.engine.put_lease(&rig.admin, &scene.thread, "run", 100).await.unwrap();
+    scene.merge();
+    rig.run_for(115).await;
+    assert_eq!((rig.notices().await.len(), scene.tree.path.exists()), (1, true));
+    rig.run_for(5).await;
+    assert!(!scene.tree.path.exists());
+    assert_eq!(
+        rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap().deeds[0].by,
+        None
+    );
+}
+
+#[tokio::test]
+async fn by_default_only_a_workers_worktree_goes_by_itself() {
+    let scene = Scene::new().await;
+    scene.rig.change(&scene.thread, ThreadChange { lead_id: Some(None), ..Default::default() }).await;
+    scene.merge();
+    for (policy, outcome) in
+        [(Policy::Workers, &NOTHING[..]), (Policy::Manual, &NOTHING), (Policy::All, &["reclaimed"])]
+    {
+        scene.rig.engine.set_reclaim_policy(&scene.rig.admin, policy).await.unwrap();
+        assert_eq!(scene.after_a_pass().await, outcome, "{policy}");
+    }
+}
+
+#[tokio::test]
+async fn a_closed_prs_worktree_goes_after_seven_days_by_githubs_clock_and_its_branch_stays() {
+    let scene = Scene::new().await;
+    scene.rig.world().finish(SHOP, 1, "CLOSED");
+    scene.rig.advance(TimeDelta::days(7) - TimeDelta::hours(2));
+    assert_eq!(scene.after_a_pass().await, NOTHING);
+    scene.rig.advance(TimeDelta::hours(2));
+    assert_eq!((scene.after_a_pass().await, scene.has_branch("fix")), (vec!["reclaimed"], true));
+}
+
+#[tokio::test]
+async fn a_worktree_that_has_moved_on_to_a_fresh_branch_stays() {
+    let scene = Scene::new().await;
+    scene.merge();
+    scene.tree.git(["switch", "--create", "next-task", "origin/main"]).unwrap();
+    assert_eq!(scene.after_a_pass().await, NOTHING);
+}
+
+#[tokio::test]
+async fn every_thread_that_points_at_it_holds_it() {
+    let scene = Scene::new().await;
+    let rig = &scene.rig;
+    rig.world().open(SHOP, "other");
+    let second = rig
+        .create(NewThread {
+            worktree: Some(scene.id.to_string()),
+            pr_url: Some(url(SHOP, 2)),
+            ..titled("Second")
+        })
+        .await;
+    scene.merge();
+    assert_eq!(scene.after_a_pass().await, NOTHING);
+    rig.engine.put_lease(&rig.admin, &second, "run", 60).await.unwrap();
+    rig.engine.set_trashed(&rig.admin, &second, true).await.unwrap();
+    scene.assert_kept(&["running"]).await;
+    rig.advance(TimeDelta::seconds(60));
+    assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
+}
+
+#[tokio::test]
+async fn only_the_hosts_owner_or_an_admin_reclaims_and_only_the_owner_sets_the_policy() {
+    let scene = Scene::new().await;
+    let (engine, member, admin) = (
+        &scene.rig.engine,
+        scene.rig.person("member", Role::Member).await,
+        scene.rig.person("admin", Role::Admin).await,
+    );
+    for action in [Action::Reclaim, Action::Restore, Action::FreeBuildOutput, Action::Unlock, Action::Forget]
+    {
+        assert!(matches!(engine.act_on_worktree(&member, &scene.id, action).await, Err(Error::Forbidden(_))));
+    }
+    assert!(matches!(
+        engine.queue_reclaims(&member, std::slice::from_ref(&scene.id)).await,
+        Err(Error::Forbidden(_))
+    ));
+    assert!(matches!(engine.set_reclaim_policy(&admin, Policy::All).await, Err(Error::Forbidden(_))));
+    engine.act_on_worktree(&admin, &scene.id, Action::Reclaim).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_confirmed_selection_is_guarded_one_by_one() {
+    let scene = Scene::new().await;
+    let (rig, late) = (&scene.rig, scene.rig.worktree(&scene.shop, "late"));
+    rig.refresh().await;
+    let ids: Vec<_> = rig.worktrees().await.into_iter().map(|worktree| worktree.id).collect();
+    rig.engine.queue_reclaims(&rig.admin, &ids).await.unwrap();
+    let progress =
+        async || rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap().progress;
+    assert_eq!(progress().await, Some((3, 3)));
+    late.write("written after the preview", "").unwrap();
+    rig.engine.reclaim_queued().await.unwrap();
+    assert_eq!(
+        ([&scene.shop, &scene.tree, &late].map(|tree| tree.path.exists()), progress().await),
+        ([true, false, true], None)
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lease_racing_a_reclaim_never_both_succeed() {
+    let (scene, mut rng) = (Scene::new().await, fastrand::Rng::with_seed(4));
+    // A second engine, so that only the database orders the two.
+    let (other, admin) = (scene.rig.setup.open().await.unwrap(), &scene.rig.admin);
+    let (mut wins, mut lease_lag_us) = ([0, 0], 0i64);
+    for _ in 0..200 {
+        let pause = |microseconds: i64| tokio::time::sleep(Duration::from_micros(microseconds.max(0) as u64));
+        let lag = lease_lag_us + rng.i64(-2_000..2_000);
+        let (reclaimed, leased) = tokio::join!(
+            async {
+                pause(-lag).await;
+                scene.act(Action::Reclaim).await
+            },
+            async {
+                pause(lag).await;
+                other.put_lease(admin, &scene.thread, "run", 600).await
+            },
+        );
+        assert_ne!(reclaimed.is_ok(), leased.is_ok(), "{reclaimed:?} {leased:?}");
+        assert_eq!(scene.tree.path.exists(), leased.is_ok());
+        wins[usize::from(leased.is_ok())] += 1;
+        // Steers towards a dead heat, where the race is closest.
+        lease_lag_us += if leased.is_ok() { 300 } else { -900 };
+        match leased {
+            Ok(_) => other.release_lease(admin, &scene.thread, "run").await.unwrap(),
+            Err(_) => drop(scene.act(Action::Restore).await.unwrap()),
+        }
+    }
+    assert!(wins.iter().all(|wins| *wins >= 10), "one side nearly always won: {wins:?}");
+}

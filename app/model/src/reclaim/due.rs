@@ -1,0 +1,129 @@
+//! When a worktree goes by itself. The guard still has the last word.
+
+use crate::pr::PrState;
+use crate::thread::Thread;
+use crate::worktree::Worktree;
+use crate::{Time, TimeDelta};
+
+/// A closed PR can be reopened.
+const CLOSED_WAITS: TimeDelta = TimeDelta::days(7);
+
+text_enum! {
+    /// Whose worktrees go by themselves.
+    pub enum Policy {
+        Workers = "workers",
+        All = "all",
+        Manual = "manual",
+    }
+}
+
+/// From when the worktree is due, or why it waits for a person. `threads` are all that point at it.
+pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time, &'static str> {
+    let threads = || threads.iter().filter(|thread| !thread.trashed);
+    let finished = threads().filter_map(|thread| {
+        let pr = thread.pr.as_ref()?;
+        Some((thread, pr.checked_at?, pr.status.as_ref().filter(|status| !status.is_open())?))
+    });
+    // Anyone can point a thread at a worktree, which must not give them a say over it.
+    let mut finished: Vec<_> = finished
+        .filter(|(thread, ..)| {
+            thread.owner_id == worktree.host_owner || Some(&thread.id) == worktree.thread_id.as_ref()
+        })
+        .collect();
+    if finished.is_empty() {
+        return Err("Its work is not finished");
+    }
+    // A fresh branch has nothing to lose, but that does not show that its thread is done.
+    finished.retain(|(.., status)| {
+        !worktree.switched || worktree.branch.as_ref().is_none_or(|branch| *branch == status.branch)
+    });
+    let obstacle = match worktree.policy {
+        _ if finished.is_empty() => Some("It is on another branch now, so it waits for you"),
+        _ if worktree.restored => Some("It was restored, so it waits for you"),
+        Policy::Manual => Some("Automatic reclaiming is off"),
+        Policy::Workers if finished.iter().all(|(thread, ..)| thread.lead.is_none()) => {
+            Some("Not a worker, so it waits for you")
+        }
+        _ if threads().any(|thread| !thread.is_settled(now) || thread.earlier_open_prs > 0) => {
+            Some("It waits until every thread of it has settled")
+        }
+        _ => None,
+    };
+    if let Some(obstacle) = obstacle {
+        return Err(obstacle);
+    }
+    let due = finished.iter().map(|(_, checked_at, status)| match status.state {
+        PrState::Closed => {
+            let due = status.finished_at.unwrap_or(now) + CLOSED_WAITS;
+            // Only a reading from after the wait shows that it was not reopened.
+            if *checked_at >= due { due } else { due.max(now + TimeDelta::hours(1)) }
+        }
+        _ => now,
+    });
+    Ok(due.max().unwrap_or(now))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pr::sample::at;
+    use crate::thread::Lead;
+    use crate::thread::tests::{thread, with_pr};
+    use crate::worktree::tests::worktree;
+
+    const WEEK: i64 = 7 * 24 * 60;
+
+    fn worker(state: PrState) -> Thread {
+        let lead = Lead {
+            id: "t-lead".to_owned().into(),
+            seq: 0,
+            title: "Lead".into(),
+            archived: false,
+            trashed: false,
+        };
+        Thread { lead: Some(lead), ..with_pr(|pr| (pr.state, pr.finished_at) = (state, Some(at(0)))) }
+    }
+
+    fn is_due(worktree: Worktree, threads: &[Thread], minute: i64) -> bool {
+        due_at(&worktree, threads, at(minute)).is_ok_and(|due| due <= at(minute))
+    }
+
+    #[test]
+    fn the_policy_says_whose_merged_worktrees_go() {
+        let alone = Thread { lead: None, ..worker(PrState::Merged) };
+        for (policy, of_worker, of_other) in
+            [(Policy::Workers, true, false), (Policy::All, true, true), (Policy::Manual, false, false)]
+        {
+            let due =
+                |thread: &Thread| is_due(Worktree { policy, ..worktree() }, std::slice::from_ref(thread), 2);
+            assert_eq!(
+                [due(&worker(PrState::Merged)), due(&alone), due(&worker(PrState::Open))],
+                [of_worker, of_other, false]
+            );
+        }
+    }
+
+    #[test]
+    fn a_closed_pr_waits_seven_days_and_one_more_reading() {
+        let mut closed = [worker(PrState::Closed)];
+        assert!(!is_due(worktree(), &closed, WEEK - 1) && !is_due(worktree(), &closed, 2 * WEEK));
+        closed[0].pr.as_mut().unwrap().checked_at = Some(at(WEEK));
+        assert!(is_due(worktree(), &closed, WEEK));
+    }
+
+    #[test]
+    fn anything_that_looks_like_more_work_makes_it_wait() {
+        let merged = || worker(PrState::Merged);
+        let strangers = Thread { id: "t-2".to_owned().into(), owner_id: "u-2".to_owned().into(), ..merged() };
+        for (worktree, threads) in [
+            (worktree(), vec![merged(), thread()]),
+            (worktree(), vec![Thread { earlier_open_prs: 1, ..merged() }]),
+            (worktree(), vec![Thread { trashed: true, ..merged() }]),
+            (worktree(), vec![strangers]),
+            (Worktree { restored: true, ..worktree() }, vec![merged()]),
+            (Worktree { switched: true, branch: Some("next".into()), ..worktree() }, vec![merged()]),
+        ] {
+            assert!(!is_due(worktree, &threads, 2), "{threads:?}");
+        }
+    }
+}

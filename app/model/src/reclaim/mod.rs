@@ -1,0 +1,35 @@
+//! Reclaiming a worktree: what a host finds in it, the guard's verdict, and when it goes by itself.
+
+mod due;
+mod findings;
+mod guard;
+
+pub use self::due::{Policy, due_at};
+pub use self::findings::{Depth, Glance, Lock, Process, Sample};
+pub use self::guard::{Holds, MOST_SAVED_BYTES, Reason, ReasonCode, build_output_verdict, verdict};
+use crate::{Time, TimeDelta};
+
+/// How long a reclaim can be undone.
+pub const RESTORABLE_FOR: TimeDelta = TimeDelta::days(30);
+
+text_enum! {
+    /// What can be done to a worktree.
+    pub enum Action {
+        Reclaim = "reclaim",
+        Restore = "restore",
+        FreeBuildOutput = "free_build_output",
+        Unlock = "unlock",
+        Forget = "forget",
+    }
+}
+
+/// One line of the record of who did what.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Deed {
+    pub action: Action,
+    /// `None` for the automatic pass.
+    pub by: Option<String>,
+    pub path: String,
+    pub bytes: u64,
+    pub at: Time,
+}

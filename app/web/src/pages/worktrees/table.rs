@@ -1,0 +1,73 @@
+//! The inventory's table.
+
+use crewdeck_engine::worktrees::{Inventory, Listing, Section, Stage};
+use crewdeck_model::person::Need;
+use crewdeck_model::text::counted;
+use crewdeck_model::worktree::WorktreeState;
+use leptos::prelude::*;
+
+use crate::parts::pr::PrFacts;
+use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, verdict};
+use crate::parts::{hint, thread_link};
+use crate::site::Visit;
+
+pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
+    let group = |section: &Section| {
+        let name = match section.stage {
+            Stage::Reclaimable => "Reclaimable",
+            Stage::FinishedButKept => "Finished, but kept",
+            Stage::InProgress => "In progress",
+            Stage::Main => "Main checkouts",
+            Stage::Reclaimed => "Reclaimed",
+            Stage::Missing => "Missing",
+        };
+        view! {
+            <tbody id=format!("stage-{}", section.stage as u8)>
+                <tr class="group"><th scope="rowgroup" colspan="7"><b>{name}</b> " " {hint(counted(section.count, "worktree"))}</th></tr>
+                {section.rows.iter().map(|listing| row(listing, visit)).collect_view()}
+            </tbody>
+        }
+    };
+    view! {
+        <table class="table cards worktrees">
+            <caption class="visually-hidden">"Worktrees, grouped by verdict, largest first"</caption>
+            <thead>
+                <tr>
+                    <th scope="col" class="cell-select"><span class="visually-hidden">"Select"</span></th>
+                    <th scope="col">"Path and branch"</th>
+                    <th scope="col">"Thread"</th>
+                    <th scope="col">"Pull request"</th>
+                    <th scope="col" class="number">"Size"</th>
+                    <th scope="col" class="cell-verdict">"Verdict"</th>
+                    <th scope="col" class="action"><span class="visually-hidden">"Action"</span></th>
+                </tr>
+            </thead>
+            {inventory.sections.iter().filter(|section| !section.rows.is_empty()).map(group).collect_view()}
+        </table>
+    }
+    .into_any()
+}
+
+fn row(listing: &Listing, visit: &Visit) -> AnyView {
+    let (worktree, thread) = (&listing.worktree, listing.thread());
+    let can_select = worktree.state == WorktreeState::Present
+        && !worktree.glance.is_main
+        && visit.may(Need::OwnerOrAdmin(&worktree.host_owner));
+    let select = can_select.then(|| view! { <input type="checkbox" form="selection" name="id" value=worktree.id.to_string() data-key="x" aria-label=format!("Select {}", worktree.path.name()) /> });
+    let (size, about_size) = disk_use(worktree);
+    view! {
+        <tr id=worktree.id.to_string() data-row=thread.is_some()>
+            <td class="cell-select">{select}</td>
+            <th scope="row">
+                <code>{path(worktree)}</code> " "
+                <span class="detail"><code>{branch(worktree)}</code> {local_work(worktree).map(|work| format!(" · {work}"))}</span>
+            </th>
+            <td class="cell-thread">{thread.map(|thread| thread_link(&thread.id, &thread.title))}</td>
+            <td class="cell-pr">{thread.and_then(|thread| thread.pr.as_ref()).map(|pr| PrFacts::new(pr, &visit.overview).identity())}</td>
+            <td class="number">{size} {about_size.map(|words| view! { " " <span class="detail">{words}</span> })}</td>
+            <td class="cell-verdict">{verdict(listing, visit.overview.now)}</td>
+            <td class="action">{buttons(listing, visit)}</td>
+        </tr>
+    }
+    .into_any()
+}
