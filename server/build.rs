@@ -63,11 +63,7 @@ fn has_wasm_target() -> Result<bool> {
 
 fn browser_code(out: &Path) -> Result<[Asset; 3]> {
     // The outer cargo holds the lock on its own folder. This one is beside it, for all profiles to share.
-    let target_dir = out
-        .ancestors()
-        .find(|folder| folder.join("CACHEDIR.TAG").exists() || folder.join(".rustc_info.json").exists())
-        .unwrap_or(out)
-        .join("browser");
+    let target_dir = out.ancestors().nth(4).unwrap_or(out).join("browser");
     let status = Command::new(env::var("CARGO")?)
         .args([
             "rustc",

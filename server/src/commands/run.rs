@@ -31,7 +31,7 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
     let ask = async |method, body| Client::find(&env, &data_dir)?.call(method, &path, body).await;
     let hold = || ask(Method::PUT, Some(json!({ "ttl_seconds": flags.ttl })));
 
-    let signals = catch_signals()?;
+    let signals = catch_signals().await?;
     hold().await?;
     let renew = async {
         let mut was_held = true;
@@ -78,9 +78,16 @@ async fn supervise(
     }
 }
 
-fn catch_signals() -> Result<mpsc::UnboundedReceiver<Signal>> {
+async fn catch_signals() -> Result<mpsc::UnboundedReceiver<Signal>> {
     let (caught, signals) = mpsc::unbounded_channel();
-    for kind in PASSED_ON {
+    // Under `nohup` a hang-up is ignored, and catching it would end that for the command too. A child
+    // inherits the setting, so one that survives its own hang-up shows it.
+    let under_nohup = Command::new("/bin/sh")
+        .args(["-c", "kill -HUP $$"])
+        .status()
+        .await
+        .is_ok_and(|status| status.success());
+    for kind in PASSED_ON.into_iter().filter(|kind| !(under_nohup && *kind == Signal::HUP)) {
         let (mut arrivals, caught) = (signal(SignalKind::from_raw(kind.as_raw()))?, caught.clone());
         tokio::spawn(async move { while arrivals.recv().await.is_some() && caught.send(kind).is_ok() {} });
     }

@@ -102,6 +102,12 @@ async fn run_starts_nothing_without_its_lease_and_hands_on_no_token() {
         .await
     };
     assert_says(remote("../typo", "echo started").await.stderr, "There is no thread");
+    let hang_up = format!(
+        "trap '' HUP; exec '{}' run --thread {id} -- sh -c 'kill -HUP $PPID $$; echo survived'",
+        env!("CARGO_BIN_EXE_crewdeck")
+    );
+    let under_nohup = format!("export CREWDECK_TOKEN={}; {hang_up}", server.token);
+    assert_eq!(remote(&id, &under_nohup).await.stdout, "survived\n");
     let ran = remote(&id, "env; kill -9 $$").await;
     assert_eq!(
         (ran.code, ran.stdout.contains("CREWDECK_URL"), ran.stdout.contains(&server.token)),

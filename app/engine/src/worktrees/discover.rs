@@ -52,13 +52,15 @@ impl Engine {
 
     pub(crate) async fn scan(&self, scanning: &MutexGuard<'_, ()>) -> Result<Vec<String>> {
         let mut errors = self.settle_deeds(scanning).await?;
-        let paths: Vec<HostPath> = self
-            .read()
-            .await?
-            .column(sql!("SELECT DISTINCT path FROM repo_paths WHERE active = 1 ORDER BY path"))
-            .await?;
+        // A path can name a worktree that has been reclaimed since, whose repository is still wanted.
+        let asked_and_scanned = sql!(
+            "SELECT DISTINCT rp.path, COALESCE((SELECT MAX(r.common_dir) FROM worktrees w JOIN repos r ON r.id = w.repo_id \
+                WHERE w.repo_id = rp.repo_id AND w.path = rp.path AND w.state = 'reclaimed'), rp.path) FROM repo_paths rp WHERE rp.active = 1 ORDER BY 1"
+        );
+        let (paths, scanned): (Vec<HostPath>, Vec<HostPath>) =
+            self.read().await?.all(asked_and_scanned).await?.into_iter().unzip();
         let mut scans = Vec::new();
-        for scan in self.0.host.scan(paths.clone()).await? {
+        for scan in self.0.host.scan(scanned).await? {
             scans.push(match scan {
                 Ok(scan) => Ok((self.github_remotes(&scan).await, scan)),
                 Err(error) => Err(error),

@@ -67,20 +67,20 @@ pub fn verdict(listing: &Listing, now: Time) -> AnyView {
             State::new(Tone::Quiet, "lock", "Never reclaimed")
                 .detail(worktree.glance.unreadable.clone().unwrap_or_default())
         }
-        (WorktreeState::Present, _) if !reasons.is_empty() => return kept(&reasons, listing.is_finished()),
+        (WorktreeState::Present, _) if !reasons.is_empty() => return kept(&reasons, listing),
         (WorktreeState::Present, _) if !worktree.depth_is_current => {
             State::new(Tone::Quiet, "unknown", "Being inspected…")
         }
         (WorktreeState::Present, _) => nothing_to_lose(listing, now),
-        (WorktreeState::Missing, _) => {
-            State::new(Tone::Quiet, "closed", "Missing").detail("Its folder is gone, and not by a reclaim")
-        }
+        (WorktreeState::Missing, _) => State::new(Tone::Quiet, "closed", "Missing")
+            .detail("Its folder is gone. If you moved it, run git worktree repair there"),
         (WorktreeState::Reclaimed, _) => reclaimed(worktree, now),
     };
     state.view()
 }
 
-fn kept(reasons: &[Reason], is_finished: bool) -> AnyView {
+fn kept(reasons: &[Reason], listing: &Listing) -> AnyView {
+    let is_finished = listing.is_finished();
     // Only what waits for a person is worth a colour.
     let needs_someone = is_finished
         && reasons.iter().any(|reason| {
@@ -88,8 +88,10 @@ fn kept(reasons: &[Reason], is_finished: bool) -> AnyView {
         });
     let words = reasons.iter().map(|reason| reason.words.as_str()).collect::<Vec<_>>().join("; ");
     let explain = |reason: &Reason| {
-        let evidence = (!reason.evidence.names.is_empty())
-            .then(|| view! { <span class="evidence">{reason.evidence.listed(3)}</span> ". " });
+        let is_obvious =
+            matches!(reason.code, ReasonCode::Running | ReasonCode::Pinned) && listing.threads.len() == 1;
+        let evidence = (!reason.evidence.names.is_empty() && !is_obvious)
+            .then(|| view! { {reason.evidence.listed(3)} {is_finished.then_some(". ")} });
         (is_finished || evidence.is_some()).then(|| view! { <span class="detail indented">{evidence} {is_finished.then(|| prose(reason.code.cure()))}</span> })
     };
     let state =
@@ -134,25 +136,21 @@ pub fn saved(worktree: &Worktree) -> String {
     }
 }
 
-/// A button for each thing that would work now.
-pub fn buttons(listing: &Listing, visit: &Visit) -> AnyView {
+/// Buttons for the first `most` things that can be done to it, the likeliest first.
+pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> AnyView {
     let (worktree, now) = (&listing.worktree, visit.overview.now);
-    let is_present = worktree.state == WorktreeState::Present;
-    let is_safe = listing.is_safe_to_reclaim(now);
+    let is_linked = worktree.state == WorktreeState::Present && !worktree.glance.is_main;
+    let (is_safe, is_finished) = (listing.is_safe_to_reclaim(now), listing.is_finished());
     let offers = [
-        (Action::Reclaim, "Reclaim", is_safe),
-        (
-            Action::Unlock,
-            "Unlock",
-            is_present && worktree.glance.lock.as_ref().is_some_and(|lock| lock.stale),
-        ),
+        (Action::Reclaim, "Reclaim", is_safe && is_finished),
+        (Action::Unlock, "Unlock", is_linked && worktree.glance.lock.as_ref().is_some_and(|lock| lock.stale)),
         (
             Action::FreeBuildOutput,
             "Free build output",
-            is_present
-                && !(is_safe && listing.is_finished())
-                && listing.idle_build_output(now) >= WORTH_FREEING,
+            is_linked && listing.idle_build_output(now) >= WORTH_FREEING,
         ),
+        // Where there is room, a kept one has the button too: it has the guard look again.
+        (Action::Reclaim, "Reclaim", is_linked && !(is_safe && is_finished) && (is_safe || most > 1)),
         (Action::Restore, "Restore", worktree.reclaimed_at.is_some()),
         (Action::Forget, "Forget", worktree.state == WorktreeState::Missing),
     ];
@@ -163,5 +161,11 @@ pub fn buttons(listing: &Listing, visit: &Visit) -> AnyView {
         // Its own id, so that a live update never turns the button under the pointer into another.
         view! { <div id=format!("{deed}-{}", worktree.id)>{action::<ActOnWorktree>("", &[("worktree", worktree.id.as_str()), ("deed", deed.as_str())], button_for("small", label, worktree.path.name()))}</div> }
     };
-    offers.into_iter().filter(|(.., offered)| may_act && *offered).map(form).collect_view().into_any()
+    offers
+        .into_iter()
+        .filter(|(.., offered)| may_act && *offered)
+        .take(most)
+        .map(form)
+        .collect_view()
+        .into_any()
 }

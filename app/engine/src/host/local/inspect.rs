@@ -36,20 +36,23 @@ pub fn glance(
         reason: one_line(reason, 200),
         stale: Lock::named_pid(reason).is_some_and(is_gone),
     };
+    let unborn = (entry.listed.head.is_none() && !entry.is_main())
+        .then(|| "its branch has no commit yet, so there is nothing to restore it from".into());
     Glance {
         is_main: entry.is_main(),
-        unreadable: status.as_ref().err().or(processes.as_ref().err()).cloned(),
+        unreadable: status.as_ref().err().or(processes.as_ref().err()).cloned().or(unborn),
         dirty: status
             .as_ref()
             .ok()
             .map(|status| status.changed.iter().map(|path| path.to_string_lossy()).collect()),
         processes: processes.as_ref().map(|processes| processes.inside(entry.path())).unwrap_or_default(),
-        operation: OPERATIONS
-            .iter()
-            .find(|(file, _)| entry.admin_dir.join(file).exists())
-            .map(|(_, words)| (*words).to_owned()),
+        operation: operation(entry).map(str::to_owned),
         lock: entry.listed.lock.as_ref().map(lock),
     }
+}
+
+pub fn operation(entry: &Entry) -> Option<&'static str> {
+    OPERATIONS.iter().find(|(file, _)| entry.admin_dir.join(file).exists()).map(|(_, words)| *words)
 }
 
 impl LocalHost {

@@ -52,7 +52,8 @@ impl LocalHost {
         let believed: Vec<_> =
             safe.iter().copied().chain(tracking.iter().map(|tracked| tracked.oid.as_str())).collect();
         let unpushed = self.commits(repo, &tips, &believed).await?;
-        if !unpushed.is_empty() || !subject.ask_remotes {
+        // A bare clone keeps no tracking refs, so only the remote can say.
+        if !subject.ask_remotes || !unpushed.is_empty() && !tracking.is_empty() {
             return Ok(unpushed);
         }
 
@@ -81,6 +82,7 @@ impl LocalHost {
                         }
                     }
                 }
+                Err(_) if !unpushed.is_empty() => {}
                 // An unmerged branch is never deleted, so it still holds the commits if the remote does not.
                 Err(_) if entry.listed.branch.is_some() && own_refs.is_empty() => {
                     live.extend(tracked().map(|(_, oid)| oid.clone()))

@@ -7,11 +7,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crewdeck_model::reclaim::Depth;
+use rustix::fs::{Access, access};
+use rustix::process::geteuid;
 use walkdir::WalkDir;
 
 use super::porcelain::{Index, Status};
 
 const CACHE_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
+const VENV_PARTS: [&str; 9] =
+    ["bin", "include", "lib", "lib64", "share", "pyvenv.cfg", ".gitignore", ".lock", "CACHEDIR.TAG"];
 
 /// What git says of the worktree.
 pub struct Known {
@@ -110,6 +114,17 @@ impl<'a> Walker<'a> {
                 .add(&if is_worktree { path } else { path.parent().unwrap_or(path) }.to_string_lossy());
         }
 
+        // A container leaves such folders, and half of one would stay behind.
+        if metadata.is_dir()
+            && metadata.uid() != geteuid().as_raw()
+            && access(full, Access::WRITE_OK).is_err()
+        {
+            self.depth.unreadable.get_or_insert(format!(
+                "{} belongs to another user, so it cannot be deleted",
+                path.display()
+            ));
+        }
+
         // Allocated blocks, each file once however many names it has.
         let is_first_name = metadata.is_dir() || metadata.nlink() == 1 || self.counted.insert(metadata.ino());
         let bytes = if is_first_name { metadata.blocks() * 512 } else { 0 };
@@ -139,6 +154,11 @@ impl<'a> Walker<'a> {
         let index = &self.known.index;
         let is_reported = |folder: &Path| self.changed.contains(folder) || index.submodules.contains(folder);
         if !metadata.is_dir() && !index.tracked.contains(path) && !path.ancestors().any(is_reported) {
+            if metadata.is_file() && access(self.known.root.join(path), Access::READ_OK).is_err() {
+                self.depth
+                    .unreadable
+                    .get_or_insert(format!("{} cannot be read, so it cannot be saved", path.display()));
+            }
             self.files.to_save.push(path.to_owned());
             let named = path.ancestors().find(|folder| self.ignored.contains(folder)).unwrap_or(path);
             *self.to_save.entry(named.to_string_lossy().into_owned()).or_default() += metadata.len();
@@ -166,7 +186,13 @@ impl<'a> Walker<'a> {
             {
                 true
             }
-            _ => full.join("pyvenv.cfg").is_file() || is_tagged_as_cache(full),
+            // `python -m venv env` is often run on a folder that has other things in it.
+            _ if full.join("pyvenv.cfg").is_file() => fs::read_dir(full).is_ok_and(|mut inside| {
+                inside.all(|entry| {
+                    entry.is_ok_and(|entry| VENV_PARTS.iter().any(|part| entry.file_name() == *part))
+                })
+            }),
+            _ => is_tagged_as_cache(full),
         }
     }
 

@@ -56,6 +56,7 @@ kept! {
     a_process_in_a_folder_inside: ["in_use"], |scene| shell_in(&scene.tree.path.join("src"));
     a_lease: ["running"], |scene| scene.rig.engine.put_lease(&scene.rig.admin, &scene.thread, "run", 600).await;
     a_pin: ["pinned"], |scene| scene.rig.change(&scene.thread, ThreadChange { pinned: Some(true), ..Default::default() }).await;
+    a_branch_with_no_commit: ["unreadable"], |scene| scene.tree.git(["switch", "--orphan", "fresh"]).unwrap();
     a_lost_git_file: ["unreadable"], |scene| fs::remove_file(scene.tree.path.join(".git"));
     a_damaged_index: ["unreadable"], |scene| fs::write(scene.shop.path.join(".git/worktrees/fix/index"), "damaged");
     a_path_that_has_become_a_link: ["unreadable"], |scene| {
@@ -102,6 +103,10 @@ async fn submodules_checked_out_deinited_or_only_filled() {
     scene.assert_kept(&["submodules"]).await;
     fs::remove_file(scene.tree.path.join("vendor/notes")).unwrap();
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
+    for setting in [["submodule.recurse", "true"], ["submodule.vendor.active", "true"]] {
+        scene.shop.git(["config"].into_iter().chain(setting)).unwrap();
+    }
+    scene.act(Action::Restore).await.unwrap();
 }
 
 #[tokio::test]

@@ -65,7 +65,10 @@ async fn commits_that_head_has_left_behind_are_rescued_too() {
     scene.tree.git(["switch", "fix"]).unwrap();
     scene.merge();
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
-    assert!(left_behind.iter().all(|commit| scene.survives_gc(commit)));
+    scene.shop.git(["gc", "--quiet", "--prune=now"]).unwrap();
+    scene.act(Action::Restore).await.unwrap();
+    let reflog = scene.tree.git(["reflog", "--format=%H"]).unwrap();
+    assert!(left_behind.iter().all(|commit| reflog.contains(commit) && scene.survives_gc(commit)));
 }
 
 #[tokio::test]
@@ -92,4 +95,17 @@ async fn without_a_remote_the_main_checkout_is_where_work_is_safe() {
     assert_eq!(refusal(rig.engine.act_on_worktree(&rig.admin, &id, Action::Reclaim).await), ["unpushed"]);
     repo.git(["merge", "fix"]).unwrap();
     rig.engine.act_on_worktree(&rig.admin, &id, Action::Reclaim).await.unwrap();
+}
+
+#[tokio::test]
+async fn with_no_tracking_refs_the_remote_is_asked() {
+    let scene = Scene::new().await;
+    scene.shop.git(["config", "--unset", "remote.origin.fetch"]).unwrap();
+    ["main", "fix"].into_iter().for_each(|branch| {
+        _ = scene.shop.git(["update-ref", "-d", &format!("refs/remotes/origin/{branch}")]).unwrap()
+    });
+    scene.tree.commit("later", "").unwrap();
+    assert_eq!(refusal(scene.act(Action::Reclaim).await), ["unpushed"]);
+    scene.tree.git(["push", "--quiet", "origin", "HEAD"]).unwrap();
+    scene.act(Action::Reclaim).await.unwrap();
 }

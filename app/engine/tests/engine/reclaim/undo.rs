@@ -28,6 +28,9 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
         Checkout { path: outside.clone() }.write("precious", "not ours").unwrap();
         tree.write(".env", b"SECRET=\xff\r\n").unwrap();
         tree.write("target/notes/read only", "only called target").unwrap();
+        [(".gitignore", "*"), ("pyvenv.cfg", ""), ("prod.env", "beside a venv")]
+            .into_iter()
+            .for_each(|(file, text)| tree.write(&format!("env/{file}"), text).unwrap());
         fs::create_dir_all(tree.path.join("src/empty")).unwrap();
         fs::create_dir_all(tree.path.join("tools")).unwrap();
         symlink(&outside, tree.path.join("target/link")).unwrap();
@@ -37,13 +40,15 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
             ("README.md", 0o600),
             ("target/notes/read only", 0o444),
             ("target/notes", 0o555),
-            ("", 0o750),
+            ("", 0o550),
         ]
         .into_iter()
         .for_each(|(path, mode)| chmod(tree, path, mode));
         let (before, outside_before, head) = (files(&tree.path), files(&outside), tree.head().unwrap());
+        chmod(tree, "", 0o750);
         add_build_output(tree);
         symlink(&outside, tree.path.join("node_modules/linked")).unwrap();
+        chmod(tree, "", 0o550);
         scene.merge();
 
         assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
@@ -71,7 +76,7 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
         );
         assert_eq!(scene.after_a_pass().await, NOTHING, "it is not reclaimed again by itself");
         assert_eq!((scene.rig.threads().await.len(), scene.rig.worktrees().await.len()), (2, 2));
-        chmod(tree, "target/notes", 0o755);
+        ["", "target/notes"].into_iter().for_each(|folder| chmod(tree, folder, 0o755));
     }
 }
 
@@ -149,6 +154,13 @@ async fn what_was_saved_expires_after_thirty_days_and_the_record_stays() {
     scene.rig.advance(TimeDelta::seconds(1));
     scene.rig.refresh().await;
     assert_eq!((kept(), scene.rig.worktrees().await.len()), ((0, 0), 1));
+    assert!(
+        fs::read_dir(scene.shop.path.join(".git")).unwrap().all(|entry| !entry
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .starts_with("crewdeck"))
+    );
     assert_says(scene.act(Action::Restore).await.unwrap_err(), "has expired");
     let deed = scene
         .rig
@@ -227,4 +239,56 @@ async fn a_missing_worktree_can_be_forgotten_and_its_commits_stay() {
         (1, 1)
     );
     assert!(scene.survives_gc(&commit));
+}
+
+#[tokio::test]
+async fn a_file_that_differs_from_its_commit_and_reads_clean_comes_back_as_it_was() {
+    let scene = Scene::new().await;
+    scene.shop.git(["config", "filter.strip.clean", "grep -v output"]).unwrap();
+    scene.tree.write(".gitattributes", "*.txt text=auto\n*.ipynb filter=strip\n").unwrap();
+    scene.tree.write("\"odd\"\nname.txt", "saved on Windows\r\n").unwrap();
+    scene.tree.commit("plot.ipynb", "code\noutput: hours of work\n").unwrap();
+    scene.tree.git(["push", "--quiet"]).unwrap();
+    let before = files(&scene.tree.path);
+    scene.act(Action::Reclaim).await.unwrap();
+    scene.act(Action::Restore).await.unwrap();
+    assert_eq!(
+        (files(&scene.tree.path), scene.tree.git(["status", "--short"]).unwrap()),
+        (before, String::new())
+    );
+}
+
+#[tokio::test]
+async fn a_restore_without_its_repository_can_be_tried_again() {
+    let scene = Scene::new().await;
+    scene.act(Action::Reclaim).await.unwrap();
+    let moved = scene.rig.root.join("moved");
+    fs::rename(&scene.shop.path, &moved).unwrap();
+    for _ in 0..2 {
+        assert_says(scene.act(Action::Restore).await.unwrap_err(), "Its repository is no longer at");
+    }
+    fs::rename(moved, &scene.shop.path).unwrap();
+    scene.act(Action::Restore).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_repository_is_still_scanned_when_the_worktree_that_named_it_is_reclaimed() {
+    let scene = Scene::new().await;
+    let named = [crewdeck_engine::host::host_path(&scene.tree.path)];
+    scene.rig.engine.start_with_repos(&named, None).await.unwrap();
+    scene.merge();
+    assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
+    scene.rig.engine.start_with_repos(&named, None).await.unwrap();
+    scene.rig.worktree(&scene.shop, "next");
+    assert_eq!((scene.rig.refresh().await.errors.len(), scene.rig.worktrees().await.len()), (0, 3));
+}
+
+#[tokio::test]
+async fn an_entry_that_holds_a_paused_operation_is_not_forgotten() {
+    let scene = Scene::new().await;
+    scene.tree.write("README.md", "only in the autostash").unwrap();
+    scene.tree.git(["rebase", "--autostash", "--exec", "false", "HEAD~"]).unwrap_err();
+    fs::rename(&scene.tree.path, scene.rig.root.join("moved")).unwrap();
+    assert_eq!(scene.after_a_pass().await, ["missing"]);
+    assert_says(scene.act(Action::Forget).await.unwrap_err(), "git worktree repair");
 }

@@ -28,7 +28,7 @@ pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
                 <dt>"Size"</dt><dd>{size} {aside(about_size)}</dd>
             </dl>
             <p>{verdict(listing, visit.overview.now)}</p>
-            <div class="cluster">{buttons(listing, visit)}</div>
+            <div class="cluster">{buttons(listing, visit, usize::MAX)}</div>
         </div>
     };
     Some(card("worktree", "Worktree", view! { <a class="push" href="/worktrees">"All worktrees"</a> }, body))

@@ -66,7 +66,7 @@ fn row(listing: &Listing, visit: &Visit) -> AnyView {
             <td class="cell-pr">{thread.and_then(|thread| thread.pr.as_ref()).map(|pr| PrFacts::new(pr, &visit.overview).identity())}</td>
             <td class="number">{size} {about_size.map(|words| view! { " " <span class="detail">{words}</span> })}</td>
             <td class="cell-verdict">{verdict(listing, visit.overview.now)}</td>
-            <td class="action">{buttons(listing, visit)}</td>
+            <td class="action">{buttons(listing, visit, 1)}</td>
         </tr>
     }
     .into_any()

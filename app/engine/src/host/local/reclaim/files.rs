@@ -13,17 +13,11 @@ use crate::host::local::walk::Files;
 use crate::host::local::{host_path, local_path};
 
 const FILES: &str = "files";
-const SETTINGS: &str = "git";
 const MODES: &str = "modes.json";
-/// The worktree's own git settings, in its admin directory.
-const OWN_SETTINGS: [&str; 2] = ["config.worktree", "info/sparse-checkout"];
 
-pub fn save(worktree: &Path, admin_dir: &Path, files: &Files, folder: &Path) -> io::Result<()> {
+pub fn save(worktree: &Path, files: &Files, folder: &Path) -> io::Result<()> {
     for path in &files.to_save {
         copy(&worktree.join(path), &folder.join(FILES).join(path))?;
-    }
-    for setting in OWN_SETTINGS.iter().filter(|setting| admin_dir.join(setting).is_file()) {
-        copy(&admin_dir.join(setting), &folder.join(SETTINGS).join(setting))?;
     }
     let modes: Vec<_> =
         files.modes.iter().map(|(path, mode, is_folder)| (host_path(path), mode, is_folder)).collect();
@@ -35,16 +29,19 @@ pub fn save(worktree: &Path, admin_dir: &Path, files: &Files, folder: &Path) -> 
     Ok(())
 }
 
-pub fn put_settings_back(folder: &Path, admin_dir: &Path) -> io::Result<()> {
-    OWN_SETTINGS.iter().try_for_each(|setting| match folder.join(SETTINGS).join(setting) {
-        saved if saved.is_file() => copy(&saved, &admin_dir.join(setting)),
-        // A new worktree inherits these from the main checkout.
-        _ => fs::remove_file(admin_dir.join(setting)).or_else(unless_absent),
-    })
+/// Makes these files of the new admin directory what they were in the old one.
+pub fn carry_over(names: &[&str], old_entry: &Path, admin_dir: &Path) -> Result<(), String> {
+    let carry = |name: &&str| match old_entry.join(name) {
+        old if old.is_file() => copy(&old, &admin_dir.join(name)),
+        // A new worktree inherits some from the main checkout.
+        _ => fs::remove_file(admin_dir.join(name)).or_else(unless_absent),
+    };
+    names.iter().try_for_each(carry).map_err(|error| error.to_string())
 }
 
-/// Into a fresh checkout: the saved files, the empty folders, and every mode as it was.
-pub fn put_back(folder: &Path, worktree: &Path) -> io::Result<()> {
+/// Into a fresh checkout: the saved files, the empty folders, and every mode as it was. Gives the root's
+/// mode instead of setting it: a read-only folder cannot be moved.
+pub fn put_back(folder: &Path, worktree: &Path) -> io::Result<Option<Permissions>> {
     let modes: Vec<(HostPath, u32, bool)> = serde_json::from_slice(&fs::read(folder.join(MODES))?)?;
     for (path, ..) in modes.iter().filter(|(.., is_folder)| *is_folder) {
         fs::create_dir_all(worktree.join(local_path(path)))?;
@@ -57,13 +54,13 @@ pub fn put_back(folder: &Path, worktree: &Path) -> io::Result<()> {
         }
     }
     // Children first, while their folders are still writable.
-    for (path, mode, _) in modes.iter().rev() {
+    for (path, mode, _) in modes.iter().skip(1).rev() {
         let path = worktree.join(local_path(path));
         if path.symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
             fs::set_permissions(path, Permissions::from_mode(*mode))?;
         }
     }
-    Ok(())
+    Ok(modes.first().map(|(_, mode, _)| Permissions::from_mode(*mode)))
 }
 
 /// Once they are back in the worktree, a second copy of a secret helps nobody.

@@ -98,6 +98,11 @@ impl Journal {
         local_path(&self.identity.common_dir)
     }
 
+    /// Where git's admin directory for the worktree waits, out of git's sight, with its reflog and settings.
+    pub fn old_entry(&self) -> PathBuf {
+        self.repo().join(format!("crewdeck-{}", self.deed))
+    }
+
     /// Beside the worktree, so that moving it there is one rename, and a relative `.git` link holds.
     pub fn aside(&self) -> PathBuf {
         local_path(&self.path).with_file_name(format!(".crewdeck-{}", self.deed))

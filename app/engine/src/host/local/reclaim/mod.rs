@@ -10,6 +10,7 @@
 //!
 //! After a crash, `Begun` is rolled back and `Saved` is finished.
 
+mod converted;
 mod files;
 mod journal;
 mod refs;
@@ -22,6 +23,7 @@ use crewdeck_model::reclaim::{Holds, Lock, build_output_verdict, verdict};
 
 use self::journal::{Journal, Step};
 use super::entry::Entry;
+use super::inspect::operation;
 use super::{LocalHost, blocking, local_path};
 use crate::host::{Attempt, Identity, Inspection, Order, Standing};
 
@@ -56,13 +58,14 @@ impl LocalHost {
             return Err(CHANGED.into());
         }
         moved.listed.path = journal.aside();
-        let (inspection, files) = self.inspect(&moved, &others, &order.subject).await;
+        let (inspection, mut files) = self.inspect(&moved, &others, &order.subject).await;
         if keeps(&inspection) {
             return Ok(Attempt { inspection, carried_out: false });
         }
-        let (from, admin_dir, folder) = (journal.aside(), entry.admin_dir.clone(), journal.folder.clone());
+        files.to_save.extend(self.unlike_their_blobs(&journal.aside()).await?);
+        let (from, folder) = (journal.aside(), journal.folder.clone());
         blocking(move || {
-            files::save(&from, &admin_dir, &files, &folder)
+            files::save(&from, &files, &folder)
                 .map_err(|error| format!("Its ignored files cannot be saved: {error}. Nothing was changed."))
         })
         .await?;
@@ -110,16 +113,16 @@ impl LocalHost {
 
     async fn remove(&self, journal: &mut Journal) -> Result<(), String> {
         // Moved out in one step, so that git never sees half an entry. `git worktree prune` would drop others too.
-        let old_entry = journal.repo().join(format!("crewdeck-{}", journal.deed));
+
         let (entry, others) = self.find(&journal.identity).await?;
         if let Some(entry) = entry {
-            fs::rename(&entry.admin_dir, &old_entry)
+            fs::rename(&entry.admin_dir, journal.old_entry())
                 .map_err(|error| format!("git's entry for it cannot be removed: {error}."))?;
         }
         self.delete_branch(journal, &others).await;
         let aside = journal.aside();
         // What cannot be deleted, such as a container's files, is tried again at expiry.
-        if let Err(error) = blocking(move || files::delete(&old_entry).and(files::delete(&aside))).await {
+        if let Err(error) = blocking(move || files::delete(&aside)).await {
             tracing::warn!("{error}");
         }
         journal.advance(Step::Removed)
@@ -134,7 +137,10 @@ impl LocalHost {
         if journal.repo().exists() {
             self.drop_rescue_refs(&journal).await?;
         }
-        blocking(move || files::delete(&journal.aside()).and(journal.discard())).await
+        blocking(move || {
+            files::delete(&journal.aside()).and(files::delete(&journal.old_entry())).and(journal.discard())
+        })
+        .await
     }
 
     pub(super) async fn free_build_output(&self, order: &Order) -> Result<Attempt, String> {
@@ -165,7 +171,7 @@ impl LocalHost {
             .map(drop)
     }
 
-    /// Drops git's entry for a folder that is gone. Its commits stay under rescue refs.
+    /// Takes git's entry for a folder that is gone out of its list. The entry and its commits are kept until expiry.
     pub(super) async fn forget(&self, deed: &DeedId, identity: &Identity) -> Result<(), String> {
         let Some(entry) = self.find(identity).await?.0 else { return Ok(()) };
         if !entry.is_gone() || entry.is_main() {
@@ -173,6 +179,12 @@ impl LocalHost {
         }
         if entry.listed.lock.is_some() {
             return Err("It is locked, as a worktree on a removable disk is. If it is gone for good, run `git worktree unlock` first.".into());
+        }
+        if entry.admin_dir.join("modules").exists() || operation(&entry).is_some() {
+            return Err(format!(
+                "git's entry for it, {}, holds submodules' commits or a paused operation. If the folder was moved, run `git worktree repair` in it.",
+                entry.admin_dir.display()
+            ));
         }
         let mut journal = Journal::begin(self.folder_of(deed)?, deed, &entry)?;
         self.rescue(&journal, &entry).await?;

@@ -19,6 +19,12 @@ impl LocalHost {
         if let Standing::Restored(identity) = self.settle(&mut journal).await? {
             return Ok(Standing::Restored(identity));
         }
+        if !journal.repo().is_dir() {
+            return Err(format!(
+                "Its repository is no longer at {}. Put it back, and restore again.",
+                journal.identity.common_dir
+            ));
+        }
         let path = local_path(&journal.path);
         // An empty folder is all that a tool leaves when it recreates a path that it knew.
         if fs::remove_dir(&path).is_err() && path.symlink_metadata().is_ok() {
@@ -44,13 +50,25 @@ impl LocalHost {
         let entries = self.entries(&repo).await?;
         let entry =
             entries.iter().find(|entry| entry.path() == draft).ok_or("git does not list the new worktree")?;
-        files::put_settings_back(&journal.folder, &entry.admin_dir).map_err(|error| error.to_string())?;
-        self.git.at(&draft, ["read-tree", "--reset", "-u", "HEAD"]).slow().stdout().await?;
+        files::carry_over(
+            &["config.worktree", "info/sparse-checkout"],
+            &journal.old_entry(),
+            &entry.admin_dir,
+        )?;
+        self.git
+            .at(&draft, ["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
+            .slow()
+            .stdout()
+            .await?;
         if let Some(branch) = self.branch_to_restore(journal, &entries).await? {
             self.git.at(&draft, ["symbolic-ref", "HEAD", &branch]).stdout().await?;
         }
         let (folder, into) = (journal.folder.clone(), draft.clone());
-        blocking(move || files::put_back(&folder, &into).map_err(|error| error.to_string())).await?;
+        let root_mode =
+            blocking(move || files::put_back(&folder, &into).map_err(|error| error.to_string())).await?;
+        // Until git has read a converted file again, its new size makes it look modified.
+        self.git.at(&draft, ["add", "--update"]).slow().stdout().await?;
+        files::carry_over(&["logs/HEAD"], &journal.old_entry(), &entry.admin_dir)?;
 
         journal.advance(Step::Restoring(Some(entry.identity())))?;
         // git would move it into a folder that has appeared there.
@@ -60,8 +78,8 @@ impl LocalHost {
         self.git
             .at(&repo, ["worktree".as_ref(), "move".as_ref(), draft.as_os_str(), path.as_os_str()])
             .stdout()
-            .await
-            .map(drop)
+            .await?;
+        root_mode.map_or(Ok(()), |mode| fs::set_permissions(&path, mode).map_err(|error| error.to_string()))
     }
 
     /// A worktree that reached its place is restored. Any other was never in anyone's sight, and goes.
