@@ -35,13 +35,17 @@ impl Engine {
             if kept_before && !was_asked && (kept_at_a_glance || !rested) {
                 continue;
             }
-            // With no deed begun, an agent that is still at work can take its lease.
-            let outcome = match kept_at_a_glance {
-                true => self.inspect(&worktree.id, true).await.map(drop),
-                false => {
-                    self.carry_out(&worktree.id, Action::Reclaim, None, &self.0.scanning.lock().await).await
+            let attempt = async {
+                // A deed keeps leases off, so none is begun for a worktree that is likely to stay.
+                if kept_at_a_glance || kept_before {
+                    let found = self.inspect(&worktree.id, true).await?;
+                    if !verdict(&Holds::of(threads, now), &found.glance, &found.depth).is_empty() {
+                        return Ok(());
+                    }
                 }
+                self.carry_out(&worktree.id, Action::Reclaim, None, &self.0.scanning.lock().await).await
             };
+            let outcome = attempt.await;
             errors.extend(
                 unless_kept(outcome)?.map(|error| format!("{} was not reclaimed: {error}", worktree.path)),
             );

@@ -113,7 +113,7 @@ pub fn verdict(holds: &Holds, glance: &Glance, depth: &Depth) -> Vec<Reason> {
         found(Pinned, &holds.pinned, &|_| "its thread is pinned".into()),
         glance.is_main.then(|| stated(MainCheckout, "it is the main checkout".into(), None)),
         (failed_probe.is_some() || glance.dirty.is_none())
-            .then(|| stated(Unreadable, "it could not be read".into(), failed_probe)),
+            .then(|| stated(Unreadable, "it could not be shown to be safe".into(), failed_probe)),
     ]
     .into_iter()
     .flatten()

@@ -147,3 +147,16 @@ async fn a_lease_racing_a_reclaim_never_both_succeed() {
     }
     assert!(wins.iter().all(|wins| *wins >= 10), "one side nearly always won: {wins:?}");
 }
+
+#[tokio::test]
+async fn trying_a_kept_worktree_again_does_not_make_it_busy() {
+    let scene = Scene::new().await;
+    scene.merge();
+    scene.tree.commit("a review comment's fix", "").unwrap();
+    assert_eq!(scene.after_a_pass().await, ["unpushed"]);
+    let becomes_busy = async { while scene.listing().await.worktree.busy.is_none() {} };
+    tokio::select! {
+        _ = scene.rig.refresh() => {}
+        () = becomes_busy => panic!("a lease would have been refused"),
+    }
+}
