@@ -93,7 +93,7 @@ test("the inventory shows each worktree's facts, and follows the disk", async ({
   await page.goto(deck.link);
   await openLive(page, `${deck.origin}/worktrees`);
   const cart = page.getByRole("row").filter({ hasText: "~/wt/fix-cart" });
-  await expect(cart).toContainText(/fix\/cart · 1 uncommitted, 1 ahead.*Fix cart totals.*#1 Open.*\d KB/s);
+  await expect(cart).toContainText(/fix\/cart · 1 uncommitted, 1\sahead.*Fix cart totals.*#1 Open.*\d KB/s);
   await expect(page.getByRole("img", { name: /KB kept/ })).toBeVisible();
   rmSync(path, { recursive: true });
   await expect(cart).toContainText("Missing");

@@ -37,7 +37,7 @@ pub fn local_work(worktree: &Worktree) -> Option<String> {
     let ahead = worktree
         .ahead
         .filter(|commits| *commits > 0)
-        .map(|commits| format!(", {commits} ahead"))
+        .map(|commits| format!(", {commits}\u{a0}ahead"))
         .unwrap_or_default();
     Some(if dirty == 0 { format!("clean{ahead}") } else { format!("{dirty} uncommitted{ahead}") })
 }
