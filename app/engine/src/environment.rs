@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 /// More than any listing of a real repository.
 const LARGEST_OUTPUT: u64 = 256 << 20;
@@ -57,11 +58,11 @@ impl Environment {
     }
 }
 
-/// Runs a command to its end, and kills it if it outlives `limit` or its caller.
+/// Runs a command to its end, and stops it if it outlives `limit` or its caller.
 pub(crate) async fn output(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut child =
-        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+    let mut running = Running(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?);
+    let child = &mut running.0;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let feed = async {
         if let Some(mut stdin) = stdin {
@@ -76,6 +77,19 @@ pub(crate) async fn output(command: &mut Command, input: &[u8], limit: Duration)
     Ok(Output { status, stdout, stderr })
 }
 
+/// Stops its child with SIGTERM, on which git removes its lock files. SIGKILL would leave them in the
+/// user's repository.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // A child that has been waited for has no id.
+        if let Some(pid) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let _ = kill_process(pid, Signal::TERM);
+        }
+    }
+}
+
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(pipe) = pipe {
@@ -84,5 +98,29 @@ async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
     match (bytes.len() as u64) < LARGEST_OUTPUT {
         true => Ok(bytes),
         false => Err(io::Error::other("it printed more than 256 MB")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_command_whose_caller_gives_up_gets_to_clean_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Environment::isolated(folder.path()).command("sh");
+        command
+            .current_dir(&folder)
+            .args(["-c", "trap 'rm lock; exit' TERM; touch lock; while :; do sleep 0.01; done"]);
+        let lock_is = async |held: bool| {
+            while folder.path().join("lock").exists() != held {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        tokio::select! {
+            ended = output(&mut command, &[], Duration::from_secs(60)) => panic!("{ended:?}"),
+            () = lock_is(true) => {}
+        }
+        tokio::time::timeout(Duration::from_secs(60), lock_is(false)).await.expect("the lock stayed");
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::id::{PersonId, ThreadId, WorktreeId};
 use crate::path::HostPath;
+use crate::person::Role;
 use crate::pr::PullRequest;
 use crate::worktree::WorktreeState;
 use crate::{Time, TimeDelta};
@@ -18,6 +19,7 @@ pub struct Thread {
     pub lead: Option<Lead>,
     pub owner_id: PersonId,
     pub owner: String,
+    pub owner_role: Role,
     pub host: String,
     pub worktree: Option<ThreadWorktree>,
     /// The current PR.
@@ -148,6 +150,7 @@ pub(crate) mod tests {
             lead: None,
             owner_id: "u-1".to_owned().into(),
             owner: "dev-a".into(),
+            owner_role: Role::Member,
             host: "dev-box".into(),
             worktree: None,
             pr: None,

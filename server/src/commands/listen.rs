@@ -89,7 +89,11 @@ impl Listener {
             ended = &mut serving => return Err(anyhow!("The listener ended: {ended:?}. Start Crewdeck again.")),
         };
         drop(stop);
-        working.abort();
+        if !working.is_finished() {
+            working.abort();
+            // Otherwise it could still be reaching for the database as that closes.
+            let _ = working.await;
+        }
         let _ = timeout(DRAIN, serving).await;
         let _ = timeout(DRAIN, engine.close()).await;
         outcome

@@ -65,7 +65,7 @@ pub(crate) fn select() -> Sql {
 pub(crate) fn select_with(columns: &'static str) -> Sql {
     sql!("SELECT ").then(sql!(columns)).then(sql!(
         "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
-            t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, h.name AS host, \
+            t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
             t.worktree_id, w.path, w.branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
@@ -126,6 +126,7 @@ impl FromRow for Thread {
             lead: row.get::<Option<_>>("lead_id")?.map(lead).transpose()?,
             owner_id: row.get("owner_id")?,
             owner: row.get("owner")?,
+            owner_role: row.get("role")?,
             host: row.get("host")?,
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,

@@ -1,5 +1,6 @@
 //! When a worktree goes by itself. The guard still has the last word.
 
+use crate::person::Role;
 use crate::pr::PrState;
 use crate::thread::Thread;
 use crate::worktree::Worktree;
@@ -24,10 +25,12 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
         let pr = thread.pr.as_ref()?;
         Some((thread, pr.checked_at?, pr.status.as_ref().filter(|status| !status.is_open())?))
     });
-    // Anyone can point a thread at a worktree, which must not give them a say over it.
+    // Any member can point a thread at a worktree, which must not give them a say over it.
     let mut finished: Vec<_> = finished
         .filter(|(thread, ..)| {
-            thread.owner_id == worktree.host_owner || Some(&thread.id) == worktree.thread_id.as_ref()
+            thread.owner_id == worktree.host_owner
+                || thread.owner_role == Role::Admin
+                || Some(&thread.id) == worktree.thread_id.as_ref()
         })
         .collect();
     if finished.is_empty() {
@@ -115,6 +118,7 @@ mod tests {
     fn anything_that_looks_like_more_work_makes_it_wait() {
         let merged = || worker(PrState::Merged);
         let strangers = Thread { id: "t-2".to_owned().into(), owner_id: "u-2".to_owned().into(), ..merged() };
+        assert!(is_due(worktree(), &[Thread { owner_role: Role::Admin, ..strangers.clone() }], 2));
         for (worktree, threads) in [
             (worktree(), vec![merged(), thread()]),
             (worktree(), vec![Thread { earlier_open_prs: 1, ..merged() }]),

@@ -112,16 +112,15 @@ impl LocalHost {
     }
 
     async fn remove(&self, journal: &mut Journal) -> Result<(), String> {
-        // Moved out in one step, so that git never sees half an entry. `git worktree prune` would drop others too.
-
         let (entry, others) = self.find(&journal.identity).await?;
         if let Some(entry) = entry {
+            // In one step, so that git never sees half an entry. `git worktree prune` would drop others too.
             fs::rename(&entry.admin_dir, journal.old_entry())
                 .map_err(|error| format!("git's entry for it cannot be removed: {error}."))?;
         }
         self.delete_branch(journal, &others).await;
         let aside = journal.aside();
-        // What cannot be deleted, such as a container's files, is tried again at expiry.
+        // What cannot be deleted is tried again at expiry.
         if let Err(error) = blocking(move || files::delete(&aside)).await {
             tracing::warn!("{error}");
         }
