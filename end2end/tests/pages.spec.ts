@@ -23,6 +23,7 @@ for (const [look, options] of Object.entries({
       const threads = [];
       for (const name of [
         "Checkout redesign",
+        "Fix cart totals rounding",
         "Guest checkout without an account",
         "Lazy-load product images",
       ]) {

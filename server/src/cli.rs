@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use crewdeck_model::brief::Mode;
+use crewdeck_model::history::Agent;
 use crewdeck_model::person::Role;
 
 const OTHER_SOURCES: &str = "Every flag of `serve` is also an environment variable (CREWDECK_DATA_DIR) and a key in the config file (data_dir).";
@@ -33,6 +35,10 @@ pub enum Command {
     Token(TokenCommand),
     /// Run a command while its thread counts as running, so that its worktree stays
     Run(RunFlags),
+    /// Print a brief of an agent's session, for handing to another agent
+    Brief(BriefFlags),
+    /// Start a second agent on a task, with a brief of this folder's newest session if you ask for one
+    Rescue(RescueFlags),
 }
 
 #[derive(Subcommand)]
@@ -43,7 +49,7 @@ pub enum TokenCommand {
 
 #[derive(Args)]
 pub struct ServeFlags {
-    /// A repository to scan; repeat it for more [default: the current one]
+    /// A repository to scan; repeat it for more [default: the current one, and those that agents worked in]
     #[arg(long, value_name = "PATH")]
     pub repo: Vec<PathBuf>,
     #[command(flatten)]
@@ -118,4 +124,57 @@ pub struct RunFlags {
     /// The command and its arguments
     #[arg(last = true, required = true)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct BriefFlags {
+    /// A transcript of Claude Code or Codex [default: the newest session of the current folder]
+    pub file: Option<PathBuf>,
+    /// auto, summary, recent, full or none [default: auto]
+    #[arg(long, alias = "session-context-mode")]
+    pub mode: Option<Mode>,
+    /// The most turns to include [default: 30; no cap in the mode full]
+    #[arg(long, value_name = "N", alias = "session-turns")]
+    pub turns: Option<usize>,
+    /// The most characters in the whole brief [default: 49152]
+    #[arg(long, value_name = "N", alias = "session-max-chars")]
+    pub max_chars: Option<usize>,
+    /// The reader has had a brief before: narrows auto to recent
+    #[arg(long)]
+    pub resume: bool,
+    /// The folder whose session, branch and uncommitted files are meant [default: the session's own]
+    #[arg(long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Print the brief with its counts, as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[arg(long, hide = true)]
+    session_context: bool,
+}
+
+#[derive(Args)]
+pub struct RescueFlags {
+    /// Send a brief of the newest session in this folder
+    #[arg(long)]
+    pub session_context: bool,
+    /// auto, summary, recent, full or none. Implies --session-context [default: auto]
+    #[arg(long, value_name = "MODE")]
+    pub session_context_mode: Option<Mode>,
+    /// The most turns in the brief [default: 30; no cap in the mode full]
+    #[arg(long, value_name = "N")]
+    pub session_turns: Option<usize>,
+    /// The most characters in the whole brief [default: 49152]
+    #[arg(long, value_name = "N")]
+    pub session_max_chars: Option<usize>,
+    /// The transcript to brief from, in place of the newest. Implies --session-context
+    #[arg(long, value_name = "FILE")]
+    pub session_file: Option<PathBuf>,
+    /// Continue the last rescue in this folder
+    #[arg(long)]
+    pub resume: bool,
+    /// codex or claude [default: codex, or with --resume the last rescue's]
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    /// What to do. Optional with a brief
+    pub task: Vec<String>,
 }

@@ -28,8 +28,7 @@ impl Address {
     pub fn publish(&self, data_dir: &Path) -> Result<Published> {
         let path = data_dir.join(FILE);
         let write = || {
-            std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700)
-                .create(data_dir)?;
+            crate::config::create_private_folder(data_dir)?;
             OpenOptions::new()
                 .write(true)
                 .create(true)

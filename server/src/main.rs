@@ -35,6 +35,8 @@ async fn main() -> ExitCode {
         Command::Demo(flags) => commands::demo(flags).await.map(done),
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
         Command::Run(flags) => commands::run(flags).await,
+        Command::Brief(flags) => commands::brief(flags).await.map(done),
+        Command::Rescue(flags) => commands::rescue(flags).await,
     };
     match outcome {
         Ok(code) => code,

@@ -47,7 +47,7 @@ impl Environment {
     }
 
     /// A command with this environment, less Crewdeck's own secrets.
-    pub(crate) fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let secrets = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
         let is_secret = |name: &OsString| {
             name.to_str().is_some_and(|name| secrets.contains(&name) || name.starts_with("CREWDECK_"))

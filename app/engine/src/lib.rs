@@ -10,7 +10,7 @@ mod clock;
 mod environment;
 mod error;
 pub mod github;
-mod history;
+pub mod history;
 pub mod host;
 mod http;
 mod ids;
@@ -21,7 +21,9 @@ mod prs;
 mod reclaim;
 pub mod refresh;
 pub mod repos;
+pub mod sessions;
 pub mod threads;
+pub mod transcript;
 pub mod watch;
 pub mod worktrees;
 
@@ -62,6 +64,9 @@ struct Parts {
     passes: refresh::Passes,
     /// Held by each scan and each change to a worktree, so that none records what another has outdated.
     scanning: tokio::sync::Mutex<()>,
+    /// Held while transcripts are listed or read, and taken before `scanning`. It holds the host's
+    /// time of the last listing.
+    following: tokio::sync::Mutex<Option<Time>>,
 }
 
 impl Engine {
@@ -77,6 +82,7 @@ impl Engine {
             clock: config.clock,
             passes: refresh::Passes::default(),
             scanning: tokio::sync::Mutex::default(),
+            following: tokio::sync::Mutex::default(),
         })))
     }
 

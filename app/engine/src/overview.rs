@@ -1,9 +1,11 @@
 //! What every page shows around its own content: counts, freshness, and whatever is wrong.
 
+use crewdeck_model::repo::RepoSource;
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::github::HostState;
 use crate::repos::scanned_paths;
+use crate::sessions::Import;
 use crate::store::Json;
 use crate::watch::unread_count;
 use crate::{Caller, Engine, Result};
@@ -21,6 +23,7 @@ pub struct Overview {
     pub overdue_after: TimeDelta,
     pub github: Vec<(String, HostState)>,
     pub has_repos: bool,
+    pub import: Option<Import>,
     /// Repositories that cannot be read.
     pub repo_errors: Vec<String>,
     /// Repositories whose PRs cannot be looked for.
@@ -38,6 +41,7 @@ impl Engine {
         let hosts: Vec<(String, Json<HostState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
         let paths = scanned_paths(&mut db).await?;
+        let chosen = || paths.iter().filter(|path| path.source != RepoSource::Session);
         let distinct = |messages: std::collections::BTreeSet<String>| Vec::from_iter(messages);
         Ok(Overview {
             now: self.now(),
@@ -48,9 +52,10 @@ impl Engine {
             refreshed_at,
             overdue_after: self.0.cadence.overdue_after(),
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
+            import: Import::under_way(&mut db).await?,
             has_repos: !paths.is_empty(),
-            repo_errors: distinct(paths.iter().filter_map(|path| path.error.clone()).collect()),
-            repo_notes: distinct(paths.iter().filter_map(|path| path.remote_problem.clone()).collect()),
+            repo_errors: distinct(chosen().filter_map(|path| path.error.clone()).collect()),
+            repo_notes: distinct(chosen().filter_map(|path| path.remote_problem.clone()).collect()),
         })
     }
 }

@@ -33,26 +33,23 @@ pub struct RuledRepo {
 
 impl Engine {
     /// For the operator, at start. With `named` paths, only they and those from settings are scanned;
-    /// with none, `here` joins the repositories that the server was started in before.
+    /// with none, `here` joins the repositories that the server was started in before, and those in
+    /// which agents worked.
     pub async fn start_with_repos(&self, named: &[HostPath], here: Option<HostPath>) -> Result<()> {
         self.local_owner().await?;
         self.settle_deeds(&self.0.scanning.lock().await).await?;
         let mut here = here.filter(|_| named.is_empty());
         if let Some(path) = here.take() {
             let scan = self.0.host.scan(vec![path]).await?.pop().and_then(Result::ok);
-            here = scan.map(|scan| {
-                scan.worktrees
-                    .into_iter()
-                    .find(|worktree| worktree.glance.is_main)
-                    .map_or(scan.common_dir, |main| main.path)
-            });
+            here = scan.map(|scan| scan.root().clone());
         }
         let mut tx = self.write().await?;
         tx.run(sql!("DELETE FROM repo_paths WHERE source = ?", RepoSource::Flag)).await?;
         tx.run(sql!(
-            "UPDATE repo_paths SET active = ? WHERE source = ?",
+            "UPDATE repo_paths SET active = ? WHERE source IN (?, ?)",
             named.is_empty(),
-            RepoSource::Found
+            RepoSource::Found,
+            RepoSource::Session
         ))
         .await?;
         for (path, source) in named
@@ -181,7 +178,7 @@ pub(crate) async fn scanned_paths(db: &mut Db<'_>) -> Result<Vec<ScannedPath>> {
     )).await
 }
 
-async fn add_path(tx: &mut Tx<'_>, path: &HostPath, source: RepoSource) -> Result<()> {
+pub(crate) async fn add_path(tx: &mut Tx<'_>, path: &HostPath, source: RepoSource) -> Result<()> {
     let host = local_host(tx).await?.id;
     // A path that is unreadable at a restart still leads to the repository that it did before.
     tx.run(sql!(

@@ -45,6 +45,7 @@ ids! {
     PersonId = "u",
     PrId = "p",
     RepoId = "r",
+    SessionId = "s",
     ThreadId = "t",
     TokenId = "k",
     WorktreeId = "w",

@@ -4,6 +4,8 @@
 mod text_enum;
 
 pub mod board;
+pub mod brief;
+pub mod history;
 pub mod id;
 pub mod limits;
 pub mod live;

@@ -14,3 +14,10 @@ pub const LEASES_PER_THREAD: i64 = 100;
 pub const SELECTION: usize = 1_000;
 pub const DEFAULT_PAGE: usize = 100;
 pub const LARGEST_PAGE: usize = 1_000;
+pub const MESSAGE_CHARS: usize = 2_000_000;
+pub const MESSAGE_ID_CHARS: usize = 200;
+pub const MESSAGES_PER_POST: usize = 10_000;
+/// What history keeps of one tool call's input, or of its result.
+pub const TOOL_CHARS: usize = 4_000;
+pub const TRANSCRIPT_LINE_BYTES: usize = 32 << 20;
+pub const BRIEF_CHARS: usize = 10_000_000;

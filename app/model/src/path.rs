@@ -43,6 +43,11 @@ impl HostPath {
         self.0.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }
 
+    /// Whether `other` is this folder, or lies in it.
+    pub fn holds(&self, other: &HostPath) -> bool {
+        other.0.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
     /// The path with `home` written as `~`.
     pub fn shortened(&self, home: Option<&HostPath>) -> String {
         match home.and_then(|home| self.0.strip_prefix(&home.0)) {

@@ -82,6 +82,8 @@ text_enum! {
         Flag = "flag",
         /// The server was started in it. Not scanned while `--repo` names others.
         Found = "found",
+        /// An agent worked in it. Not scanned while `--repo` names others.
+        Session = "session",
         Settings = "settings",
     }
 }

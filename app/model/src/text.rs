@@ -1,5 +1,7 @@
 //! Short texts for people: other people's words made safe for one line, ages, sizes and counts.
 
+use std::borrow::Cow;
+
 /// `text` on one line of at most `max_chars`, with no character that moves the cursor or hides text.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
@@ -11,6 +13,34 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// `text` with its lines and tabs, but no other character that moves the cursor or hides text.
+pub fn visible(text: &str) -> String {
+    let shown = |c: &char| !is_hidden(*c) && (!c.is_control() || matches!(c, '\n' | '\t'));
+    text.chars().filter(shown).collect()
+}
+
+/// `text` in at most `max_chars`. What is too long loses its middle, and `mark` says how much.
+pub fn cut_middle(text: &str, max_chars: usize, mark: impl Fn(usize) -> String) -> Cow<'_, str> {
+    if text.len() <= max_chars {
+        return text.into();
+    }
+    let length = text.chars().count();
+    if length <= max_chars {
+        return text.into();
+    }
+    let Some(kept) = max_chars.checked_sub(mark(length).chars().count()) else {
+        return text.chars().take(max_chars).collect();
+    };
+    let head = text.char_indices().nth(kept - kept / 2).map_or(0, |(at, _)| at);
+    let tail = text.char_indices().rev().take(kept / 2).last().map_or(text.len(), |(at, _)| at);
+    format!("{}{}{}", &text[..head], mark(length - kept), &text[tail..]).into()
+}
+
+/// [`cut_middle`], for text that people read.
+pub fn abridged(text: &str, max_chars: usize) -> Cow<'_, str> {
+    cut_middle(text, max_chars, |cut| format!("\n[… {} cut …]\n", counted(cut as u64, "character")))
 }
 
 /// Direction overrides, and the tag characters that a model reads but a person cannot see.

@@ -16,10 +16,17 @@ pub struct Thread {
     /// Its place in the order of creation.
     pub seq: i64,
     pub title: String,
+    /// Its first prompt, while it has no better title than its agent and its date. That is its
+    /// owner's words, so [`Thread::seen_by`] takes it out.
+    pub opening: Option<String>,
     pub lead: Option<Lead>,
     pub owner_id: PersonId,
     pub owner: String,
     pub owner_role: Role,
+    /// The team may read its history.
+    pub shared: bool,
+    /// Its owner's choice for this thread, which beats their choice for all.
+    pub shared_choice: Option<bool>,
     pub host: String,
     pub worktree: Option<ThreadWorktree>,
     /// The current PR.
@@ -42,8 +49,14 @@ pub struct Thread {
 text_enum! {
     /// Where a title came from. A later kind replaces an earlier one.
     pub enum TitleSource {
+        /// Its session's agent, folder and date.
+        Start = "start",
         Branch = "branch",
         Pr = "pr",
+        /// An agent made it up for its session.
+        Agent = "agent",
+        /// A person named a session.
+        Session = "session",
         Person = "person",
     }
 }
@@ -83,6 +96,16 @@ pub struct LastTold {
 }
 
 impl Thread {
+    /// Whether this person may read what was said in it. An admin is no exception.
+    pub fn is_readable_by(&self, person: &PersonId) -> bool {
+        self.shared || self.owner_id == *person
+    }
+
+    pub fn seen_by(mut self, person: &PersonId) -> Self {
+        let opening = self.opening.take().filter(|_| self.is_readable_by(person));
+        Self { title: opening.unwrap_or(self.title), ..self }
+    }
+
     /// Derived, so that a crash cannot leave it stuck.
     pub fn is_running(&self, now: Time) -> bool {
         self.leased_until.is_some_and(|until| until > now)
@@ -147,6 +170,9 @@ pub(crate) mod tests {
             id: "t-1".to_owned().into(),
             seq: 1,
             title: "Fix cart totals".into(),
+            opening: None,
+            shared: false,
+            shared_choice: None,
             lead: None,
             owner_id: "u-1".to_owned().into(),
             owner: "dev-a".into(),

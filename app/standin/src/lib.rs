@@ -1,8 +1,10 @@
-//! What the demo and the tests run against: a GitHub on loopback, and throw-away git repositories.
+//! What the demo and the tests run against: a GitHub on loopback, throw-away git repositories, and
+//! transcripts.
 
 pub mod git;
 pub mod github;
 mod sink;
+pub mod transcript;
 
 pub use self::sink::Sink;
 

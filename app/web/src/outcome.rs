@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub struct Done {
     /// A page to go to; otherwise the present one is drawn again.
     pub go_to: Option<String>,
+    /// Another address of the present page, to show without a reload.
+    pub show: Option<String>,
     /// For a change that the page does not show by itself.
     pub message: Option<String>,
     /// The element to come back to after a reload.

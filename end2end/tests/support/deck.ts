@@ -7,7 +7,7 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 const target = process.env.CARGO_TARGET_DIR ?? resolve(import.meta.dirname, "../../../target");
-const binary = (name: string): string => join(target, "debug", name);
+export const binary = (name: string): string => join(target, "debug", name);
 
 export type Json = Record<string, unknown>;
 

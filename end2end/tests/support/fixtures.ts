@@ -1,5 +1,6 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { Agents } from "./agents.ts";
 import { Deck, type Json } from "./deck.ts";
 
 export { expect };
@@ -9,6 +10,7 @@ export const passing: Json = { checks: [{ name: "unit", result: "SUCCESS" }] };
 
 interface Fixtures {
   deck: Deck;
+  agents: Agents;
   /** Console errors that a test causes on purpose. Any other fails it. */
   expectedErrors: RegExp[];
 }
@@ -20,6 +22,12 @@ export const test = base.extend<Fixtures>({
     await use(deck);
     await Promise.all(context.pages().map((page) => page.close()));
     await deck.close();
+  },
+  agents: async ({ deck }, use) => {
+    const agents = new Agents();
+    await agents.start(deck.home);
+    await use(agents);
+    agents.stop();
   },
   expectedErrors: [
     async ({ context }, use) => {

@@ -7,6 +7,7 @@ mod board;
 mod harness;
 mod polling;
 mod scan;
+mod transcripts;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -16,7 +17,7 @@ async fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let mut figures = Figures::default();
     for name in if chosen.is_empty() {
-        ["refresh", "quota", "board", "scan"].map(String::from).into()
+        ["refresh", "quota", "board", "scan", "reader", "import"].map(String::from).into()
     } else {
         chosen
     } {
@@ -26,6 +27,8 @@ async fn main() -> ExitCode {
             "quota" => polling::quota(&mut figures).await,
             "board" => board::board(&mut figures).await,
             "scan" => scan::scan(&mut figures).await,
+            "reader" => transcripts::reader(&mut figures).await,
+            "import" => transcripts::import(&mut figures).await,
             _ => panic!("There is no benchmark {name:?}. See docs/performance.md for their names."),
         }
     }

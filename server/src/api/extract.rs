@@ -12,17 +12,19 @@ use utoipa::IntoParams;
 
 use crate::http::Problem;
 
-const LARGEST_BODY: usize = 1 << 20;
+pub struct Body<T, const MEGABYTES: usize = 1>(pub T);
 
-pub struct Body<T>(pub T);
-
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+impl<T: DeserializeOwned, S: Sync, const MEGABYTES: usize> FromRequest<S> for Body<T, MEGABYTES> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let too_large =
-            |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "The body is too large: the limit is 1 MB.");
-        let bytes = to_bytes(request.into_body(), LARGEST_BODY).await.map_err(too_large)?;
+        let too_large = |_| {
+            Problem::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("The body is too large: the limit is {MEGABYTES} MB."),
+            )
+        };
+        let bytes = to_bytes(request.into_body(), MEGABYTES << 20).await.map_err(too_large)?;
         let object: serde_json::Map<_, _> =
             serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
                 .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The body must be a JSON object", error))?;
@@ -77,6 +79,15 @@ pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(field).map(Some)
+}
+
+/// A switch in a query, which is on when it stands alone.
+pub fn switch<'de, D: Deserializer<'de>>(field: D) -> Result<bool, D::Error> {
+    match String::deserialize(field)?.as_str() {
+        "" | "1" | "true" => Ok(true),
+        "0" | "false" => Ok(false),
+        _ => Err(serde::de::Error::custom("it must be true or false")),
+    }
 }
 
 fn refusal(status: StatusCode, what: &str, cause: impl std::fmt::Display) -> Problem {

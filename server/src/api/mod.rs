@@ -1,6 +1,8 @@
 //! The JSON API. Its types are its own, apart from the model's, since scripts depend on their names.
 
+mod briefs;
 mod extract;
+mod messages;
 mod notices;
 mod refresh;
 mod threads;
@@ -16,6 +18,7 @@ use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::briefs::Brief;
 use crate::http::Problem;
 
 type Answer<T> = Result<Json<T>, Problem>;
@@ -30,6 +33,8 @@ pub fn routes(engine: &Engine) -> Router {
         .routes(routes!(threads::get_thread, threads::change_thread, threads::trash_thread))
         .routes(routes!(threads::restore_thread))
         .routes(routes!(threads::put_lease, threads::release_lease))
+        .routes(routes!(messages::list_messages, messages::post_messages, messages::purge_messages))
+        .routes(routes!(briefs::get_brief))
         .routes(routes!(notices::list_notices))
         .routes(routes!(worktrees::list_worktrees))
         .routes(routes!(worktrees::reclaim))

@@ -1,12 +1,17 @@
 //! One module for each command.
 
+mod brief;
+mod child;
 mod demo;
 mod listen;
+mod rescue;
 mod run;
 mod serve;
 mod token;
 
+pub use self::brief::brief;
 pub use self::demo::demo;
+pub use self::rescue::rescue;
 pub use self::run::run;
 pub use self::serve::serve;
 pub use self::token::create_token;

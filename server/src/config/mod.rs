@@ -89,6 +89,10 @@ pub fn data_dir(flag: Option<PathBuf>, sources: &Sources<'_>) -> Result<PathBuf,
         .ok_or(UsageError("There is no home folder to keep data in. Name a folder with --data-dir.".into()))
 }
 
+pub fn create_private_folder(path: &std::path::Path) -> std::io::Result<()> {
+    std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700).create(path)
+}
+
 fn address(text: &str) -> Result<SocketAddr, String> {
     if let Ok(port) = text.trim_start_matches(':').parse() {
         return Ok(SocketAddr::new(DEFAULT_LISTEN.ip(), port));

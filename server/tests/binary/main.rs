@@ -4,6 +4,7 @@
 
 mod access;
 mod api;
+mod briefs;
 mod commands;
 mod crash;
 mod harness;

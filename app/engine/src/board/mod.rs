@@ -12,7 +12,7 @@ use crewdeck_model::thread::Thread;
 
 pub(crate) use self::projection::{catch_up, project};
 use crate::store::{Db, FromRow, Row, Sql, like};
-use crate::{Caller, Engine, Error, Result, threads};
+use crate::{Caller, Engine, Error, Result, history, threads};
 
 pub const PAGE_ROWS: u64 = 50;
 const SETTLED_SHOWN: u64 = 5;
@@ -67,9 +67,9 @@ pub struct Counts {
 }
 
 impl Engine {
-    pub async fn board(&self, _caller: &Caller, filter: &BoardFilter) -> Result<Board> {
+    pub async fn board(&self, caller: &Caller, filter: &BoardFilter) -> Result<Board> {
         catch_up(self).await?;
-        let narrowing = searching(&filter.search)?
+        let narrowing = searching(caller, &filter.search)?
             .filter(" AND b.repo = ?", filter.repo.clone())
             .filter(" AND b.owner = ?", filter.person.clone());
         let mut db = self.read().await?;
@@ -89,25 +89,27 @@ impl Engine {
         let (repos, people): (BTreeSet<_>, _) = facets.into_iter().unzip();
         let in_crews = !matches!(filter.show, Some(Show::Settled | Show::Trash));
         Ok(Board {
-            groups: group(&mut db, rows, in_crews).await?,
+            groups: group(&mut db, caller, rows, in_crews).await?,
             matching,
             page,
             counts,
-            settled: settled.into_iter().map(|row| row.thread).collect(),
+            settled: settled.into_iter().map(|row| row.thread.seen_by(&caller.id)).collect(),
             repos: repos.into_iter().filter(|repo| !repo.is_empty()).collect(),
             people,
         })
     }
 }
 
-/// Conditions on `board_rows b`: every word must be found. A pasted PR URL finds that PR.
-pub(crate) fn searching(search: &str) -> Result<Sql> {
-    checked_search(search)?;
-    let pattern =
-        |word: &str| like(&PrRef::from_url(word).map_or(word.to_owned(), |pr| pr.url() + " ").to_lowercase());
-    Ok(search
-        .split_whitespace()
-        .fold(sql!(""), |all, word| all.then(sql!(" AND b.search LIKE ? ESCAPE '\\'", pattern(word)))))
+/// Conditions on `board_rows b`: every word must be found, in a thread's facts or in what the caller
+/// may read of its history. A pasted PR URL finds that PR.
+pub(crate) fn searching(caller: &Caller, search: &str) -> Result<Sql> {
+    let found = |word: &str| match PrRef::from_url(word) {
+        Ok(pr) => sql!(" AND b.search LIKE ? ESCAPE '\\'", like(&(pr.url() + " ").to_lowercase())),
+        Err(_) => sql!(" AND (b.search LIKE ? ESCAPE '\\' OR b.thread_id IN (", like(&word.to_lowercase()))
+            .then(history::threads_saying(caller, word))
+            .then(sql!("))")),
+    };
+    Ok(Sql::join(checked_search(search)?.split_whitespace().map(found), ""))
 }
 
 pub(crate) fn checked_search(search: &str) -> Result<&str> {
@@ -219,7 +221,7 @@ async fn listing(
 }
 
 /// A crew's lead heads it also when the lead itself is settled, filtered out or on an earlier page.
-async fn group(db: &mut Db<'_>, rows: Vec<Listed>, in_crews: bool) -> Result<Vec<Group>> {
+async fn group(db: &mut Db<'_>, caller: &Caller, rows: Vec<Listed>, in_crews: bool) -> Result<Vec<Group>> {
     let crew_of = |row: &Listed| {
         Some(ThreadId::from(row.crew_id.clone())).filter(|id| in_crews && !id.as_str().is_empty())
     };
@@ -240,14 +242,14 @@ async fn group(db: &mut Db<'_>, rows: Vec<Listed>, in_crews: bool) -> Result<Vec
         if groups.last().is_none_or(|group| group.lead.as_ref().map(|crew| &crew.lead.id) != crew.as_ref()) {
             let lead = crew.as_ref().and_then(|id| {
                 Some(Crew {
-                    lead: leads.remove(id)?,
+                    lead: leads.remove(id)?.seen_by(&caller.id),
                     workers: workers.get(id.as_str()).copied().unwrap_or_default(),
                 })
             });
             groups.push(Group { lead, threads: Vec::new() });
         }
         if let Some(group) = groups.last_mut().filter(|_| crew.as_ref() != Some(&row.thread.id)) {
-            group.threads.push(row.thread);
+            group.threads.push(row.thread.seen_by(&caller.id));
         }
     }
     Ok(groups)

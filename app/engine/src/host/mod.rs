@@ -4,15 +4,20 @@
 mod local;
 mod reclaim;
 mod scan;
+mod sessions;
 
 use async_trait::async_trait;
+use crewdeck_model::Time;
+use crewdeck_model::brief::Workspace;
 use crewdeck_model::id::DeedId;
 use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
-pub use self::local::{LocalHost, host_path};
+pub use self::local::{LocalHost, host_path, local_path, locate};
 pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
 pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
+pub use self::sessions::{Found, Listing, Location, Reading};
+use crate::transcript::Cursor;
 use crate::{Error, Result};
 
 #[async_trait]
@@ -59,6 +64,12 @@ operations! {
     /// Only a stale lock.
     unlock: Unlock(Identity) -> ();
     forget: Forget((DeedId, Identity)) -> ();
+    /// The transcripts that changed since an earlier listing's `as_of`, or all of them.
+    transcripts: Transcripts(Option<Time>) -> Listing;
+    /// One answer for each transcript, in order; `None` for one that cannot be read.
+    probe: Probe(Vec<HostPath>) -> Vec<Option<Found>>;
+    read: Read((HostPath, Box<Cursor>)) -> Reading;
+    workspace: Workspace(HostPath) -> Workspace;
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -14,6 +14,16 @@ pub struct RepoScan {
     pub worktrees: Vec<WorktreeScan>,
 }
 
+impl RepoScan {
+    /// The path that outlasts its linked worktrees.
+    pub fn root(&self) -> &HostPath {
+        self.worktrees
+            .iter()
+            .find(|worktree| worktree.glance.is_main)
+            .map_or(&self.common_dir, |main| &main.path)
+    }
+}
+
 /// A remote's URL can hold a password, so only what it names leaves the host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Remote {

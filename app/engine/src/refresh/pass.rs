@@ -63,6 +63,7 @@ impl<'e> Pass<'e> {
     async fn steps(&mut self) -> Result<()> {
         if self.is_whole() {
             self.errors.extend(self.engine.discover().await?);
+            self.errors.extend(self.engine.look_for_sessions(self.occasion == Occasion::Asked).await?);
         }
         let troubled = self.poll_scheduled().await?;
         self.search_branches().await?;

@@ -58,6 +58,7 @@ impl Pass<'_> {
                     AND NOT EXISTS (SELECT 1 FROM worktrees o WHERE o.repo_id = w.repo_id AND o.state = 'present' AND o.branch = w.branch)) \
                 AND w.search_at <= ? AND w.branch IS NOT NULL AND r.scanned = 1 AND r.remotes <> '[]' \
                 AND EXISTS (SELECT 1 FROM threads t LEFT JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND t.trashed = 0 \
+                    AND COALESCE(t.session_branch, w.branch) = w.branch \
                     AND (p.id IS NULL OR p.state <> 'open' OR p.branch <> w.branch AND p.head <> w.head))",
             self.horizon()
         )).await?;
@@ -232,8 +233,9 @@ impl Search {
         }
         let threads: Vec<Holder> = tx.all(sql!(
             "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.source FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
-                LEFT JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id WHERE t.worktree_id = ? AND t.trashed = 0",
-            self.id
+                LEFT JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id \
+             WHERE t.worktree_id = ? AND t.trashed = 0 AND COALESCE(t.session_branch, ?) = ?",
+            self.id, self.branch, self.branch
         )).await?;
         for Holder { thread, current, state, source: current_source } in threads {
             let chosen = current_source.map(|source| source == Source::Person.as_str());

@@ -1,7 +1,7 @@
 //! How Rust values map to the two column types that both databases share.
 
 use crewdeck_model::path::HostPath;
-use crewdeck_model::{Time, TimeDelta, board, id, person, reclaim, repo, thread, watch, worktree};
+use crewdeck_model::{Time, board, history, id, person, reclaim, repo, thread, watch, worktree};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
@@ -52,11 +52,10 @@ columns! {
     Int: u64, usize => |n| i64::try_from(*n).unwrap_or(i64::MAX), |n| Ok(n.try_into()?);
     Int: bool => |flag| i64::from(*flag), |n| Ok(n != 0);
     Int: Time => Time::timestamp_millis, |n| Time::from_timestamp_millis(n).ok_or("time out of range".into());
-    Int: TimeDelta => TimeDelta::num_milliseconds, |n| TimeDelta::try_milliseconds(n).ok_or("duration out of range".into());
     Text: String => String::clone, Ok;
-    Text: HostPath, id::DeedId, id::HostId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::ThreadId,
+    Text: HostPath, id::DeedId, id::HostId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
-    Text: board::Shelf, board::Standing, person::Role, watch::NoticeState, worktree::WorktreeState,
+    Text: board::Shelf, board::Standing, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
         reclaim::Action, reclaim::Policy, repo::RepoSource, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 

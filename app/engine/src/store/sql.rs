@@ -55,6 +55,11 @@ impl Sql {
         if wanted { self.then(more) } else { self }
     }
 
+    /// The parts, with `between` between them.
+    pub fn join(parts: impl IntoIterator<Item = Sql>, between: &'static str) -> Self {
+        parts.into_iter().reduce(|all, part| all.then(sql!(between)).then(part)).unwrap_or(sql!(""))
+    }
+
     /// Adds a condition with one `?`, when there is a value for it.
     pub fn filter(self, condition: &'static str, value: Option<impl Column>) -> Self {
         match value {

@@ -54,7 +54,7 @@ impl Engine {
         }
         let thread = checked.apply(&mut tx, thread).await?;
         tx.commit().await?;
-        Ok(thread)
+        Ok(thread.seen_by(&caller.id))
     }
 
     /// Nothing is deleted. A thread in the trash is not polled, and hears and tells nothing.
@@ -69,7 +69,7 @@ impl Engine {
         }
         let thread = get(&mut tx, id).await?;
         tx.commit().await?;
-        Ok(thread)
+        Ok(thread.seen_by(&caller.id))
     }
 
     /// Takes a PR off a thread for good, whether it is the current one or an earlier one.
@@ -147,7 +147,7 @@ impl CheckedChange {
     }
 }
 
-async fn set_lead(tx: &mut Tx<'_>, id: &ThreadId, lead: Option<ThreadId>) -> Result<()> {
+pub(crate) async fn set_lead(tx: &mut Tx<'_>, id: &ThreadId, lead: Option<ThreadId>) -> Result<()> {
     if let Some(lead) = &lead {
         match tx.value(sql!("SELECT trashed FROM threads WHERE id = ?", lead)).await? {
             None => {

@@ -4,7 +4,7 @@ use crewdeck_model::id::ThreadId;
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::thread::Thread;
 
-use super::{get, select};
+use super::{get, seen_by, select};
 use crate::store::Json;
 use crate::worktrees::Listing;
 use crate::{Caller, Engine, Result, prs, worktrees};
@@ -23,9 +23,9 @@ pub struct ThreadDetail {
 
 impl Engine {
     /// Also for a thread in the trash, so that it can be restored.
-    pub async fn thread_detail(&self, _caller: &Caller, id: &ThreadId) -> Result<ThreadDetail> {
+    pub async fn thread_detail(&self, caller: &Caller, id: &ThreadId) -> Result<ThreadDetail> {
         let mut db = self.read().await?;
-        let thread = get(&mut db, id).await?;
+        let thread = get(&mut db, id).await?.seen_by(&caller.id);
         let current = thread.pr.as_ref().map(|pr| pr.id.clone());
         let checks: Option<Json<Vec<Check>>> =
             db.value(sql!("SELECT checks FROM prs WHERE id = ? AND checks IS NOT NULL", current)).await?;
@@ -46,7 +46,7 @@ impl Engine {
                 Some(worktree) => Some(worktrees::get(&mut db, &worktree.id).await?),
                 None => None,
             },
-            workers: db.all(select().then(workers)).await?,
+            workers: seen_by(caller, db.all(select().then(workers)).await?),
             thread,
         })
     }

@@ -11,6 +11,8 @@ use crate::{Result, prs};
 pub enum Source {
     Person,
     Branch,
+    /// One of its sessions opened it.
+    Session,
     /// Only by what its branch tracks, which may turn out to be its base.
     Upstream,
 }
@@ -20,6 +22,7 @@ impl Source {
         match self {
             Self::Person => "person",
             Self::Branch => "branch",
+            Self::Session => "session",
             Self::Upstream => "upstream",
         }
     }
@@ -89,7 +92,7 @@ pub async fn detach(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()>
 /// A thread that nobody named goes by its PR's title.
 pub async fn pass_on_title(tx: &mut Tx<'_>, pr: &PrId, title: &str) -> Result<()> {
     if !title.is_empty() {
-        tx.run(sql!("UPDATE threads SET title = ?, title_source = 'pr' WHERE pr_id = ? AND title_source IN ('branch', 'pr')", title, pr)).await?;
+        tx.run(sql!("UPDATE threads SET title = ?, title_source = 'pr' WHERE pr_id = ? AND title_source IN ('start', 'branch', 'pr')", title, pr)).await?;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ use crewdeck_model::text::quoted;
 use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree};
 
 pub use self::change::ThreadChange;
+pub(crate) use self::change::set_lead;
 pub(crate) use self::create::Birth;
 pub use self::create::NewThread;
 pub use self::detail::ThreadDetail;
@@ -26,20 +27,20 @@ pub struct ThreadFilter {
     pub archived: Option<bool>,
     pub watched: Option<bool>,
     pub running: Option<bool>,
-    /// Words in the title, the branch or the PR.
+    /// Words in the title, the branch, the PR or what was said.
     pub search: Option<String>,
     pub trashed: bool,
 }
 
 impl Engine {
-    pub async fn thread(&self, _caller: &Caller, id: &ThreadId) -> Result<Thread> {
-        get_untrashed(&mut self.read().await?, id).await
+    pub async fn thread(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+        Ok(get_untrashed(&mut self.read().await?, id).await?.seen_by(&caller.id))
     }
 
     /// Oldest first.
     pub async fn threads(
         &self,
-        _caller: &Caller,
+        caller: &Caller,
         filter: &ThreadFilter,
         page: PageRequest,
     ) -> Result<Page<Thread>> {
@@ -49,11 +50,15 @@ impl Engine {
             .filter(" AND t.archived = ?", filter.archived)
             .filter(" AND t.watched = ?", filter.watched)
             .filter(" AND b.running = ?", filter.running)
-            .then(crate::board::searching(filter.search.as_deref().unwrap_or_default())?);
-        let threads =
+            .then(crate::board::searching(caller, filter.search.as_deref().unwrap_or_default())?);
+        let threads: Vec<Thread> =
             self.read().await?.all(select().then(matching).then(page.oldest_first("t.seq"))).await?;
-        Ok(page.cut(threads, |thread: &Thread| thread.seq))
+        Ok(page.cut(seen_by(caller, threads), |thread| thread.seq))
     }
+}
+
+pub(crate) fn seen_by(caller: &Caller, threads: Vec<Thread>) -> Vec<Thread> {
+    threads.into_iter().map(|thread| thread.seen_by(&caller.id)).collect()
 }
 
 /// Whole threads, as `t`. Add the joins and conditions that pick them.
@@ -67,7 +72,8 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
         "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
             t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
-            t.worktree_id, w.path, w.branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
+            CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
+            t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
             (SELECT COUNT(*) FROM thread_prs tp JOIN prs e ON e.id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
                 AND e.state = 'open' AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, "
@@ -123,6 +129,9 @@ impl FromRow for Thread {
             id: row.get("id")?,
             seq: row.get("seq")?,
             title: row.get("title")?,
+            opening: row.get("opening")?,
+            shared: row.get::<Option<_>>("shared")?.unwrap_or(row.get("shares_words")?),
+            shared_choice: row.get("shared")?,
             lead: row.get::<Option<_>>("lead_id")?.map(lead).transpose()?,
             owner_id: row.get("owner_id")?,
             owner: row.get("owner")?,

@@ -6,7 +6,7 @@ use crewdeck_model::id::{HostId, RepoId, ThreadId, WorktreeId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::path::HostPath;
 use crewdeck_model::reclaim::Glance;
-use crewdeck_model::repo::RepoRef;
+use crewdeck_model::repo::{RepoRef, RepoSource};
 use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
 use crewdeck_model::worktree::WorktreeState;
@@ -84,7 +84,17 @@ impl Engine {
                 }
                 Err(error) => {
                     tx.run(sql!("UPDATE repo_paths SET error = ? WHERE path = ?", error, path)).await?;
-                    errors.push(error);
+                    // Agents also work in folders that are thrown away, which is nobody's problem.
+                    if tx
+                        .exists(sql!(
+                            "SELECT 1 FROM repo_paths WHERE path = ? AND source <> ?",
+                            path,
+                            RepoSource::Session
+                        ))
+                        .await?
+                    {
+                        errors.push(error);
+                    }
                 }
             }
         }
@@ -113,7 +123,7 @@ impl Engine {
                 known.push(repo.clone());
             }
         }
-        let no_prs = format!("No pull requests are looked for in {}", folder_name(scan));
+        let no_prs = format!("No pull requests are looked for in {}", scan.root().name());
         match scan.remotes.iter().find_map(|remote| remote.repos.first()) {
             _ if !known.is_empty() => Ok(known),
             Some(other) => Err(format!("{no_prs}: {}", GitHub::unknown_host(&other.host))),
@@ -127,14 +137,6 @@ impl Engine {
     }
 }
 
-fn folder_name(scan: &RepoScan) -> &str {
-    scan.worktrees
-        .iter()
-        .find(|worktree| worktree.glance.is_main)
-        .map_or(&scan.common_dir, |main| &main.path)
-        .name()
-}
-
 async fn record_repo(
     tx: &mut Tx<'_>,
     host: &HostId,
@@ -142,7 +144,7 @@ async fn record_repo(
     remotes: Result<Vec<RepoRef>, String>,
 ) -> Result<RepoId> {
     let (problem, remotes) = (remotes.clone().err(), Json(remotes.unwrap_or_default()));
-    let name = remotes.0.first().map_or_else(|| folder_name(scan).to_owned(), RepoRef::full_name);
+    let name = remotes.0.first().map_or_else(|| scan.root().name().to_owned(), RepoRef::full_name);
     let present = scan.worktrees.iter().filter(|worktree| worktree.exists).count();
     let known: Option<(RepoId, String, Json<Vec<RepoRef>>)> = tx
         .optional(sql!(

@@ -5,6 +5,7 @@ use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
 use crewdeck_engine::board::{Board, BoardFilter};
+use crewdeck_engine::history::Message;
 use crewdeck_engine::host::{Host, LocalHost, Reply, Request, host_path};
 use crewdeck_engine::refresh::Report;
 use crewdeck_engine::threads::{NewThread, ThreadChange, ThreadFilter};
@@ -19,6 +20,7 @@ use crewdeck_model::watch::{Notice, summary};
 use crewdeck_model::worktree::Worktree;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::github::{GitHub, Pr, TOKEN, World};
+use crewdeck_standin::transcript::Transcript;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use tempfile::TempDir;
 
@@ -241,6 +243,26 @@ impl Rig {
 
     pub async fn board(&self) -> Board {
         self.engine.board(&self.admin, &BoardFilter::default()).await.unwrap()
+    }
+
+    pub async fn messages(&self, id: &ThreadId) -> Vec<Message> {
+        self.engine.messages(&self.admin, id, everything()).await.unwrap().items
+    }
+
+    /// The text of each message, with spaces between.
+    pub async fn said(&self, id: &ThreadId) -> String {
+        self.messages(id).await.into_iter().map(|message| message.text).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn session(&self, cwd: &Path, id: &str) -> Transcript {
+        Transcript::new(&self.root, cwd, id)
+    }
+
+    /// The titles of the threads that this person finds.
+    pub async fn found(&self, caller: &Caller, search: &str) -> Vec<String> {
+        let filter = ThreadFilter { search: Some(search.into()), ..ThreadFilter::default() };
+        let threads = self.engine.threads(caller, &filter, everything()).await.unwrap();
+        threads.items.into_iter().map(|thread| thread.title).collect()
     }
 
     pub async fn notices(&self) -> Vec<Notice> {

@@ -1,5 +1,6 @@
 //! Server functions. Each is a thin adapter over one engine operation, and the action of a plain form.
 
+pub mod history;
 pub mod notices;
 pub mod settings;
 pub mod threads;
@@ -49,7 +50,8 @@ pub async fn call(
                 .and_then(|path| local_path(path.as_str()))
                 .unwrap_or("/");
             let anchor = done.anchor.map(|anchor| format!("#{anchor}")).unwrap_or_default();
-            Redirect::to(&done.go_to.unwrap_or(format!("{back}{anchor}"))).into_response()
+            Redirect::to(&done.go_to.unwrap_or(format!("{}{anchor}", done.show.as_deref().unwrap_or(back))))
+                .into_response()
         }
         Ok(done) => Json(done).into_response(),
         Err(problem) => {

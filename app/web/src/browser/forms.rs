@@ -4,7 +4,9 @@ use leptos::prelude::{GetUntracked, RwSignal, Set, document, window};
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Element, FormData, HtmlFormElement, RequestInit, Response, SubmitEvent, UrlSearchParams};
+use web_sys::{
+    Element, Event, FormData, HtmlFormElement, RequestInit, Response, SubmitEvent, UrlSearchParams,
+};
 
 use super::{listen, page};
 use crate::islands::Toast;
@@ -24,8 +26,41 @@ pub fn start(toast: RwSignal<Toast>) {
         event.prevent_default();
         if !form.has_attribute("aria-busy") {
             spawn_local(submit(form, submitter, action, toast));
+        } else if form.has_attribute("data-submit-on-change") {
+            // The latest choice is sent once the one before it is through.
+            spawn_local(async move {
+                page::sleep(50).await;
+                let _ = form.request_submit();
+            });
         }
     });
+    listen(&document(), "change", |event: Event| {
+        if let Some(form) = closest(&event, "form[data-submit-on-change]") {
+            let _ = form.unchecked_into::<HtmlFormElement>().request_submit();
+        }
+    });
+    listen(&document(), "click", move |event: Event| {
+        let source = closest(&event, "[data-copy]").and_then(|button| button.get_attribute("data-copy"));
+        if let Some(source) = source.and_then(|id| document().get_element_by_id(&id)) {
+            spawn_local(copy(source, toast));
+        }
+    });
+}
+
+fn closest(event: &Event, selector: &str) -> Option<Element> {
+    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
+}
+
+/// The clipboard exists only over HTTPS and on localhost. Elsewhere the text is selected instead.
+async fn copy(source: Element, toast: RwSignal<Toast>) {
+    let text = source.text_content().unwrap_or_default();
+    let copied = window().is_secure_context()
+        && JsFuture::from(window().navigator().clipboard().write_text(&text)).await.is_ok();
+    if let (false, Ok(Some(selection))) = (copied, window().get_selection()) {
+        let _ = selection.select_all_children(&source);
+    }
+    let text = if copied { "Copied." } else { "Selected. Copy it with your keyboard." };
+    show_briefly(Toast { text: text.into(), is_error: false }, toast).await;
 }
 
 async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: String, toast: RwSignal<Toast>) {
@@ -36,8 +71,11 @@ async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: Strin
         Err("The server did not answer. Check that Crewdeck is running, and try again.".into())
     }) {
         Ok(Done { go_to: Some(page), .. }) => drop(window().location().assign(&page)),
-        Ok(Done { message, .. }) => {
-            if page::redraw().await.is_ok() {
+        Ok(Done { message, show, .. }) => {
+            if let (Some(address), Ok(history)) = (show, window().history()) {
+                let _ = history.replace_state_with_url(&JsValue::NULL, "", Some(&address));
+            }
+            if page::redraw().await.is_ok() && !form.has_attribute("data-submit-on-change") {
                 form.reset();
             }
             if let Some(text) = message {

@@ -58,8 +58,8 @@ fn catch_up() {
 
 pub async fn redraw() -> Result<(), JsValue> {
     let (location, shown) = (window().location(), revision());
-    let response: Response =
-        JsFuture::from(window().fetch_with_str(&location.href()?)).await?.unchecked_into();
+    let address = location.href()?;
+    let response: Response = JsFuture::from(window().fetch_with_str(&address)).await?.unchecked_into();
     if response.status() >= 500 {
         return Err(JsValue::NULL);
     }
@@ -74,7 +74,7 @@ pub async fn redraw() -> Result<(), JsValue> {
         return location.reload();
     }
     // Of two fetches that overlap, the older may arrive last.
-    if revision() == shown || revision_of(Some(new.clone())) >= revision() {
+    if (revision() == shown || revision_of(Some(new.clone())) >= revision()) && location.href()? == address {
         morph::morph(&old, &new);
         document().set_title(&fetched.title());
         ages::restart();

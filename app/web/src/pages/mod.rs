@@ -11,7 +11,7 @@ pub use self::board::board;
 pub use self::inbox::inbox;
 pub use self::new_thread::new_thread;
 pub use self::settings::settings;
-pub use self::thread::thread;
+pub use self::thread::{BriefChoice, brief_as_file, thread};
 pub use self::worktrees::{preview as reclaim_preview, worktrees};
 
 /// A filter that is empty in the address is not set.

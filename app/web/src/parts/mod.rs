@@ -1,6 +1,7 @@
 //! Pieces that several pages share.
 
 pub mod forms;
+pub mod markdown;
 pub mod notice;
 pub mod pr;
 pub mod state;
@@ -60,6 +61,20 @@ pub fn card(
         </section>
     }
     .into_any()
+}
+
+/// `label` says in words what the bar shows.
+pub fn meter(value: u64, most: u64, label: &str) -> AnyView {
+    view! { <meter class="meter" max=most value=value aria-label=label.to_owned()></meter> }.into_any()
+}
+
+pub fn fold(
+    class: &'static str,
+    id: String,
+    summary: impl IntoView + 'static,
+    body: impl IntoView + 'static,
+) -> AnyView {
+    view! { <details class=format!("fold {class}") id=id><summary>{icon("chevron")} {summary}</summary> {body}</details> }.into_any()
 }
 
 pub fn hint(text: impl Into<String>) -> AnyView {

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use super::Section;
 use crate::actions::threads::RefreshNow;
 use crate::parts::forms::action;
-use crate::parts::{age, callout, icon, prose};
+use crate::parts::{age, callout, icon, meter, prose};
 use crate::site::Visit;
 
 pub fn freshness(visit: &Visit) -> AnyView {
@@ -59,5 +59,13 @@ pub fn problems(overview: &Overview, section: Section) -> AnyView {
         .iter()
         .filter(|_| section == Section::Board)
         .map(|note| callout("slim", "unknown", prose(note)));
-    github.chain(errors).chain(notes).collect_view().into_any()
+    let import = overview.import.map(|import| {
+        let progress = format!(
+            " {} of {} read, newest first; {} to go.",
+            text::size(import.read), text::size(import.bytes), text::counted(import.sessions_left, "session")
+        );
+        let bar = meter(import.read, import.bytes, "Transcripts read");
+        callout("live slim", "running", view! { <div class="brief-size"><p><b>"Importing agent sessions."</b> {progress}</p> {bar}</div> })
+    });
+    github.chain(errors).chain(notes).chain(import).collect_view().into_any()
 }

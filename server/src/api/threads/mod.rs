@@ -25,7 +25,7 @@ pub struct Filter {
     archived: Option<bool>,
     watched: Option<bool>,
     running: Option<bool>,
-    /// Words in the title, the branch or the PR.
+    /// Words in the title, the branch, the PR or what was said.
     q: Option<String>,
     /// True lists the trash instead.
     trashed: Option<bool>,

@@ -160,6 +160,9 @@ fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Res
     checkout.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")?;
     checkout.write("target/bundle.js", work.title.repeat(1_500 * name.len()))?;
     checkout.write(".env", "PORT=3000\n")?;
+    if work.lead.is_none_or(|lead| !LEADS[lead].2) {
+        super::talk::write(root, &checkout.path, work.branch, work.title, work.hours_old)?;
+    }
     if let Some(set_apart) = work.pr {
         checkout.mark_pushed()?;
         let mut world = standin.world();

@@ -3,6 +3,7 @@
 
 mod crew;
 mod story;
+mod talk;
 
 use std::sync::Arc;
 

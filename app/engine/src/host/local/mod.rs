@@ -8,6 +8,7 @@ mod processes;
 mod reclaim;
 mod remotes;
 mod scan;
+mod sessions;
 mod unpushed;
 mod walk;
 
@@ -19,6 +20,7 @@ use async_trait::async_trait;
 use crewdeck_model::path::HostPath;
 
 use self::git::Git;
+pub use self::sessions::locate;
 use super::{Host, Machine, Reply, Request};
 use crate::Environment;
 
@@ -91,6 +93,10 @@ impl Host for LocalHost {
             Request::Discard(deed) => Reply::Discard(self.discard(&deed).await?),
             Request::Unlock(identity) => Reply::Unlock(self.unlock(&identity).await?),
             Request::Forget((deed, identity)) => Reply::Forget(self.forget(&deed, &identity).await?),
+            Request::Transcripts(since) => Reply::Transcripts(self.transcripts(since).await?),
+            Request::Probe(paths) => Reply::Probe(self.probe(paths).await?),
+            Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor).await?),
+            Request::Workspace(path) => Reply::Workspace(self.workspace(&local_path(&path)).await),
         })
     }
 }
@@ -99,7 +105,7 @@ pub fn host_path(path: &Path) -> HostPath {
     HostPath::from_bytes(path.as_os_str().as_bytes())
 }
 
-fn local_path(path: &HostPath) -> PathBuf {
+pub fn local_path(path: &HostPath) -> PathBuf {
     path_from(&path.to_bytes())
 }
 

@@ -17,6 +17,7 @@ pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> AnyView {
         let source = match scanned.source {
             RepoSource::Flag => "named with --repo",
             RepoSource::Found => "Crewdeck was started here",
+            RepoSource::Session => "an agent worked here",
             RepoSource::Settings => "added here",
         };
         let path = scanned.path.as_str();

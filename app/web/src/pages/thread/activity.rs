@@ -1,4 +1,4 @@
-//! A thread's workers, and the notices to it or about it.
+//! A thread's workers, and what its lead was told of it.
 
 use crewdeck_engine::Page;
 use crewdeck_engine::threads::ThreadDetail;
@@ -31,27 +31,23 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     })
 }
 
-pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> AnyView {
+pub fn notices(notices: &Page<Notice>, visit: &Visit) -> Option<AnyView> {
     let row = |notice: &Notice| {
-        let other = match (notice.about.id == thread.id, notice.to.id == thread.id) {
-            (true, true) => None,
-            (true, false) => Some(view! { "to " {thread_link(&notice.to.id, &notice.to.title)} ", " }),
-            (false, _) => Some(view! { "about " {thread_link(&notice.about.id, &notice.about.title)} ", " }),
-        };
         view! {
             <li id=notice.id.to_string()>
                 <div class="grow">{headline(notice).view()}</div>
-                <span class="hint">{other} {age(notice.created_at, visit.overview.now)} " ago"</span>
+                <span class="hint">"to " {thread_link(&notice.to.id, &notice.to.title)} ", " {age(notice.created_at, visit.overview.now)} " ago"</span>
                 <p class="notice"><code>{notice.text.clone()}</code></p>
             </li>
         }
     };
-    let body = match (notices.items.is_empty(), thread.watched) {
-        (true, true) => view! { <p class="card-body muted">"Nothing yet. A notice shows here when a watched PR breaks or finishes."</p> }.into_any(),
-        (true, false) => view! { <p class="card-body muted">"Nothing yet. Switch on this thread’s watch, or a worker’s, to hear when its PR breaks or finishes."</p> }.into_any(),
-        (false, _) => view! { <ul class="rows">{notices.items.iter().map(row).collect_view()}</ul> }.into_any(),
-    };
-    let recipient =
-        notices.items.first().filter(|_| notices.next.is_some()).map(|newest| newest.to.id.as_str());
-    card("notices", "Notices", recipient.map(|lead| view! { <a class="push" href=link_to("/inbox", &[("lead", lead)])>"Older ones in the inbox"</a> }), body)
+    let inbox = link_to("/inbox", &[("lead", notices.items.first()?.to.id.as_str())]);
+    let older =
+        notices.next.as_ref().map(|_| view! { <a class="push" href=inbox>"Older ones in the inbox"</a> });
+    Some(card(
+        "notices",
+        "Notices",
+        older,
+        view! { <ul class="rows">{notices.items.iter().map(row).collect_view()}</ul> },
+    ))
 }

@@ -67,6 +67,7 @@ pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) 
             {visit.may(Need::Owner(&thread.owner_id)).then(|| action::<SetLead>("inline-form", &id, with_save("Lead", lead)))}
             {action::<SetPr>("inline-form", &id, with_save("Pull request", text_input("pr_url", &pr_url, "Paste its URL", false)))}
             {action::<SettleThread>("inline-form", &id, with_save("Settling", settled))}
+            {(thread.owner_id == visit.caller.id).then(|| super::history::purge(thread))}
         </div>
     };
     Some(card("details", "Details", (), body))

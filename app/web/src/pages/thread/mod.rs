@@ -1,8 +1,10 @@
-//! A thread's page: where its PR stands, who works under it, and what was told.
+//! A thread's page: where its PR stands, who works under it, and what was said and told.
 
 mod activity;
+mod brief;
 mod details;
 mod head;
+mod history;
 mod pr;
 
 use axum::extract::Path;
@@ -11,22 +13,42 @@ use crewdeck_engine::PageRequest;
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_model::id::ThreadId;
 use leptos::prelude::*;
+use serde::Deserialize;
 
+pub use self::brief::{BriefChoice, brief_as_file};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
 const NOTICES_SHOWN: usize = 10;
+const MESSAGES_SHOWN: usize = 100;
+
+#[derive(Deserialize)]
+struct Paging {
+    before: Option<String>,
+}
 
 pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     let (engine, caller) = (&visit.site.engine, &visit.caller);
     let loaded = async {
+        let (paging, choice): (Paging, BriefChoice) = (visit.query()?, visit.query()?);
+        let detail = engine.thread_detail(caller, &id).await?;
         let involving =
             NoticeFilter { involving: Some(id.clone()), newest_first: true, ..NoticeFilter::default() };
-        let notices =
+        let mut notices =
             engine.notices(caller, &involving, PageRequest::new(Some(NOTICES_SHOWN), None)?).await?;
-        Ok((engine.thread_detail(caller, &id).await?, notices, engine.lead_choices(caller).await?))
+        // Those to this thread are in its history.
+        notices.items.retain(|notice| notice.to.id != id);
+        let story = engine
+            .story(caller, &id, PageRequest::new(Some(MESSAGES_SHOWN), paging.before.as_deref())?)
+            .await?;
+        let has_words = !story.sessions.is_empty() || detail.thread.last_human_at.is_some();
+        let brief = match has_words && !detail.thread.trashed && detail.thread.is_readable_by(&caller.id) {
+            true => Some((engine.brief(caller, &id, choice.request()?).await?, choice)),
+            false => None,
+        };
+        Ok((detail, notices, story, paging, brief, engine.lead_choices(caller).await?))
     };
-    visit.respond(Section::Thread, loaded.await, |(detail, notices, leads)| {
+    visit.respond(Section::Thread, loaded.await, |(detail, notices, story, paging, brief, leads)| {
         let thread = &detail.thread;
         let content = view! {
             {head::head(thread, &visit)}
@@ -34,12 +56,14 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             {head::facts(thread, &visit)}
             <div class="split wide">
                 <div class="stack" id="story">
+                    {history::history(thread, &story, paging.before.is_none(), &visit)}
                     {activity::workers(&detail, &visit)}
                     {pr::checks(&detail, &visit)}
                     {pr::reviews(thread, &visit)}
-                    {activity::notices(thread, &notices, &visit)}
+                    {activity::notices(&notices, &visit)}
                 </div>
                 <div class="stack" id="side">
+                    {brief.map(|(brief, choice)| brief::preview(&thread.id, &choice, brief))}
                     {details::worktree(&detail, &visit)}
                     {details::edit(thread, leads, &visit)}
                     {pr::earlier(&detail, &visit)}

@@ -1,0 +1,29 @@
+//! Each thread's record. It is only ever added to, until its owner purges it.
+
+mod append;
+mod brief;
+mod post;
+mod read;
+mod words;
+
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::thread::Thread;
+
+pub(crate) use self::append::{add_activity, add_entries, note_human};
+pub use self::post::Posted;
+pub use self::read::{Message, Story, ToolUse};
+pub(crate) use self::words::threads_saying;
+use crate::store::Db;
+use crate::{Caller, Error, Result, threads};
+
+/// The one check before anything that was said leaves the engine.
+async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+    let thread = threads::get_untrashed(db, id).await?;
+    match thread.is_readable_by(&caller.id) {
+        true => Ok(thread),
+        false => Err(Error::Forbidden(format!(
+            "{} has not shared this thread's conversation. Ask them to share it on its page.",
+            thread.owner
+        ))),
+    }
+}

@@ -1,0 +1,159 @@
+//! Reading a history: repaired for programs, and as it happened for people.
+
+use crewdeck_model::Time;
+use crewdeck_model::history::{Agent, Kind};
+use crewdeck_model::id::{MessageId, SessionId, ThreadId};
+
+use super::readable;
+use crate::sessions::{self, Session};
+use crate::store::{Db, FromRow, Row, Sql};
+use crate::{Caller, Engine, Page, PageRequest, Result, threads};
+
+/// How far apart a call and its result can be, in places.
+const FURTHEST_ANSWER: u32 = 1_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Message {
+    pub seq: i64,
+    pub id: MessageId,
+    pub kind: Kind,
+    pub text: String,
+    pub created_at: Time,
+    /// Whose transcript it is from.
+    pub agent: Option<Agent>,
+    pub session: Option<SessionId>,
+    place: Option<u32>,
+    /// A rewind took it out of the conversation.
+    pub withdrawn: bool,
+    pub tool: Option<ToolUse>,
+}
+
+/// A call and its result. A half that the history lacks is `None`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolUse {
+    pub call_id: String,
+    pub name: Option<String>,
+    pub input: Option<String>,
+    pub output: Option<String>,
+    pub failed: bool,
+}
+
+/// What a thread's page shows of its history.
+pub struct Story {
+    /// The newest first. Those who may not read its words get only its activity.
+    pub messages: Page<Message>,
+    pub sessions: Vec<Session>,
+}
+
+impl Engine {
+    /// Oldest first, and repaired: a call comes only with its result, as one message in the result's
+    /// place, and what a rewind withdrew is left out.
+    pub async fn messages(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Message>> {
+        let mut db = self.read().await?;
+        readable(&mut db, caller, id).await?;
+        let live =
+            sql!(" WHERE h.thread_id = ? AND h.withdrawn = 0 AND h.kind NOT IN ('tool_call', 'rewind')", id);
+        let mut page = load(&mut db, live.then(page.oldest_first("h.seq")), page, Kind::ToolCall).await?;
+        page.items.retain(|message| message.tool.as_ref().is_none_or(|tool| tool.input.is_some()));
+        Ok(page)
+    }
+
+    /// Also for a thread in the trash.
+    pub async fn story(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Story> {
+        let mut db = self.read().await?;
+        let may_read = threads::get(&mut db, id).await?.is_readable_by(&caller.id);
+        let shown = sql!(" WHERE h.thread_id = ? AND h.kind <> 'tool_result'", id)
+            .then_if(!may_read, sql!(" AND h.kind = 'activity'"));
+        let messages = load(&mut db, shown.then(page.newest_first("h.seq")), page, Kind::ToolResult).await?;
+        let mut sessions = sessions::of_thread(&mut db, id).await?;
+        sessions.retain(|_| may_read);
+        Ok(Story { messages, sessions })
+    }
+}
+
+fn select() -> Sql {
+    sql!("SELECT h.*, s.agent FROM history h LEFT JOIN agent_sessions s ON s.id = h.session_id")
+}
+
+/// Each tool's message is completed from its other half, which is of the kind `halves`.
+async fn load(db: &mut Db<'_>, picking: Sql, page: PageRequest, halves: Kind) -> Result<Page<Message>> {
+    let mut page = page.cut(db.all(select().then(picking)).await?, |message: &Message| message.seq);
+    let mut tools: Vec<_> = page.items.iter_mut().filter(|message| message.tool.is_some()).collect();
+    tools.sort_by(|a, b| (&a.session, a.place).cmp(&(&b.session, b.place)));
+    for tools in tools.chunk_by_mut(|a, b| a.session == b.session) {
+        let calls =
+            Vec::from_iter(tools.iter().filter_map(|message| Some(message.tool.as_ref()?.call_id.clone())));
+        let place = |message: &Message| message.place.unwrap_or_default();
+        let (first, last) = (place(tools[0]), place(tools[tools.len() - 1]));
+        let nearby = sql!(
+            " WHERE h.session_id = ? AND h.kind = ? AND h.place BETWEEN ? AND ? AND h.call_id IN (?)",
+            tools[0].session,
+            halves,
+            first.saturating_sub(FURTHEST_ANSWER),
+            last.saturating_add(FURTHEST_ANSWER),
+            calls
+        );
+        let others: Vec<Message> = db.all(select().then(nearby)).await?;
+        for message in tools {
+            let here = place(message);
+            let Some(tool) = &mut message.tool else { continue };
+            let other = others
+                .iter()
+                .filter_map(|other| Some((place(other).abs_diff(here), other.tool.as_ref()?)))
+                .filter(|(_, other)| other.call_id == tool.call_id)
+                .min_by_key(|(distance, _)| *distance);
+            if let Some((_, other)) = other {
+                tool.name = tool.name.take().or(other.name.clone());
+                tool.input = tool.input.take().or(other.input.clone());
+                tool.output = tool.output.take().or(other.output.clone());
+                tool.failed |= other.failed;
+            }
+        }
+    }
+    Ok(page)
+}
+
+impl Message {
+    pub(super) fn posted(seq: i64, id: MessageId, text: String, created_at: Time) -> Self {
+        let kind = Kind::User;
+        Self {
+            seq,
+            id,
+            kind,
+            text,
+            created_at,
+            agent: None,
+            session: None,
+            place: None,
+            withdrawn: false,
+            tool: None,
+        }
+    }
+}
+
+impl FromRow for Message {
+    fn from_row(row: &Row) -> Result<Self> {
+        let (kind, text): (Kind, String) = (row.get("kind")?, row.get("content")?);
+        let tool = |call_id| -> Result<_> {
+            Ok(ToolUse {
+                call_id,
+                name: row.get("tool")?,
+                input: (kind == Kind::ToolCall).then(|| text.clone()),
+                output: (kind == Kind::ToolResult).then(|| text.clone()),
+                failed: row.get("failed")?,
+            })
+        };
+        Ok(Self {
+            seq: row.get("seq")?,
+            id: row.get("id")?,
+            kind,
+            tool: row.get::<Option<_>>("call_id")?.map(tool).transpose()?,
+            text,
+            created_at: row.get("created_at")?,
+            agent: row.get("agent")?,
+            session: row.get("session_id")?,
+            place: row.get("place")?,
+            withdrawn: row.get("withdrawn")?,
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! This machine's transcripts, and the folders that their sessions work in.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use crewdeck_model::Time;
+use crewdeck_model::brief::{FILES_NAMED, Workspace};
+use crewdeck_model::limits::PATH_BYTES;
+use crewdeck_model::path::HostPath;
+
+use super::inspect::STATUS;
+use super::{LocalHost, blocking, host_path, local_path, porcelain};
+use crate::host::{Found, Listing, Location, Reading};
+use crate::transcript::{self, Cursor, Facts, Folders};
+
+impl LocalHost {
+    pub(super) async fn transcripts(&self, since: Option<Time>) -> Result<Listing, String> {
+        let (folders, as_of) = (Folders::new(&self.env), chrono::Utc::now());
+        blocking(move || Ok(Listing { as_of, files: folders.list(since), names: folders.names(since) })).await
+    }
+
+    pub(super) async fn probe(&self, paths: Vec<HostPath>) -> Result<Vec<Option<Found>>, String> {
+        let folders = Folders::new(&self.env);
+        let look = move |path: &HostPath| {
+            let probe = transcript::probe(&folders.admit(&local_path(path)).ok()?).ok()?;
+            Some(Found { location: location_of(&probe.facts), probe })
+        };
+        blocking(move || Ok(paths.iter().map(look).collect())).await
+    }
+
+    pub(super) async fn read(&self, path: HostPath, cursor: Cursor) -> Result<Reading, String> {
+        let folders = Folders::new(&self.env);
+        blocking(move || {
+            Ok(
+                match folders.admit(&local_path(&path)).and_then(|path| transcript::read_batch(&path, cursor))
+                {
+                    Ok(Some(batch)) => {
+                        let location = location_of(&batch.facts);
+                        Reading::Batch(Box::new(batch), location)
+                    }
+                    Ok(None) => Reading::Rewritten,
+                    Err(error) if error.kind() == ErrorKind::NotFound => Reading::Gone,
+                    Err(error) => Reading::Failed(format!("{path} could not be read: {error}")),
+                },
+            )
+        })
+        .await
+    }
+
+    pub async fn workspace(&self, folder: &Path) -> Workspace {
+        let branch = self.git.at(folder, ["branch", "--show-current"]).text();
+        match tokio::try_join!(branch, self.git.at(folder, STATUS).stdout()) {
+            Ok((branch, status)) => {
+                let changed = porcelain::status(&status).changed;
+                Workspace::Checkout {
+                    branch: Some(branch).filter(|branch| !branch.is_empty()),
+                    files: changed.iter().take(FILES_NAMED).map(|file| file.display().to_string()).collect(),
+                    uncommitted: changed.len(),
+                }
+            }
+            Err(cause) if cause.starts_with("not a git repository") => Workspace::OutsideGit,
+            Err(_) => Workspace::Unknown,
+        }
+    }
+}
+
+fn location_of(facts: &Facts) -> Option<Location> {
+    facts.cwd.as_ref().filter(|cwd| cwd.len() <= PATH_BYTES).and_then(|cwd| locate(Path::new(cwd)))
+}
+
+/// Also for a folder that is gone: the links in what is left of its path are resolved.
+pub fn locate(folder: &Path) -> Option<Location> {
+    let resolved = |ancestor: &Path| {
+        let mut path = ancestor.canonicalize().ok()?;
+        path.extend(folder.strip_prefix(ancestor).ok()?);
+        Some(path)
+    };
+    let cwd = folder.ancestors().filter(|_| folder.is_absolute()).find_map(resolved)?;
+    let checkout = cwd.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(host_path);
+    Some(Location { cwd: host_path(&cwd), checkout })
+}

@@ -1,0 +1,249 @@
+//! Which thread a session belongs to: that of the deepest worktree that holds its folder, or in a main
+//! checkout one of its own.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crewdeck_model::history::Agent;
+use crewdeck_model::id::{RepoId, SessionId, ThreadId, WorktreeId};
+use crewdeck_model::path::HostPath;
+use crewdeck_model::repo::RepoSource;
+use crewdeck_model::thread::TitleSource;
+use crewdeck_model::{Time, TimeDelta};
+
+use crate::board::project;
+use crate::people::local_host;
+use crate::store::{Db, Tx};
+use crate::threads::{Birth, set_lead};
+use crate::{Engine, Error, Result, repos};
+
+const SESSIONS_AT_ONCE: usize = 100;
+/// A session may still write a record or two as `/clear` ends it.
+const CLEARING_TAKES: TimeDelta = TimeDelta::seconds(5);
+
+row_struct! {
+    struct Unplaced {
+        id: SessionId,
+        agent: Agent,
+        own_id: Option<String>,
+        parent_id: Option<String>,
+        cwd: HostPath,
+        checkout: Option<HostPath>,
+        branch: Option<String>,
+        opening: Option<String>,
+        was_cleared: bool,
+        started_at: Time,
+        modified_at: Time,
+        thread_id: Option<ThreadId>,
+        home_id: Option<ThreadId>,
+        repo_offered: bool,
+    }
+}
+
+row_struct! {
+    struct Folder {
+        id: WorktreeId,
+        path: HostPath,
+        branch: Option<String>,
+        is_main: bool,
+        made_ns: i64,
+        state: String,
+    }
+}
+
+async fn folders(db: &mut Db<'_>) -> Result<Vec<Folder>> {
+    db.all(sql!(
+        "SELECT w.id, w.path, w.branch, w.is_main, w.made_ns, w.state FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE r.scanned = 1"
+    )).await
+}
+
+impl Engine {
+    /// With `some_are_new`, a session may be in a worktree that no scan has seen yet.
+    pub(super) async fn place_sessions(&self, some_are_new: bool) -> Result<()> {
+        let mut db = self.read().await?;
+        // Subagents last, since their leads' threads must exist.
+        let sessions: Vec<Unplaced> = db.all(sql!(
+            "SELECT id, agent, own_id, parent_id, cwd, checkout, branch, opening, was_cleared, started_at, modified_at, thread_id, home_id, repo_offered \
+             FROM agent_sessions WHERE placed = 0 AND started_at IS NOT NULL AND file_key IS NOT NULL \
+             ORDER BY CASE WHEN parent_id IS NULL THEN 0 ELSE 1 END, started_at, modified_at"
+        )).await?;
+        if sessions.is_empty() {
+            return Ok(());
+        }
+        let mut known = folders(&mut db).await?;
+        drop(db);
+        let present: HashSet<_> =
+            known.iter().filter(|folder| folder.state == "present").map(|folder| &folder.path).collect();
+        let strangers: Vec<_> = sessions
+            .iter()
+            .filter(|session| session.checkout.as_ref().is_some_and(|checkout| !present.contains(checkout)))
+            .collect();
+        if !strangers.is_empty() && (self.scan_their_repos(&strangers).await? || some_are_new) {
+            self.discover().await?;
+            known = folders(&mut self.read().await?).await?;
+        }
+
+        let homes: Vec<_> = sessions
+            .iter()
+            .map(|session| (session, session.folder(&known)))
+            .filter(|(session, folder)| folder.is_some() || session.thread_id.is_some())
+            .collect();
+        for some in homes.chunks(SESSIONS_AT_ONCE) {
+            let (mut tx, mut threads) = (self.write().await?, Vec::new());
+            for (session, folder) in some {
+                threads.extend(session.place(&mut tx, *folder).await?);
+            }
+            project(&mut tx, threads).await?;
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+
+    /// Unless `--repo` says which are wanted. True when it added one.
+    async fn scan_their_repos(&self, sessions: &[&Unplaced]) -> Result<bool> {
+        let sessions: Vec<_> = sessions.iter().filter(|session| !session.repo_offered).collect();
+        let are_named = sql!("SELECT 1 FROM repo_paths WHERE source = ?", RepoSource::Flag);
+        if sessions.is_empty() || self.read().await?.exists(are_named).await? {
+            return Ok(false);
+        }
+        let checkouts: BTreeSet<_> = sessions.iter().filter_map(|session| session.checkout.clone()).collect();
+        let scans = self.0.host.scan(checkouts.into_iter().collect()).await?;
+        let (mut tx, mut added) = (self.write().await?, false);
+        for scan in scans.into_iter().flatten() {
+            let scanned = sql!("SELECT id FROM repos WHERE common_dir = ? AND scanned = 1", scan.common_dir);
+            if tx.value::<RepoId>(scanned).await?.is_none() {
+                repos::add_path(&mut tx, scan.root(), RepoSource::Session).await?;
+                added = true;
+            }
+        }
+        for session in sessions {
+            tx.run(sql!("UPDATE agent_sessions SET repo_offered = 1 WHERE id = ?", session.id)).await?;
+        }
+        tx.commit().await?;
+        Ok(added)
+    }
+}
+
+impl Unplaced {
+    /// Of worktrees that had one path in turn, it is the last that was made before the session's last word.
+    fn folder<'f>(&self, folders: &'f [Folder]) -> Option<&'f Folder> {
+        let rank = |folder: &&Folder| {
+            let existed = Time::from_timestamp_nanos(folder.made_ns) <= self.modified_at;
+            (folder.path.as_str().len(), existed, if existed { folder.made_ns } else { -folder.made_ns })
+        };
+        folders.iter().filter(|folder| folder.path.holds(&self.cwd)).max_by_key(rank)
+    }
+
+    /// Gives the thread that it changed. A session that has left every worktree stays where it was.
+    async fn place(&self, tx: &mut Tx<'_>, folder: Option<&Folder>) -> Result<Option<ThreadId>> {
+        let (thread, home) = match (folder, &self.parent_id) {
+            (Some(folder), Some(parent)) => return self.give_lead(tx, folder, parent).await,
+            (Some(folder), None) if folder.is_main => {
+                let home = Some(self.own_thread(tx, folder).await?);
+                (home.clone(), home)
+            }
+            (Some(folder), None) => (Some(worktree_thread(tx, folder).await?), self.home_id.clone()),
+            (None, _) => (self.thread_id.clone(), self.home_id.clone()),
+        };
+        let moves = self.thread_id.is_some() && self.thread_id != thread;
+        let placed = sql!("UPDATE agent_sessions SET thread_id = ?, home_id = ?, placed = 1", thread, home);
+        tx.run(placed.then_if(moves, sql!(", has_moved = 1")).then(sql!(" WHERE id = ?", self.id))).await?;
+        Ok(thread)
+    }
+
+    async fn own_thread(&self, tx: &mut Tx<'_>, main: &Folder) -> Result<ThreadId> {
+        let beside = || {
+            sql!(
+                "SELECT t.id FROM agent_sessions s JOIN threads t ON t.id = s.home_id WHERE t.worktree_id = ? AND s.agent = ?",
+                main.id,
+                self.agent
+            )
+        };
+        let mut continued = tx.value(beside().then(sql!(" AND s.own_id = ?", self.own_id))).await?;
+        if continued.is_none() && self.was_cleared {
+            // Nothing in the new transcript names the old one, so it is the one that fell silent last.
+            let before = sql!(
+                " AND t.trashed = 0 AND s.started_at <= ? AND s.last_at <= ? ORDER BY s.last_at DESC LIMIT 1",
+                self.started_at,
+                self.started_at + CLEARING_TAKES
+            );
+            continued = tx.value(beside().then(before)).await?;
+        }
+        if let Some(thread) = continued {
+            return Ok(thread);
+        }
+        let host = local_host(tx).await?;
+        let title = format!(
+            "{} in {}, {}",
+            self.agent.name(),
+            main.path.name(),
+            self.started_at.format("%-d %b %H:%M UTC")
+        );
+        let birth = Birth {
+            title: &title,
+            title_source: TitleSource::Start,
+            owner: &host.owner_id,
+            host: &host.id,
+            worktree: Some(&main.id),
+        };
+        let thread = birth.insert(tx).await?;
+        let branch = self.branch.clone().or(main.branch.clone());
+        tx.run(sql!(
+            "UPDATE threads SET created_at = ?, opening = ?, session_branch = ? WHERE id = ?",
+            self.started_at,
+            self.opening,
+            branch,
+            thread
+        ))
+        .await?;
+        Ok(thread)
+    }
+
+    /// A worktree that was made for a subagent works under the thread of that subagent's session.
+    async fn give_lead(&self, tx: &mut Tx<'_>, folder: &Folder, parent: &str) -> Result<Option<ThreadId>> {
+        let lead: Option<(ThreadId, Time)> = tx.optional(sql!(
+            "SELECT thread_id, started_at FROM agent_sessions WHERE own_id = ? AND thread_id IS NOT NULL ORDER BY modified_at DESC",
+            parent
+        )).await?;
+        let Some((lead, lead_started_at)) = lead else { return Ok(None) };
+        tx.run(sql!("UPDATE agent_sessions SET placed = 1 WHERE id = ?", self.id)).await?;
+        if folder.is_main || Time::from_timestamp_nanos(folder.made_ns) < lead_started_at {
+            return Ok(None);
+        }
+        let worker = worktree_thread(tx, folder).await?;
+        let is_free = sql!(
+            "SELECT 1 FROM threads t WHERE id = ? AND lead_id IS NULL AND NOT EXISTS (SELECT 1 FROM agent_sessions WHERE thread_id = t.id)",
+            worker
+        );
+        if tx.exists(is_free).await? {
+            match set_lead(tx, &worker, Some(lead)).await {
+                // The lead is in the trash, or works under this thread.
+                Err(Error::Invalid(_)) => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(Some(worker))
+    }
+}
+
+/// A session's words are its host's owner's, so they never go into another person's thread.
+async fn worktree_thread(tx: &mut Tx<'_>, folder: &Folder) -> Result<ThreadId> {
+    let host = local_host(tx).await?;
+    let theirs = sql!(
+        "SELECT id FROM threads WHERE worktree_id = ? AND owner_id = ? ORDER BY trashed, seq",
+        folder.id,
+        host.owner_id
+    );
+    if let Some(thread) = tx.value(theirs).await? {
+        return Ok(thread);
+    }
+    let title = folder.branch.as_deref().unwrap_or(folder.path.name());
+    Birth {
+        title,
+        title_source: TitleSource::Branch,
+        owner: &host.owner_id,
+        host: &host.id,
+        worktree: Some(&folder.id),
+    }
+    .insert(tx)
+    .await
+}

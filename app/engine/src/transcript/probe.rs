@@ -1,0 +1,47 @@
+//! A look at both ends of a transcript: enough to tell where its session belongs.
+
+use std::io;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use crewdeck_model::Time;
+use crewdeck_model::history::Entry;
+use serde::{Deserialize, Serialize};
+
+use super::lines::{Lines, is_compressed};
+use super::reader::{Facts, Reader};
+
+const HEAD_BYTES: u64 = 64 << 20;
+const TAIL_BYTES: u64 = 256 << 10;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Probe {
+    /// With the folder and the branch that it is in now.
+    pub facts: Facts,
+    /// `None` while nothing has been said.
+    pub first: Option<Entry>,
+    pub last_at: Option<Time>,
+}
+
+pub fn probe(path: &Path) -> io::Result<Probe> {
+    let mut head = Reader { skips_tools: true, ..Reader::default() };
+    Lines::open(path, 0)?.each(|line| {
+        head.read(&line);
+        let has_enough = !head.entries.is_empty() || head.facts.parent.is_some() || line.end > HEAD_BYTES;
+        if has_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    let (mut facts, first) = (head.facts, head.entries.into_iter().next());
+    let mut tail = Reader { skips_tools: true, ..Reader::default() };
+    if !is_compressed(path) {
+        Lines::open(path, path.metadata()?.len().saturating_sub(TAIL_BYTES))?.each(|line| {
+            tail.read(&line);
+            ControlFlow::Continue(())
+        })?;
+    }
+    // A subagent counts where it began, and an inline one's folder is not its session's.
+    if facts.parent.is_none() && tail.facts.parent.is_none() {
+        facts.cwd = tail.facts.cwd.or(facts.cwd);
+        facts.branch = tail.facts.branch.or(facts.branch);
+    }
+    Ok(Probe { facts, last_at: tail.entries.iter().chain(&first).filter_map(|entry| entry.at).max(), first })
+}

@@ -1,0 +1,243 @@
+//! From lines to entries, and the cursor with which a later reading goes on.
+
+use std::io;
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+
+use crewdeck_model::Time;
+use crewdeck_model::history::{Agent, Entry, Kind, Place, Tool};
+use crewdeck_model::limits::{MESSAGE_CHARS, MESSAGE_ID_CHARS, TOOL_CHARS};
+use crewdeck_model::text::{abridged, counted, one_line};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::chain::Chain;
+use super::json::Lazy;
+use super::lines::{Line, Lines};
+use super::record::{Envelope, Record};
+
+/// A batch is one transaction, and other writers wait for it.
+const BATCH_ENTRIES: usize = 1_000;
+const BATCH_TEXT_BYTES: usize = 2 << 20;
+const BATCH_FILE_BYTES: u64 = 32 << 20;
+const TAIL_BYTES: usize = 512;
+
+/// Stored as JSON.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cursor {
+    pub offset: u64,
+    lines: u64,
+    /// The length and the digest of the bytes before the offset, which tell a file that was rewritten.
+    tail: (usize, String),
+    pub(super) chain: Chain,
+    /// What the last compaction boundary kept, until its summary comes.
+    pub(super) kept: Vec<Range<Place>>,
+    pub damage: Damage,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Damage {
+    pub lines: u64,
+    /// The number of the first.
+    pub first: u64,
+}
+
+impl Damage {
+    pub fn report(self) -> Option<String> {
+        let verb = if self.lines == 1 { "was" } else { "were" };
+        let lines = counted(self.lines, "damaged line");
+        (self.lines > 0).then(|| format!("{lines} {verb} skipped, starting at line {}", self.first))
+    }
+}
+
+/// What the lines that were read say of their session: the last word on each.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    pub agent: Option<Agent>,
+    /// What the agent calls the session.
+    pub id: Option<String>,
+    /// The session that it is a subagent of.
+    pub parent: Option<String>,
+    pub cwd: Option<String>,
+    pub branch: Option<String>,
+    /// A person's.
+    pub name: Option<String>,
+    /// The agent's.
+    pub title: Option<String>,
+    pub pr_urls: Vec<String>,
+    /// It began with `/clear`.
+    pub was_cleared: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Batch {
+    pub entries: Vec<Entry>,
+    pub facts: Facts,
+    pub cursor: Cursor,
+    pub at_end: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    pub cursor: Cursor,
+    pub facts: Facts,
+    /// For the caller to take.
+    pub entries: Vec<Entry>,
+    /// Tool calls and results then only take up their places.
+    pub skips_tools: bool,
+}
+
+/// Where an entry comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub id: Lazy<'a>,
+    pub timestamp: Lazy<'a>,
+}
+
+/// The next entries after `cursor`. `None` when the file no longer has what was read before.
+pub fn read_batch(path: &Path, cursor: Cursor) -> io::Result<Option<Batch>> {
+    let (start, (tail_length, tail_digest)) = (cursor.offset, cursor.tail.clone());
+    let mut lines = Lines::open(path, start.saturating_sub(tail_length as u64))?;
+    let tail = lines.take(tail_length)?;
+    if start > 0 && digest(&tail) != tail_digest {
+        return Ok(None);
+    }
+    let mut reader = Reader { cursor, ..Reader::default() };
+    reader.cursor.chain.is_partial = start > 0;
+    match reader.batch(lines, start, tail.clone())? {
+        Some(batch) => Ok(Some(batch)),
+        None => Reader::default().batch(Lines::open(path, 0)?, start, tail),
+    }
+}
+
+fn digest(bytes: &[u8]) -> String {
+    hex::encode(&Sha256::digest(bytes)[..8])
+}
+
+impl Reader {
+    /// Entries before `start` are read only for their links. `None` when the chain needs those.
+    fn batch(mut self, lines: Lines, start: u64, mut tail: Vec<u8>) -> io::Result<Option<Batch>> {
+        let mut text_bytes = 0;
+        let at_end = lines.each(|line| {
+            let known = self.entries.len();
+            self.skips_tools = line.end <= start;
+            if !self.read(&line) || line.end <= start {
+                self.entries.truncate(known);
+                return ControlFlow::Continue(());
+            }
+            match line.bytes {
+                Some(bytes) => tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]),
+                None => tail.clear(),
+            }
+            tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+            text_bytes += self.entries[known..].iter().map(|entry| entry.text.len()).sum::<usize>();
+            let is_full = self.entries.len() >= BATCH_ENTRIES
+                || text_bytes >= BATCH_TEXT_BYTES
+                || line.end - start >= BATCH_FILE_BYTES;
+            if is_full || self.cursor.chain.needs_past {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        })?;
+        let Self { cursor, facts, entries, .. } = self;
+        Ok((!cursor.chain.needs_past).then(|| Batch {
+            entries,
+            facts,
+            cursor: Cursor { tail: (tail.len(), digest(&tail)), chain: cursor.chain.shortened(), ..cursor },
+            at_end,
+        }))
+    }
+
+    /// False for a half-written last line, which waits.
+    pub fn read(&mut self, line: &Line<'_>) -> bool {
+        let is_sound = line.trimmed().is_some_and(|bytes| {
+            bytes.is_empty() || self.parse(bytes) || self.parse_oddity(&String::from_utf8_lossy(bytes))
+        });
+        if !is_sound && !line.is_whole {
+            return false;
+        }
+        let Cursor { offset, lines, damage, .. } = &mut self.cursor;
+        (*offset, *lines) = (line.end, *lines + u64::from(line.is_whole));
+        if !is_sound {
+            *damage = Damage {
+                lines: damage.lines + 1,
+                first: if damage.lines == 0 { *lines } else { damage.first },
+            };
+        }
+        true
+    }
+
+    fn parse(&mut self, line: &[u8]) -> bool {
+        let record = line.starts_with(b"{").then(|| serde_json::from_slice::<Record<'_>>(line));
+        let Some(Ok(record)) = record else { return false };
+        match &record.payload {
+            Some(payload) => self.codex(&record, payload),
+            None => self.claude(&record),
+        }
+        true
+    }
+
+    /// A stray byte spoils only its character, and a record of an unknown kind may have any shape.
+    fn parse_oddity(&mut self, line: &str) -> bool {
+        let is_unknown = |envelope: Envelope<'_>| !["user", "assistant"].contains(&envelope.kind.word());
+        self.parse(line.as_bytes())
+            || line.starts_with('{') && serde_json::from_str(line).is_ok_and(is_unknown)
+    }
+
+    pub fn say(&mut self, kind: Kind, source: Source<'_>, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() || kind == Kind::Compaction {
+            self.add(kind, source, abridged(text, MESSAGE_CHARS).into_owned(), None);
+        }
+    }
+
+    /// `describe` gives the text and the tool, if they are wanted.
+    pub fn use_tool(&mut self, kind: Kind, source: Source<'_>, describe: impl FnOnce() -> (String, Tool)) {
+        if self.skips_tools {
+            self.mark_rewind(kind, source);
+            self.cursor.chain.add(kind);
+        } else {
+            let (text, tool) = describe();
+            let name = tool.name.map(|name| one_line(&name, MESSAGE_ID_CHARS));
+            let tool = Tool { call_id: one_line(&tool.call_id, MESSAGE_ID_CHARS), name, ..tool };
+            self.add(kind, source, abridged(text.trim_end(), TOOL_CHARS).into_owned(), Some(tool));
+        }
+    }
+
+    pub fn mark_rewind(&mut self, next: Kind, source: Source<'_>) {
+        if self.cursor.chain.has_branched(next) {
+            self.push(Kind::Rewind, source, String::new(), None);
+        }
+    }
+
+    fn add(&mut self, kind: Kind, source: Source<'_>, text: String, tool: Option<Tool>) {
+        self.mark_rewind(kind, source);
+        self.push(kind, source, text, tool);
+    }
+
+    fn push(&mut self, kind: Kind, source: Source<'_>, text: String, tool: Option<Tool>) {
+        let kept = if kind == Kind::Compaction { std::mem::take(&mut self.cursor.kept) } else { Vec::new() };
+        let (place, parent) = self.cursor.chain.add(kind);
+        let source_id = Some(source.id.word()).filter(|id| (1..=MESSAGE_ID_CHARS).contains(&id.len()));
+        let at = chrono::DateTime::parse_from_rfc3339(source.timestamp.word()).ok().map(Time::from);
+        self.entries.push(Entry {
+            place,
+            kind,
+            parent,
+            source_id: source_id.map(str::to_owned),
+            text,
+            tool,
+            kept,
+            at,
+        });
+    }
+}
+
+/// Keeps the newest value of a fact that nearly every record repeats.
+pub(super) fn note(fact: &mut Option<String>, value: Lazy<'_>) {
+    if let Some(value) = value.text().filter(|value| fact.as_deref() != Some(value)) {
+        *fact = Some(value.into_owned());
+    }
+}

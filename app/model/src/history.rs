@@ -1,0 +1,98 @@
+//! The entries of a thread's history, whichever agent or person they come from.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+
+text_enum! {
+    pub enum Agent {
+        Claude = "claude",
+        Codex = "codex",
+    }
+}
+
+impl Agent {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+        }
+    }
+}
+
+text_enum! {
+    pub enum Kind {
+        User = "user",
+        Assistant = "assistant",
+        ToolCall = "tool_call",
+        ToolResult = "tool_result",
+        /// The agent replaced what came before by a summary, which is the text. It can be empty.
+        Compaction = "compaction",
+        /// The conversation goes on from this entry's parent.
+        Rewind = "rewind",
+        /// A notice or a reclaim.
+        Activity = "activity",
+    }
+}
+
+impl Kind {
+    pub fn is_turn(self) -> bool {
+        matches!(self, Self::User | Self::Assistant)
+    }
+}
+
+/// An entry's number in its session, from 1. Place 0 is the start.
+pub type Place = u32;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub place: Place,
+    pub kind: Kind,
+    /// The entry that it follows.
+    pub parent: Place,
+    /// What the transcript calls the record that it came from.
+    pub source_id: Option<String>,
+    pub text: String,
+    pub tool: Option<Tool>,
+    /// Of a compaction: earlier entries that its summary does not cover.
+    pub kept: Vec<Range<Place>>,
+    pub at: Option<Time>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    pub call_id: String,
+    /// Of a call.
+    pub name: Option<String>,
+    /// Of a result.
+    pub failed: bool,
+}
+
+/// The places that are no longer part of the conversation, oldest first. `rewinds` are each marker's
+/// place and parent, in order. A rewind can return to a branch that an earlier one left.
+pub fn withdrawn(rewinds: &[(Place, Place)]) -> Vec<Range<Place>> {
+    let (mut ranges, mut reached) = (Vec::new(), Place::MAX);
+    for &(place, parent) in rewinds.iter().rev() {
+        if place <= reached {
+            ranges.push(parent + 1..place);
+            reached = parent;
+        }
+    }
+    ranges.reverse();
+    ranges
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_rewinds_on_the_live_branch_withdraw_entries() {
+        assert_eq!(withdrawn(&[(5, 2), (9, 7)]), [3..5, 8..9]);
+        assert_eq!(withdrawn(&[(3, 1), (7, 5), (9, 0), (12, 10)]), [1..9, 11..12]);
+        // Back to the branch that the first one left.
+        assert_eq!(withdrawn(&[(5, 2), (8, 4), (12, 10)]), [5..8, 11..12]);
+    }
+}

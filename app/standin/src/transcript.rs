@@ -1,0 +1,110 @@
+//! Transcripts in Claude Code's format, written a record at a time.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone)]
+pub struct Transcript {
+    pub file: PathBuf,
+    pub id: String,
+    pub cwd: PathBuf,
+    pub branch: String,
+    /// The next record's time.
+    pub clock: DateTime<Utc>,
+    /// The next record's parent. Set it to an earlier value to rewind.
+    pub tip: Option<String>,
+    records: usize,
+    unsaved: String,
+}
+
+impl Transcript {
+    /// A session that began an hour ago, to be saved where Claude Code would save it under `home`.
+    pub fn new(home: &Path, cwd: &Path, id: &str) -> Self {
+        let slug = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        Self {
+            file: home.join(".claude/projects").join(slug).join(format!("{id}.jsonl")),
+            id: id.into(),
+            cwd: cwd.into(),
+            branch: "main".into(),
+            clock: Utc::now() - TimeDelta::hours(1),
+            tip: None,
+            records: 0,
+            unsaved: String::new(),
+        }
+    }
+
+    pub fn user(&mut self, text: &str) -> &mut Self {
+        self.linked(json!({ "type": "user", "message": { "role": "user", "content": text } }))
+    }
+
+    pub fn assistant(&mut self, text: &str) -> &mut Self {
+        self.block("assistant", json!({ "type": "text", "text": text }))
+    }
+
+    pub fn call(&mut self, id: &str, tool: &str, input: Value) -> &mut Self {
+        self.block("assistant", json!({ "type": "tool_use", "id": id, "name": tool, "input": input }))
+    }
+
+    pub fn result(&mut self, id: &str, output: &str, failed: bool) -> &mut Self {
+        self.block(
+            "user",
+            json!({ "type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed }),
+        )
+    }
+
+    /// A shell command and what it printed.
+    pub fn run(&mut self, command: &str, output: &str, failed: bool) -> &mut Self {
+        let id = format!("toolu_{}", self.records);
+        self.call(&id, "Bash", json!({ "command": command })).result(&id, output, failed)
+    }
+
+    /// It keeps the last record outside the summary.
+    pub fn compact(&mut self, summary: &str) -> &mut Self {
+        let last = self.tip.take();
+        let kept = json!({ "preservedMessages": { "uuids": Vec::from_iter(&last) } });
+        self.linked(json!({ "type": "system", "subtype": "compact_boundary", "logicalParentUuid": last, "compactMetadata": kept }))
+            .linked(json!({ "type": "user", "isCompactSummary": true, "message": { "role": "user", "content": summary } }))
+    }
+
+    pub fn block(&mut self, role: &str, block: Value) -> &mut Self {
+        self.linked(json!({ "type": role, "message": { "role": role, "content": [block] } }))
+    }
+
+    /// Adds the fields that every linked record has, unless it sets them itself.
+    pub fn linked(&mut self, mut record: Value) -> &mut Self {
+        self.records += 1;
+        self.clock += TimeDelta::milliseconds(100);
+        let id = format!("{}-{:012}", self.id, self.records);
+        for (name, value) in [
+            ("parentUuid", json!(self.tip.replace(id.clone()))),
+            ("uuid", json!(id)),
+            ("isSidechain", json!(false)),
+            ("timestamp", json!(self.clock)),
+            ("sessionId", json!(self.id)),
+            ("cwd", json!(self.cwd.to_string_lossy())),
+            ("gitBranch", json!(self.branch)),
+        ] {
+            if record.get(name).is_none() {
+                record[name] = value;
+            }
+        }
+        self.line(&format!("{record}\n"))
+    }
+
+    /// Exactly this text.
+    pub fn line(&mut self, text: &str) -> &mut Self {
+        self.unsaved += text;
+        self
+    }
+
+    /// Appends what is new to its file.
+    pub fn save(&mut self) -> io::Result<()> {
+        fs::create_dir_all(self.file.parent().unwrap_or(&self.file))?;
+        let text = std::mem::take(&mut self.unsaved);
+        OpenOptions::new().create(true).append(true).open(&self.file)?.write_all(text.as_bytes())
+    }
+}

@@ -1,0 +1,136 @@
+//! The preview of a thread's brief.
+
+use axum::extract::Path;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use crewdeck_engine::Error;
+use crewdeck_model::brief::{Brief, DEFAULT_CHARS, DEFAULT_TURNS, FEWEST_CHARS, LeftOut, Mode, Request};
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::limits::BRIEF_CHARS;
+use crewdeck_model::text::{counted, number, quoted};
+use leptos::prelude::*;
+use leptos::server_fn::ServerFn;
+use serde::Deserialize;
+
+use crate::actions::history::PreviewBrief;
+use crate::parts::forms::{button, field, hidden};
+use crate::parts::{callout, card, hint, icon, link_to, meter};
+use crate::site::{Visit, status_of};
+
+/// As the form and the address have it. An empty field takes its default.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct BriefChoice {
+    pub mode: String,
+    pub turns: String,
+    pub max_chars: String,
+}
+
+impl BriefChoice {
+    pub fn request(&self) -> Result<Request, Error> {
+        fn parse<T: std::str::FromStr>(text: &str, what: &str) -> Result<Option<T>, Error> {
+            let refusal = |_| Error::Invalid(format!("{} is not {what}.", quoted(text, 40)));
+            Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse).transpose().map_err(refusal)
+        }
+        Ok(Request {
+            mode: parse(&self.mode, "a brief's mode")?,
+            turns: parse(&self.turns, "a number of turns")?,
+            max_chars: parse(&self.max_chars, "a number of characters")?,
+            resume: false,
+        })
+    }
+
+    pub fn link(&self, path: &str) -> String {
+        link_to(path, &[("mode", &self.mode), ("turns", &self.turns), ("max_chars", &self.max_chars)])
+    }
+}
+
+pub async fn brief_as_file(visit: Visit, Path(id): Path<ThreadId>) -> Response {
+    let brief =
+        async { visit.site.engine.brief(&visit.caller, &id, visit.query::<BriefChoice>()?.request()?).await };
+    match brief.await {
+        Ok(brief) => {
+            ([(header::CONTENT_DISPOSITION, format!("attachment; filename=\"brief-{id}.txt\""))], brief.text)
+                .into_response()
+        }
+        Err(error) => visit.site.problem_page(status_of(&error), &error.report()),
+    }
+}
+
+pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief) -> AnyView {
+    let (chars, most) = (brief.text.chars().count() as u64, brief.max_chars as u64);
+    let stale = view! { <b>"The summary is over an hour old."</b> " It may describe code that has since changed; the brief says so." };
+    let text = (!brief.text.is_empty()).then(|| view! {
+        <pre class="brief-text" id="brief-text" tabindex="0" role="region" aria-label="The brief’s text">{brief.text.clone()}</pre>
+        <div class="cluster">
+            <button type="button" class="button" data-copy="brief-text">{icon("copy")} "Copy"</button>
+            <a href=choice.link(&format!("/threads/{id}/brief.txt"))>"Download"</a>
+        </div>
+    });
+    let body = view! {
+        <div class="card-body">
+            {options(id, choice, brief.mode)}
+            <div class="brief-size" id="brief-size">
+                <p class="cluster">
+                    <span><b>{number(chars)}</b> {format!(" of {} characters", number(most))}</span>
+                    <span class="muted push">{contents(&brief)}</span>
+                </p>
+                {meter(chars, most, "Size against the cap")}
+                <p class="muted">{left_out(&brief)}</p>
+            </div>
+            {brief.stale_summary.then(|| callout("warn", "clock", stale))}
+            {text}
+        </div>
+    };
+    card("brief", "Brief", hint("What a second agent would be told"), body)
+}
+
+fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> AnyView {
+    let mode = |word: &&'static str| view! { <label><input type="radio" name="mode" value=*word checked={*word == chosen.as_str()} /> {*word}</label> };
+    let count = |name: &'static str, value: &str, default: String, fewest: usize| {
+        view! { <input class="input" type="number" name=name value=value.to_owned() placeholder=default min=fewest max=BRIEF_CHARS /> }.into_any()
+    };
+    let default_turns = if chosen == Mode::Full { "all".into() } else { DEFAULT_TURNS.to_string() };
+    view! {
+        <form method="post" action=PreviewBrief::PATH class="brief-options" data-submit-on-change>
+            <fieldset>
+                <legend class="visually-hidden">"Mode"</legend>
+                {hidden(&[("thread", id.as_str())])}
+                <div class="segmented">{Mode::WORDS.iter().map(mode).collect_view()}</div>
+            </fieldset>
+            {field("Turns", count("turns", &choice.turns, default_turns, 1))}
+            {field("Size cap, characters", count("max_chars", &choice.max_chars, DEFAULT_CHARS.to_string(), FEWEST_CHARS))}
+            {button("", None, "Preview")}
+        </form>
+    }
+    .into_any()
+}
+
+fn contents(brief: &Brief) -> String {
+    let turns = counted(brief.turns as u64, "turn");
+    match (brief.has_summary, brief.turns) {
+        (true, 0) => "the summary".into(),
+        (true, _) => format!("the summary and {turns}"),
+        (false, _) => turns,
+    }
+}
+
+fn left_out(brief: &Brief) -> String {
+    if brief.mode == Mode::None {
+        return "Nothing is sent.".into();
+    }
+    let LeftOut { summarized, by_mode, by_turn_cap, by_size_cap, cut, secrets } = brief.left_out;
+    let counts = [
+        (summarized, "turn", "that the summary covers"),
+        (by_mode, "later turn", "by this mode"),
+        (by_turn_cap, "older turn", "over the turn cap"),
+        (by_size_cap, "older turn", "over the size cap"),
+        (cut, "character", "cut from the middle, to fit"),
+        (secrets, "secret", "masked"),
+    ];
+    let counts = counts
+        .iter()
+        .filter(|(n, ..)| *n > 0)
+        .map(|(n, noun, why)| format!("{} {why}; ", counted(*n as u64, noun)));
+    format!("Left out: {}tool calls, thinking and rewound turns.", counts.collect::<String>())
+}

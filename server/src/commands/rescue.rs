@@ -1,0 +1,143 @@
+//! `crewdeck rescue`: a second agent, started on a task and a brief.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use crewdeck_engine::Environment;
+use crewdeck_engine::host::{host_path, local_path};
+use crewdeck_engine::transcript::{self, Folders};
+use crewdeck_model::Time;
+use crewdeck_model::brief::{Mode, Request};
+use crewdeck_model::history::Agent;
+use crewdeck_model::path::HostPath;
+use crewdeck_model::text::{counted, number};
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncWriteExt;
+
+use super::brief;
+use super::child::{catch_signals, exit_code, spawn, supervise};
+use crate::cli::RescueFlags;
+use crate::config::{self, Sources, UsageError};
+
+const NO_TASK: &str = "Go on from where that conversation stopped. Do not repeat what failed there.";
+
+pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
+    let env = Environment::of_this_process();
+    let RescueFlags {
+        session_context_mode: mode,
+        session_turns: turns,
+        session_max_chars: max_chars,
+        resume,
+        ..
+    } = flags;
+    let budget = brief::checked(Request { mode, turns, max_chars, resume })?;
+    let is_briefed =
+        (flags.session_context || mode.is_some() || flags.session_file.is_some()) && mode != Some(Mode::None);
+    let task = flags.task.join(" ");
+    if task.trim().is_empty() && !is_briefed {
+        return Err(UsageError(
+            "Say what the agent should do, or add --session-context to hand it this folder's session.".into(),
+        )
+        .into());
+    }
+    let (folder, rescues) = (host_path(&std::env::current_dir()?), Rescues::load(&env)?);
+    let last = resume.then(|| rescues.last(&folder, flags.agent)).transpose()?;
+    let agent = last.map(|last| last.agent).or(flags.agent).unwrap_or(Agent::Codex);
+
+    let mut prompt = if task.trim().is_empty() { NO_TASK.to_owned() } else { task };
+    if is_briefed {
+        let brief = brief::make(&env, flags.session_file, None, budget).await?;
+        let (turns, chars) = (counted(brief.turns as u64, "turn"), number(brief.text.chars().count() as u64));
+        let summary = if brief.has_summary { "a summary and " } else { "" };
+        eprintln!("crewdeck: handing {} a brief of {summary}{turns}, in {chars} characters.", agent.name());
+        prompt = format!("{}\n{prompt}", brief.text);
+    } else if mode.is_none() && (turns.is_some() || max_chars.is_some()) {
+        eprintln!("warning: no brief is sent without --session-context.");
+    }
+
+    let mut session = last.and_then(|last| last.session.clone());
+    let mut command = env.command(agent.as_str());
+    match (agent, &session) {
+        (Agent::Codex, None) if !resume => command.args(["exec", "-"]),
+        (Agent::Codex, session) => {
+            command.args(["exec", "resume", session.as_deref().unwrap_or("--last"), "-"])
+        }
+        (Agent::Claude, Some(session)) => command.args(["-p", "--resume", session]),
+        (Agent::Claude, None) => {
+            command.args(["-p", "--session-id", session.insert(uuid::Uuid::new_v4().to_string())])
+        }
+    };
+    let (began, signals) = (Utc::now(), catch_signals().await?);
+    let mut child = spawn(command.stdin(Stdio::piped()))?;
+    let mut input = child.stdin.take().context("The agent has no standard input.")?;
+    let text = prompt.clone();
+    // An agent that stops reading says why itself.
+    tokio::spawn(async move { input.write_all(text.as_bytes()).await });
+    let status = supervise(child, signals).await?;
+
+    if !resume {
+        let written = written_session(&env, agent, began, &prompt);
+        if written.is_some() || status.success() {
+            rescues.add(Rescue { folder, agent, session: session.or(written) })?;
+        }
+    }
+    Ok(exit_code(status))
+}
+
+/// Codex chooses its own ids, so its session is known by the prompt that it opens with.
+fn written_session(env: &Environment, agent: Agent, since: Time, prompt: &str) -> Option<String> {
+    Folders::new(env).list(Some(since)).into_iter().filter(|file| file.agent == agent).find_map(|file| {
+        let probe = transcript::probe(&local_path(&file.path)).ok()?;
+        file.own_id(&probe.facts).filter(|_| probe.first.is_some_and(|first| first.text == prompt.trim()))
+    })
+}
+
+#[derive(Serialize, Deserialize)]
+struct Rescue {
+    folder: HostPath,
+    agent: Agent,
+    /// `None` when Codex wrote no transcript that could be found.
+    session: Option<String>,
+}
+
+/// The rescues that were started on this machine, oldest first: one JSON line each, in the data folder.
+pub struct Rescues {
+    file: PathBuf,
+    all: Vec<Rescue>,
+}
+
+impl Rescues {
+    pub fn load(env: &Environment) -> Result<Self> {
+        let file = config::data_dir(None, &Sources::with_file(env, None)?)?.join("rescues.jsonl");
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        Ok(Self { all: text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(), file })
+    }
+
+    pub fn has(&self, session: Option<String>) -> bool {
+        session.is_some() && self.all.iter().any(|rescue| rescue.session == session)
+    }
+
+    fn last(&self, folder: &HostPath, agent: Option<Agent>) -> Result<&Rescue> {
+        let is_meant =
+            |rescue: &&Rescue| rescue.folder == *folder && agent.is_none_or(|agent| agent == rescue.agent);
+        let last = self.all.iter().rfind(is_meant);
+        last.with_context(|| {
+            format!("There is no rescue to resume in {folder}. Leave out --resume to start one.")
+        })
+    }
+
+    fn add(&self, rescue: Rescue) -> Result<()> {
+        let append = || {
+            self.file.parent().map_or(Ok(()), config::create_private_folder)?;
+            let line = serde_json::to_string(&rescue)? + "\n";
+            fs::OpenOptions::new().create(true).append(true).open(&self.file)?.write_all(line.as_bytes())
+        };
+        append().with_context(|| {
+            format!("{} cannot be written, so this rescue cannot be resumed.", self.file.display())
+        })
+    }
+}
