@@ -53,11 +53,13 @@ ALTER TABLE history ADD COLUMN tool TEXT;
 ALTER TABLE history ADD COLUMN failed BIGINT NOT NULL DEFAULT 0;
 -- JSON: the places that a compaction's summary does not cover.
 ALTER TABLE history ADD COLUMN kept TEXT;
+-- Its length, less any brief that it opens with.
 ALTER TABLE history ADD COLUMN chars BIGINT NOT NULL DEFAULT 0;
--- Derived from the session's rewind markers. Nothing else in a row ever changes.
+-- Derived from the session's rewind markers. What a row says never changes, nor its order.
 ALTER TABLE history ADD COLUMN withdrawn BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX history_by_session ON history (session_id, kind, place);
-CREATE INDEX history_outline ON history (thread_id, kind, withdrawn, seq, session_id, place, chars);
+CREATE INDEX history_outline ON history (thread_id, kind, withdrawn, seq, session_id, place, chars, created_at);
+CREATE INDEX history_by_source ON history (thread_id, source_id);
 
 -- The distinct words of a thread's turns, in lower case, in pieces. Search reads these, not the turns.
 CREATE TABLE history_words (

@@ -37,7 +37,8 @@ for (const [look, options] of Object.entries({
         "/threads/none",
         "/worktrees",
         "/inbox",
-        "/settings",
+        "/privacy",
+        ...["", "/people", "/access", "/usage", "/audit"].map((tab) => `/settings${tab}`),
       ]) {
         await openLive(page, deck.origin + path);
         await page

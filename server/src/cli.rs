@@ -27,12 +27,14 @@ pub struct Cli {
 pub enum Command {
     /// Serve the dashboard, and print a link that signs you in
     #[command(after_help = OTHER_SOURCES)]
-    Serve(ServeFlags),
+    Serve(Box<ServeFlags>),
     /// Serve a sample crew from a temporary folder, with a built-in stand-in for GitHub
     Demo(ListenFlags),
     /// Make API tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Print a link that signs a person in once, for when they are locked out
+    SignInLink(SignInLinkFlags),
     /// Run a command while its thread counts as running, so that its worktree stays
     Run(RunFlags),
     /// Print a brief of an agent's session, for handing to another agent
@@ -74,6 +76,38 @@ pub struct ServeFlags {
     /// Turns on /webhooks/github. Prefer the variable or the file: others can see a command line
     #[arg(long, value_name = "SECRET")]
     pub webhook_secret: Option<String>,
+    /// The header in which your proxy gives a visitor's country [default: none, so everyone is asked]
+    #[arg(long, value_name = "NAME")]
+    pub country_header: Option<String>,
+    /// One more country whose people are asked before they are measured, such as CH; repeat it for more
+    #[arg(long, value_name = "CODE")]
+    pub ask_country: Vec<String>,
+    #[command(flatten)]
+    pub oauth: OAuthFlags,
+}
+
+#[derive(Args)]
+pub struct OAuthFlags {
+    /// Turns on signing in with GitHub: the id of your OAuth app
+    #[arg(long, value_name = "ID")]
+    pub github_client_id: Option<String>,
+    /// That app's secret. Prefer the variable or the file
+    #[arg(long, value_name = "SECRET")]
+    pub github_client_secret: Option<String>,
+    /// Who may sign in that way: org:NAME, team:ORG/SLUG or user:LOGIN; repeat it for more
+    #[arg(long, value_name = "WHO")]
+    pub github_allow: Vec<String>,
+    /// Where that app is registered [default: https://github.com]
+    #[arg(long, value_name = "URL")]
+    pub github_sign_in_url: Option<String>,
+}
+
+#[derive(Args)]
+pub struct SignInLinkFlags {
+    /// Whom it signs in [default: the first admin]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub store: StoreFlags,
 }
 
 #[derive(Args)]

@@ -19,12 +19,18 @@ const FILE: &str = "server.json";
 pub struct Address {
     pub url: String,
     pub token: String,
+    /// Where people reach it, if that is elsewhere.
+    pub public_url: Option<String>,
 }
 
 /// A running server's address in its data folder, private to the user. It goes when this is dropped.
 pub struct Published(PathBuf);
 
 impl Address {
+    pub fn read(data_dir: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(data_dir.join(FILE)).ok()?).ok()
+    }
+
     pub fn publish(&self, data_dir: &Path) -> Result<Published> {
         let path = data_dir.join(FILE);
         let write = || {
@@ -63,14 +69,13 @@ impl Client {
         let address = match env.get("CREWDECK_URL") {
             Some(url) => Address {
                 url: url.into(),
+                public_url: None,
                 token: token.context(
                     "CREWDECK_URL is set, but CREWDECK_TOKEN is not. Make one with `crewdeck token create`.",
                 )?,
             },
             None => {
-                let local: Option<Address> =
-                    fs::read(data_dir.join(FILE)).ok().and_then(|text| serde_json::from_slice(&text).ok());
-                let local = local.with_context(|| format!("No Crewdeck is serving {}. Start one, name its folder with --data-dir, or set CREWDECK_URL and CREWDECK_TOKEN.", data_dir.display()))?;
+                let local = Address::read(data_dir).with_context(|| format!("No Crewdeck is serving {}. Start one, name its folder with --data-dir, or set CREWDECK_URL and CREWDECK_TOKEN.", data_dir.display()))?;
                 Address { token: token.unwrap_or(local.token), ..local }
             }
         };

@@ -30,10 +30,11 @@ async fn main() -> ExitCode {
         .init();
 
     let done = |()| ExitCode::SUCCESS;
-    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
-        Command::Serve(flags) => commands::serve(flags).await.map(done),
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve.into())) {
+        Command::Serve(flags) => commands::serve(*flags).await.map(done),
         Command::Demo(flags) => commands::demo(flags).await.map(done),
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
+        Command::SignInLink(flags) => commands::sign_in_link(flags).await.map(done),
         Command::Run(flags) => commands::run(flags).await,
         Command::Brief(flags) => commands::brief(flags).await.map(done),
         Command::Rescue(flags) => commands::rescue(flags).await,

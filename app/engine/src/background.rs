@@ -13,6 +13,7 @@ impl Engine {
         tokio::join!(
             self.keep_refreshing(),
             self.keep_following(),
+            self.after_each_change("dropping old usage events", || self.drop_old_usage()),
             self.after_each_change("posting to the chat webhook", || self.deliver_to_chat()),
             self.after_each_change("inspecting worktrees", || self.inspect_worktrees()),
             self.after_each_change("reclaiming a selection", || self.reclaim_queued()),

@@ -4,9 +4,11 @@
 #[macro_use]
 mod store;
 
+pub mod audit;
 mod background;
 pub mod board;
 mod clock;
+mod consent;
 mod environment;
 mod error;
 pub mod github;
@@ -24,6 +26,7 @@ pub mod repos;
 pub mod sessions;
 pub mod threads;
 pub mod transcript;
+pub mod usage;
 pub mod watch;
 pub mod worktrees;
 
@@ -37,6 +40,7 @@ pub use self::clock::Clock;
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
 pub use self::http::http_client;
+pub use self::ids::new_secret;
 pub use self::page::{Page, PageRequest};
 pub use self::people::Caller;
 pub use self::store::Database;

@@ -8,6 +8,7 @@ use crewdeck_model::person::Need;
 use crewdeck_model::repo::{RepoRef, RepoRules, RepoSource};
 use crewdeck_model::text::{one_line, quoted};
 
+use crate::audit::{self, Topic};
 use crate::people::local_host;
 use crate::store::{Db, Json, Tx};
 use crate::{Caller, Engine, Error, Result};
@@ -83,6 +84,8 @@ impl Engine {
         }
         let mut tx = self.write().await?;
         add_path(&mut tx, &resolved, RepoSource::Settings).await?;
+        audit::record(&mut tx, Some(&caller.id), Topic::Settings, format!("added the repository {resolved}"))
+            .await?;
         tx.commit().await?;
         self.discover().await.map(drop)
     }
@@ -101,6 +104,7 @@ impl Engine {
                 quoted(path.as_str(), 200)
             )));
         }
+        audit::record(&mut tx, Some(&caller.id), Topic::Settings, format!("stopped scanning {path}")).await?;
         tx.commit().await?;
         self.discover().await.map(drop)
     }
@@ -159,7 +163,8 @@ impl Engine {
         }
         tx.run(sql!("UPDATE prs SET due_at = ? WHERE repo_key = ? AND state = 'open'", tx.now, repo.key()))
             .await?;
-        tx.announce();
+        audit::record(&mut tx, Some(&caller.id), Topic::Settings, format!("set the rules of {}", repo.key()))
+            .await?;
         tx.commit().await
     }
 

@@ -40,6 +40,7 @@ macro_rules! ids {
 ids! {
     DeedId = "d",
     HostId = "h",
+    InvitationId = "i",
     MessageId = "m",
     NoticeId = "n",
     PersonId = "u",

@@ -5,6 +5,7 @@ mod text_enum;
 
 pub mod board;
 pub mod brief;
+pub mod consent;
 pub mod history;
 pub mod id;
 pub mod limits;
@@ -16,6 +17,7 @@ pub mod reclaim;
 pub mod repo;
 pub mod text;
 pub mod thread;
+pub mod usage;
 pub mod watch;
 pub mod worktree;
 

@@ -21,3 +21,5 @@ pub const MESSAGES_PER_POST: usize = 10_000;
 pub const TOOL_CHARS: usize = 4_000;
 pub const TRANSCRIPT_LINE_BYTES: usize = 32 << 20;
 pub const BRIEF_CHARS: usize = 10_000_000;
+pub const TOKENS_PER_PERSON: i64 = 1_000;
+pub const EVENTS_PER_DAY: i64 = 10_000;

@@ -18,7 +18,14 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
 /// `text` with its lines and tabs, but no other character that moves the cursor or hides text.
 pub fn visible(text: &str) -> String {
     let shown = |c: &char| !is_hidden(*c) && (!c.is_control() || matches!(c, '\n' | '\t'));
-    text.chars().filter(shown).collect()
+    let mut pieces = text.split("\u{1b}[");
+    let first = pieces.next();
+    // A terminal's colour code is numbers up to a letter.
+    let rest = pieces.map(|piece| {
+        let code_end = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        code_end.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(piece)
+    });
+    first.into_iter().chain(rest).flat_map(str::chars).filter(shown).collect()
 }
 
 /// `text` in at most `max_chars`. What is too long loses its middle, and `mark` says how much.

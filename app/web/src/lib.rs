@@ -20,4 +20,4 @@ mod shell;
 mod site;
 
 #[cfg(feature = "ssr")]
-pub use self::site::{Site, local_path};
+pub use self::site::{SessionId, Site, accepts_html, action_paths, local_path, status_code};

@@ -12,6 +12,16 @@ pub struct Done {
     pub message: Option<String>,
     /// The element to come back to after a reload.
     pub anchor: Option<String>,
+    /// To show once, on a page of its own. Its form has `data-leaves-page`.
+    pub secret: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Secret {
+    pub title: String,
+    /// A token, or the path of a link.
+    pub text: String,
+    pub advice: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

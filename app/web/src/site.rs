@@ -2,12 +2,13 @@
 
 use axum::Router;
 use axum::extract::FromRequestParts;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use axum::routing::{get, post};
 use crewdeck_engine::overview::Overview;
 use crewdeck_engine::{Caller, Engine, Error};
+use crewdeck_model::consent::{Signals, Verdict};
 use crewdeck_model::person::Need;
 use serde::de::DeserializeOwned;
 
@@ -21,10 +22,25 @@ pub struct Site {
     /// False in a build without the wasm target.
     pub has_browser_code: bool,
     pub is_demo: bool,
+    pub has_github_sign_in: bool,
+    pub public_origin: Option<String>,
+    /// The name of the cookie that holds the gate's verdict.
+    pub consent_cookie: String,
 }
 
+/// In a request's extensions, when it came with a browser's session.
+#[derive(Clone)]
+pub struct SessionId(pub String);
+
 impl Site {
-    /// Every page and server function. The server puts each request's [`Caller`] into its extensions.
+    /// Where the sender of this request reaches the server, for links that leave the page.
+    pub fn origin(&self, headers: &HeaderMap) -> String {
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
+        self.public_origin.clone().unwrap_or(format!("http://{host}"))
+    }
+
+    /// Every page and server function. The server puts each request's [`Caller`] and [`Signals`] into
+    /// its extensions.
     pub fn routes(&self) -> Router {
         Router::new()
             .route("/", get(pages::board))
@@ -35,6 +51,11 @@ impl Site {
             .route("/worktrees/reclaim", get(pages::reclaim_preview))
             .route("/inbox", get(pages::inbox))
             .route("/settings", get(pages::settings))
+            .route("/settings/people", get(pages::people))
+            .route("/settings/access", get(pages::access))
+            .route("/settings/usage", get(pages::usage))
+            .route("/settings/audit", get(pages::audit))
+            .route("/privacy", get(pages::privacy))
             .route("/actions/{name}", post(actions::call))
             .with_state(self.clone())
     }
@@ -46,11 +67,26 @@ pub fn local_path(text: &str) -> Option<&str> {
     (plain && text.starts_with('/') && !text.starts_with("//")).then_some(text)
 }
 
+pub fn accepts_html(headers: &HeaderMap) -> bool {
+    headers
+        .get(header::ACCEPT)
+        .and_then(|accept| accept.to_str().ok())
+        .is_some_and(|accept| accept.contains("text/html"))
+}
+
+/// The path of every server function.
+pub fn action_paths() -> impl Iterator<Item = &'static str> {
+    leptos::server_fn::axum::server_fn_paths().map(|(path, _)| path)
+}
+
 /// One signed-in request for a page.
 pub(crate) struct Visit {
     pub site: Site,
     pub caller: Caller,
     pub overview: Overview,
+    pub signals: Signals,
+    pub consent: Verdict,
+    pub session: Option<SessionId>,
     query: String,
 }
 
@@ -64,8 +100,12 @@ impl FromRequestParts<Site> for Visit {
             .overview(&caller)
             .await
             .map_err(|error| site.problem_page(status_of(&error), &error.report()))?;
+        let signals = parts.extensions.get().copied().unwrap_or_default();
         Ok(Self {
             site: site.clone(),
+            signals,
+            consent: site.engine.verdict(&caller, signals),
+            session: parts.extensions.get().cloned(),
             caller,
             overview,
             query: parts.uri.query().unwrap_or_default().to_owned(),
@@ -89,7 +129,11 @@ impl Visit {
 }
 
 pub(crate) fn status_of(error: &Error) -> StatusCode {
-    StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    status_code(error.status())
+}
+
+pub fn status_code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 #[cfg(test)]

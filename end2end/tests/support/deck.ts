@@ -58,7 +58,7 @@ export class Deck {
   }
 
   /** On the same port as before, if it ran before. */
-  async serve(): Promise<void> {
+  async serve(...more: string[]): Promise<void> {
     const listen = this.origin ? new URL(this.origin).host : "127.0.0.1:0";
     const args = [
       "--repo",
@@ -70,7 +70,7 @@ export class Deck {
       "--refresh-every",
       "1s",
     ];
-    await this.launch(["serve", ...args]);
+    await this.launch(["serve", ...args, ...more]);
   }
 
   async launch(args: string[]): Promise<void> {

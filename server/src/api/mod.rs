@@ -2,15 +2,18 @@
 
 mod briefs;
 mod extract;
+mod me;
 mod messages;
 mod notices;
+mod people;
 mod refresh;
 mod threads;
 mod worktrees;
 
 use axum::routing::get;
-use axum::{Json, Router};
-use crewdeck_engine::{Engine, Page};
+use axum::{Extension, Json, Router};
+use crewdeck_engine::Page;
+use crewdeck_web::Site;
 use serde::Serialize;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{ObjectBuilder, Type};
@@ -19,6 +22,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::briefs::Brief;
+pub use self::extract::Body;
 use crate::http::Problem;
 
 type Answer<T> = Result<Json<T>, Problem>;
@@ -27,7 +31,7 @@ type Answer<T> = Result<Json<T>, Problem>;
 #[openapi(info(title = "Crewdeck", description = "Ids are opaque strings, and times are RFC 3339 in UTC."), security(("token" = [])))]
 struct Document;
 
-pub fn routes(engine: &Engine) -> Router {
+pub fn routes(site: &Site) -> Router {
     let v1 = OpenApiRouter::new()
         .routes(routes!(threads::list_threads, threads::create_thread))
         .routes(routes!(threads::get_thread, threads::change_thread, threads::trash_thread))
@@ -42,6 +46,13 @@ pub fn routes(engine: &Engine) -> Router {
         .routes(routes!(worktrees::free_build_output))
         .routes(routes!(worktrees::unlock))
         .routes(routes!(worktrees::forget))
+        .routes(routes!(me::get_consent, me::put_consent))
+        .routes(routes!(me::get_me, me::change_me))
+        .routes(routes!(me::export))
+        .routes(routes!(people::list_people))
+        .routes(routes!(people::change_person, people::remove_person))
+        .routes(routes!(people::invite))
+        .routes(routes!(people::list_audit))
         .routes(routes!(refresh::refresh));
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", v1).split_for_parts();
@@ -49,7 +60,10 @@ pub fn routes(engine: &Engine) -> Router {
         .components
         .get_or_insert_default()
         .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-    router.route("/api/v1/openapi.json", get(async move || Json(document))).with_state(engine.clone())
+    router
+        .route("/api/v1/openapi.json", get(async move || Json(document)))
+        .layer(Extension(site.clone()))
+        .with_state(site.engine.clone())
 }
 
 #[derive(Serialize, ToSchema)]

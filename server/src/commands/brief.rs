@@ -1,15 +1,15 @@
 //! `crewdeck brief`: a brief straight from a transcript, with no server.
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use crewdeck_engine::Environment;
-use crewdeck_engine::host::{LocalHost, local_path, locate};
-use crewdeck_engine::transcript::{self, Folders};
+use crewdeck_engine::host::{LocalHost, Location, local_path, locate, whereabouts};
+use crewdeck_engine::transcript::{self, Folders, SessionFile};
 use crewdeck_model::brief::{Brief, Budget, Request};
+use crewdeck_model::text;
 
-use super::rescue::Rescues;
 use crate::api;
 use crate::cli::BriefFlags;
 use crate::config::UsageError;
@@ -17,7 +17,7 @@ use crate::config::UsageError;
 pub async fn brief(flags: BriefFlags) -> Result<()> {
     let BriefFlags { file, mode, turns, max_chars, resume, cwd, json, .. } = flags;
     let budget = checked(Request { mode, turns, max_chars, resume })?;
-    let brief = make(&Environment::of_this_process(), file, cwd, budget).await?;
+    let brief = make(&Environment::of_this_process(), file, cwd, budget, None).await?;
     let text = if json { serde_json::to_string(&api::Brief::from(brief))? + "\n" } else { brief.text };
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -29,12 +29,14 @@ pub fn checked(request: Request) -> Result<Budget, UsageError> {
     request.checked().map_err(|error| UsageError(error.to_string()))
 }
 
-/// Of `file`, or else of the newest session in `folder` or the current one.
+/// Of `file`, or else of the newest session in `folder` or the current one, but for the one with
+/// the id `passed_over`.
 pub async fn make(
     env: &Environment,
     file: Option<PathBuf>,
     folder: Option<PathBuf>,
     budget: Budget,
+    passed_over: Option<&str>,
 ) -> Result<Brief> {
     if let Some(folder) = folder.as_ref().filter(|folder| !folder.is_dir()) {
         bail!("There is no folder {}. Check --cwd.", folder.display());
@@ -45,7 +47,7 @@ pub async fn make(
     };
     let file = match file {
         Some(file) => file,
-        None => newest_session(env, &here()?)?,
+        None => newest_session(env, &here()?, passed_over)?,
     };
     let conversation = transcript::read_for_brief(&file, budget)
         .map_err(|error| anyhow!("{} cannot be read: {error}.", file.display()))?;
@@ -61,33 +63,35 @@ pub async fn make(
         eprintln!("warning: in {}, {damage}.", file.display());
     }
     let sessions_own =
-        conversation.facts.cwd.map(PathBuf::from).filter(|cwd| folder.is_none() && cwd.is_dir());
+        conversation.facts.cwd.filter(|_| folder.is_none()).and_then(|cwd| locate(Path::new(&cwd)));
+    let sessions_own =
+        sessions_own.map(|own| local_path(&own.checkout.unwrap_or(own.cwd))).filter(|own| own.is_dir());
     let workspace = LocalHost::new(env.clone()).workspace(&sessions_own.map_or_else(here, Ok)?).await;
     Ok(conversation.plan.write(&conversation.turns, &workspace, chrono::Utc::now()))
 }
 
-/// The newest that is in this very folder, or else elsewhere in its checkout. A rescue's own session
-/// is never the one that needs rescuing.
-fn newest_session(env: &Environment, folder: &Path) -> Result<PathBuf> {
-    let (here, rescues, mut nearby) = (locate(folder), Rescues::load(env)?, None);
-    for file in Folders::new(env).list(None) {
-        let path = local_path(&file.path);
-        let Ok(probe) = transcript::probe(&path) else { continue };
-        if probe.first.is_none() || probe.facts.parent.is_some() || rescues.has(file.own_id(&probe.facts)) {
-            continue;
-        }
-        match (probe.facts.cwd.and_then(|cwd| locate(Path::new(&cwd))), &here) {
-            (Some(there), Some(here)) if there.cwd == here.cwd => return Ok(path),
-            (Some(there), Some(here)) if there.checkout.is_some() && there.checkout == here.checkout => {
-                nearby.get_or_insert(path);
-            }
-            _ => {}
-        }
-    }
-    nearby.with_context(|| {
+/// The newest in this folder's checkout, or outside git in the folder itself.
+fn newest_session(env: &Environment, folder: &Path, passed_over: Option<&str>) -> Result<PathBuf> {
+    let home = |location: Location| location.checkout.unwrap_or(location.cwd);
+    let here = locate(folder).map(home);
+    let is_meant = |file: &SessionFile| {
+        transcript::probe(&local_path(&file.path)).is_ok_and(|probe| {
+            let is_passed_over = passed_over.is_some() && file.own_id(&probe.facts).as_deref() == passed_over;
+            probe.first.is_some()
+                && probe.facts.parent.is_none()
+                && !is_passed_over
+                && whereabouts(&probe).map(home) == here
+        })
+    };
+    let file = Folders::new(env).list(None).into_iter().find(is_meant).with_context(|| {
         format!(
             "No session of Claude Code or Codex was found for {}. Run this where the agent worked, or name its transcript.",
             folder.display()
         )
-    })
+    })?;
+    if std::io::stderr().is_terminal() {
+        let age = text::age((chrono::Utc::now() - file.modified_at).num_seconds());
+        eprintln!("crewdeck: {}'s session of {age} ago, {}", file.agent.name(), file.path);
+    }
+    Ok(local_path(&file.path))
 }

@@ -51,10 +51,7 @@ impl Listener {
 
     pub async fn serve(self, engine: &Engine, options: Options, open_browser: bool) -> Result<()> {
         let address = self.address()?;
-        let origin = options
-            .public_url
-            .as_ref()
-            .map_or_else(|| format!("http://{address}"), |url| url.origin().ascii_serialization());
+        let origin = options.public_origin().unwrap_or(format!("http://{address}"));
         let owner = engine.local_owner().await?;
         let link = async || {
             anyhow::Ok(format!("{origin}/sign-in?code={}", engine.create_sign_in_code(&owner).await?))

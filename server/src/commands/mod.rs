@@ -14,7 +14,7 @@ pub use self::demo::demo;
 pub use self::rescue::rescue;
 pub use self::run::run;
 pub use self::serve::serve;
-pub use self::token::create_token;
+pub use self::token::{create_token, sign_in_link};
 
 /// Prints a line. A reader that has gone away is no reason to stop serving.
 fn say(line: impl std::fmt::Display) {

@@ -48,9 +48,10 @@ pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
     let last = resume.then(|| rescues.last(&folder, flags.agent)).transpose()?;
     let agent = last.map(|last| last.agent).or(flags.agent).unwrap_or(Agent::Codex);
 
+    let mut session = last.and_then(|last| last.session.clone());
     let mut prompt = if task.trim().is_empty() { NO_TASK.to_owned() } else { task };
     if is_briefed {
-        let brief = brief::make(&env, flags.session_file, None, budget).await?;
+        let brief = brief::make(&env, flags.session_file, None, budget, session.as_deref()).await?;
         let (turns, chars) = (counted(brief.turns as u64, "turn"), number(brief.text.chars().count() as u64));
         let summary = if brief.has_summary { "a summary and " } else { "" };
         eprintln!("crewdeck: handing {} a brief of {summary}{turns}, in {chars} characters.", agent.name());
@@ -59,7 +60,6 @@ pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
         eprintln!("warning: no brief is sent without --session-context.");
     }
 
-    let mut session = last.and_then(|last| last.session.clone());
     let mut command = env.command(agent.as_str());
     match (agent, &session) {
         (Agent::Codex, None) if !resume => command.args(["exec", "-"]),
@@ -105,20 +105,16 @@ struct Rescue {
 }
 
 /// The rescues that were started on this machine, oldest first: one JSON line each, in the data folder.
-pub struct Rescues {
+struct Rescues {
     file: PathBuf,
     all: Vec<Rescue>,
 }
 
 impl Rescues {
-    pub fn load(env: &Environment) -> Result<Self> {
+    fn load(env: &Environment) -> Result<Self> {
         let file = config::data_dir(None, &Sources::with_file(env, None)?)?.join("rescues.jsonl");
         let text = fs::read_to_string(&file).unwrap_or_default();
         Ok(Self { all: text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(), file })
-    }
-
-    pub fn has(&self, session: Option<String>) -> bool {
-        session.is_some() && self.all.iter().any(|rescue| rescue.session == session)
     }
 
     fn last(&self, folder: &HostPath, agent: Option<Agent>) -> Result<&Rescue> {

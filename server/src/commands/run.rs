@@ -14,7 +14,8 @@ use crate::cli::RunFlags;
 use crate::client::Client;
 use crate::config::{self, Sources};
 
-const SECRETS: [&str; 3] = ["CREWDECK_TOKEN", "CREWDECK_DATABASE_URL", "CREWDECK_WEBHOOK_SECRET"];
+const SECRETS: [&str; 4] =
+    ["CREWDECK_GITHUB_CLIENT_SECRET", "CREWDECK_TOKEN", "CREWDECK_DATABASE_URL", "CREWDECK_WEBHOOK_SECRET"];
 
 pub async fn run(flags: RunFlags) -> Result<ExitCode> {
     let env = Environment::of_this_process();

@@ -12,7 +12,6 @@ use super::listen::Listener;
 use crate::cli::ServeFlags;
 use crate::client::Address;
 use crate::config::{self, DEFAULT_LISTEN};
-use crate::http::Options;
 
 pub async fn serve(flags: ServeFlags) -> Result<()> {
     let env = Environment::of_this_process();
@@ -37,12 +36,13 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     if let Some(policy) = settings.reclaim {
         engine.set_reclaim_policy(&engine.local_owner().await?, policy).await?;
     }
-    let address =
-        Address { url: format!("http://{}", listener.address()?), token: engine.renew_local_token().await? };
+    let address = Address {
+        url: format!("http://{}", listener.address()?),
+        token: engine.renew_local_token().await?,
+        public_url: settings.http.public_origin(),
+    };
     let _published = address.publish(&settings.data_dir)?;
-    let options =
-        Options { public_url: settings.public_url, webhook_secret: settings.webhook_secret, is_demo: false };
-    listener.serve(&engine, options, settings.listen.open_browser).await
+    listener.serve(&engine, settings.http, settings.listen.open_browser).await
 }
 
 /// A second server on one SQLite file would poll everything twice, and miss the first one's changes.

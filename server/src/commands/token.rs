@@ -1,4 +1,5 @@
-//! `crewdeck token create`. It goes straight to the database, so it needs no server and disturbs none.
+//! `crewdeck token create` and `crewdeck sign-in-link`. They go straight to the database, so they need
+//! no server and disturb none.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -8,21 +9,44 @@ use crewdeck_engine::host::LocalHost;
 use crewdeck_engine::{Clock, Config, Engine, Environment, github};
 use crewdeck_model::TimeDelta;
 
-use crate::cli::TokenFlags;
-use crate::config::{self, Sources};
+use crate::cli::{SignInLinkFlags, StoreFlags, TokenFlags};
+use crate::client::Address;
+use crate::config::{self, DEFAULT_LISTEN, Sources};
 
 pub async fn create_token(flags: TokenFlags) -> Result<()> {
+    let engine = open(flags.store, &Environment::of_this_process()).await?;
+    let token = engine.create_token(flags.name.as_deref(), flags.role).await;
+    engine.close().await;
+    Ok(writeln!(std::io::stdout(), "{}", token?)?)
+}
+
+pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
     let env = Environment::of_this_process();
     let sources = Sources::with_file(&env, flags.store.config.as_deref())?;
-    let engine = Engine::open(Config {
-        database: config::database(flags.store, &sources)?,
+    let running = Address::read(&config::data_dir(flags.store.data_dir.clone(), &sources)?);
+    let configured =
+        sources.value("public_url", None, config::public_url)?.map(|url| url.origin().ascii_serialization());
+    let origin = running.map(|address| address.public_url.unwrap_or(address.url)).or(configured);
+    let engine = open(flags.store, &env).await?;
+    let made = engine.operators_sign_in_code(flags.name.as_deref()).await;
+    engine.close().await;
+    let (person, code) = made?;
+    eprintln!("This link signs in {}, once, within a day:", person.name);
+    Ok(writeln!(
+        std::io::stdout(),
+        "{}/sign-in?code={code}",
+        origin.unwrap_or(format!("http://{DEFAULT_LISTEN}"))
+    )?)
+}
+
+async fn open(flags: StoreFlags, env: &Environment) -> Result<Engine> {
+    let sources = Sources::with_file(env, flags.config.as_deref())?;
+    Ok(Engine::open(Config {
+        database: config::database(flags, &sources)?,
         github: github::Config::new(Environment::default()),
         host: Arc::new(LocalHost::new(env.clone())),
         refresh_every: TimeDelta::seconds(60),
         clock: Clock::default(),
     })
-    .await?;
-    let token = engine.create_token(flags.name.as_deref(), flags.role).await;
-    engine.close().await;
-    Ok(writeln!(std::io::stdout(), "{}", token?)?)
+    .await?)
 }

@@ -5,14 +5,17 @@ mod sources;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
+use crewdeck_engine::github::oauth::App;
 use crewdeck_engine::{Database, Environment, github};
 use crewdeck_model::TimeDelta;
+use crewdeck_model::consent::Country;
 use crewdeck_model::reclaim::Policy;
 use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use url::Url;
 
 pub use self::sources::{Sources, UsageError};
-use crate::cli::{ListenFlags, ServeFlags, StoreFlags};
+use crate::cli::{ListenFlags, OAuthFlags, ServeFlags, StoreFlags};
+use crate::http::Options;
 
 pub const DEFAULT_LISTEN: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 7420);
@@ -25,8 +28,7 @@ pub struct Serve {
     pub reclaim: Option<Policy>,
     pub github: github::Config,
     pub refresh_every: TimeDelta,
-    pub public_url: Option<Url>,
-    pub webhook_secret: Option<String>,
+    pub http: Options,
 }
 
 pub struct Listen {
@@ -57,12 +59,40 @@ impl Serve {
             refresh_every: sources
                 .value("refresh_every", flags.refresh_every, interval)?
                 .unwrap_or(TimeDelta::seconds(60)),
-            public_url: sources.value("public_url", flags.public_url, public_url)?,
-            webhook_secret: sources.value("webhook_secret", flags.webhook_secret, |secret| {
-                if secret.is_empty() { Err("it is empty".into()) } else { Ok(secret.to_owned()) }
-            })?,
+            http: Options {
+                public_url: sources.value("public_url", flags.public_url, public_url)?,
+                webhook_secret: sources.value("webhook_secret", flags.webhook_secret, filled)?,
+                country_header: sources.value("country_header", flags.country_header, |name| {
+                    name.parse().map_err(|_| format!("{name:?} is not a header's name, such as CF-IPCountry"))
+                })?,
+                ask_countries: sources.values("ask_country", flags.ask_country, |code| {
+                    Country::parse(code)
+                        .ok_or(format!("{code:?} is not a country's two-letter code, such as CH"))
+                })?,
+                github_app: github_app(flags.oauth, &sources)?,
+                is_demo: false,
+            },
         })
     }
+}
+
+fn github_app(flags: OAuthFlags, sources: &Sources<'_>) -> Result<Option<App>, UsageError> {
+    let id = sources.value("github_client_id", flags.github_client_id, filled)?;
+    let secret = sources.value("github_client_secret", flags.github_client_secret, filled)?;
+    let allowed = sources.values("github_allow", flags.github_allow, str::parse)?;
+    let site = sources.value("github_sign_in_url", flags.github_sign_in_url, github::private_url)?;
+    let site = site.map_or_else(|| github::private_url("https://github.com"), Ok).map_err(UsageError)?;
+    match (id, secret, allowed.is_empty()) {
+        (None, None, true) => Ok(None),
+        (Some(client_id), Some(client_secret), false) => Ok(Some(App { client_id, client_secret, site, allowed })),
+        _ => Err(UsageError(
+            "Signing in with GitHub needs all of --github-client-id, --github-client-secret and --github-allow.".into(),
+        )),
+    }
+}
+
+fn filled(text: &str) -> Result<String, String> {
+    if text.is_empty() { Err("it is empty".into()) } else { Ok(text.to_owned()) }
 }
 
 impl Listen {
@@ -110,7 +140,7 @@ fn interval(text: &str) -> Result<TimeDelta, String> {
         .ok_or(format!("{text:?} is not a time from 1s to 365d, such as 90s, 5m or 1h"))
 }
 
-fn public_url(text: &str) -> Result<Url, String> {
+pub fn public_url(text: &str) -> Result<Url, String> {
     let is_origin = |url: &Url| {
         matches!(url.scheme(), "http" | "https")
             && url.path() == "/"

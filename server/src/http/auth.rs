@@ -5,10 +5,13 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use crewdeck_engine::{Caller, Engine};
+use crewdeck_web::SessionId;
 use tower_sessions::Session;
 
 use super::problem::wants_page;
 use super::{Problem, Server};
+
+pub const UNKNOWN_TOKEN: &str = "This server does not know that token. Make one in settings, or with `crewdeck token create` for the same data folder.";
 
 /// Kept with a request, so that a long-lived one can be checked again.
 #[derive(Clone)]
@@ -51,6 +54,9 @@ pub async fn require_caller(
     let mut refusal = match credential.caller(&server.site.engine).await {
         Ok(Some(caller)) => {
             request.extensions_mut().insert(caller);
+            if let Credential::Session(id) = &credential {
+                request.extensions_mut().insert(SessionId(id.clone()));
+            }
             request.extensions_mut().insert(credential);
             return next.run(request).await;
         }
@@ -60,7 +66,7 @@ pub async fn require_caller(
             server.site.sign_in_page(None, wanted.map_or("/", |path| path.as_str()))
         }
         Ok(None) => Problem::new(StatusCode::UNAUTHORIZED, match credential {
-            Credential::Token(_) => "This server does not know that token. Make one with `crewdeck token create`, for the same data folder.",
+            Credential::Token(_) => UNKNOWN_TOKEN,
             Credential::Session(_) => "You are signed out. Reload the page to sign in.",
             Credential::None => "Sign in first, or send `Authorization: Bearer TOKEN`. `crewdeck token create` prints a token.",
         })

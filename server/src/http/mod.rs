@@ -2,8 +2,14 @@
 
 mod assets;
 mod auth;
+mod consent;
+mod cookies;
 mod guard;
+mod join;
 mod live;
+mod oauth;
+#[cfg(test)]
+mod permissions;
 mod problem;
 mod sessions;
 mod sign_in;
@@ -12,61 +18,85 @@ mod webhook;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderName, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use crewdeck_engine::Engine;
+use crewdeck_engine::github::oauth::App;
+use crewdeck_model::consent::Country;
 use crewdeck_web::Site;
 use url::Url;
 
+use self::cookies::Cookies;
 pub use self::problem::Problem;
 use crate::api;
 
+#[derive(Default)]
 pub struct Options {
     pub public_url: Option<Url>,
     pub webhook_secret: Option<String>,
+    pub country_header: Option<HeaderName>,
+    pub ask_countries: Vec<Country>,
+    pub github_app: Option<App>,
     pub is_demo: bool,
+}
+
+impl Options {
+    pub fn public_origin(&self) -> Option<String> {
+        self.public_url.as_ref().map(|url| url.origin().ascii_serialization())
+    }
 }
 
 #[derive(Clone)]
 struct Server {
     site: Site,
     options: Arc<Options>,
+    cookies: Cookies,
 }
 
 pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
+    let cookies = Cookies::new(&options, port);
     let site = Site {
         engine: engine.clone(),
         assets: assets::PATH,
         has_browser_code: assets::has_browser_code(),
         is_demo: options.is_demo,
+        has_github_sign_in: options.github_app.is_some(),
+        public_origin: options.public_origin(),
+        consent_cookie: cookies.name(cookies::CONSENT),
     };
-    let sessions = sessions::layer(engine, &options, port);
-    let server = Server { site, options: Arc::new(options) };
+    let sessions = sessions::layer(engine, &cookies);
+    let server = Server { site, options: Arc::new(options), cookies };
 
     let signed_in = Router::new()
         .route("/live", get(live::connect))
+        .route("/usage", post(consent::record))
         .fallback(not_found)
         .with_state(server.clone())
         .merge(server.site.routes())
-        .merge(api::routes(engine))
+        .merge(api::routes(&server.site))
         .method_not_allowed_fallback(async || {
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "This route does not take that method. /api/v1/openapi.json lists what each one takes.",
             )
         })
+        .layer(from_fn_with_state(server.clone(), consent::apply_gate))
         .layer(from_fn_with_state(server.clone(), auth::require_caller));
     let open = Router::new()
         .route("/sign-in", get(sign_in::by_link).post(sign_in::by_token))
+        .route("/sign-in/github", get(oauth::begin))
+        .route("/sign-in/github/callback", get(oauth::finish))
+        .route("/join", get(join::show).post(join::accept))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/assets/{version}/{name}", get(assets::serve))
         .with_state(server.clone());
     // Probes and GitHub's deliveries come under whatever name the network gives them, and carry no cookie.
     let under_any_name = Router::new()
         .route("/healthz", get(async || Json(serde_json::json!({ "status": "ok" }))))
+        .route("/.well-known/gpc.json", get(consent::gpc_support))
         .route("/webhooks/github", post(webhook::receive))
         .with_state(server.clone());
     signed_in

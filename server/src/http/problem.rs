@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use crewdeck_web::{accepts_html, status_code};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -35,7 +36,7 @@ impl Problem {
     }
 
     fn status(&self) -> StatusCode {
-        StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+        status_code(self.status)
     }
 }
 
@@ -47,8 +48,7 @@ impl From<crewdeck_engine::Error> for Problem {
             }
             _ => Vec::new(),
         };
-        let status = StatusCode::from_u16(error.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self { reasons, ..Self::new(status, error.report()) }
+        Self { reasons, ..Self::new(status_code(error.status()), error.report()) }
     }
 }
 
@@ -69,10 +69,5 @@ impl Server {
 }
 
 pub(super) fn wants_page(request: &Request) -> bool {
-    let accepts_html = request
-        .headers()
-        .get(header::ACCEPT)
-        .and_then(|accept| accept.to_str().ok())
-        .is_some_and(|accept| accept.contains("text/html"));
-    accepts_html && !request.uri().path().starts_with("/api/")
+    accepts_html(request.headers()) && !request.uri().path().starts_with("/api/")
 }

@@ -9,24 +9,19 @@ use tower_sessions::session::{Id, Record};
 use tower_sessions::session_store::{Error, Result};
 use tower_sessions::{Expiry, SessionManagerLayer, SessionStore};
 
-use super::Options;
+use super::cookies::{Cookies, SESSION};
 
-/// A session's only key.
+/// A session's keys.
 pub const PERSON: &str = "person";
+pub const BROWSER: &str = "browser";
 
-pub fn layer(engine: &Engine, options: &Options, port: u16) -> SessionManagerLayer<Sessions> {
-    // Cookies ignore ports, so a demo would otherwise sign its visitor out of a real server.
-    let name = match (&options.public_url, options.is_demo) {
-        (Some(_), _) => "crewdeck".to_owned(),
-        (None, true) => format!("crewdeck-demo-{port}"),
-        (None, false) => format!("crewdeck-{port}"),
-    };
+pub fn layer(engine: &Engine, cookies: &Cookies) -> SessionManagerLayer<Sessions> {
     SessionManagerLayer::new(Sessions(engine.clone()))
-        .with_name(name)
-        .with_secure(options.public_url.as_ref().is_some_and(|url| url.scheme() == "https"))
+        .with_name(cookies.name(SESSION))
+        .with_secure(cookies.secure)
         // Strict would show the sign-in page to whoever follows a link from chat.
         .with_same_site(SameSite::Lax)
-        .with_expiry(Expiry::OnInactivity(Duration::days(30)))
+        .with_expiry(Expiry::OnInactivity(SESSION.lasts()))
 }
 
 #[derive(Clone)]
@@ -48,8 +43,9 @@ impl SessionStore for Sessions {
     async fn save(&self, record: &Record) -> Result<()> {
         let Some(person) = record.data.get(PERSON).and_then(|person| person.as_str()) else { return Ok(()) };
         let expires_at = Time::from_timestamp(record.expiry_date.unix_timestamp(), 0).unwrap_or_default();
+        let browser = record.data.get(BROWSER).and_then(|browser| browser.as_str()).unwrap_or_default();
         self.0
-            .save_session(&record.id.to_string(), &person.to_owned().into(), expires_at)
+            .save_session(&record.id.to_string(), &person.to_owned().into(), browser, expires_at)
             .await
             .map_err(failed)
     }

@@ -1,5 +1,6 @@
 //! Starting the binary and talking to it. The benchmarks use this too.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -195,6 +196,63 @@ impl Server {
     pub async fn stop(mut self, signal: Signal) -> ExitStatus {
         kill_process(Pid::from_raw(self.process.id().unwrap() as i32).unwrap(), signal).unwrap();
         self.process.wait().await.unwrap()
+    }
+}
+
+/// A client with a cookie jar, which follows redirects as a browser does.
+pub struct Browser<'s> {
+    server: &'s Server,
+    pub cookies: BTreeMap<String, String>,
+    pub headers: Vec<(&'static str, &'static str)>,
+}
+
+impl<'s> Browser<'s> {
+    pub fn new(server: &'s Server) -> Self {
+        Self { server, cookies: BTreeMap::new(), headers: Vec::new() }
+    }
+
+    pub async fn signed_in(server: &'s Server, token: &str) -> Self {
+        let mut browser = Self::new(server);
+        assert_eq!(browser.go("POST /sign-in", &format!("token={token}")).await.0, 200);
+        browser
+    }
+
+    /// `line` is a method, and a path or a URL. Gives the last status and body.
+    pub async fn go(&mut self, line: &str, body: &str) -> (u16, String) {
+        let mut response = self.step(line, body).await;
+        while let Some(next) =
+            response.headers().get("location").filter(|_| response.status().is_redirection())
+        {
+            response = self.step(&format!("GET {}", next.to_str().unwrap()), "").await;
+        }
+        (response.status().as_u16(), response.text().await.unwrap())
+    }
+
+    /// One request, whose redirect is not followed.
+    pub async fn step(&mut self, line: &str, body: &str) -> reqwest::Response {
+        let (method, target) = line.split_once(' ').unwrap();
+        let url = url::Url::parse(&self.server.origin).unwrap().join(target).unwrap();
+        let cookies = Vec::from_iter(self.cookies.iter().map(|(name, value)| format!("{name}={value}")));
+        let request = self
+            .server
+            .http
+            .request(method.parse().unwrap(), url)
+            .header("accept", "text/html")
+            .header("cookie", cookies.join("; "));
+        let request =
+            self.headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let response = request.body(body.to_owned()).send().await.unwrap();
+        for line in response.headers().get_all("set-cookie") {
+            match line.to_str().unwrap().split(';').next().unwrap().split_once('=').unwrap() {
+                (name, "") => self.cookies.remove(name),
+                (name, value) => self.cookies.insert(name.into(), value.into()),
+            };
+        }
+        response
+    }
+
+    pub async fn json(&mut self, path: &str) -> Value {
+        serde_json::from_str(&self.go(&format!("GET /api/v1{path}"), "").await.1).unwrap()
     }
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod answer;
 mod batches;
+pub mod oauth;
 mod prune;
 mod query;
 mod read;

@@ -1,8 +1,10 @@
 //! Adding rows. Callers update the board.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::ops::Range;
 
 use crewdeck_model::Time;
+use crewdeck_model::brief::task_after;
 use crewdeck_model::history::{Entry, Kind, Place, withdrawn};
 use crewdeck_model::id::{MessageId, SessionId, ThreadId};
 
@@ -50,9 +52,10 @@ pub async fn add_entries(
     tx: &mut Tx<'_>,
     thread: &ThreadId,
     session: &SessionId,
-    mut entries: Vec<Entry>,
+    entries: Vec<Entry>,
 ) -> Result<()> {
-    drop_copies(tx, thread, session, &mut entries).await?;
+    let has_rewind = entries.iter().any(|entry| entry.kind == Kind::Rewind);
+    let entries = adopt_copies(tx, thread, session, entries).await?;
     for entries in entries.chunks(ROWS_AT_ONCE) {
         let row = |entry: &Entry| {
             let (seq, tool) = (tx.next_seq(), entry.tool.as_ref());
@@ -63,7 +66,7 @@ pub async fn add_entries(
                 format!("{session}-{}", entry.place),
                 entry.kind,
                 entry.text,
-                entry.text.chars().count(),
+                task_after(&entry.text).chars().count(),
                 entry.at.unwrap_or(tx.now),
                 session,
                 entry.place,
@@ -72,7 +75,7 @@ pub async fn add_entries(
                 tool.map(|tool| tool.call_id.clone()),
                 tool.and_then(|tool| tool.name.clone()),
                 tool.is_some_and(|tool| tool.failed),
-                (entry.kind == Kind::Compaction).then(|| Json(entry.kept.clone()))
+                kept(entry)
             )
         };
         let insert = sql!(
@@ -81,7 +84,7 @@ pub async fn add_entries(
         let rows = Sql::join(entries.iter().map(row), ", ");
         tx.run(insert.then(rows).then(sql!(" ON CONFLICT DO NOTHING"))).await?;
     }
-    if entries.iter().any(|entry| entry.kind == Kind::Rewind) {
+    if has_rewind {
         mark_withdrawn(tx, session).await?;
     }
     words::add(
@@ -93,26 +96,49 @@ pub async fn add_entries(
 }
 
 /// A fork, or a file that was rewritten, repeats entries that the thread has from another session.
-async fn drop_copies(
+/// Those rows pass to this session, so that its rewinds and summaries reach them.
+async fn adopt_copies(
     tx: &mut Tx<'_>,
     thread: &ThreadId,
     session: &SessionId,
-    entries: &mut Vec<Entry>,
-) -> Result<()> {
+    entries: Vec<Entry>,
+) -> Result<Vec<Entry>> {
     if !tx
         .exists(sql!("SELECT 1 FROM agent_sessions WHERE thread_id = ? AND id <> ?", thread, session))
         .await?
     {
-        return Ok(());
+        return Ok(entries);
     }
     let sources = Vec::from_iter(entries.iter().filter_map(|entry| entry.source_id.clone()));
-    let stored: Vec<(Option<String>, Kind, String)> = tx.all(sql!(
-        "SELECT source_id, kind, content FROM history WHERE thread_id = ? AND session_id <> ? AND kind <> 'rewind' AND source_id IN (?)",
-        thread, session, sources
+    let stored: Vec<(i64, Option<String>, Kind, String)> = tx.all(sql!(
+        "SELECT seq, source_id, kind, content FROM history WHERE thread_id = ? AND source_id IN (?) AND session_id <> ?",
+        thread, sources, session
     )).await?;
-    let stored: HashSet<_> = stored.iter().map(|(source, kind, text)| (source, *kind, text)).collect();
-    entries.retain(|entry| !stored.contains(&(&entry.source_id, entry.kind, &entry.text)));
-    Ok(())
+    let mut stored: HashMap<_, _> = stored
+        .iter()
+        .map(|(seq, source, kind, text)| ((source.clone(), *kind, text.clone()), *seq))
+        .collect();
+    let mut new = Vec::new();
+    for entry in entries {
+        let Some(seq) = stored.remove(&(entry.source_id.clone(), entry.kind, entry.text.clone())) else {
+            new.push(entry);
+            continue;
+        };
+        tx.run(sql!(
+            "UPDATE history SET session_id = ?, place = ?, parent = ?, kept = ?, withdrawn = 0 WHERE seq = ?",
+            session,
+            entry.place,
+            entry.parent,
+            kept(&entry),
+            seq
+        ))
+        .await?;
+    }
+    Ok(new)
+}
+
+fn kept(entry: &Entry) -> Option<Json<Vec<Range<Place>>>> {
+    (entry.kind == Kind::Compaction).then(|| Json(entry.kept.clone()))
 }
 
 async fn mark_withdrawn(tx: &mut Tx<'_>, session: &SessionId) -> Result<()> {

@@ -1,9 +1,12 @@
 //! A thread's brief, from the store.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use crewdeck_model::Time;
-use crewdeck_model::brief::{Brief, Budget, Mode, Outline, Plan, Request, Summary, Turn, Workspace};
+use crewdeck_model::brief::{
+    Brief, Budget, Mode, Outline, Plan, Request, Summary, Turn, Workspace, task_after,
+};
 use crewdeck_model::history::{Kind, Place};
 use crewdeck_model::id::{SessionId, ThreadId};
 use crewdeck_model::worktree::WorktreeState;
@@ -19,22 +22,34 @@ row_struct! {
         session_id: Option<SessionId>,
         place: Option<Place>,
         chars: usize,
+        created_at: Time,
     }
 }
 
 impl Engine {
-    /// Of the whole thread: all of its sessions in order, and what was posted to it.
+    /// Of the whole thread: all of its sessions, and what was posted to it.
     pub async fn brief(&self, caller: &Caller, id: &ThreadId, request: Request) -> Result<Brief> {
         let mut db = self.read().await?;
         let thread = readable(&mut db, caller, id).await?;
         let budget = request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
-        let plan = plan(&mut db, caller, id, budget).await?;
+        let sketches = outline(&mut db, caller, id).await?;
+        let plan = plan(&mut db, budget, &sketches).await?;
+        let wanted = Vec::from_iter(plan.wanted().iter().map(|key| &sketches[*key as usize]));
+        // A rescue opens with a brief of the session before it, which this one has anyway.
+        let repeats_itself = sketches.iter().any(|sketch| sketch.session_id != sketches[0].session_id);
         let mut turns = Vec::new();
-        for wanted in plan.wanted().chunks(CHUNK) {
-            let rows: Vec<(Kind, String)> = db
-                .all(sql!("SELECT kind, content FROM history WHERE seq IN (?) ORDER BY seq", wanted))
-                .await?;
-            turns.extend(rows.into_iter().map(|(kind, text)| Turn { kind, text }));
+        for wanted in wanted.chunks(CHUNK) {
+            let seqs = Vec::from_iter(wanted.iter().map(|sketch| sketch.seq));
+            let texts: Vec<(i64, String)> =
+                db.all(sql!("SELECT seq, content FROM history WHERE seq IN (?)", seqs)).await?;
+            let mut texts = HashMap::<_, _>::from_iter(texts);
+            turns.extend(wanted.iter().filter_map(|sketch| {
+                let text = texts.remove(&sketch.seq)?;
+                Some(Turn {
+                    kind: sketch.kind,
+                    text: if repeats_itself { task_after(&text).into() } else { text },
+                })
+            }));
         }
         drop(db);
         let workspace = match thread.worktree.filter(|worktree| worktree.state == WorktreeState::Present) {
@@ -45,11 +60,12 @@ impl Engine {
     }
 }
 
-async fn plan(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, budget: Budget) -> Result<Plan> {
+/// The live turns and compactions, oldest first. Sessions that ran side by side are merged by time.
+async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Vec<Sketch>> {
     let live = |table| {
         sql!(table).then(sql!(" AND h.kind IN ('user', 'assistant', 'compaction') AND h.withdrawn = 0"))
     };
-    let columns = || sql!("SELECT h.seq, h.kind, h.session_id, h.place, h.chars ");
+    let columns = || sql!("SELECT h.seq, h.kind, h.session_id, h.place, h.chars, h.created_at ");
     // A session that moved here brings what it said in its earlier thread, for those who may read that.
     let brought = live(
         "FROM agent_sessions s JOIN history h ON h.session_id = s.id JOIN threads t ON t.id = h.thread_id \
@@ -62,22 +78,40 @@ async fn plan(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, budget: Budget) -
         caller.id
     ));
     let own = live("FROM history h WHERE 1 = 1").then(sql!(" AND h.thread_id = ? UNION ALL ", id));
-    let sketches: Vec<Sketch> =
-        db.all(columns().then(own).then(columns()).then(brought).then(sql!(" ORDER BY 1 DESC"))).await?;
+    let mut sketches: Vec<Sketch> =
+        db.all(columns().then(own).then(columns()).then(brought).then(sql!(" ORDER BY 4, 1"))).await?;
+    // Within a session its own order holds, whatever the clock said.
+    let mut reached = HashMap::new();
+    for sketch in &mut sketches {
+        let time = reached.entry(sketch.session_id.clone()).or_insert(sketch.created_at);
+        *time = sketch.created_at.max(*time);
+        sketch.created_at = *time;
+    }
+    sketches.sort_by_key(|sketch| sketch.created_at);
+    Ok(sketches)
+}
 
-    let latest = sketches.iter().find(|sketch| sketch.kind == Kind::Compaction);
+/// A turn's key is its index in `sketches`.
+async fn plan(db: &mut Db<'_>, budget: Budget, sketches: &[Sketch]) -> Result<Plan> {
     type Kept = Json<Vec<Range<Place>>>;
-    let stored: Option<(i64, String, Time, Kept)> = db
+    let newest_first = || sketches.iter().enumerate().rev().map(|(key, sketch)| (key as i64, sketch));
+    let latest = newest_first().find(|(_, sketch)| sketch.kind == Kind::Compaction);
+    let stored: Option<(String, Time, Kept)> = db
         .optional(sql!(
-            "SELECT seq, content, created_at, kept FROM history WHERE seq = ?",
-            latest.map(|latest| latest.seq)
+            "SELECT content, created_at, kept FROM history WHERE seq = ?",
+            latest.map(|(_, latest)| latest.seq)
         ))
         .await?;
-    let summary = stored.map(|(key, text, at, kept)| Summary { key, text, at: Some(at), kept: kept.0 });
-    let outline = |turn: &Sketch| Outline {
-        key: turn.seq,
-        place: turn.place.filter(|_| latest.is_some_and(|latest| latest.session_id == turn.session_id)),
+    let summary = latest.zip(stored).map(|((key, _), (text, at, kept))| Summary {
+        key,
+        text,
+        at: Some(at),
+        kept: kept.0,
+    });
+    let outline = |(key, turn): (i64, &Sketch)| Outline {
+        key,
+        place: turn.place.filter(|_| latest.is_some_and(|(_, latest)| latest.session_id == turn.session_id)),
         chars: turn.chars,
     };
-    Ok(Plan::new(budget, summary, sketches.iter().filter(|sketch| sketch.kind.is_turn()).map(outline)))
+    Ok(Plan::new(budget, summary, newest_first().filter(|(_, sketch)| sketch.kind.is_turn()).map(outline)))
 }

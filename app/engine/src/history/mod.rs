@@ -4,6 +4,7 @@ mod append;
 mod brief;
 mod post;
 mod read;
+mod share;
 mod words;
 
 use crewdeck_model::id::ThreadId;
@@ -12,6 +13,7 @@ use crewdeck_model::thread::Thread;
 pub(crate) use self::append::{add_activity, add_entries, note_human};
 pub use self::post::Posted;
 pub use self::read::{Message, Story, ToolUse};
+pub(crate) use self::share::share;
 pub(crate) use self::words::threads_saying;
 use crate::store::Db;
 use crate::{Caller, Error, Result, threads};

@@ -7,6 +7,7 @@ use crewdeck_model::person::Need;
 use crewdeck_model::text::{number, one_line};
 
 use super::{Message, append, words};
+use crate::audit::{self, Topic};
 use crate::board::project;
 use crate::ids::new_id;
 use crate::{Caller, Engine, Error, Result, threads};
@@ -57,9 +58,7 @@ impl Engine {
     pub async fn purge_history(&self, caller: &Caller, id: &ThreadId) -> Result<()> {
         let mut tx = self.write().await?;
         let thread = threads::get(&mut tx, id).await?;
-        if thread.owner_id != caller.id {
-            caller.require(Need::Owner(&thread.owner_id), "purge a thread's history")?;
-        }
+        caller.require_self(&thread.owner_id, "purge a thread's history")?;
         for statement in [
             "DELETE FROM history WHERE thread_id = ?",
             "DELETE FROM history_words WHERE thread_id = ?",
@@ -68,7 +67,13 @@ impl Engine {
         ] {
             tx.run(sql!(statement, id)).await?;
         }
-        tx.announce();
+        audit::record(
+            &mut tx,
+            Some(&caller.id),
+            Topic::Sharing,
+            format!("purged the history of {}", audit::named(&thread)),
+        )
+        .await?;
         tx.commit().await
     }
 }

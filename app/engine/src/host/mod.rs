@@ -13,7 +13,7 @@ use crewdeck_model::id::DeedId;
 use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
-pub use self::local::{LocalHost, host_path, local_path, locate};
+pub use self::local::{LocalHost, host_path, local_path, locate, whereabouts};
 pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
 pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
 pub use self::sessions::{Found, Listing, Location, Reading};

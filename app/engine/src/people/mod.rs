@@ -1,30 +1,55 @@
 //! People, and how a request comes to be one of theirs.
 
+mod export;
+mod github;
+mod invitations;
 mod sessions;
+mod team;
 mod tokens;
 
+use crewdeck_model::consent::Stored;
 use crewdeck_model::id::{HostId, PersonId};
 use crewdeck_model::limits::NAME_CHARS;
 use crewdeck_model::person::{Need, Person, Role};
 use crewdeck_model::text::{one_line, quoted};
+use crewdeck_model::{Time, TimeDelta};
 
+pub use self::export::{Export, UsageEvent};
+pub use self::invitations::Invitation;
+pub use self::team::Teammate;
 use crate::ids::new_id;
-use crate::store::{Db, FromRow, Row, Tx};
+use crate::store::{Db, FromRow, Row, Sql, Tx};
 use crate::{Engine, Error, Result};
 
 /// Who is asking. Only the engine makes one, from a credential that it has checked.
 #[derive(Debug, Clone)]
-pub struct Caller(Person);
+pub struct Caller {
+    person: Person,
+    pub consent: Option<Stored>,
+    /// The team may read their threads' histories, unless a thread says otherwise.
+    pub shares_words: bool,
+    pub github_login: Option<String>,
+}
 
 impl std::ops::Deref for Caller {
     type Target = Person;
 
     fn deref(&self) -> &Person {
-        &self.0
+        &self.person
     }
 }
 
 impl Caller {
+    /// For what is a person's own, whatever their role.
+    pub(crate) fn require_self_or_admin(&self, person: &PersonId, action: &str) -> Result<()> {
+        if self.id == *person { Ok(()) } else { self.require(Need::Admin, action) }
+    }
+
+    /// For a thread's words, which stay their owner's even as a viewer.
+    pub(crate) fn require_self(&self, person: &PersonId, action: &str) -> Result<()> {
+        if self.id == *person { Ok(()) } else { self.require(Need::Owner(person), action) }
+    }
+
     /// `action` completes "Only … can".
     pub(crate) fn require(&self, need: Need<'_>, action: &str) -> Result<()> {
         let (who, cure) = match need {
@@ -43,11 +68,50 @@ impl Caller {
 
 impl FromRow for Caller {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self(Person { id: row.get("id")?, name: row.get("name")?, role: row.get("role")? }))
+        let stored = |answer| -> Result<_> {
+            Ok(Stored { answer, at: row.get("consent_at")?, revision: row.get("consent_revision")? })
+        };
+        Ok(Self {
+            person: Person { id: row.get("id")?, name: row.get("name")?, role: row.get("role")? },
+            consent: row.get::<Option<_>>("consent")?.map(stored).transpose()?,
+            shares_words: row.get("shares_words")?,
+            github_login: row.get("github_login")?,
+        })
     }
 }
 
-const SELECT_PERSON: &str = "SELECT people.id, people.name, people.role FROM people";
+const SELECT_PERSON: &str = "SELECT people.* FROM people";
+
+/// A use is noted at most this often, so that reading stays free of writes.
+const USE_NOTED_EVERY: TimeDelta = TimeDelta::minutes(1);
+
+row_struct! {
+    /// A token or a browser's session.
+    #[derive(Debug, Clone)]
+    pub struct Pass {
+        pub id: String,
+        pub name: String,
+        pub person: String,
+        pub created_at: Time,
+        pub used_at: Option<Time>,
+    }
+}
+
+/// A caller, and when their credential was last used.
+struct Holder(Caller, Option<Time>);
+
+impl FromRow for Holder {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self(Caller::from_row(row)?, row.get("used_at")?))
+    }
+}
+
+pub(crate) async fn get(db: &mut Db<'_>, id: &PersonId) -> Result<Caller> {
+    let person =
+        db.optional(sql!(SELECT_PERSON).then(sql!(" WHERE id = ? AND removed_at IS NULL", id))).await?;
+    person
+        .ok_or_else(|| Error::NotFound(format!("Nobody on the team has the id {}.", quoted(id.as_str(), 40))))
+}
 
 row_struct! {
     pub(crate) struct LocalHost {
@@ -75,7 +139,7 @@ impl Engine {
                     .as_deref()
                     .and_then(|user| checked_name(user).ok())
                     .unwrap_or("admin".into());
-                while by_name(&mut tx, &name).await?.is_some() {
+                while is_taken(&mut tx, &name).await? {
                     name.push_str("-admin");
                 }
                 add_person(&mut tx, &name, Role::Admin, &machine.name).await?
@@ -86,6 +150,34 @@ impl Engine {
         let owner = tx.one(sql!(SELECT_PERSON).then(sql!(" WHERE id = ?", owner_id))).await?;
         tx.commit().await?;
         Ok(owner)
+    }
+
+    /// Whose credential this is, in `tokens` or `sessions`, which `holds` can narrow as `c`.
+    async fn holder(&self, table: &'static str, secret: &str, holds: Sql) -> Result<Option<Caller>> {
+        let (hash, now) = (crate::ids::digest(secret), self.now());
+        let select = sql!("SELECT people.*, c.used_at FROM people JOIN ").then(sql!(table));
+        let select = select
+            .then(sql!(" c ON c.person_id = people.id WHERE people.removed_at IS NULL AND c.hash = ?", hash));
+        let Some(Holder(caller, used_at)) = self.read().await?.optional(select.then(holds)).await? else {
+            return Ok(None);
+        };
+        if used_at.is_none_or(|at| now - at >= USE_NOTED_EVERY) {
+            let note = async {
+                let mut tx = self.write().await?;
+                tx.run(sql!("UPDATE ").then(sql!(table)).then(sql!(
+                    " SET used_at = ? WHERE hash = ?",
+                    now,
+                    hash
+                )))
+                .await?;
+                tx.commit().await
+            };
+            // A store that cannot be written to can still be read.
+            if let Err(error) = note.await {
+                tracing::warn!(%error, "a credential's use was not noted");
+            }
+        }
+        Ok(Some(caller))
     }
 
     pub async fn watches_new_prs(&self, caller: &Caller) -> Result<bool> {
@@ -103,8 +195,23 @@ impl Engine {
     }
 }
 
+/// A removed person's name stays taken, so that nobody else comes by their threads.
+async fn is_taken(db: &mut Db<'_>, name: &str) -> Result<bool> {
+    db.exists(sql!("SELECT 1 FROM people WHERE name_key = ?", name.to_lowercase())).await
+}
+
 async fn by_name(db: &mut Db<'_>, name: &str) -> Result<Option<Caller>> {
-    db.optional(sql!(SELECT_PERSON).then(sql!(" WHERE name_key = ?", name.to_lowercase()))).await
+    let person = db
+        .optional(
+            sql!(SELECT_PERSON).then(sql!(" WHERE name_key = ? AND removed_at IS NULL", name.to_lowercase())),
+        )
+        .await?;
+    match person.is_none() && is_taken(db, name).await? {
+        true => Err(Error::Conflict(format!(
+            "{name} was removed from the team. An admin can reinstate them in settings."
+        ))),
+        false => Ok(person),
+    }
 }
 
 /// The first admin becomes the owner of the local host. Earlier notices do not count as unread.

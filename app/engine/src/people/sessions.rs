@@ -2,19 +2,29 @@
 
 use crewdeck_model::Time;
 use crewdeck_model::id::PersonId;
+use crewdeck_model::person::Role;
 
-use super::{Caller, SELECT_PERSON};
+use super::{Caller, Pass};
+use crate::audit::{self, Topic};
 use crate::ids::digest;
-use crate::{Engine, Result};
+use crate::{Engine, Error, Result};
 
 impl Engine {
-    pub async fn save_session(&self, id: &str, person: &PersonId, expires_at: Time) -> Result<()> {
+    /// `browser` is how settings will name it.
+    pub async fn save_session(
+        &self,
+        id: &str,
+        person: &PersonId,
+        browser: &str,
+        expires_at: Time,
+    ) -> Result<()> {
         let mut tx = self.write().await?;
         tx.run(sql!("DELETE FROM sessions WHERE expires_at <= ? OR hash = ?", tx.now, digest(id))).await?;
         tx.run(sql!(
-            "INSERT INTO sessions (hash, person_id, created_at, expires_at) VALUES (?, ?, ?, ?)",
+            "INSERT INTO sessions (hash, person_id, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?)",
             digest(id),
             person,
+            browser,
             tx.now,
             expires_at
         ))
@@ -24,23 +34,16 @@ impl Engine {
 
     /// Whose it is, and when it ends.
     pub async fn session(&self, id: &str) -> Result<Option<(PersonId, Time)>> {
-        self.read()
-            .await?
-            .optional(sql!(
-                "SELECT person_id, expires_at FROM sessions WHERE hash = ? AND expires_at > ?",
-                digest(id),
-                self.now()
-            ))
-            .await
-    }
-
-    pub async fn caller_by_session(&self, id: &str) -> Result<Option<Caller>> {
-        let holder = sql!(
-            " JOIN sessions ON sessions.person_id = people.id WHERE sessions.hash = ? AND sessions.expires_at > ?",
+        let unexpired = sql!(
+            "SELECT person_id, expires_at FROM sessions WHERE hash = ? AND expires_at > ?",
             digest(id),
             self.now()
         );
-        self.read().await?.optional(sql!(SELECT_PERSON).then(holder)).await
+        self.read().await?.optional(unexpired).await
+    }
+
+    pub async fn caller_by_session(&self, id: &str) -> Result<Option<Caller>> {
+        self.holder("sessions", id, sql!(" AND c.expires_at > ?", self.now())).await
     }
 
     pub async fn end_session(&self, id: &str) -> Result<()> {
@@ -49,5 +52,37 @@ impl Engine {
         // Open tabs check their session with each change.
         tx.announce();
         tx.commit().await
+    }
+
+    /// The caller's own first. An admin gets everyone's.
+    pub async fn sessions(&self, caller: &Caller) -> Result<Vec<Pass>> {
+        self.read().await?.all(sql!(
+            "SELECT s.hash AS id, s.name, p.name AS person, s.created_at, s.used_at FROM sessions s JOIN people p ON p.id = s.person_id \
+             WHERE s.expires_at > ? AND (p.id = ? OR ? = 1) ORDER BY p.id <> ?, p.name, s.created_at DESC",
+            self.now(), caller.id, caller.role == Role::Admin, caller.id
+        )).await
+    }
+
+    /// By the id that [`Engine::sessions`] gave.
+    pub async fn revoke_session(&self, caller: &Caller, id: &str) -> Result<()> {
+        let mut tx = self.write().await?;
+        let session: Option<(PersonId, String)> = tx
+            .optional(sql!(
+                "SELECT p.id, p.name FROM sessions s JOIN people p ON p.id = s.person_id WHERE s.hash = ?",
+                id
+            ))
+            .await?;
+        let (owner, name) = session.ok_or(Error::NotFound("That session has ended already.".into()))?;
+        caller.require_self_or_admin(&owner, "end another person's session")?;
+        tx.run(sql!("DELETE FROM sessions WHERE hash = ?", id)).await?;
+        audit::record(&mut tx, Some(&caller.id), Topic::Access, format!("ended a session of {name}")).await?;
+        tx.commit().await
+    }
+}
+
+impl Pass {
+    /// Whether this is the session with that secret id.
+    pub fn is_session(&self, id: &str) -> bool {
+        self.id == digest(id)
     }
 }

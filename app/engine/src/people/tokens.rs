@@ -2,10 +2,14 @@
 
 use crewdeck_model::TimeDelta;
 use crewdeck_model::id::{PersonId, TokenId};
+use crewdeck_model::limits::{NAME_CHARS, TOKENS_PER_PERSON};
 use crewdeck_model::person::Role;
+use crewdeck_model::text::quoted;
 
-use super::{Caller, SELECT_PERSON, add_person, by_name, checked_name};
+use super::{Caller, Pass, SELECT_PERSON, add_person, by_name, checked_name};
+use crate::audit::{self, Topic};
 use crate::ids::{digest, new_id, new_secret};
+use crate::store::Tx;
 use crate::{Engine, Error, Result};
 
 const LINK_LASTS: TimeDelta = TimeDelta::hours(24);
@@ -30,14 +34,27 @@ impl Engine {
             (Some(person), _) => person.id.clone(),
             (None, role) => add_person(&mut tx, &name, role.unwrap_or(Role::Admin), &machine.name).await?,
         };
-        let token = format!("cdk_{}", new_secret()?);
-        tx.run(sql!(
-            "INSERT INTO tokens (id, person_id, hash, created_at) VALUES (?, ?, ?, ?)",
-            new_id::<TokenId>()?,
-            person_id,
-            digest(&token),
-            tx.now
-        ))
+        let token = add_token(&mut tx, &person_id, "command line", false).await?;
+        audit::record(
+            &mut tx,
+            None,
+            Topic::Access,
+            format!("made a token for {name}, from the command line"),
+        )
+        .await?;
+        tx.commit().await?;
+        Ok(token)
+    }
+
+    pub async fn create_own_token(&self, caller: &Caller, name: &str) -> Result<String> {
+        let (name, mut tx) = (checked_name(name)?, self.write().await?);
+        let token = add_token(&mut tx, &caller.id, &name, false).await?;
+        audit::record(
+            &mut tx,
+            Some(&caller.id),
+            Topic::Access,
+            format!("made the token {}", quoted(&name, NAME_CHARS)),
+        )
         .await?;
         tx.commit().await?;
         Ok(token)
@@ -45,18 +62,68 @@ impl Engine {
 
     /// The token for commands on this machine, in place of the one from the last start.
     pub async fn renew_local_token(&self) -> Result<String> {
-        let token = self.create_token(None, None).await?;
+        let owner = self.local_owner().await?;
         let mut tx = self.write().await?;
         tx.run(sql!("DELETE FROM tokens WHERE is_local = 1")).await?;
-        tx.run(sql!("UPDATE tokens SET is_local = 1 WHERE hash = ?", digest(&token))).await?;
+        let token = add_token(&mut tx, &owner.id, "commands on the server's machine", true).await?;
         tx.commit().await?;
         Ok(token)
     }
 
     pub async fn caller_by_token(&self, token: &str) -> Result<Option<Caller>> {
-        let holder =
-            sql!(" JOIN tokens ON tokens.person_id = people.id WHERE tokens.hash = ?", digest(token.trim()));
-        self.read().await?.optional(sql!(SELECT_PERSON).then(holder)).await
+        self.holder("tokens", token.trim(), sql!("")).await
+    }
+
+    /// The caller's own first. An admin gets everyone's.
+    pub async fn tokens(&self, caller: &Caller) -> Result<Vec<Pass>> {
+        self.read().await?.all(sql!(
+            "SELECT t.id, t.name, p.name AS person, t.created_at, t.used_at FROM tokens t JOIN people p ON p.id = t.person_id \
+             WHERE p.id = ? OR ? = 1 ORDER BY p.id <> ?, p.name, t.created_at DESC",
+            caller.id, caller.role == Role::Admin, caller.id
+        )).await
+    }
+
+    pub async fn revoke_token(&self, caller: &Caller, id: &TokenId) -> Result<()> {
+        let mut tx = self.write().await?;
+        let token: Option<(PersonId, String, String)> =
+            tx.optional(sql!("SELECT p.id, p.name, t.name FROM tokens t JOIN people p ON p.id = t.person_id WHERE t.id = ?", id)).await?;
+        let (owner, person, name) = token.ok_or(Error::NotFound("That token is revoked already.".into()))?;
+        caller.require_self_or_admin(&owner, "revoke another person's token")?;
+        tx.run(sql!("DELETE FROM tokens WHERE id = ?", id)).await?;
+        let words = format!("revoked the token {} of {person}", quoted(&name, NAME_CHARS));
+        audit::record(&mut tx, Some(&caller.id), Topic::Access, words).await?;
+        tx.commit().await
+    }
+
+    /// For a locked-out operator: a sign-in code for this person, or else for the first admin.
+    pub async fn operators_sign_in_code(&self, name: Option<&str>) -> Result<(Caller, String)> {
+        self.local_owner().await?;
+        let mut tx = self.write().await?;
+        let person = match name {
+            Some(name) => by_name(&mut tx, name.trim()).await?.ok_or_else(|| {
+                Error::NotFound(format!(
+                    "Nobody is called {}. `crewdeck token create NAME` adds a person.",
+                    quoted(name, 80)
+                ))
+            })?,
+            None => {
+                tx.one(
+                    sql!(SELECT_PERSON)
+                        .then(sql!(" WHERE role = 'admin' AND removed_at IS NULL ORDER BY created_at")),
+                )
+                .await?
+            }
+        };
+        audit::record(
+            &mut tx,
+            None,
+            Topic::Access,
+            format!("made a sign-in link for {}, from the command line", person.name),
+        )
+        .await?;
+        tx.commit().await?;
+        let code = self.create_sign_in_code(&person).await?;
+        Ok((person, code))
     }
 
     /// The code of a link that signs the caller in, once.
@@ -88,4 +155,27 @@ impl Engine {
         tx.commit().await?;
         Ok(caller)
     }
+}
+
+async fn add_token(tx: &mut Tx<'_>, person: &PersonId, name: &str, is_local: bool) -> Result<String> {
+    if !is_local
+        && tx.value(sql!("SELECT COUNT(*) FROM tokens WHERE person_id = ?", person)).await?
+            >= Some(TOKENS_PER_PERSON)
+    {
+        return Err(Error::Conflict(format!(
+            "A person can have {TOKENS_PER_PERSON} tokens. Revoke one in settings."
+        )));
+    }
+    let token = format!("cdk_{}", new_secret()?);
+    tx.run(sql!(
+        "INSERT INTO tokens (id, person_id, hash, name, is_local, created_at) VALUES (?, ?, ?, ?, ?, ?)",
+        new_id::<TokenId>()?,
+        person,
+        digest(&token),
+        name,
+        is_local,
+        tx.now
+    ))
+    .await?;
+    Ok(token)
 }

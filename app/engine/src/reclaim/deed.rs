@@ -9,6 +9,7 @@ use crewdeck_model::worktree::WorktreeState;
 use tokio::sync::MutexGuard;
 
 use super::check_state;
+use crate::audit::{self, Topic};
 use crate::board::project;
 use crate::host::{Attempt, Standing, Subject};
 use crate::ids::new_id;
@@ -98,7 +99,8 @@ pub async fn finish(engine: &Engine, deed: &Deed, outcome: Outcome) -> Result<()
     if let Outcome::Attempted(attempt) = &outcome {
         worktrees::record_inspection(&mut tx, id, &attempt.inspection).await?;
     }
-    let depth = worktrees::get(&mut tx, id).await?.worktree.depth.unwrap_or_default();
+    let worktree = worktrees::get(&mut tx, id).await?.worktree;
+    let depth = worktree.depth.unwrap_or_default();
     let happened = match &outcome {
         Outcome::Attempted(attempt) => attempt.carried_out,
         Outcome::Journal(standing) => *standing == Standing::Reclaimed,
@@ -149,6 +151,17 @@ pub async fn finish(engine: &Engine, deed: &Deed, outcome: Outcome) -> Result<()
         "[worktree] The worktree {words} ({}).",
         deed.person.as_ref().map_or("automatically".into(), |name| format!("by {name}"))
     );
+    let by: Option<PersonId> =
+        tx.value(sql!("SELECT person_id FROM deeds WHERE id = ? AND person_id IS NOT NULL", deed.id)).await?;
+    let verb = match deed.action {
+        Action::Reclaim => "reclaimed",
+        Action::Restore => "restored",
+        Action::FreeBuildOutput => "freed the build output of",
+        Action::Unlock => "unlocked",
+        Action::Forget => "forgot",
+    };
+    audit::record(&mut tx, by.as_ref(), Topic::Worktree, format!("{verb} the worktree {}", worktree.path))
+        .await?;
     for thread in &threads {
         history::add_activity(&mut tx, thread, &entry).await?;
     }

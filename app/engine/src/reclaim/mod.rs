@@ -12,6 +12,7 @@ use tokio::sync::MutexGuard;
 
 pub(crate) use self::deed::refuse_lease_unless_present;
 use self::deed::{Begun, Outcome};
+use crate::audit::{self, Topic};
 use crate::host::{Inspection, Order};
 use crate::people::local_host;
 use crate::worktrees::{self, Listing};
@@ -43,8 +44,24 @@ impl Engine {
         let mut tx = self.write().await?;
         let host = local_host(&mut tx).await?;
         caller.require(Need::Owner(&host.owner_id), "choose what a host reclaims by itself")?;
-        tx.run(sql!("UPDATE hosts SET reclaim_policy = ? WHERE id = ?", policy, host.id)).await?;
-        tx.announce();
+        if tx
+            .run(sql!(
+                "UPDATE hosts SET reclaim_policy = ? WHERE id = ? AND reclaim_policy <> ?",
+                policy,
+                host.id,
+                policy
+            ))
+            .await?
+            > 0
+        {
+            audit::record(
+                &mut tx,
+                Some(&caller.id),
+                Topic::Settings,
+                format!("set automatic reclaims to {policy}"),
+            )
+            .await?;
+        }
         tx.commit().await
     }
 

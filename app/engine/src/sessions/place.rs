@@ -151,11 +151,13 @@ impl Unplaced {
     }
 
     async fn own_thread(&self, tx: &mut Tx<'_>, main: &Folder) -> Result<ThreadId> {
+        let host = local_host(tx).await?;
         let beside = || {
             sql!(
-                "SELECT t.id FROM agent_sessions s JOIN threads t ON t.id = s.home_id WHERE t.worktree_id = ? AND s.agent = ?",
+                "SELECT t.id FROM agent_sessions s JOIN threads t ON t.id = s.home_id WHERE t.worktree_id = ? AND s.agent = ? AND t.owner_id = ?",
                 main.id,
-                self.agent
+                self.agent,
+                host.owner_id
             )
         };
         let mut continued = tx.value(beside().then(sql!(" AND s.own_id = ?", self.own_id))).await?;
@@ -171,7 +173,6 @@ impl Unplaced {
         if let Some(thread) = continued {
             return Ok(thread);
         }
-        let host = local_host(tx).await?;
         let title = format!(
             "{} in {}, {}",
             self.agent.name(),

@@ -1,7 +1,7 @@
 //! How Rust values map to the two column types that both databases share.
 
 use crewdeck_model::path::HostPath;
-use crewdeck_model::{Time, board, history, id, person, reclaim, repo, thread, watch, worktree};
+use crewdeck_model::{Time, board, consent, history, id, person, reclaim, repo, thread, watch, worktree};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
@@ -53,9 +53,9 @@ columns! {
     Int: bool => |flag| i64::from(*flag), |n| Ok(n != 0);
     Int: Time => Time::timestamp_millis, |n| Time::from_timestamp_millis(n).ok_or("time out of range".into());
     Text: String => String::clone, Ok;
-    Text: HostPath, id::DeedId, id::HostId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
+    Text: HostPath, id::DeedId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
-    Text: board::Shelf, board::Standing, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
+    Text: board::Shelf, board::Standing, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
         reclaim::Action, reclaim::Policy, repo::RepoSource, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 

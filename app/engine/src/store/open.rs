@@ -20,6 +20,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0002_watches.sql"),
     include_str!("../../../../migrations/0003_reclaim.sql"),
     include_str!("../../../../migrations/0004_history.sql"),
+    include_str!("../../../../migrations/0005_team.sql"),
 ];
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);

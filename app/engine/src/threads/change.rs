@@ -12,7 +12,7 @@ use crate::board::project;
 use crate::github::GitHub;
 use crate::store::Tx;
 use crate::watch::arming;
-use crate::{Caller, Engine, Error, Result, prs};
+use crate::{Caller, Engine, Error, Result, history, prs};
 
 /// A field that is `None` stays as it is; `Some(None)` clears it.
 #[derive(Debug, Clone, Default)]
@@ -24,6 +24,7 @@ pub struct ThreadChange {
     pub pinned: Option<bool>,
     pub watched: Option<bool>,
     pub settled: Option<Option<bool>>,
+    pub shared: Option<Option<bool>>,
 }
 
 /// A change whose title and PR are known to be sound.
@@ -40,11 +41,18 @@ impl Engine {
         id: &ThreadId,
         change: ThreadChange,
     ) -> Result<Thread> {
-        caller.require(Need::Member, "change a thread")?;
+        // A viewer can still take back what they shared as a member.
+        if change.shared.is_none() || change.watched.is_some() {
+            caller.require(Need::Member, "change a thread")?;
+        }
         let checked = self.check_change(change).await?;
         let mut tx = self.write().await?;
         let thread = get_untrashed(&mut tx, id).await?;
-        let ThreadChange { title, lead_id, pr_url, archived, pinned, watched: _, settled } = &checked.change;
+        let ThreadChange { title, lead_id, pr_url, archived, pinned, watched: _, settled, shared } =
+            &checked.change;
+        if let Some(shared) = shared {
+            history::share(&mut tx, caller, &thread, *shared).await?;
+        }
         if lead_id.is_some() {
             caller.require(Need::Owner(&thread.owner_id), "set a thread's lead")?;
         }
@@ -52,7 +60,7 @@ impl Engine {
         {
             caller.require(Need::OwnerOrAdmin(&thread.owner_id), "edit a thread")?;
         }
-        let thread = checked.apply(&mut tx, thread).await?;
+        let thread = checked.apply(&mut tx, caller, thread).await?;
         tx.commit().await?;
         Ok(thread.seen_by(&caller.id))
     }
@@ -100,7 +108,7 @@ impl Engine {
 }
 
 impl CheckedChange {
-    pub async fn apply(self, tx: &mut Tx<'_>, thread: Thread) -> Result<Thread> {
+    pub async fn apply(self, tx: &mut Tx<'_>, caller: &Caller, thread: Thread) -> Result<Thread> {
         let (change, id) = (self.change, &thread.id);
         if let Some(title) = change.title {
             tx.run(sql!(
@@ -124,7 +132,7 @@ impl CheckedChange {
         .await?;
         // Before the lead and the PR, which would arm it.
         if let Some(watched) = change.watched {
-            arming::switch(tx, id, watched).await?;
+            arming::switch(tx, caller, &thread, watched).await?;
         }
         if let Some(lead) =
             change.lead_id.filter(|lead| lead.as_ref() != thread.lead.as_ref().map(|lead| &lead.id))

@@ -58,7 +58,7 @@ impl Engine {
         };
         let id = birth.insert(&mut tx).await?;
         let thread = get(&mut tx, &id).await?;
-        let thread = change.apply(&mut tx, thread).await?;
+        let thread = change.apply(&mut tx, caller, thread).await?;
         tx.commit().await?;
         Ok(thread)
     }

@@ -18,6 +18,7 @@ const TAIL_BYTES: u64 = 256 << 10;
 pub struct Probe {
     /// With the folder and the branch that it is in now.
     pub facts: Facts,
+    pub first_cwd: Option<String>,
     /// `None` while nothing has been said.
     pub first: Option<Entry>,
     pub last_at: Option<Time>,
@@ -31,6 +32,7 @@ pub fn probe(path: &Path) -> io::Result<Probe> {
         if has_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     let (mut facts, first) = (head.facts, head.entries.into_iter().next());
+    let first_cwd = facts.cwd.clone();
     let mut tail = Reader { skips_tools: true, ..Reader::default() };
     if !is_compressed(path) {
         Lines::open(path, path.metadata()?.len().saturating_sub(TAIL_BYTES))?.each(|line| {
@@ -43,5 +45,10 @@ pub fn probe(path: &Path) -> io::Result<Probe> {
         facts.cwd = tail.facts.cwd.or(facts.cwd);
         facts.branch = tail.facts.branch.or(facts.branch);
     }
-    Ok(Probe { facts, last_at: tail.entries.iter().chain(&first).filter_map(|entry| entry.at).max(), first })
+    Ok(Probe {
+        first_cwd,
+        facts,
+        last_at: tail.entries.iter().chain(&first).filter_map(|entry| entry.at).max(),
+        first,
+    })
 }

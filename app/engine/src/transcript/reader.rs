@@ -158,9 +158,11 @@ impl Reader {
         if !is_sound && !line.is_whole {
             return false;
         }
-        let Cursor { offset, lines, damage, .. } = &mut self.cursor;
+        let Cursor { offset, lines, .. } = &mut self.cursor;
         (*offset, *lines) = (line.end, *lines + u64::from(line.is_whole));
         if !is_sound {
+            self.salvage(line.trimmed().unwrap_or_default());
+            let Cursor { lines, damage, .. } = &mut self.cursor;
             *damage = Damage {
                 lines: damage.lines + 1,
                 first: if damage.lines == 0 { *lines } else { damage.first },
@@ -177,6 +179,15 @@ impl Reader {
             None => self.claude(&record),
         }
         true
+    }
+
+    /// An agent that died in the middle of a line writes its next record onto the end of it.
+    fn salvage(&mut self, line: &[u8]) {
+        let starts =
+            [&b"{\"parentUuid\":"[..], b"{\"timestamp\":"].map(|start| memchr::memmem::rfind(line, start));
+        if let Some(start) = starts.into_iter().flatten().max() {
+            self.parse(&line[start..]);
+        }
     }
 
     /// A stray byte spoils only its character, and a record of an unknown kind may have any shape.

@@ -155,6 +155,16 @@ fn a_damaged_line_is_counted_and_a_half_written_one_is_not() {
 }
 
 #[test]
+fn a_record_that_was_written_onto_a_torn_line_is_kept() {
+    let conversation = whole(
+        r#"{"type":"assistant","mess{"parentUuid":"a","type":"user","message":{"content":"kept"}}"#
+            .to_owned()
+            + "\n",
+    );
+    assert_eq!((said(&conversation), conversation.damage.lines), (vec!["user: kept".into()], 1));
+}
+
+#[test]
 fn a_rewind_withdraws_its_branch_but_parallel_tool_calls_do_not() {
     let words = words_of(|session| {
         session.user("lost").tip = None;

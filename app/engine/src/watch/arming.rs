@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
+use crewdeck_model::thread::Thread;
 
+use crate::audit::{self, Topic};
 use crate::board::project;
 use crate::store::Tx;
 use crate::threads::get_untrashed;
@@ -24,8 +26,8 @@ impl Engine {
         }
         let mut tx = self.write().await?;
         for id in &threads {
-            get_untrashed(&mut tx, id).await?;
-            switch(&mut tx, id, watched).await?;
+            let thread = get_untrashed(&mut tx, id).await?;
+            switch(&mut tx, caller, &thread, watched).await?;
         }
         project(&mut tx, threads).await?;
         tx.commit().await
@@ -39,7 +41,8 @@ impl Engine {
         let workers: Vec<ThreadId> =
             tx.column(sql!("SELECT id FROM threads WHERE lead_id = ? AND trashed = 0", lead)).await?;
         for id in &workers {
-            switch(&mut tx, id, watched).await?;
+            let worker = get_untrashed(&mut tx, id).await?;
+            switch(&mut tx, caller, &worker, watched).await?;
         }
         project(&mut tx, workers).await?;
         tx.commit().await
@@ -47,7 +50,8 @@ impl Engine {
 }
 
 /// Switching on a watch that is on changes nothing, so nothing is told twice.
-pub async fn switch(tx: &mut Tx<'_>, id: &ThreadId, watched: bool) -> Result<()> {
+pub async fn switch(tx: &mut Tx<'_>, by: &Caller, thread: &Thread, watched: bool) -> Result<()> {
+    let id = &thread.id;
     tx.run(sql!("UPDATE threads SET watch_declined = ? WHERE id = ?", !watched, id)).await?;
     if tx
         .run(sql!("UPDATE threads SET watched = ? WHERE id = ? AND watched <> ?", watched, id, watched))
@@ -55,6 +59,9 @@ pub async fn switch(tx: &mut Tx<'_>, id: &ThreadId, watched: bool) -> Result<()>
         > 0
     {
         look_afresh(tx, id).await?;
+        let words =
+            format!("switched {} the watch of {}", if watched { "on" } else { "off" }, audit::named(thread));
+        audit::record(tx, Some(&by.id), Topic::Watch, words).await?;
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use crewdeck_model::{Time, TimeDelta};
 use serde_json::json;
 
 use super::inbox::select;
+use crate::audit::{self, Topic};
 use crate::error::root_cause;
 use crate::http::private_url;
 use crate::{Caller, Engine, Error, Result};
@@ -43,6 +44,8 @@ impl Engine {
             .map_err(|cause| Error::Invalid(format!("That webhook cannot be used: {cause}.")))?;
         let mut tx = self.write().await?;
         tx.run(sql!("DELETE FROM chat_webhook")).await?;
+        let words = if url.is_some() { "set the chat webhook" } else { "removed the chat webhook" };
+        audit::record(&mut tx, Some(&caller.id), Topic::Settings, words.into()).await?;
         match url {
             Some(url) => {
                 tx.run(sql!("INSERT INTO chat_webhook (id, url) VALUES (1, ?)", url.as_str())).await?

@@ -153,3 +153,22 @@ async fn search_finds_what_was_said_until_its_owner_purges_it() {
     rig.refresh().await;
     assert_eq!((rig.said(&id).await.as_str(), rig.found(&rig.admin, "éclair").await.len()), ("later", 0));
 }
+
+#[tokio::test]
+async fn a_brief_of_several_sessions_is_in_time_order_and_says_each_thing_once() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let tree = rig.worktree(&shop, "fix");
+    let (mut first, mut rescue) = (rig.session(&tree.path, "a"), rig.session(&tree.path, "b"));
+    first.user("@covered").assistant("@kept").save().unwrap();
+    rig.refresh().await;
+    let id = rig.on_branch("fix").await.id;
+    let brief = async || rig.engine.brief(&rig.admin, &id, Request::default()).await.unwrap().text;
+    rescue.clock += TimeDelta::minutes(1);
+    rescue.user(&(brief().await + "\n@task")).assistant("@dead-end").save().unwrap();
+    first.clock += TimeDelta::minutes(2);
+    first.compact("@summary").user("@newest").save().unwrap();
+    rig.refresh().await;
+    let said: String = brief().await.lines().filter(|line| line.starts_with('@')).collect();
+    assert_eq!(said, "@summary@kept@task@dead-end@newest");
+}

@@ -15,5 +15,6 @@ mod refresh;
 mod rig;
 mod sessions;
 mod simulation;
+mod team;
 mod threads;
 mod watches;

@@ -31,7 +31,8 @@ async fn sessions_join_the_deepest_worktree_in_order_and_have_their_own_threads_
     symlink(&inner.path, rig.root.join("link")).unwrap();
     let mut earlier = rig.session(&inner.path.join("src"), "a");
     rig.session(&rig.root.join("link"), "b").user("second").save().unwrap();
-    earlier.user("first").save().unwrap();
+    earlier.user("first").cwd = rig.root.clone();
+    earlier.linked(json!({ "type": "system" })).save().unwrap();
     rig.session(&shop.path, "c").user("plan").save().unwrap();
     rig.session(&shop.path.join("trees/fix-2"), "d").user("other").save().unwrap();
     rig.session(&shop.path, "empty").linked(json!({ "type": "system" })).save().unwrap();
@@ -86,6 +87,12 @@ async fn a_rewritten_file_or_a_fork_doubles_no_turn() {
     linked.user("three").save().unwrap();
     rig.refresh().await;
     assert_eq!(rig.histories().await, ["fix: one two three", "one: one two three"]);
+    for session in [&mut main, &mut linked] {
+        session.tip = Some(format!("{}-{:012}", session.id, 1));
+        session.assistant("again").save().unwrap();
+    }
+    rig.refresh().await;
+    assert_eq!(rig.histories().await, ["fix: one again", "one: one again"]);
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use crate::history::Place;
 pub struct Outline {
     /// Rises through the conversation.
     pub key: i64,
-    /// `None` when it is from another session than the summary.
+    /// `None` when it is from another session than the summary, which then never saw it.
     pub place: Option<Place>,
     pub chars: usize,
 }
@@ -31,7 +31,7 @@ impl Plan {
             summary.filter(|summary| budget.mode.takes_summary() && !summary.text.trim().is_empty());
         let is_covered = |turn: &Outline, summary: &Summary| {
             let is_kept = |place: Place| summary.kept.iter().any(|kept| kept.contains(&place));
-            turn.key < summary.key && !turn.place.is_some_and(is_kept)
+            turn.key < summary.key && turn.place.is_some_and(|place| !is_kept(place))
         };
         let takes_turns = budget.mode != Mode::None && (budget.mode != Mode::Summary || summary.is_none());
         let (mut wanted, mut chars, mut left_out) = (Vec::new(), 0, LeftOut::default());

@@ -162,7 +162,7 @@ proptest! {
         prop_assert_eq!(brief.turns + brief.left_out.omitted() + brief.left_out.summarized, texts.len());
         prop_assert_eq!(brief.text.matches("⟦user⟧").count() + brief.text.matches("⟦assistant⟧").count(), brief.turns);
         let hidden = ['\u{1b}', '\u{e0041}'];
-        prop_assert!(!brief.text.contains("SECRET") && !brief.text.contains(hidden));
+        prop_assert!(!brief.text.contains("SECRET") && !brief.text.contains("[2J") && !brief.text.contains(hidden));
         prop_assert!(brief.turns > 0 || texts.is_empty() || matches!(brief.mode, Mode::Summary | Mode::None));
     }
 }

@@ -75,7 +75,7 @@ impl Plan {
 /// What follows the brief in a prompt that opens with one; any other prompt as it is.
 pub fn task_after(prompt: &str) -> &str {
     let rest = prompt.strip_prefix(OPENING).and_then(|rest| rest.split_once(CLOSING.trim()));
-    rest.map_or(prompt, |(_, task)| task.trim_start())
+    rest.map(|(_, task)| task.trim_start()).filter(|task| !task.is_empty()).unwrap_or(prompt)
 }
 
 struct Passage {
@@ -109,7 +109,7 @@ impl Passage {
 }
 
 fn describe(workspace: &Workspace, max_chars: usize) -> String {
-    let name = |text: &str, most| unframed(&one_line(&mask(text).0, most));
+    let name = |text: &str, most| unframed(&one_line(&mask(&visible(text)).0, most));
     let (branch, files, uncommitted) = match workspace {
         Workspace::Unknown => return "⟦The branch and the uncommitted files are not known.⟧\n".into(),
         Workspace::OutsideGit => return "⟦The folder is not a git repository.⟧\n".into(),

@@ -3,6 +3,7 @@
 
 mod cost;
 mod execute;
+mod oauth;
 mod objects;
 mod world;
 
@@ -18,6 +19,7 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+pub use self::oauth::{CLIENT_ID, CLIENT_SECRET, Visitor};
 pub use self::world::{Check, Fault, Pr, Repo, Request, Review, World};
 use crate::{Loopback, lock};
 
@@ -40,7 +42,7 @@ impl GitHub {
     /// With more routes, through which another process can change the world.
     pub async fn start_with(routes: Router<SharedWorld>) -> io::Result<Self> {
         let world = SharedWorld::default();
-        let router = routes.route("/graphql", post(graphql)).with_state(world.clone());
+        let router = routes.route("/graphql", post(graphql)).merge(oauth::routes()).with_state(world.clone());
         Ok(Self { server: Arc::new(Loopback::serve(router).await?), world })
     }
 

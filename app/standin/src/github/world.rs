@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 type Time = DateTime<Utc>;
 
 pub struct World {
+    /// Who is signed in to GitHub in the browser.
+    pub visitor: super::Visitor,
+    /// The query of each authorization, by the code that it was given.
+    pub(super) grants: std::collections::HashMap<String, std::collections::HashMap<String, String>>,
     pub repos: Vec<Repo>,
     pub token: String,
     /// A simulated clock; `None` for the real one.
@@ -115,6 +119,8 @@ pub struct Review {
 impl Default for World {
     fn default() -> Self {
         Self {
+            visitor: Default::default(),
+            grants: Default::default(),
             repos: Vec::new(),
             token: super::TOKEN.to_owned(),
             clock: None,

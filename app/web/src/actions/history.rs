@@ -1,9 +1,10 @@
 //! Actions on a thread's history and its brief.
 
+use crewdeck_engine::threads::ThreadChange;
 use crewdeck_model::id::ThreadId;
 use leptos::prelude::server;
 
-use super::asking;
+use super::{asking, chosen};
 use crate::outcome::{Done, Problem};
 use crate::pages::BriefChoice;
 
@@ -30,4 +31,25 @@ pub async fn purge_history(thread: ThreadId) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.purge_history(&caller, &thread).await?;
     Ok(Done::saying("The history is gone."))
+}
+
+/// An empty choice leaves it to the owner's choice for all.
+#[server(prefix = "/actions", endpoint = "share-thread")]
+pub async fn share_thread(thread: ThreadId, shared: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine
+        .change_thread(
+            &caller,
+            &thread,
+            ThreadChange { shared: Some(chosen(shared)?), ..ThreadChange::default() },
+        )
+        .await?;
+    Ok(Done::default())
+}
+
+#[server(prefix = "/actions", endpoint = "share-words")]
+pub async fn share_words(shared: bool) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.share_words(&caller, shared).await?;
+    Ok(Done::default())
 }

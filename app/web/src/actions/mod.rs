@@ -3,13 +3,14 @@
 pub mod history;
 pub mod notices;
 pub mod settings;
+pub mod team;
 pub mod threads;
 pub mod worktrees;
 
 use axum::Extension;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Json, Redirect, Response};
 use crewdeck_engine::{Caller, Engine};
 use leptos::prelude::{provide_context, use_context};
@@ -17,7 +18,7 @@ use leptos::server_fn::codec::JsonEncoding;
 use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
 
 use crate::outcome::{Done, Problem};
-use crate::{Site, local_path};
+use crate::{Site, accepts_html, local_path, status_code};
 
 const LARGEST_FORM: usize = 256 << 10;
 
@@ -28,11 +29,9 @@ pub async fn call(
     request: Request,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
+    let (wants_page, origin) = (accepts_html(&parts.headers), site.origin(&parts.headers));
     // Given this header, Leptos would redirect by itself, with any error in the address.
-    let wants_page = parts
-        .headers
-        .remove(header::ACCEPT)
-        .is_some_and(|accept| accept.to_str().is_ok_and(|accept| accept.contains("text/html")));
+    parts.headers.remove(header::ACCEPT);
     let referrer =
         parts.headers.get(header::REFERER).and_then(|referrer| Uri::try_from(referrer.as_bytes()).ok());
     let outcome = match to_bytes(body, LARGEST_FORM).await {
@@ -42,7 +41,14 @@ pub async fn call(
             detail: "The form is larger than 256 KB, which is the limit. Send less.".into(),
         }),
     };
+    let outcome = outcome.map(|mut done| {
+        if let Some(secret) = done.secret.as_mut().filter(|secret| secret.text.starts_with('/')) {
+            secret.text.insert_str(0, &origin);
+        }
+        done
+    });
     match outcome {
+        Ok(Done { secret: Some(secret), go_to, .. }) if wants_page => site.secret_page(secret, go_to),
         Ok(done) if wants_page => {
             let back = referrer
                 .as_ref()
@@ -55,7 +61,7 @@ pub async fn call(
         }
         Ok(done) => Json(done).into_response(),
         Err(problem) => {
-            let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+            let status = status_code(problem.status);
             if wants_page {
                 site.problem_page(status, &problem.detail)
             } else {
@@ -90,6 +96,13 @@ fn asking() -> Result<(Engine, Caller), Problem> {
 /// An empty field means none.
 fn filled(field: String) -> Option<String> {
     Some(field).filter(|text| !text.trim().is_empty())
+}
+
+/// One of a form's fixed choices, or none.
+fn chosen<T: std::str::FromStr<Err: std::fmt::Display>>(field: String) -> Result<Option<T>, Problem> {
+    let refusal =
+        |error| Problem { status: 422, detail: format!("That is not one of the form's choices: {error}.") };
+    filled(field).map(|word| word.parse()).transpose().map_err(refusal)
 }
 
 impl Done {

@@ -3,13 +3,21 @@
 use crewdeck_model::repo::RepoRules;
 use leptos::prelude::server;
 
-use super::asking;
+use super::{asking, chosen};
 use crate::outcome::{Done, Problem};
 
 #[server(prefix = "/actions", endpoint = "watch-new-prs")]
 pub async fn watch_new_prs(wanted: bool) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.set_watch_new_prs(&caller, wanted).await?;
+    Ok(Done::default())
+}
+
+/// An empty answer resets it.
+#[server(prefix = "/actions", endpoint = "consent")]
+pub async fn answer_consent(answer: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.answer_consent(&caller, chosen(answer)?).await?;
     Ok(Done::default())
 }
 

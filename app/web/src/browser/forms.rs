@@ -8,7 +8,7 @@ use web_sys::{
     Element, Event, FormData, HtmlFormElement, RequestInit, Response, SubmitEvent, UrlSearchParams,
 };
 
-use super::{listen, page};
+use super::{consent, listen, page};
 use crate::islands::Toast;
 use crate::outcome::{Done, Problem};
 
@@ -22,7 +22,11 @@ pub fn start(toast: RwSignal<Toast>) {
             .as_ref()
             .and_then(|button| button.get_attribute("formaction"))
             .or_else(|| form.get_attribute("action"));
-        let Some(action) = action.filter(|action| action.starts_with("/actions/")) else { return };
+        let Some(action) = action
+            .filter(|action| action.starts_with("/actions/") && !form.has_attribute("data-leaves-page"))
+        else {
+            return;
+        };
         event.prevent_default();
         if !form.has_attribute("aria-busy") {
             spawn_local(submit(form, submitter, action, toast));
@@ -67,6 +71,9 @@ async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: Strin
     toast.set(Toast::default());
     let _ = form.set_attribute("aria-busy", "true");
     let outcome = send(&form, submitter, &action).await;
+    if matches!(outcome, Ok(Ok(_))) {
+        consent::note_action(&action);
+    }
     match outcome.unwrap_or_else(|_| {
         Err("The server did not answer. Check that Crewdeck is running, and try again.".into())
     }) {

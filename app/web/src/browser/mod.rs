@@ -3,6 +3,7 @@
 
 mod ages;
 pub mod alerts;
+mod consent;
 mod forms;
 mod keys;
 mod morph;
@@ -25,6 +26,7 @@ pub fn hydrate() {
 pub fn start(connection: RwSignal<Connection>, toast: RwSignal<Toast>) {
     page::start();
     forms::start(toast);
+    consent::start();
     keys::start();
     ages::start();
     socket::connect(connection, 0);

@@ -3,6 +3,7 @@
 mod board;
 mod inbox;
 mod new_thread;
+mod privacy;
 mod settings;
 mod thread;
 mod worktrees;
@@ -10,7 +11,8 @@ mod worktrees;
 pub use self::board::board;
 pub use self::inbox::inbox;
 pub use self::new_thread::new_thread;
-pub use self::settings::settings;
+pub use self::privacy::privacy;
+pub use self::settings::{access, audit, people, settings, usage};
 pub use self::thread::{BriefChoice, brief_as_file, thread};
 pub use self::worktrees::{preview as reclaim_preview, worktrees};
 

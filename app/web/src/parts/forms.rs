@@ -14,6 +14,11 @@ pub fn action<F: ServerFn>(
     post(F::PATH, class, arguments, controls.into_any())
 }
 
+/// One whose answer is a page of its own, also with JavaScript.
+pub fn leaving_action<F: ServerFn>(class: &'static str, controls: impl IntoView + 'static) -> AnyView {
+    view! { <form method="post" action=F::PATH class=class data-leaves-page>{controls}</form> }.into_any()
+}
+
 fn post(
     path: &'static str,
     class: &'static str,
@@ -96,6 +101,18 @@ pub fn select(
     }
     let option = |(value, text): (String, String)| view! { <option selected={value == chosen} value=value.clone()>{text}</option> };
     view! { <span class="select"><select class="input" name=name aria-label=label>{options.into_iter().map(option).collect_view()}</select></span> }.into_any()
+}
+
+/// One of a few fixed words.
+pub fn word_select(
+    name: &'static str,
+    label: String,
+    words: &'static [&'static str],
+    chosen: &str,
+) -> AnyView {
+    let option =
+        |word: &&'static str| view! { <option selected={*word == chosen} value=*word>{*word}</option> };
+    view! { <span class="select"><select class="input" name=name aria-label=label>{words.iter().map(option).collect_view()}</select></span> }.into_any()
 }
 
 /// A filter that is left out while there is nothing to choose between.

@@ -1,5 +1,7 @@
 //! Pieces that several pages share.
 
+pub mod chart;
+pub mod consent;
 pub mod forms;
 pub mod markdown;
 pub mod notice;

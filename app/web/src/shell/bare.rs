@@ -1,12 +1,14 @@
-//! Pages that show nothing of the store, and so need no sign-in.
+//! Pages that stand alone, with no sidebar and no script.
 
 use axum::http::StatusCode;
 use axum::response::Response;
+use crewdeck_engine::people::Invitation;
 use leptos::prelude::*;
 
 use crate::Site;
+use crate::outcome::Secret;
 use crate::parts::forms::{button, field, hidden, secret_input};
-use crate::parts::{callout, icon, prose};
+use crate::parts::{callout, icon, link_to, prose};
 
 impl Site {
     /// `next` is the path to go to once signed in.
@@ -15,10 +17,33 @@ impl Site {
 
             view! {
                 {problem.map(|problem| callout("bad", "warning", prose(problem)))}
-                <p>{prose("Open the link that `crewdeck serve` printed when it started. Or paste a token, which `crewdeck token create` prints.")}</p>
+                {self.has_github_sign_in.then(|| view! { <a class="button primary" href=link_to("/sign-in/github", &[("next", next)])>"Sign in with GitHub"</a> })}
+                <p>{prose("Open your invitation, or the link that `crewdeck serve` or `crewdeck sign-in-link` printed. Or paste a token.")}</p>
                 <form method="post" action="/sign-in" class="inline-form">
-                    {hidden(&[("next", next)])} {field("Token", secret_input("token", "cdk_…"))} {button("primary", None, "Sign in")}
+                    {hidden(&[("next", next)])} {field("Token", secret_input("token", "cdk_…"))} {button(if self.has_github_sign_in { "" } else { "primary" }, None, "Sign in")}
                 </form>
+            }
+            .into_any()
+        })
+    }
+
+    pub fn join_page(&self, invitation: &Invitation, code: &str) -> Response {
+        let Invitation { name, role, invited_by, .. } = invitation;
+        self.bare(StatusCode::OK, "Join the team", || {
+            view! {
+                <p>{format!("{invited_by} invited you as ")} <b>{name.clone()}</b> {format!(", with the role {role}.")}</p>
+                <form method="post" action="/join">{hidden(&[("code", code)])} {button("primary", None, "Join and sign in")}</form>
+            }
+            .into_any()
+        })
+    }
+
+    pub(crate) fn secret_page(&self, secret: Secret, back: Option<String>) -> Response {
+        self.bare(StatusCode::OK, &secret.title, || {
+            view! {
+                <pre class="secret">{secret.text}</pre>
+                <p class="muted">{prose(&secret.advice)}</p>
+                <p><a class="button" href=back.unwrap_or("/".into())>"Done"</a></p>
             }
             .into_any()
         })
@@ -34,12 +59,12 @@ impl Site {
         })
     }
 
-    fn bare(&self, status: StatusCode, title: &'static str, content: impl FnOnce() -> AnyView) -> Response {
+    fn bare(&self, status: StatusCode, title: &str, content: impl FnOnce() -> AnyView) -> Response {
         self.document(status, false, || {
             let body = view! {
                 <main class="bare stack">
                     <p class="brand">{icon("logo")} "Crewdeck"</p>
-                    <div class="card"><div class="card-body"><h1>{title}</h1> {content()}</div></div>
+                    <div class="card"><div class="card-body"><h1>{title.to_owned()}</h1> {content()}</div></div>
                 </main>
             };
             (title.to_owned(), body.into_any())

@@ -15,7 +15,7 @@ use leptos::prelude::*;
 
 pub use self::nav::Section;
 use crate::Site;
-use crate::parts::{callout, empty, prose};
+use crate::parts::{callout, consent, empty, prose};
 use crate::site::{Visit, status_of};
 
 const ICONS: &str = include_str!("../../../../style/icons.svg");
@@ -53,7 +53,8 @@ impl Visit {
         let demo = view! { <b>"This is a demo."</b> " Its repositories are in a temporary folder, and its GitHub is a stand-in, so its links to GitHub are not real." };
         view! {
             <a class="skip-link" href="#main">"Skip to content"</a>
-            <div class="app" id="app" data-revision=self.overview.revision data-assets=self.site.assets>
+            <div class="app" id="app" data-revision=self.overview.revision data-assets=self.site.assets
+                data-page=section.as_str() data-consent=self.consent.word() data-consent-cookie=self.session.is_some().then(|| self.site.consent_cookie.clone())>
                 {nav::sidebar(self, section)}
                 <div class="content">
                     <main id="main">
@@ -65,6 +66,7 @@ impl Visit {
                             {footer::footer(&self.site, page.keys)}
                         </div>
                     </main>
+                    {(self.consent.ask && section != Section::Privacy).then(consent::banner)}
                 </div>
             </div>
             {footer::key_list(page.keys)}

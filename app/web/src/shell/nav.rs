@@ -2,20 +2,11 @@
 
 use crewdeck_engine::overview::Overview;
 use crewdeck_model::text::number;
+pub use crewdeck_model::usage::PageKind as Section;
 use leptos::prelude::*;
 
 use crate::parts::icon;
 use crate::site::Visit;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Section {
-    Board,
-    /// Under the board, but not the board itself.
-    Thread,
-    Worktrees,
-    Inbox,
-    Settings,
-}
 
 pub fn sidebar(visit: &Visit, current: Section) -> AnyView {
     let overview = &visit.overview;
@@ -41,6 +32,7 @@ pub fn sidebar(visit: &Visit, current: Section) -> AnyView {
                         {item(Section::Board, "/", "board", "Board", Some((number(overview.threads), " threads")))}
                         {item(Section::Worktrees, "/worktrees", "folder", "Worktrees", Some((number(overview.worktrees), " on disk")))}
                         {item(Section::Inbox, "/inbox", "inbox", "Inbox", (overview.unread > 0).then(|| (unread(overview), " unread")))}
+                        {item(Section::Privacy, "/privacy", "shield", "Privacy", None)}
                         {item(Section::Settings, "/settings", "settings", "Settings", None)}
                     </ul>
                 </nav>

@@ -30,6 +30,8 @@ pub struct Thread {
     running: bool,
     settled: bool,
     watched: bool,
+    /// The team may read its conversation.
+    shared: bool,
     /// Its current pull request.
     #[schema(required)]
     pr: Option<Pr>,
@@ -96,6 +98,7 @@ impl Thread {
             archived: thread.archived,
             pinned: thread.pinned,
             watched: thread.watched,
+            shared: thread.shared,
             pr: thread.pr.map(Pr::from),
             created_at: thread.created_at,
         }

@@ -13,7 +13,7 @@ use crewdeck_model::id::ThreadId;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use self::json::Thread;
+pub use self::json::Thread;
 use super::extract::{Body, Paging, Path, Query, nullable};
 use super::{Answer, List};
 use crate::http::Problem;
@@ -117,6 +117,9 @@ pub struct ThreadChange {
     /// Null leaves it to the rule again.
     #[serde(deserialize_with = "nullable")]
     settled: Option<Option<bool>>,
+    /// Whether the team may read its conversation. Null leaves it to its owner's choice for all.
+    #[serde(deserialize_with = "nullable")]
+    shared: Option<Option<bool>>,
 }
 
 /// Makes all of the changes, or none.
@@ -127,7 +130,7 @@ pub async fn change_thread(
     Path(id): Path<ThreadId>,
     Body(change): Body<ThreadChange>,
 ) -> Answer<Thread> {
-    let ThreadChange { title, lead_id, pr_url, archived, pinned, watched, settled } = change;
+    let ThreadChange { title, lead_id, pr_url, archived, pinned, watched, settled, shared } = change;
     let change = threads::ThreadChange {
         title,
         lead_id: lead_id.map(|lead| lead.map(ThreadId::from)),
@@ -136,6 +139,7 @@ pub async fn change_thread(
         pinned,
         watched,
         settled,
+        shared,
     };
     Ok(Json(Thread::new(engine.change_thread(&caller, &id, change).await?, engine.now())))
 }

@@ -46,13 +46,8 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
     .await?;
     let crew = crew::assemble(&root, &standin, &engine).await?;
     let story = tokio::spawn(story::play(standin.clone(), engine.clone(), crew));
-    let served = listener
-        .serve(
-            &engine,
-            Options { public_url: None, webhook_secret: None, is_demo: true },
-            listen.open_browser,
-        )
-        .await;
+    let served =
+        listener.serve(&engine, Options { is_demo: true, ..Options::default() }, listen.open_browser).await;
     story.abort();
     served
 }

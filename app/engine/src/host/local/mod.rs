@@ -20,7 +20,7 @@ use async_trait::async_trait;
 use crewdeck_model::path::HostPath;
 
 use self::git::Git;
-pub use self::sessions::locate;
+pub use self::sessions::{locate, whereabouts};
 use super::{Host, Machine, Reply, Request};
 use crate::Environment;
 

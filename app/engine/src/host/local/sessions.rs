@@ -11,7 +11,7 @@ use crewdeck_model::path::HostPath;
 use super::inspect::STATUS;
 use super::{LocalHost, blocking, host_path, local_path, porcelain};
 use crate::host::{Found, Listing, Location, Reading};
-use crate::transcript::{self, Cursor, Facts, Folders};
+use crate::transcript::{self, Cursor, Folders, Probe};
 
 impl LocalHost {
     pub(super) async fn transcripts(&self, since: Option<Time>) -> Result<Listing, String> {
@@ -23,7 +23,7 @@ impl LocalHost {
         let folders = Folders::new(&self.env);
         let look = move |path: &HostPath| {
             let probe = transcript::probe(&folders.admit(&local_path(path)).ok()?).ok()?;
-            Some(Found { location: location_of(&probe.facts), probe })
+            Some(Found { location: whereabouts(&probe), probe })
         };
         blocking(move || Ok(paths.iter().map(look).collect())).await
     }
@@ -35,7 +35,7 @@ impl LocalHost {
                 match folders.admit(&local_path(&path)).and_then(|path| transcript::read_batch(&path, cursor))
                 {
                     Ok(Some(batch)) => {
-                        let location = location_of(&batch.facts);
+                        let location = location_of(&batch.facts.cwd);
                         Reading::Batch(Box::new(batch), location)
                     }
                     Ok(None) => Reading::Rewritten,
@@ -64,8 +64,15 @@ impl LocalHost {
     }
 }
 
-fn location_of(facts: &Facts) -> Option<Location> {
-    facts.cwd.as_ref().filter(|cwd| cwd.len() <= PATH_BYTES).and_then(|cwd| locate(Path::new(cwd)))
+/// Where a session is now; or where it began, if it has stepped out of every checkout.
+pub fn whereabouts(probe: &Probe) -> Option<Location> {
+    location_of(&probe.facts.cwd)
+        .filter(|now| now.checkout.is_some())
+        .or_else(|| location_of(&probe.first_cwd))
+}
+
+fn location_of(cwd: &Option<String>) -> Option<Location> {
+    cwd.as_ref().filter(|cwd| cwd.len() <= PATH_BYTES).and_then(|cwd| locate(Path::new(cwd)))
 }
 
 /// Also for a folder that is gone: the links in what is left of its path are resolved.

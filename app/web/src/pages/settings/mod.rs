@@ -1,13 +1,21 @@
 //! Settings: a person's own, then the team's.
 
+mod access;
+mod audit;
 mod chat;
+mod people;
 mod personal;
 mod repos;
+mod usage;
 
 use axum::response::Response;
 use crewdeck_model::person::Need;
 use leptos::prelude::*;
 
+pub use self::access::access;
+pub use self::audit::audit;
+pub use self::people::people;
+pub use self::usage::usage;
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -24,18 +32,36 @@ pub async fn settings(visit: Visit) -> Response {
     };
     visit.respond(Section::Settings, loaded.await, |(watches_new_prs, paths, ruled, chat)| {
         let content = view! {
-            <div class="stack readable">
-                {personal::personal(watches_new_prs, &visit)}
-                {repos::scanned(&paths, &visit)}
-                {repos::rules(&ruled, &visit)}
-                {chat.map(|status| chat::webhook(status, &visit))}
-            </div>
+            {personal::personal(watches_new_prs, &visit)}
+            {repos::scanned(&paths, &visit)}
+            {repos::rules(&ruled, &visit)}
+            {chat.map(|status| chat::webhook(status, &visit))}
         };
-        Page {
-            title: "Settings".into(),
-            top: view! { <h1>"Settings"</h1> }.into_any(),
-            content: content.into_any(),
-            keys: &[],
-        }
+        page("General", content.into_any(), &visit)
     })
+}
+
+/// Each with its path, and whether only admins have it.
+const TABS: [(&str, &str, bool); 5] = [
+    ("General", "/settings", false),
+    ("People", "/settings/people", false),
+    ("Tokens and sessions", "/settings/access", false),
+    ("Usage", "/settings/usage", true),
+    ("Audit trail", "/settings/audit", true),
+];
+
+fn page(current: &'static str, content: AnyView, visit: &Visit) -> Page {
+    let tabs = TABS
+        .into_iter()
+        .filter(|(.., for_admins)| !for_admins || visit.may(Need::Admin))
+        .map(|(name, path, _)| view! { <li><a href=path aria-current=(name == current).then_some("page")>{name}</a></li> });
+    let content = view! {
+        <div class="stack readable"><nav aria-label="Settings"><ul class="tabs">{tabs.collect_view()}</ul></nav> {content}</div>
+    };
+    Page {
+        title: format!("{current} · Settings"),
+        top: view! { <h1>"Settings"</h1> }.into_any(),
+        content: content.into_any(),
+        keys: &[],
+    }
 }

@@ -1,4 +1,4 @@
-//! A thread's workers, and what its lead was told of it.
+//! A thread's workers, and the notices to it or about it.
 
 use crewdeck_engine::Page;
 use crewdeck_engine::threads::ThreadDetail;
@@ -31,13 +31,21 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     })
 }
 
-pub fn notices(notices: &Page<Notice>, visit: &Visit) -> Option<AnyView> {
+pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option<AnyView> {
     let row = |notice: &Notice| {
+        let is_to_it = notice.to.id == thread.id;
+        let other = match (notice.about.id == thread.id, is_to_it) {
+            (true, true) => None,
+            (true, false) => Some(view! { "to " {thread_link(&notice.to.id, &notice.to.title)} ", " }),
+            (false, _) => Some(view! { "about " {thread_link(&notice.about.id, &notice.about.title)} ", " }),
+        };
+        // The line of a notice to this thread is in its history.
+        let line = (!is_to_it).then(|| view! { <p class="notice"><code>{notice.text.clone()}</code></p> });
         view! {
             <li id=notice.id.to_string()>
                 <div class="grow">{headline(notice).view()}</div>
-                <span class="hint">"to " {thread_link(&notice.to.id, &notice.to.title)} ", " {age(notice.created_at, visit.overview.now)} " ago"</span>
-                <p class="notice"><code>{notice.text.clone()}</code></p>
+                <span class="hint">{other} {age(notice.created_at, visit.overview.now)} " ago"</span>
+                {line}
             </li>
         }
     };

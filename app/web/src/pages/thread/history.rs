@@ -6,7 +6,7 @@ use crewdeck_model::text::{counted, one_line, visible};
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
-use crate::actions::history::PurgeHistory;
+use crate::actions::history::{PurgeHistory, ShareThread};
 use crate::parts::forms::{action, button};
 use crate::parts::markdown::markdown;
 use crate::parts::state::{State, Tone};
@@ -20,6 +20,7 @@ pub fn history(thread: &Thread, story: &Story, is_newest_page: bool, visit: &Vis
     let (path, may_read) = (format!("/threads/{}", thread.id), thread.is_readable_by(&visit.caller.id));
     let messages: Vec<_> = story.messages.items.iter().rev().collect();
     let beside = view! {
+        {sharing(thread, visit)}
         {(story.sessions.len() > 1).then(|| hint(counted(story.sessions.len() as u64, "session")))}
         <span class="cluster push">
             {story.messages.next.as_ref().map(|next| view! { <a href=link_to(&path, &[("before", next)])>"Earlier turns"</a> })}
@@ -57,6 +58,28 @@ pub fn history(thread: &Thread, story: &Story, is_newest_page: bool, visit: &Vis
         })}
     };
     card("history", "History", beside, body)
+}
+
+fn sharing(thread: &Thread, visit: &Visit) -> Option<AnyView> {
+    if thread.owner_id != visit.caller.id || thread.trashed {
+        return None;
+    }
+    let (state, label) = match thread.shared {
+        true => (tag("live", Some("eye"), "Shared with the team"), "Make private"),
+        false => (tag("", Some("lock"), "Only you"), "Share"),
+    };
+    // Sharing again what was held back follows the owner's choice for all, so that it ends when that does.
+    let choice = match thread.shared {
+        true => "false",
+        false if visit.caller.shares_words => "",
+        false => "true",
+    };
+    let form = action::<ShareThread>(
+        "",
+        &[("thread", thread.id.as_str()), ("shared", choice)],
+        button("small ghost", None, label),
+    );
+    Some((state, form).into_any())
 }
 
 /// One message, or all that an agent said and did in a row.

@@ -34,10 +34,8 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         let detail = engine.thread_detail(caller, &id).await?;
         let involving =
             NoticeFilter { involving: Some(id.clone()), newest_first: true, ..NoticeFilter::default() };
-        let mut notices =
+        let notices =
             engine.notices(caller, &involving, PageRequest::new(Some(NOTICES_SHOWN), None)?).await?;
-        // Those to this thread are in its history.
-        notices.items.retain(|notice| notice.to.id != id);
         let story = engine
             .story(caller, &id, PageRequest::new(Some(MESSAGES_SHOWN), paging.before.as_deref())?)
             .await?;
@@ -60,7 +58,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                     {activity::workers(&detail, &visit)}
                     {pr::checks(&detail, &visit)}
                     {pr::reviews(thread, &visit)}
-                    {activity::notices(&notices, &visit)}
+                    {activity::notices(thread, &notices, &visit)}
                 </div>
                 <div class="stack" id="side">
                     {brief.map(|(brief, choice)| brief::preview(&thread.id, &choice, brief))}

@@ -1,0 +1,49 @@
+//! All that is stored about one person, for that person.
+
+use crewdeck_model::Time;
+use crewdeck_model::thread::Thread;
+
+use super::{Caller, Pass};
+use crate::audit::{self, AuditEntry};
+use crate::{Engine, Result, threads};
+
+pub struct Export {
+    pub events: Vec<UsageEvent>,
+    pub tokens: Vec<Pass>,
+    pub sessions: Vec<Pass>,
+    /// What they did.
+    pub audit: Vec<AuditEntry>,
+    /// Those in the trash too.
+    pub threads: Vec<Thread>,
+}
+
+row_struct! {
+    pub struct UsageEvent {
+        pub browser: String,
+        pub kind: String,
+        pub name: String,
+        pub milliseconds: Option<u64>,
+        pub created_at: Time,
+    }
+}
+
+impl Engine {
+    pub async fn export(&self, caller: &Caller) -> Result<Export> {
+        let own = |passes: Vec<Pass>| passes.into_iter().filter(|pass| pass.person == caller.name).collect();
+        let (tokens, sessions) = (own(self.tokens(caller).await?), own(self.sessions(caller).await?));
+        let mut db = self.read().await?;
+        let threads =
+            db.all(threads::select().then(sql!(" WHERE t.owner_id = ? ORDER BY t.seq", caller.id))).await?;
+        Ok(Export {
+            events: db
+                .all(sql!("SELECT * FROM usage_events WHERE person_id = ? ORDER BY created_at", caller.id))
+                .await?,
+            tokens,
+            sessions,
+            audit: db
+                .all(audit::select().then(sql!(" AND a.person_id = ? ORDER BY a.seq", caller.id)))
+                .await?,
+            threads: threads::seen_by(caller, threads),
+        })
+    }
+}

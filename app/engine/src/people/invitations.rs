@@ -1,0 +1,106 @@
+//! One-time links that add a person. They never sign in one who exists: an admin could then read their words.
+
+use crewdeck_model::id::InvitationId;
+use crewdeck_model::person::{Need, Role};
+use crewdeck_model::{Time, TimeDelta};
+
+use super::{Caller, add_person, by_name, checked_name, get};
+use crate::audit::{self, Topic};
+use crate::ids::{digest, new_id, new_secret};
+use crate::store::{Db, Sql};
+use crate::{Engine, Error, Result};
+
+const INVITATION_LASTS: TimeDelta = TimeDelta::days(7);
+
+row_struct! {
+    #[derive(Debug, Clone)]
+    pub struct Invitation {
+        pub id: InvitationId,
+        pub name: String,
+        pub role: Role,
+        pub invited_by: String,
+        pub expires_at: Time,
+    }
+}
+
+fn open(now: Time) -> Sql {
+    sql!(
+        "SELECT i.id, i.name, i.role, p.name AS invited_by, i.expires_at FROM invitations i JOIN people p ON p.id = i.invited_by WHERE i.expires_at > ?",
+        now
+    )
+}
+
+impl Engine {
+    /// Gives the link's code. It replaces an earlier invitation under that name.
+    pub async fn invite(&self, caller: &Caller, name: &str, role: Role) -> Result<String> {
+        caller.require(Need::Admin, "invite a person")?;
+        let (name, code, mut tx) = (checked_name(name)?, new_secret()?, self.write().await?);
+        refuse_if_taken(&mut tx, &name).await?;
+        tx.run(sql!("DELETE FROM invitations WHERE expires_at <= ? OR name = ?", tx.now, name)).await?;
+        tx.run(sql!(
+            "INSERT INTO invitations (id, hash, name, role, invited_by, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
+            new_id::<InvitationId>()?, digest(&code), name, role, caller.id, tx.now + INVITATION_LASTS
+        )).await?;
+        audit::record(&mut tx, Some(&caller.id), Topic::People, format!("invited {name} as {role}")).await?;
+        tx.commit().await?;
+        Ok(code)
+    }
+
+    pub async fn invitations(&self, caller: &Caller) -> Result<Vec<Invitation>> {
+        caller.require(Need::Admin, "see invitations")?;
+        self.read().await?.all(open(self.now()).then(sql!(" ORDER BY i.expires_at"))).await
+    }
+
+    pub async fn withdraw_invitation(&self, caller: &Caller, id: &InvitationId) -> Result<()> {
+        caller.require(Need::Admin, "withdraw an invitation")?;
+        let mut tx = self.write().await?;
+        let name: Option<String> =
+            tx.value(sql!("DELETE FROM invitations WHERE id = ? RETURNING name", id)).await?;
+        let name =
+            name.ok_or(Error::NotFound("That invitation was accepted or withdrawn already.".into()))?;
+        audit::record(&mut tx, Some(&caller.id), Topic::People, format!("withdrew the invitation of {name}"))
+            .await?;
+        tx.commit().await
+    }
+
+    /// Looks without using it up, as a chat's link preview does.
+    pub async fn invitation_by_code(&self, code: &str) -> Result<Invitation> {
+        by_code(&mut self.read().await?, code, self.now()).await
+    }
+
+    pub async fn accept_invitation(&self, code: &str) -> Result<Caller> {
+        let mut tx = self.write().await?;
+        let Invitation { id, name, role, invited_by, .. } = by_code(&mut tx, code, self.now()).await?;
+        refuse_if_taken(&mut tx, &name).await?;
+        tx.run(sql!("DELETE FROM invitations WHERE id = ?", id)).await?;
+        let person = add_person(&mut tx, &name, role, "").await?;
+        audit::record(
+            &mut tx,
+            Some(&person),
+            Topic::People,
+            format!("joined as {role}, invited by {invited_by}"),
+        )
+        .await?;
+        let caller = get(&mut tx, &person).await?;
+        tx.commit().await?;
+        Ok(caller)
+    }
+}
+
+async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<Invitation> {
+    let invitation = db.optional(open(now).then(sql!(" AND i.hash = ?", digest(code.trim())))).await?;
+    invitation.ok_or(Error::NotFound(
+        "That invitation was used or withdrawn, or is more than a week old. Ask an admin for a new one."
+            .into(),
+    ))
+}
+
+async fn refuse_if_taken(db: &mut Db<'_>, name: &str) -> Result<()> {
+    match by_name(db, name).await? {
+        Some(person) => Err(Error::Conflict(format!(
+            "{} is on the team already. Choose another name; to sign them in again, run `crewdeck sign-in-link NAME` on the server.",
+            person.name
+        ))),
+        None => Ok(()),
+    }
+}

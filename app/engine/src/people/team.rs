@@ -1,0 +1,112 @@
+//! The team's list, and what admins do to it.
+
+use crewdeck_model::Time;
+use crewdeck_model::id::PersonId;
+use crewdeck_model::person::{Need, Role};
+
+use super::{Caller, get, local_host};
+use crate::audit::{self, Topic};
+use crate::store::Tx;
+use crate::{Engine, Error, Result};
+
+row_struct! {
+    #[derive(Debug, Clone)]
+    pub struct Teammate {
+        pub id: PersonId,
+        pub name: String,
+        pub role: Role,
+        pub github_login: Option<String>,
+        pub created_at: Time,
+        pub removed_at: Option<Time>,
+    }
+}
+
+impl Engine {
+    /// By name, and those who were removed last.
+    pub async fn team(&self, _caller: &Caller) -> Result<Vec<Teammate>> {
+        self.read().await?.all(sql!("SELECT * FROM people ORDER BY removed_at IS NOT NULL, name_key")).await
+    }
+
+    pub async fn set_role(&self, caller: &Caller, id: &PersonId, role: Role) -> Result<()> {
+        let mut tx = self.write().await?;
+        let person = as_admin(&mut tx, caller, id, "change a role").await?;
+        if person.role == role {
+            return Ok(());
+        }
+        if person.role == Role::Admin {
+            another_admin(&mut tx, &person, caller).await?;
+        }
+        if role == Role::Viewer && local_host(&mut tx).await?.owner_id == *id {
+            return Err(Error::Conflict(format!(
+                "{} owns the server's own worktrees, and so must be a member at least.",
+                person.name
+            )));
+        }
+        tx.run(sql!("UPDATE people SET role = ? WHERE id = ?", role, id)).await?;
+        tx.run(sql!("DELETE FROM invitations WHERE invited_by = ?", id)).await?;
+        audit::record(
+            &mut tx,
+            Some(&caller.id),
+            Topic::People,
+            format!("changed the role of {} from {} to {role}", person.name, person.role),
+        )
+        .await?;
+        tx.commit().await
+    }
+
+    /// Their threads stay, and their words stay as shared or as private as they were.
+    pub async fn remove_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
+        let mut tx = self.write().await?;
+        let person = as_admin(&mut tx, caller, id, "remove a person").await?;
+        let heir = another_admin(&mut tx, &person, caller).await?;
+        tx.run(sql!("UPDATE people SET removed_at = ? WHERE id = ?", tx.now, id)).await?;
+        tx.run(sql!("UPDATE hosts SET owner_id = ? WHERE owner_id = ? AND is_local = 1", heir, id)).await?;
+        tx.run(sql!("UPDATE repo_rules SET set_by = ? WHERE set_by = ?", heir, id)).await?;
+        for statement in [
+            "DELETE FROM sessions WHERE person_id = ?",
+            "DELETE FROM tokens WHERE person_id = ?",
+            "DELETE FROM sign_in_links WHERE person_id = ?",
+            "DELETE FROM invitations WHERE invited_by = ?",
+            "DELETE FROM usage_events WHERE person_id = ?",
+            "UPDATE worktrees SET queued_by = NULL, queued_of = NULL WHERE queued_by = ?",
+        ] {
+            tx.run(sql!(statement, id)).await?;
+        }
+        // This also has every live stream check its credential.
+        audit::record(&mut tx, Some(&caller.id), Topic::People, format!("removed {}", person.name)).await?;
+        tx.commit().await
+    }
+
+    /// They can sign in again: with GitHub, or by a link from the operator.
+    pub async fn reinstate_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
+        caller.require(Need::Admin, "reinstate a person")?;
+        let mut tx = self.write().await?;
+        let name: Option<String> = tx
+            .value(sql!(
+                "UPDATE people SET removed_at = NULL WHERE id = ? AND removed_at IS NOT NULL RETURNING name",
+                id
+            ))
+            .await?;
+        let name = name.ok_or(Error::NotFound("Nobody with that id was removed.".into()))?;
+        audit::record(&mut tx, Some(&caller.id), Topic::People, format!("reinstated {name}")).await?;
+        tx.commit().await
+    }
+}
+
+/// The person that an admin acts on. The caller is read again, since two admins may act on each other at once.
+async fn as_admin(tx: &mut Tx<'_>, caller: &Caller, id: &PersonId, action: &str) -> Result<Caller> {
+    get(tx, &caller.id).await?.require(Need::Admin, action)?;
+    get(tx, id).await
+}
+
+/// An admin who is not this person: the caller, if they are one.
+async fn another_admin(tx: &mut Tx<'_>, person: &Caller, caller: &Caller) -> Result<PersonId> {
+    let others = sql!(
+        "SELECT id FROM people WHERE role = 'admin' AND removed_at IS NULL AND id <> ? ORDER BY id <> ?, created_at",
+        person.id,
+        caller.id
+    );
+    tx.value(others).await?.ok_or_else(|| {
+        Error::Conflict(format!("{} is the last admin. Make someone else an admin first.", person.name))
+    })
+}

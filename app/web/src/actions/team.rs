@@ -1,0 +1,76 @@
+//! Actions on people, invitations, tokens and sessions.
+
+use crewdeck_model::id::{InvitationId, PersonId, TokenId};
+use crewdeck_model::person::Role;
+use leptos::prelude::server;
+
+use super::asking;
+use crate::outcome::{Done, Problem, Secret};
+
+#[server(prefix = "/actions", endpoint = "invite")]
+pub async fn invite(name: String, role: Role) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let secret = Secret {
+        text: format!("/join?code={}", engine.invite(&caller, &name, role).await?),
+        title: format!("Send this link to {}", name.trim()),
+        advice: format!(
+            "Whoever opens it joins as {role}. It works once, within a week, and is not shown again."
+        ),
+    };
+    Ok(Done { secret: Some(secret), go_to: Some("/settings/people".into()), ..Done::default() })
+}
+
+#[server(prefix = "/actions", endpoint = "withdraw-invitation")]
+pub async fn withdraw_invitation(invitation: InvitationId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.withdraw_invitation(&caller, &invitation).await?;
+    Ok(Done::default())
+}
+
+#[server(prefix = "/actions", endpoint = "set-role")]
+pub async fn set_role(person: PersonId, role: Role) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.set_role(&caller, &person, role).await?;
+    Ok(Done::saying("Role saved."))
+}
+
+#[server(prefix = "/actions", endpoint = "remove-person")]
+pub async fn remove_person(person: PersonId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.remove_person(&caller, &person).await?;
+    Ok(Done::saying("Removed. Their sessions and tokens have ended; their threads stay."))
+}
+
+#[server(prefix = "/actions", endpoint = "reinstate-person")]
+pub async fn reinstate_person(person: PersonId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.reinstate_person(&caller, &person).await?;
+    Ok(Done::saying("Reinstated. They sign in with GitHub, or by a link from the server's operator."))
+}
+
+#[server(prefix = "/actions", endpoint = "create-token")]
+pub async fn create_token(name: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let secret = Secret {
+        text: engine.create_own_token(&caller, &name).await?,
+        title: "Copy your new token".into(),
+        advice:
+            "It can do all that you can, and is not shown again. Send it as `Authorization: Bearer TOKEN`."
+                .into(),
+    };
+    Ok(Done { secret: Some(secret), go_to: Some("/settings/access".into()), ..Done::default() })
+}
+
+#[server(prefix = "/actions", endpoint = "revoke-token")]
+pub async fn revoke_token(id: TokenId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.revoke_token(&caller, &id).await?;
+    Ok(Done::saying("The token is revoked."))
+}
+
+#[server(prefix = "/actions", endpoint = "end-session")]
+pub async fn end_session(id: String) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.revoke_session(&caller, &id).await?;
+    Ok(Done::saying("The session has ended."))
+}

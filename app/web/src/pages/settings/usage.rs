@@ -1,0 +1,63 @@
+//! How Crewdeck is used, by those who allow it to be measured.
+
+use axum::response::Response;
+use crewdeck_engine::usage::{Tally, Usage};
+use crewdeck_model::text::{counted, number};
+use leptos::prelude::*;
+
+use crate::parts::{card, chart, empty, hint, meter};
+use crate::shell::Section;
+use crate::site::Visit;
+
+pub async fn usage(visit: Visit) -> Response {
+    visit.respond(Section::Settings, visit.site.engine.usage(&visit.caller).await, |usage| {
+        super::page("Usage", charts(usage), &visit)
+    })
+}
+
+fn charts(usage: Usage) -> AnyView {
+    if usage.people == 0 {
+        return empty(
+            "Nothing has been measured",
+            view! { "Counts show here once someone allows it, on their " <a href="/privacy">"privacy page"</a> "." },
+        );
+    }
+    let days: Vec<_> = usage.days.iter().map(|(day, views)| (*day, vec![*views])).collect();
+    let people =
+        if usage.people == 1 { "1 person".into() } else { format!("{} people", number(usage.people)) };
+    let who = hint(format!("The last 90 days, from {people} in {}", counted(usage.browsers, "browser")));
+    let views = view! { <div class="card-body">{chart::by_day("Page views a day", &[("page views", "fill-accent")], &days)}</div> };
+    (
+        card("views", "Page views", who, views),
+        card("pages", "Pages", (), table("Page", "Views", &usage.pages)),
+        (!usage.features.is_empty())
+            .then(|| card("features", "Features", (), table("Feature", "Uses", &usage.features))),
+    )
+        .into_any()
+}
+
+fn table(what: &'static str, counts: &'static str, tallies: &[Tally]) -> AnyView {
+    let most = tallies.first().map_or(0, |tally| tally.count);
+    let is_timed = tallies.iter().any(|tally| tally.median_ms.is_some());
+    let time =
+        |ms: Option<u64>| view! { <td class="number">{ms.map(|ms| format!("{} ms", number(ms)))}</td> };
+    let row = |tally: &Tally| {
+        view! {
+            <tr>
+                <th scope="row">{tally.name.replace('-', " ")}</th>
+                <td><div class="tally"><span>{number(tally.count)}</span> {meter(tally.count, most, &format!("{counts} of {}", tally.name))}</div></td>
+                {is_timed.then(|| (time(tally.median_ms), time(tally.slow_ms)))}
+            </tr>
+        }
+    };
+    view! {
+        <table class="table tallies">
+            <thead><tr>
+                <th scope="col">{what}</th><th scope="col">{counts}</th>
+                {is_timed.then(|| view! { <th scope="col" class="number">"Median load"</th><th scope="col" class="number">"Slowest 5%"</th> })}
+            </tr></thead>
+            <tbody>{tallies.iter().map(row).collect_view()}</tbody>
+        </table>
+    }
+    .into_any()
+}

@@ -1,0 +1,131 @@
+//! `/consent` and `/me`: what is the caller's own.
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use axum::{Extension, Json};
+use crewdeck_engine::people::{Pass, UsageEvent};
+use crewdeck_engine::{Caller, Engine};
+use crewdeck_model::consent::{self, Signals};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::Answer;
+use super::extract::Body;
+use super::people::AuditEntry;
+use super::threads::Thread;
+use crate::http::Problem;
+
+#[derive(Serialize, ToSchema)]
+pub struct Consent {
+    measure: bool,
+    ask: bool,
+    /// `granted` or `denied`; null when there is none, or a grant has lapsed.
+    #[schema(required, value_type = Option<String>)]
+    answer: Option<consent::Answer>,
+}
+
+impl From<consent::Verdict> for Consent {
+    fn from(verdict: consent::Verdict) -> Self {
+        Self { measure: verdict.measure, ask: verdict.ask, answer: verdict.answer }
+    }
+}
+
+/// Whether the caller's use is measured, given this request's headers.
+#[utoipa::path(get, path = "/consent", responses((status = OK, body = Consent), (status = "4XX", body = Problem)))]
+pub async fn get_consent(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Extension(signals): Extension<Signals>,
+) -> Json<Consent> {
+    Json(engine.verdict(&caller, signals).into())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewAnswer {
+    /// `granted`, `denied`, or null to forget the answer.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required, value_type = Option<String>)]
+    answer: Option<consent::Answer>,
+}
+
+/// Stores the caller's answer. A refusal also deletes what was measured.
+#[utoipa::path(put, path = "/consent", request_body = NewAnswer, responses((status = OK, body = Consent), (status = "4XX", body = Problem)))]
+pub async fn put_consent(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Extension(signals): Extension<Signals>,
+    Body(new): Body<NewAnswer>,
+) -> Answer<Consent> {
+    Ok(Json(engine.verdict(&engine.answer_consent(&caller, new.answer).await?, signals).into()))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Me {
+    id: String,
+    name: String,
+    role: &'static str,
+    #[schema(required)]
+    github_login: Option<String>,
+    /// The team may read the caller's conversations, unless a thread says otherwise.
+    shared: bool,
+}
+
+impl From<&Caller> for Me {
+    fn from(caller: &Caller) -> Self {
+        Self {
+            id: caller.id.to_string(),
+            name: caller.name.clone(),
+            role: caller.role.as_str(),
+            github_login: caller.github_login.clone(),
+            shared: caller.shares_words,
+        }
+    }
+}
+
+/// Who the caller is.
+#[utoipa::path(get, path = "/me", responses((status = OK, body = Me), (status = "4XX", body = Problem)))]
+pub async fn get_me(Extension(caller): Extension<Caller>) -> Json<Me> {
+    Json(Me::from(&caller))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MyChange {
+    shared: bool,
+}
+
+/// Shares the caller's conversations with the team, or stops that.
+#[utoipa::path(patch, path = "/me", request_body = MyChange, responses((status = OK, body = Me), (status = "4XX", body = Problem)))]
+pub async fn change_me(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Body(MyChange { shared }): Body<MyChange>,
+) -> Answer<Me> {
+    engine.share_words(&caller, shared).await?;
+    Ok(Json(Me { shared, ..Me::from(&caller) }))
+}
+
+/// What is stored about the caller, as a file. Each thread's messages are at its own route.
+#[utoipa::path(get, path = "/me/export", responses((status = OK, body = Object), (status = "4XX", body = Problem)))]
+pub async fn export(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+) -> Result<impl IntoResponse, Problem> {
+    let export = engine.export(&caller).await?;
+    let pass =
+        |pass: Pass| json!({ "name": pass.name, "created_at": pass.created_at, "used_at": pass.used_at });
+    let event = |UsageEvent { browser, kind, name, milliseconds, created_at }| json!({ "browser": browser, "kind": kind, "name": name, "milliseconds": milliseconds, "created_at": created_at });
+    let all: Value = json!({
+        "person": Me::from(&caller),
+        "consent": caller.consent.map(|stored| json!({ "answer": stored.answer, "at": stored.at, "revision": stored.revision })),
+        "events": Vec::from_iter(export.events.into_iter().map(event)),
+        "tokens": Vec::from_iter(export.tokens.into_iter().map(pass)),
+        "sessions": Vec::from_iter(export.sessions.into_iter().map(pass)),
+        "audit": Vec::from_iter(export.audit.into_iter().map(AuditEntry::from)),
+        "threads": Vec::from_iter(export.threads.into_iter().map(|thread| Thread::new(thread, engine.now()))),
+    });
+    Ok(([(header::CONTENT_DISPOSITION, "attachment; filename=\"crewdeck-export.json\"")], Json(all)))
+}

@@ -1,0 +1,97 @@
+//! The two ends of signing in with GitHub. The state and the PKCE verifier wait in a cookie, which ties
+//! the flow to the browser that began it.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Redirect, Response};
+use crewdeck_engine::github::oauth::{App, Grant};
+use crewdeck_engine::new_secret;
+use crewdeck_model::text::one_line;
+use crewdeck_web::local_path;
+use serde::{Deserialize, Serialize};
+use tower_sessions::Session;
+
+use super::auth::Credential;
+use super::cookies::OAUTH;
+use super::sign_in::{Fields, start};
+use super::{Problem, Server};
+
+/// A longer address would not fit in the cookie.
+const LONGEST_NEXT: usize = 1_000;
+
+#[derive(Serialize, Deserialize)]
+struct Flow {
+    state: String,
+    verifier: String,
+    next: String,
+    /// The account is for the person who is signed in.
+    connects: bool,
+}
+
+pub async fn begin(State(server): State<Server>, headers: HeaderMap, uri: Uri) -> Response {
+    let fields = Fields::in_query(&uri);
+    let outcome = || -> Result<_, Problem> {
+        let next = Some(fields.next).filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
+        let flow = Flow {
+            state: new_secret()?,
+            verifier: new_secret()?,
+            next,
+            connects: !fields.connect.is_empty(),
+        };
+        let url = app(&server)?.authorize_url(&callback(&server, &headers), &flow.state, &flow.verifier);
+        let mut response = Redirect::to(&url).into_response();
+        server.cookies.write(&mut response, OAUTH, serde_urlencoded::to_string(flow).ok().as_deref());
+        Ok(response)
+    };
+    outcome().unwrap_or_else(|problem| server.problem_page(&problem))
+}
+
+pub async fn finish(
+    State(server): State<Server>,
+    session: Session,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Response {
+    let (fields, engine) = (Fields::in_query(&uri), &server.site.engine);
+    let outcome = async {
+        let app = app(&server)?;
+        let flow = server
+            .cookies
+            .read(&headers, OAUTH)
+            .and_then(|flow| serde_urlencoded::from_str::<Flow>(&flow).ok());
+        let flow = flow.filter(|flow| flow.state == fields.state).ok_or(Problem::new(
+            StatusCode::BAD_REQUEST,
+            "This sign-in did not begin in this browser, or took more than ten minutes. Start it again.",
+        ))?;
+        if !fields.error.is_empty() {
+            let detail = format!(
+                "GitHub did not sign you in ({}). Start again to retry.",
+                one_line(&fields.error, 80)
+            );
+            return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+        }
+        let connecting = match session.id().filter(|_| flow.connects) {
+            Some(id) => Credential::Session(id.to_string()).caller(engine).await?,
+            None => None,
+        };
+        let grant = Grant {
+            code: &fields.code,
+            verifier: &flow.verifier,
+            redirect_uri: &callback(&server, &headers),
+        };
+        let caller = engine.caller_by_github(app, grant, connecting.as_ref()).await?;
+        start(&session, &caller, &headers, local_path(&flow.next).unwrap_or("/")).await
+    };
+    let mut response = outcome.await.unwrap_or_else(|problem| server.problem_page(&problem));
+    server.cookies.write(&mut response, OAUTH, None);
+    response
+}
+
+fn app(server: &Server) -> Result<&App, Problem> {
+    let detail = "Signing in with GitHub is not set up here. Ask an admin for an invitation.";
+    server.options.github_app.as_ref().ok_or(Problem::new(StatusCode::NOT_FOUND, detail))
+}
+
+fn callback(server: &Server, headers: &HeaderMap) -> String {
+    format!("{}/sign-in/github/callback", server.site.origin(headers))
+}

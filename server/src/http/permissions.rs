@@ -1,0 +1,306 @@
+//! Who may call each route and each server function. A new one fails the test until it has a row here.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crewdeck_engine::history::Posted;
+use crewdeck_engine::host::{LocalHost, host_path};
+use crewdeck_engine::threads::NewThread;
+use crewdeck_engine::{Clock, Config, Database, Engine, Environment, PageRequest, github};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::person::Role;
+use crewdeck_standin::git::Checkout;
+use reqwest::{Method, RequestBuilder};
+
+use super::{Options, router};
+
+/// In the order of the letters below. The owner is a member who owns the thread, the token and the session.
+const CALLERS: [&str; 5] = ["nobody", "viewer", "member", "owner", "admin"];
+const OPEN: &str = "nvmoa";
+const SIGNED_IN: &str = "-vmoa";
+const MEMBER: &str = "--moa";
+const OWNER_OR_ADMIN: &str = "---oa";
+const OWNER: &str = "---o-";
+const ADMIN: &str = "----a";
+
+/// Who may, then the method, the route and any body. `$` names stand for real ids.
+const TABLE: &[(&str, &str)] = &[
+    (OPEN, "GET /healthz"),
+    (OPEN, "GET /.well-known/gpc.json"),
+    (OPEN, "GET /assets/{version}/{name}"),
+    (OPEN, "POST /webhooks/github"),
+    (OPEN, "GET /sign-in"),
+    (OPEN, "POST /sign-in token=$secret"),
+    (OPEN, "GET /sign-in/github"),
+    (OPEN, "GET /sign-in/github/callback"),
+    (OPEN, "GET /join"),
+    (OPEN, "POST /join code=none"),
+    (OPEN, "POST /sign-out"),
+    (SIGNED_IN, "GET /live"),
+    (SIGNED_IN, r#"POST /usage {"kind":"page","name":"board"}"#),
+    // Pages.
+    (SIGNED_IN, "GET /"),
+    (SIGNED_IN, "GET /threads/new"),
+    (SIGNED_IN, "GET /threads/{id}"),
+    (OWNER, "GET /threads/{id}/brief.txt"),
+    (SIGNED_IN, "GET /worktrees"),
+    (SIGNED_IN, "GET /worktrees/reclaim"),
+    (SIGNED_IN, "GET /inbox"),
+    (SIGNED_IN, "GET /privacy"),
+    (SIGNED_IN, "GET /settings"),
+    (SIGNED_IN, "GET /settings/people"),
+    (SIGNED_IN, "GET /settings/access"),
+    (ADMIN, "GET /settings/usage"),
+    (ADMIN, "GET /settings/audit"),
+    // Server functions.
+    (SIGNED_IN, "POST /actions/mark-read notice=none"),
+    (SIGNED_IN, "POST /actions/mark-all-read lead=&through=1"),
+    (SIGNED_IN, "POST /actions/consent answer=denied"),
+    (SIGNED_IN, "POST /actions/share-words shared=false"),
+    (SIGNED_IN, "POST /actions/create-token name=mine"),
+    (MEMBER, "POST /actions/refresh"),
+    (MEMBER, "POST /actions/watch thread=$thread&watched=true"),
+    (MEMBER, "POST /actions/watch-selection selected[$thread]=on&watched=false"),
+    (MEMBER, "POST /actions/watch-crew lead=$thread&watched=true"),
+    (MEMBER, "POST /actions/watch-new-prs wanted=true"),
+    (MEMBER, "POST /actions/create-thread title=New&lead=&worktree=&pr_url="),
+    (OWNER_OR_ADMIN, "POST /actions/rename-thread thread=$thread&title=Renamed"),
+    (OWNER_OR_ADMIN, "POST /actions/set-pr thread=$thread&pr_url="),
+    (OWNER_OR_ADMIN, "POST /actions/detach-pr thread=$thread&pr=none"),
+    (OWNER_OR_ADMIN, "POST /actions/archive-thread thread=$thread&archived=false"),
+    (OWNER_OR_ADMIN, "POST /actions/pin-thread thread=$thread&pinned=true"),
+    (OWNER_OR_ADMIN, "POST /actions/settle-thread thread=$thread&settled="),
+    (OWNER_OR_ADMIN, "POST /actions/trash-thread thread=$thread&trashed=false"),
+    (OWNER_OR_ADMIN, "POST /actions/revoke-token id=$token"),
+    (OWNER_OR_ADMIN, "POST /actions/end-session id=$session"),
+    (OWNER, "POST /actions/set-lead thread=$thread&lead="),
+    (OWNER, "POST /actions/share-thread thread=$thread&shared=false"),
+    (OWNER, "POST /actions/preview-brief thread=$thread&mode=&turns=&max_chars="),
+    (OWNER, "POST /actions/purge-history thread=$thread"),
+    (ADMIN, "POST /actions/worktree worktree=$worktree&deed=reclaim"),
+    (ADMIN, "POST /actions/reclaim-selection selected[$worktree]=on"),
+    (ADMIN, "POST /actions/reclaim-policy policy=manual"),
+    (ADMIN, "POST /actions/add-repo path=/none"),
+    (ADMIN, "POST /actions/remove-repo path=/none"),
+    (ADMIN, "POST /actions/repo-rules repo=acme/shop&ignored_checks=&adopt_prefixes=&adopt_authors="),
+    (ADMIN, "POST /actions/set-chat-webhook url=none"),
+    (ADMIN, "POST /actions/test-chat-webhook"),
+    (ADMIN, "POST /actions/remove-chat-webhook"),
+    (ADMIN, "POST /actions/invite name=new&role=admin"),
+    (ADMIN, "POST /actions/withdraw-invitation invitation=none"),
+    (ADMIN, "POST /actions/set-role person=$spare&role=member"),
+    (ADMIN, "POST /actions/remove-person person=$spare"),
+    (ADMIN, "POST /actions/reinstate-person person=$spare"),
+    // The API.
+    (SIGNED_IN, "GET /api/v1/openapi.json"),
+    (SIGNED_IN, "GET /api/v1/consent"),
+    (SIGNED_IN, r#"PUT /api/v1/consent {"answer":null}"#),
+    (SIGNED_IN, "GET /api/v1/me"),
+    (SIGNED_IN, r#"PATCH /api/v1/me {"shared":false}"#),
+    (SIGNED_IN, "GET /api/v1/me/export"),
+    (SIGNED_IN, "GET /api/v1/people"),
+    (ADMIN, r#"PATCH /api/v1/people/{id} {"role":"viewer"}"#),
+    (ADMIN, "DELETE /api/v1/people/{id}"),
+    (ADMIN, r#"POST /api/v1/invitations {"name":"new","role":"admin"}"#),
+    (ADMIN, "GET /api/v1/audit"),
+    (SIGNED_IN, "GET /api/v1/notices"),
+    (MEMBER, "POST /api/v1/refresh"),
+    (SIGNED_IN, "GET /api/v1/worktrees"),
+    (ADMIN, "POST /api/v1/worktrees/{id}/reclaim"),
+    (ADMIN, "POST /api/v1/worktrees/{id}/restore"),
+    (ADMIN, "POST /api/v1/worktrees/{id}/free-build-output"),
+    (ADMIN, "POST /api/v1/worktrees/{id}/unlock"),
+    (ADMIN, "POST /api/v1/worktrees/{id}/forget"),
+    (SIGNED_IN, "GET /api/v1/threads"),
+    (MEMBER, r#"POST /api/v1/threads {"title":"New"}"#),
+    (SIGNED_IN, "GET /api/v1/threads/{id}"),
+    (MEMBER, r#"PATCH /api/v1/threads/{id} {"watched":true}"#),
+    (OWNER_OR_ADMIN, r#"PATCH /api/v1/threads/{id} {"archived":true}"#),
+    (OWNER, r#"PATCH /api/v1/threads/{id} {"lead_id":null}"#),
+    (OWNER, r#"PATCH /api/v1/threads/{id} {"shared":null}"#),
+    (OWNER_OR_ADMIN, r#"PUT /api/v1/threads/{id}/leases/{name} {"ttl_seconds":1}"#),
+    (OWNER_OR_ADMIN, "DELETE /api/v1/threads/{id}/leases/{name}"),
+    (OWNER, "GET /api/v1/threads/{id}/messages"),
+    (OWNER, r#"POST /api/v1/threads/{id}/messages {"messages":[]}"#),
+    (OWNER, "DELETE /api/v1/threads/{id}/messages"),
+    (OWNER, "GET /api/v1/threads/{id}/brief"),
+    (OWNER_OR_ADMIN, "DELETE /api/v1/threads/{id}"),
+    (OWNER_OR_ADMIN, "POST /api/v1/threads/{id}/restore"),
+];
+
+struct Team {
+    engine: Engine,
+    origin: String,
+    http: reqwest::Client,
+    /// One for each of [`CALLERS`].
+    tokens: Vec<String>,
+    ids: Vec<(&'static str, String)>,
+    routes: BTreeSet<String>,
+    _folder: tempfile::TempDir,
+}
+
+impl Team {
+    async fn new() -> anyhow::Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let env = Environment::isolated(folder.path()).with("USER", "admin");
+        let engine = Engine::open(Config {
+            database: Database::in_folder(folder.path()),
+            github: github::Config::new(Environment::default()),
+            host: Arc::new(LocalHost::new(env)),
+            refresh_every: TimeDelta::hours(1),
+            clock: Clock::default(),
+        })
+        .await?;
+        let admin = engine.local_owner().await?;
+        engine
+            .start_with_repos(&[host_path(&Checkout::init(&folder.path().join("shop"), None)?.path)], None)
+            .await?;
+        engine.refresh(&admin).await?;
+        let (mut tokens, mut people) = (vec![String::new()], Vec::new());
+        for (name, role) in [
+            ("viewer", Role::Viewer),
+            ("member", Role::Member),
+            ("owner", Role::Member),
+            ("admin", Role::Admin),
+            ("spare", Role::Viewer),
+        ] {
+            let token = engine.create_token(Some(name), Some(role)).await?;
+            people.extend(engine.caller_by_token(&token).await?);
+            tokens.push(token);
+        }
+        let owner = &people[2];
+        let thread = engine
+            .create_thread(owner, NewThread { title: "Theirs".into(), ..NewThread::default() })
+            .await?
+            .id;
+        engine.post_turns(owner, &thread, vec![Posted { id: None, content: PRIVATE.into() }]).await?;
+        engine.create_own_token(owner, "second").await?;
+        engine.save_session("secret", &owner.id, "A browser", engine.now() + TimeDelta::hours(1)).await?;
+        let ids = vec![
+            ("$thread", thread.to_string()),
+            (
+                "$worktree",
+                engine.worktrees(&admin, PageRequest::default()).await?.items[0].worktree.id.to_string(),
+            ),
+            ("$spare", people[4].id.to_string()),
+            (
+                "$token",
+                engine
+                    .tokens(owner)
+                    .await?
+                    .into_iter()
+                    .filter(|token| token.name == "second")
+                    .map(|token| token.id)
+                    .collect(),
+            ),
+            ("$session", engine.sessions(owner).await?.remove(0).id),
+            ("$secret", tokens[1].clone()),
+        ];
+
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+        let (address, router) = (listener.local_addr()?, router(&engine, Options::default(), 0));
+        // axum lists its routes nowhere but in its debug output.
+        let listing = format!("{router:?}");
+        let paths = listing
+            .split('"')
+            .filter(|text| text.starts_with('/') && !text.contains("fallback") && *text != "/actions/{name}");
+        let routes = paths
+            .chain(crewdeck_web::action_paths().map(|path| -> &str { path }))
+            .map(str::to_owned)
+            .collect();
+        tokio::spawn(axum::serve(listener, router).into_future());
+        let http =
+            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+        Ok(Self { engine, origin: format!("http://{address}"), http, tokens, ids, routes, _folder: folder })
+    }
+
+    fn request(&self, line: &str) -> anyhow::Result<RequestBuilder> {
+        let line = line
+            .replace("threads/{id}", "threads/$thread")
+            .replace("worktrees/{id}", "worktrees/$worktree")
+            .replace("people/{id}", "people/$spare");
+        let line = self.ids.iter().fold(line, |line, (name, id)| line.replace(name, id));
+        let mut words = line.split(' ');
+        let mut word = || words.next().unwrap_or_default();
+        Ok(self.http.request(word().parse()?, format!("{}{}", self.origin, word())).body(word().to_owned()))
+    }
+
+    fn revision(&self) -> i64 {
+        *self.engine.changes().borrow()
+    }
+}
+
+const PRIVATE: &str = "words that were not shared";
+
+#[tokio::test]
+async fn every_route_and_server_function_is_in_the_table() -> anyhow::Result<()> {
+    let team = Team::new().await?;
+    let mut served = BTreeSet::new();
+    for route in &team.routes {
+        // A method that a route does not take is answered with those that it does.
+        let response =
+            team.request(&format!("{} {route}", Method::TRACE))?.bearer_auth(&team.tokens[4]).send().await?;
+        let methods = response.headers().get("allow").map_or(Ok("ANY"), |methods| methods.to_str())?;
+        served.extend(
+            methods.split(',').filter(|method| *method != "HEAD").map(|method| format!("{method} {route}")),
+        );
+    }
+    let listed =
+        TABLE.iter().map(|(_, line)| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(Vec::from_iter(served.symmetric_difference(&listed)), [""; 0]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_caller_may_do_what_the_table_says_and_nothing_else() -> anyhow::Result<()> {
+    let team = Team::new().await?;
+    for (may, line) in TABLE {
+        // The refused go first, while there is still something to change.
+        let mut callers: Vec<_> =
+            may.chars().map(|letter| letter != '-').zip(CALLERS).zip(&team.tokens).collect();
+        callers.sort_by_key(|((is_allowed, _), _)| *is_allowed);
+        for ((is_allowed, caller), token) in callers {
+            let before = team.revision();
+            let response = team.request(line)?.bearer_auth(token).send().await?;
+            let (status, body) = (response.status().as_u16(), response.text().await?);
+            assert!(caller == "owner" || !body.contains(PRIVATE), "{line} shows {caller} the owner's words");
+            match (is_allowed, *line) {
+                // The form to sign in, and a request that is no WebSocket's.
+                (true, "GET /sign-in") if caller == "nobody" => assert_eq!(status, 401),
+                (true, "GET /live") => assert_eq!(status, 400),
+                (true, _) => assert!(
+                    status < 400 || [404, 409, 422].contains(&status),
+                    "{line} as {caller}: {status} {body}"
+                ),
+                (false, _) => {
+                    let refusal = if caller == "nobody" { 401 } else { 403 };
+                    assert_eq!((status, team.revision()), (refusal, before), "{line} as {caller}: {body}");
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_post_from_another_site_changes_nothing() -> anyhow::Result<()> {
+    let team = Team::new().await?;
+    for token in &team.tokens[3..5] {
+        let signed_in = team.request(&format!("POST /sign-in token={token}"))?.send().await?;
+        let cookie = signed_in.headers()["set-cookie"].to_str()?.split(';').next().unwrap_or_default();
+        assert_eq!(team.request("GET /api/v1/me")?.header("cookie", cookie).send().await?.status(), 200);
+        let before = team.revision();
+        for (_, line) in
+            TABLE.iter().filter(|(_, line)| !line.starts_with("GET") && !line.contains("/webhooks/"))
+        {
+            let response = team
+                .request(line)?
+                .header("cookie", cookie)
+                .header("origin", "http://other.example")
+                .send()
+                .await?;
+            assert_eq!((response.status().as_u16(), team.revision()), (403, before), "{line}");
+        }
+    }
+    Ok(())
+}

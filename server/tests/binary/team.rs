@@ -1,0 +1,126 @@
+//! Coming onto the team: with GitHub, by invitation, and by the operator's link.
+
+use crewdeck_standin::github::{CLIENT_ID, CLIENT_SECRET, Visitor};
+use serde_json::{Value, json};
+
+use crate::harness::{Browser, Home, Server, assert_says};
+
+async fn with_github(home: &Home, secret: &str) -> Server {
+    let app = [
+        "--github-client-id",
+        CLIENT_ID,
+        "--github-client-secret",
+        secret,
+        "--github-sign-in-url",
+        &home.github.url(),
+    ];
+    let allowed =
+        ["--github-allow", "org:acme", "--github-allow", "team:other/devs", "--github-allow", "user:Listed"];
+    home.serve(&[&app[..], &allowed].concat()).await
+}
+
+fn visit_as(home: &Home, id: u64, login: &str, membership: (&str, &str)) {
+    home.github.world().visitor =
+        Visitor { id, login: login.into(), memberships: [(membership.0.into(), membership.1.into())].into() };
+}
+
+#[tokio::test]
+async fn github_lets_in_an_organisation_a_team_and_a_list_and_nobody_else() {
+    let home = Home::new().await;
+    let server = with_github(&home, CLIENT_SECRET).await;
+    for (id, login, membership, known_as) in [
+        (1, "in-org", ("acme", "active"), Some("in-org")),
+        (2, "in-team", ("other/devs", "active"), Some("in-team")),
+        (3, "listed", ("", ""), Some("listed")),
+        (4, "outsider", ("other", "active"), None),
+        (5, "not-yet", ("acme", "pending"), None),
+        (1, "renamed", ("acme", "active"), Some("in-org")),
+        // The admin's name here.
+        (6, "dev-a", ("acme", "active"), Some("dev-a-github")),
+    ] {
+        visit_as(&home, id, login, membership);
+        let mut browser = Browser::new(&server);
+        let (status, page) = browser.go("GET /sign-in/github?next=/inbox", "").await;
+        assert_eq!(status, if known_as.is_some() { 200 } else { 403 }, "{login}: {page}");
+        assert_says(page, if known_as.is_some() { "<title>Inbox" } else { "is not among those" });
+        let me = browser.json("/me").await;
+        assert_eq!((me["name"].as_str(), me["role"].as_str()), (known_as, known_as.map(|_| "member")));
+    }
+    let team = server.list("/people").await;
+    assert_eq!(team.len(), 5);
+    let removed =
+        team.iter().find(|person| person["name"] == "dev-a-github").unwrap()["id"].as_str().unwrap();
+    server.ok(&format!("DELETE /people/{removed}"), Value::Null).await;
+    assert_says(Browser::new(&server).go("GET /sign-in/github", "").await.1, "was removed");
+}
+
+#[tokio::test]
+async fn a_callback_counts_only_with_its_state_in_its_own_browser_and_once() {
+    let home = Home::new().await;
+    let server = with_github(&home, CLIENT_SECRET).await;
+    visit_as(&home, 1, "in-org", ("acme", "active"));
+    let begin = async |browser: &mut Browser<'_>| {
+        let next =
+            |response: reqwest::Response| format!("GET {}", response.headers()["location"].to_str().unwrap());
+        let authorize = next(browser.step("GET /sign-in/github?next=//other.example", "").await);
+        next(browser.step(&authorize, "").await)
+    };
+    let (mut browser, mut victim) = (Browser::new(&server), Browser::new(&server));
+    let callback = begin(&mut browser).await;
+    assert_eq!(browser.go(&format!("{callback}0"), "").await.0, 400);
+    let callback = begin(&mut browser).await;
+    assert_eq!(victim.go(&callback, "").await.0, 400);
+    // With a state of its own, another browser still lacks the verifier.
+    let own = begin(&mut victim).await;
+    let stolen = format!("{}&{}", callback.split_once('&').unwrap().0, own.split_once('&').unwrap().1);
+    assert_says(victim.go(&stolen, "").await.1, "bad_verification_code");
+    assert_eq!(server.list("/people").await.len(), 1);
+
+    let callback = begin(&mut browser).await;
+    assert_eq!(browser.step(&callback, "").await.headers()["location"], "/");
+    assert_eq!(browser.go(&callback, "").await.0, 400);
+}
+
+#[tokio::test]
+async fn an_admin_connects_their_account_and_stays_who_they_were() {
+    let home = Home::new().await;
+    let server = with_github(&home, CLIENT_SECRET).await;
+    visit_as(&home, 1, "in-org", ("acme", "active"));
+    Browser::signed_in(&server, &server.token).await.go("GET /sign-in/github?connect=1", "").await;
+    let mut later = Browser::new(&server);
+    later.go("GET /sign-in/github", "").await;
+    assert_eq!(later.json("/me").await["name"], "dev-a");
+}
+
+#[tokio::test]
+async fn a_wrong_secret_or_half_a_set_up_says_so() {
+    let home = Home::new().await;
+    let ran = home.run(&["serve", "--github-client-id", "x", "--github-client-secret", "y"]).await;
+    assert_eq!(ran.code, Some(2));
+    assert_says(ran.stderr, "--github-allow");
+    let server = with_github(&home, "wrong").await;
+    assert_says(Browser::new(&server).go("GET /sign-in/github", "").await.1, "incorrect_client_credentials");
+}
+
+#[tokio::test]
+async fn behind_a_proxy_links_use_the_public_address_and_every_cookie_is_secure() {
+    let home = Home::new().await;
+    let server = home.serve(&["--public-url", "https://deck.example.com"]).await;
+    let url =
+        server.ok("POST /invitations", json!({ "name": "dev-b", "role": "viewer" })).await["url"].clone();
+    let code = url.as_str().unwrap().strip_prefix("https://deck.example.com/join?").unwrap();
+    let mut browser = Browser::new(&server);
+    browser.headers = vec![("host", "deck.example.com"), ("origin", "https://deck.example.com")];
+    for _ in 0..2 {
+        assert_says(browser.go(&format!("GET /join?{code}"), "").await.1, "dev-a invited you");
+    }
+    for (line, body) in [("POST /join", code), ("GET /", "")] {
+        assert_says(browser.step(line, body).await.headers()["set-cookie"].to_str().unwrap(), "; Secure");
+    }
+    assert_eq!(browser.json("/me").await["role"], "viewer");
+    assert_says(Browser::new(&server).go("POST /join", code).await.1, "was used");
+
+    let link = home.run(&["sign-in-link"]).await.stdout;
+    browser.go(&format!("GET {}", link.trim().strip_prefix("https://deck.example.com").unwrap()), "").await;
+    assert_eq!(browser.json("/me").await["name"], "dev-a");
+}
