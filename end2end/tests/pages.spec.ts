@@ -37,6 +37,7 @@ for (const [look, options] of Object.entries({
         "/threads/none",
         "/worktrees",
         "/inbox",
+        "/review",
         "/privacy",
         ...["", "/people", "/access", "/usage", "/audit"].map((tab) => `/settings${tab}`),
       ]) {

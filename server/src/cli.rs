@@ -33,6 +33,8 @@ pub enum Command {
     /// Make API tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Print the board, or the review queue
+    Status(StatusFlags),
     /// Print a link that signs a person in once, for when they are locked out
     SignInLink(SignInLinkFlags),
     /// Run a command while its thread counts as running, so that its worktree stays
@@ -211,4 +213,20 @@ pub struct RescueFlags {
     pub agent: Option<Agent>,
     /// What to do. Optional with a brief
     pub task: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct StatusFlags {
+    /// Print the review queue in place of the board
+    #[arg(long, alias = "queue")]
+    pub review: bool,
+    /// Include settled and archived threads
+    #[arg(long, conflicts_with = "review")]
+    pub all: bool,
+    /// Print the API's items, as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The local server's data folder [default: the platform's]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
 }

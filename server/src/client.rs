@@ -88,7 +88,39 @@ impl Client {
 
     /// `path` is the segments after `/api/v1`.
     pub async fn call(&self, method: Method, path: &[&str], body: Option<Value>) -> Result<()> {
+        self.send(method, path, &[], body).await.map(drop)
+    }
+
+    /// The items of every page of a list.
+    pub async fn list(&self, path: &str) -> Result<Vec<Value>> {
+        #[derive(Deserialize)]
+        struct Page {
+            items: Vec<Value>,
+            next: Option<String>,
+        }
+        let (mut all, mut cursor) = (Vec::new(), Some(String::new()));
+        while let Some(at) = cursor {
+            let response =
+                self.send(Method::GET, &[path], &[("limit", "1000"), ("cursor", &at)], None).await?;
+            let page: Page = response
+                .json()
+                .await
+                .context("What answers at that address is not Crewdeck. Check CREWDECK_URL.")?;
+            all.extend(page.items);
+            cursor = page.next;
+        }
+        Ok(all)
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &[&str],
+        query: &[(&str, &str)],
+        body: Option<Value>,
+    ) -> Result<reqwest::Response> {
         let mut url = self.url.clone();
+        url.query_pairs_mut().extend_pairs(query);
         url.path_segments_mut()
             .map_err(|()| anyhow!("The server's URL has no path."))?
             .pop_if_empty()
@@ -110,6 +142,6 @@ impl Client {
                 problem["detail"].as_str().map_or(format!("The server answered {status}."), str::to_owned)
             );
         }
-        Ok(())
+        Ok(response)
     }
 }

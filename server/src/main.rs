@@ -35,6 +35,7 @@ async fn main() -> ExitCode {
         Command::Demo(flags) => commands::demo(flags).await.map(done),
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
         Command::SignInLink(flags) => commands::sign_in_link(flags).await.map(done),
+        Command::Status(flags) => commands::status(flags).await.map(done),
         Command::Run(flags) => commands::run(flags).await,
         Command::Brief(flags) => commands::brief(flags).await.map(done),
         Command::Rescue(flags) => commands::rescue(flags).await,

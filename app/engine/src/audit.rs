@@ -13,6 +13,7 @@ use crate::{Caller, Engine, Page, PageRequest, Result};
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Topic {
     Watch,
+    Thread,
     Worktree,
     Sharing,
     People,
@@ -20,7 +21,7 @@ pub(crate) enum Topic {
     Settings,
 }
 
-pub const TOPICS: [&str; 6] = ["watch", "worktree", "sharing", "people", "access", "settings"];
+pub const TOPICS: [&str; 7] = ["watch", "thread", "worktree", "sharing", "people", "access", "settings"];
 
 row_struct! {
     #[derive(Debug, Clone)]

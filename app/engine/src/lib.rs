@@ -23,6 +23,7 @@ mod prs;
 mod reclaim;
 pub mod refresh;
 pub mod repos;
+pub mod review;
 pub mod sessions;
 pub mod threads;
 pub mod transcript;

@@ -15,6 +15,8 @@ pub struct Overview {
     pub now: Time,
     pub revision: i64,
     pub threads: u64,
+    /// PRs that wait for a person, as of the last pass.
+    pub to_review: u64,
     pub worktrees: u64,
     pub unread: u64,
     /// When the last pass ended.
@@ -34,9 +36,10 @@ impl Engine {
     /// Read this before the page's content: a change in between then only costs one more redraw.
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
         let mut db = self.read().await?;
-        let (revision, refreshed_at, threads, worktrees) = db.one(sql!(
+        let (revision, refreshed_at, threads, worktrees, to_review) = db.one(sql!(
             "SELECT revision, refreshed_at, (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
-                (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) FROM store_state"
+                (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1), \
+                COALESCE((SELECT reviewer + merger FROM review_days ORDER BY day DESC LIMIT 1), 0) FROM store_state"
         )).await?;
         let hosts: Vec<(String, Json<HostState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
@@ -48,6 +51,7 @@ impl Engine {
             revision,
             threads,
             worktrees,
+            to_review,
             unread: unread_count(&mut db, &caller.id).await?,
             refreshed_at,
             overdue_after: self.0.cadence.overdue_after(),

@@ -15,6 +15,7 @@ pub mod person;
 pub mod pr;
 pub mod reclaim;
 pub mod repo;
+pub mod review;
 pub mod text;
 pub mod thread;
 pub mod usage;

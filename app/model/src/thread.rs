@@ -98,7 +98,7 @@ pub struct LastTold {
 impl Thread {
     /// Whether this person may read what was said in it. An admin is no exception.
     pub fn is_readable_by(&self, person: &PersonId) -> bool {
-        self.shared || self.owner_id == *person
+        self.shared && !self.trashed || self.owner_id == *person
     }
 
     pub fn seen_by(mut self, person: &PersonId) -> Self {

@@ -1,5 +1,6 @@
 //! What the demo and the tests run against: a GitHub on loopback, throw-away git repositories, and
 //! transcripts.
+#![recursion_limit = "256"]
 
 pub mod git;
 pub mod github;

@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use crewdeck_engine::people::{Pass, UsageEvent};
+use crewdeck_engine::people::{Pass, Turn, UsageEvent};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::consent::{self, Signals};
 use serde::{Deserialize, Serialize};
@@ -108,7 +108,7 @@ pub async fn change_me(
     Ok(Json(Me { shared, ..Me::from(&caller) }))
 }
 
-/// What is stored about the caller, as a file. Each thread's messages are at its own route.
+/// What is stored about the caller, as a file. It has each thread's turns; tool calls are at the messages route.
 #[utoipa::path(get, path = "/me/export", responses((status = OK, body = Object), (status = "4XX", body = Problem)))]
 pub async fn export(
     State(engine): State<Engine>,
@@ -118,6 +118,8 @@ pub async fn export(
     let pass =
         |pass: Pass| json!({ "name": pass.name, "created_at": pass.created_at, "used_at": pass.used_at });
     let event = |UsageEvent { browser, kind, name, milliseconds, created_at }| json!({ "browser": browser, "kind": kind, "name": name, "milliseconds": milliseconds, "created_at": created_at });
+    let turn = |Turn { kind, content, created_at }| json!({ "role": kind, "content": content, "created_at": created_at });
+    let thread = |(thread, turns): (_, Vec<Turn>)| json!({ "thread": Thread::new(thread, engine.now()), "turns": Vec::from_iter(turns.into_iter().map(turn)) });
     let all: Value = json!({
         "person": Me::from(&caller),
         "consent": caller.consent.map(|stored| json!({ "answer": stored.answer, "at": stored.at, "revision": stored.revision })),
@@ -125,7 +127,7 @@ pub async fn export(
         "tokens": Vec::from_iter(export.tokens.into_iter().map(pass)),
         "sessions": Vec::from_iter(export.sessions.into_iter().map(pass)),
         "audit": Vec::from_iter(export.audit.into_iter().map(AuditEntry::from)),
-        "threads": Vec::from_iter(export.threads.into_iter().map(|thread| Thread::new(thread, engine.now()))),
+        "threads": Vec::from_iter(export.threads.into_iter().map(thread)),
     });
     Ok(([(header::CONTENT_DISPOSITION, "attachment; filename=\"crewdeck-export.json\"")], Json(all)))
 }

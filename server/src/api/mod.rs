@@ -7,6 +7,7 @@ mod messages;
 mod notices;
 mod people;
 mod refresh;
+mod review;
 mod threads;
 mod worktrees;
 
@@ -46,6 +47,9 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(worktrees::free_build_output))
         .routes(routes!(worktrees::unlock))
         .routes(routes!(worktrees::forget))
+        .routes(routes!(review::list_review))
+        .routes(routes!(review::claim, review::release_claim))
+        .routes(routes!(review::snooze, review::wake))
         .routes(routes!(me::get_consent, me::put_consent))
         .routes(routes!(me::get_me, me::change_me))
         .routes(routes!(me::export))

@@ -7,6 +7,7 @@ mod listen;
 mod rescue;
 mod run;
 mod serve;
+mod status;
 mod token;
 
 pub use self::brief::brief;
@@ -14,6 +15,7 @@ pub use self::demo::demo;
 pub use self::rescue::rescue;
 pub use self::run::run;
 pub use self::serve::serve;
+pub use self::status::status;
 pub use self::token::{create_token, sign_in_link};
 
 /// Prints a line. A reader that has gone away is no reason to stop serving.

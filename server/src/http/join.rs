@@ -1,18 +1,22 @@
 //! `/join`: accepting an invitation. It takes a button, since chat programs open every link that is pasted.
 
 use axum::body::Body;
-use axum::extract::State;
-use axum::http::{HeaderMap, Uri};
+use axum::extract::{Request, State};
+use axum::http::HeaderMap;
 use axum::response::Response;
 use tower_sessions::Session;
 
 use super::Server;
+use super::auth::Credential;
 use super::sign_in::{Fields, start};
 
-pub async fn show(State(server): State<Server>, uri: Uri) -> Response {
-    let code = Fields::in_query(&uri).code;
-    match server.site.engine.invitation_by_code(&code).await {
-        Ok(invitation) => server.site.join_page(&invitation, &code),
+pub async fn show(State(server): State<Server>, session: Session, request: Request) -> Response {
+    let (code, credential) = (Fields::in_query(request.uri()).code, Credential::of(&request, &session));
+    let engine = &server.site.engine;
+    match tokio::try_join!(engine.invitation_by_code(&code), credential.caller(engine)) {
+        Ok((invitation, caller)) => {
+            server.site.join_page(&invitation, &code, caller.map(|caller| caller.name.clone()))
+        }
         Err(error) => server.problem_page(&error.into()),
     }
 }

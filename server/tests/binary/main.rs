@@ -10,5 +10,6 @@ mod consent;
 mod crash;
 mod harness;
 mod reclaim;
+mod review;
 mod team;
 mod webhook;

@@ -35,8 +35,6 @@ async fn github_lets_in_an_organisation_a_team_and_a_list_and_nobody_else() {
         (4, "outsider", ("other", "active"), None),
         (5, "not-yet", ("acme", "pending"), None),
         (1, "renamed", ("acme", "active"), Some("in-org")),
-        // The admin's name here.
-        (6, "dev-a", ("acme", "active"), Some("dev-a-github")),
     ] {
         visit_as(&home, id, login, membership);
         let mut browser = Browser::new(&server);
@@ -47,11 +45,12 @@ async fn github_lets_in_an_organisation_a_team_and_a_list_and_nobody_else() {
         assert_eq!((me["name"].as_str(), me["role"].as_str()), (known_as, known_as.map(|_| "member")));
     }
     let team = server.list("/people").await;
-    assert_eq!(team.len(), 5);
-    let removed =
-        team.iter().find(|person| person["name"] == "dev-a-github").unwrap()["id"].as_str().unwrap();
+    assert_eq!(team.len(), 4);
+    let removed = team.iter().find(|person| person["name"] == "in-org").unwrap()["id"].as_str().unwrap();
     server.ok(&format!("DELETE /people/{removed}"), Value::Null).await;
     assert_says(Browser::new(&server).go("GET /sign-in/github", "").await.1, "was removed");
+    visit_as(&home, 6, "Dev-A", ("acme", "active"));
+    assert_says(Browser::new(&server).go("GET /sign-in/github", "").await.1, "is taken here");
 }
 
 #[tokio::test]
@@ -89,7 +88,10 @@ async fn an_admin_connects_their_account_and_stays_who_they_were() {
     Browser::signed_in(&server, &server.token).await.go("GET /sign-in/github?connect=1", "").await;
     let mut later = Browser::new(&server);
     later.go("GET /sign-in/github", "").await;
-    assert_eq!(later.json("/me").await["name"], "dev-a");
+    let me = later.json("/me").await;
+    assert_eq!(me["name"], "dev-a");
+    later.go("POST /actions/disconnect-github", &format!("person={}", me["id"].as_str().unwrap())).await;
+    assert_eq!(later.json("/me").await["github_login"], Value::Null);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod access;
 mod answer;
 mod batches;
+mod details;
 pub mod oauth;
 mod prune;
 mod query;
@@ -16,8 +17,8 @@ use std::time::Duration;
 
 pub(crate) use self::access::GitHub;
 pub(crate) use self::batches::{BATCH, Batches};
-pub(crate) use self::read::BranchPrs;
-pub(crate) use self::session::{Session, Spending};
+pub(crate) use self::read::{BranchPrs, Polled};
+pub(crate) use self::session::{Failure, Session, Spending};
 pub use self::state::{HostState, Quota};
 use crate::Environment;
 pub use crate::http::private_url;

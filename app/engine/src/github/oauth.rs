@@ -147,7 +147,7 @@ impl App {
             }
         }
         Err(Error::Forbidden(format!(
-            "The GitHub account {} is not among those that this Crewdeck lets in. Ask an admin for an invitation. \
+            "The GitHub account {} is not among those that this Crewdeck lets in. Use an invitation or a token instead. \
              If you are in its organisation, that must also approve this OAuth app.",
             one_line(&user.login, 80)
         )))

@@ -8,10 +8,11 @@ const FRAGMENTS: &str = include_str!("fragments.graphql");
 const NEWEST_FIRST: &str = "orderBy: {field: CREATED_AT, direction: DESC}";
 
 pub enum Query<'a> {
-    /// `bases` are PRs whose base branch's checks are wanted too.
+    /// `bases` are PRs whose base branch's checks are wanted too, and `details` those whose details are.
     Poll {
         ids: &'a [String],
         bases: &'a [String],
+        details: &'a [String],
     },
     ByNumber(&'a [PrRef]),
     ByBranch(&'a [(RepoRef, String)]),
@@ -38,14 +39,18 @@ impl Query<'_> {
     pub fn draft(&self) -> Draft {
         let mut draft = Draft::default();
         draft.name = match *self {
-            Self::Poll { ids, bases } => {
+            Self::Poll { ids, bases, details } => {
                 if !ids.is_empty() {
                     draft.variable("ids", "[ID!]!", json!(ids));
                     draft.selections += "nodes(ids: $ids) { ...Facts } ";
                 }
                 if !bases.is_empty() {
                     draft.variable("bases", "[ID!]!", json!(bases));
-                    draft.selections += "bases: nodes(ids: $bases) { ...BaseChecks }";
+                    draft.selections += "bases: nodes(ids: $bases) { ...BaseChecks } ";
+                }
+                if !details.is_empty() {
+                    draft.variable("details", "[ID!]!", json!(details));
+                    draft.selections += "details: nodes(ids: $details) { ...Details }";
                 }
                 "Poll"
             }
@@ -130,11 +135,11 @@ mod tests {
             field("StatusContext", "createdAt"),
             Missing::Type("RemovedFromMergeQueueEvent".into()),
         ]);
-        let poll = || Query::Poll { ids: &ids, bases: &ids };
+        let poll = || Query::Poll { ids: &ids, bases: &ids, details: &ids };
         for (query, missing) in [
             (poll(), &BTreeSet::new()),
             (poll(), &old_server),
-            (Query::Poll { ids: &[], bases: &ids }, &BTreeSet::new()),
+            (Query::Poll { ids: &[], bases: &ids, details: &[] }, &BTreeSet::new()),
             (Query::ByNumber(&prs), &BTreeSet::new()),
             (Query::ByBranch(&branches), &BTreeSet::new()),
             (Query::MoreChecks { commit: "id", after: "cursor" }, &BTreeSet::new()),

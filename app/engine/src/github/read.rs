@@ -1,7 +1,7 @@
 //! The questions that a pass asks. A fault inside one item of an answer stays with that item.
 
 use crewdeck_model::pr::binding::Candidate;
-use crewdeck_model::pr::{CheckRow, ChecksReading, Doubt, PrRef, ReadError, Reading};
+use crewdeck_model::pr::{CheckRow, ChecksReading, Details, Doubt, PrRef, ReadError, Reading};
 use crewdeck_model::repo::RepoRef;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::answer::{Answer, Fault};
 use super::query::{Query, alias};
 use super::session::Failure;
-use super::{Session, wire};
+use super::{Session, details, wire};
 
 /// 3,000 checks on one commit.
 const MOST_CHECK_PAGES: usize = 30;
@@ -26,14 +26,22 @@ pub struct BranchPrs {
     pub prs: Vec<Candidate>,
 }
 
+/// One of each for each id that was asked about.
+pub struct Polled {
+    pub readings: Each<Reading>,
+    pub bases: Vec<ChecksReading>,
+    pub details: Vec<Option<Details>>,
+}
+
 impl Session<'_> {
-    /// The PRs of `ids`, and the checks on the base branch of each of `bases`.
+    /// The PRs of `ids`, the checks on the base branch of each of `bases`, and the details of `details`.
     pub async fn poll(
         &mut self,
         ids: &[String],
         bases: &[String],
-    ) -> Result<(Each<Reading>, Vec<ChecksReading>), Failure> {
-        let answer = self.ask(Query::Poll { ids, bases }).await?;
+        details: &[String],
+    ) -> Result<Polled, Failure> {
+        let answer = self.ask(Query::Poll { ids, bases, details }).await?;
         let (mut readings, mut base_checks) = (Vec::new(), Vec::new());
         for n in 0..ids.len() {
             readings.push(self.reading(&answer, &[json!("nodes"), json!(n)]).await);
@@ -43,7 +51,10 @@ impl Session<'_> {
             let doubt = doubt(answer.faults_under(&place));
             base_checks.push(self.checks(parse(&answer, &place).ok(), doubt).await);
         }
-        Ok((readings, base_checks))
+        let details = (0..details.len()).map(|n| {
+            parse::<details::Details>(&answer, &[json!("details"), json!(n)]).ok().map(Details::from)
+        });
+        Ok(Polled { readings, bases: base_checks, details: details.collect() })
     }
 
     pub async fn by_number(&mut self, prs: &[PrRef]) -> Result<Each<Reading>, Failure> {

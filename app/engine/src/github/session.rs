@@ -79,6 +79,14 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// Whether it can afford a request that no fact depends on.
+    pub fn has_room(&self) -> bool {
+        !self.state.quota(self.clock.now()).is_some_and(|quota| quota.is_low())
+            && self.access.is_ok()
+            && self.state.error.is_none()
+            && self.check_may_send().is_ok()
+    }
+
     pub(super) async fn ask(&mut self, query: Query<'_>) -> Result<Answer, Failure> {
         let (message, halve_above, effort) = match self.ask_until_understood(&query).await {
             Ok(answer) => {

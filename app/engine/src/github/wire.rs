@@ -32,7 +32,7 @@ impl<T> Connection<T> {
     }
 }
 
-fn items<T>(connection: Option<Connection<T>>) -> impl Iterator<Item = T> {
+pub fn items<T>(connection: Option<Connection<T>>) -> impl Iterator<Item = T> {
     connection.and_then(|connection| connection.nodes).into_iter().flatten().flatten()
 }
 
@@ -108,6 +108,7 @@ pub struct Facts {
     #[serde(flatten)]
     identity: Identity,
     title: String,
+    updated_at: Option<Time>,
     is_draft: Option<bool>,
     base_ref_name: String,
     mergeable: Option<String>,
@@ -170,7 +171,6 @@ impl Facts {
             author: review.author.map_or("ghost".into(), |author| one_line(&author.name, 100)),
             submitted_at: review.submitted_at,
             number: review.database_id,
-
             commit: review.commit.map(|commit| commit.name),
         });
         let removal = items(self.timeline_items).last().and_then(|event| {
@@ -187,6 +187,7 @@ impl Facts {
             state: pr.state,
             draft: self.is_draft.unwrap_or_default(),
             created_at: pr.created_at,
+            updated_at: self.updated_at,
             finished_at: pr.finished_at,
             base: self.base_ref_name,
             branch: pr.branch,

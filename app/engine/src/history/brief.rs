@@ -72,7 +72,7 @@ async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Vec<
          JOIN people p ON p.id = t.owner_id WHERE s.has_moved = 1",
     )
     .then(sql!(
-        " AND s.thread_id = ? AND t.id <> ? AND (p.id = ? OR COALESCE(t.shared, p.shares_words) = 1)",
+        " AND s.thread_id = ? AND t.id <> ? AND (p.id = ? OR t.trashed = 0 AND COALESCE(t.shared, p.shares_words) = 1)",
         id,
         id,
         caller.id

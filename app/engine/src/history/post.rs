@@ -70,7 +70,7 @@ impl Engine {
         audit::record(
             &mut tx,
             Some(&caller.id),
-            Topic::Sharing,
+            Topic::Thread,
             format!("purged the history of {}", audit::named(&thread)),
         )
         .await?;

@@ -58,7 +58,7 @@ impl Engine {
         Ok(page)
     }
 
-    /// Also for a thread in the trash.
+    /// Also for a thread in the trash, whose words only its owner reads.
     pub async fn story(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Story> {
         let mut db = self.read().await?;
         let may_read = threads::get(&mut db, id).await?.is_readable_by(&caller.id);

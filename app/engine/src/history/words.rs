@@ -43,7 +43,7 @@ pub(super) async fn add<'a>(
 pub fn threads_saying(caller: &Caller, word: &str) -> Sql {
     sql!(
         "SELECT hw.thread_id FROM history_words hw JOIN threads ht ON ht.id = hw.thread_id JOIN people hp ON hp.id = ht.owner_id \
-         WHERE (hp.id = ? OR COALESCE(ht.shared, hp.shares_words) = 1) AND hw.words LIKE ? ESCAPE '\\'",
+         WHERE (hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1) AND hw.words LIKE ? ESCAPE '\\'",
         caller.id,
         like(&word.to_lowercase())
     )

@@ -70,6 +70,8 @@ operations! {
     probe: Probe(Vec<HostPath>) -> Vec<Option<Found>>;
     read: Read((HostPath, Box<Cursor>)) -> Reading;
     workspace: Workspace(HostPath) -> Workspace;
+    /// The files in which two commits of a repository conflict; `None` when git cannot tell.
+    try_merge: TryMerge((HostPath, [String; 2])) -> Option<Vec<String>>;
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! All that is stored about one person, for that person.
 
 use crewdeck_model::Time;
+use crewdeck_model::history::Kind;
 use crewdeck_model::thread::Thread;
 
 use super::{Caller, Pass};
@@ -13,8 +14,8 @@ pub struct Export {
     pub sessions: Vec<Pass>,
     /// What they did.
     pub audit: Vec<AuditEntry>,
-    /// Those in the trash too.
-    pub threads: Vec<Thread>,
+    /// Those in the trash too, each with its turns.
+    pub threads: Vec<(Thread, Vec<Turn>)>,
 }
 
 row_struct! {
@@ -27,6 +28,14 @@ row_struct! {
     }
 }
 
+row_struct! {
+    pub struct Turn {
+        pub kind: Kind,
+        pub content: String,
+        pub created_at: Time,
+    }
+}
+
 impl Engine {
     pub async fn export(&self, caller: &Caller) -> Result<Export> {
         let own = |passes: Vec<Pass>| passes.into_iter().filter(|pass| pass.person == caller.name).collect();
@@ -34,6 +43,14 @@ impl Engine {
         let mut db = self.read().await?;
         let threads =
             db.all(threads::select().then(sql!(" WHERE t.owner_id = ? ORDER BY t.seq", caller.id))).await?;
+        let mut with_turns = Vec::new();
+        for thread in threads::seen_by(caller, threads) {
+            let turns = sql!(
+                "SELECT kind, content, created_at FROM history WHERE thread_id = ? AND kind IN ('user', 'assistant') ORDER BY seq",
+                thread.id
+            );
+            with_turns.push((thread, db.all(turns).await?));
+        }
         Ok(Export {
             events: db
                 .all(sql!("SELECT * FROM usage_events WHERE person_id = ? ORDER BY created_at", caller.id))
@@ -43,7 +60,7 @@ impl Engine {
             audit: db
                 .all(audit::select().then(sql!(" AND a.person_id = ? ORDER BY a.seq", caller.id)))
                 .await?,
-            threads: threads::seen_by(caller, threads),
+            threads: with_turns,
         })
     }
 }

@@ -41,9 +41,13 @@ impl Engine {
                 caller.id.clone()
             }
             (None, None) => {
-                let mut name = checked_name(&account.login)?;
-                while is_taken(&mut tx, &name).await? {
-                    name.push_str("-github");
+                let name = checked_name(&account.login)?;
+                // A twin could bring a removed person back, or a viewer in as a member.
+                if is_taken(&mut tx, &name).await? {
+                    return Err(Error::Conflict(format!(
+                        "The name {name} is taken here. If that is you, sign in another way and connect GitHub in settings. \
+                         If not, ask an admin for an invitation under another name."
+                    )));
                 }
                 let id = add_person(&mut tx, &name, Role::Member, "").await?;
                 audit::record(

@@ -14,7 +14,7 @@ use crewdeck_model::person::{Need, Person, Role};
 use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::{Time, TimeDelta};
 
-pub use self::export::{Export, UsageEvent};
+pub use self::export::{Export, Turn, UsageEvent};
 pub use self::invitations::Invitation;
 pub use self::team::Teammate;
 use crate::ids::new_id;
@@ -40,6 +40,11 @@ impl std::ops::Deref for Caller {
 }
 
 impl Caller {
+    /// Whether this login is theirs. With no account connected, their name has to do.
+    pub fn is_on_github(&self, login: &str) -> bool {
+        self.github_login.as_ref().unwrap_or(&self.name).eq_ignore_ascii_case(login)
+    }
+
     /// For what is a person's own, whatever their role.
     pub(crate) fn require_self_or_admin(&self, person: &PersonId, action: &str) -> Result<()> {
         if self.id == *person { Ok(()) } else { self.require(Need::Admin, action) }
@@ -128,6 +133,7 @@ pub(crate) async fn local_host(db: &mut Db<'_>) -> Result<LocalHost> {
 
 impl Engine {
     /// The first admin, who owns the local host. On a new store, that is the user who runs Crewdeck.
+    /// While they are removed, another admin stands in.
     pub async fn local_owner(&self) -> Result<Caller> {
         let machine = self.0.host.describe(()).await?;
         let mut tx = self.write().await?;
@@ -147,7 +153,12 @@ impl Engine {
         };
         tx.run(sql!("UPDATE hosts SET name = ?, home = ? WHERE is_local = 1", machine.name, machine.home))
             .await?;
-        let owner = tx.one(sql!(SELECT_PERSON).then(sql!(" WHERE id = ?", owner_id))).await?;
+        let standing = sql!(
+            " WHERE removed_at IS NULL AND (id = ? OR role = 'admin') ORDER BY id <> ?, created_at",
+            owner_id,
+            owner_id
+        );
+        let owner = tx.one(sql!(SELECT_PERSON).then(standing)).await?;
         tx.commit().await?;
         Ok(owner)
     }

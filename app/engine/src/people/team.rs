@@ -54,13 +54,12 @@ impl Engine {
         tx.commit().await
     }
 
-    /// Their threads stay, and their words stay as shared or as private as they were.
+    /// Their threads and their hosts stay theirs, so their words stay as shared or as private as they were.
     pub async fn remove_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         let mut tx = self.write().await?;
         let person = as_admin(&mut tx, caller, id, "remove a person").await?;
         let heir = another_admin(&mut tx, &person, caller).await?;
         tx.run(sql!("UPDATE people SET removed_at = ? WHERE id = ?", tx.now, id)).await?;
-        tx.run(sql!("UPDATE hosts SET owner_id = ? WHERE owner_id = ? AND is_local = 1", heir, id)).await?;
         tx.run(sql!("UPDATE repo_rules SET set_by = ? WHERE set_by = ?", heir, id)).await?;
         for statement in [
             "DELETE FROM sessions WHERE person_id = ?",
@@ -68,12 +67,32 @@ impl Engine {
             "DELETE FROM sign_in_links WHERE person_id = ?",
             "DELETE FROM invitations WHERE invited_by = ?",
             "DELETE FROM usage_events WHERE person_id = ?",
+            "DELETE FROM claims WHERE person_id = ?",
             "UPDATE worktrees SET queued_by = NULL, queued_of = NULL WHERE queued_by = ?",
         ] {
             tx.run(sql!(statement, id)).await?;
         }
         // This also has every live stream check its credential.
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("removed {}", person.name)).await?;
+        tx.commit().await
+    }
+
+    /// For an account that was connected by mistake.
+    pub async fn disconnect_github(&self, caller: &Caller, id: &PersonId) -> Result<()> {
+        caller.require_self_or_admin(id, "disconnect another person's GitHub account")?;
+        let mut tx = self.write().await?;
+        let person = get(&mut tx, id).await?;
+        if let Some(login) = &person.github_login {
+            tx.run(sql!("UPDATE people SET github_account = NULL, github_login = NULL WHERE id = ?", id))
+                .await?;
+            audit::record(
+                &mut tx,
+                Some(&caller.id),
+                Topic::Access,
+                format!("disconnected the GitHub account {login} from {}", person.name),
+            )
+            .await?;
+        }
         tx.commit().await
     }
 

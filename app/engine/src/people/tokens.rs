@@ -32,7 +32,18 @@ impl Engine {
                 )));
             }
             (Some(person), _) => person.id.clone(),
-            (None, role) => add_person(&mut tx, &name, role.unwrap_or(Role::Admin), &machine.name).await?,
+            (None, role) => {
+                let role = role.unwrap_or(Role::Admin);
+                let person = add_person(&mut tx, &name, role, &machine.name).await?;
+                audit::record(
+                    &mut tx,
+                    None,
+                    Topic::People,
+                    format!("added {name} as {role}, from the command line"),
+                )
+                .await?;
+                person
+            }
         };
         let token = add_token(&mut tx, &person_id, "command line", false).await?;
         audit::record(

@@ -43,7 +43,13 @@ impl Engine {
     pub async fn set_reclaim_policy(&self, caller: &Caller, policy: Policy) -> Result<()> {
         let mut tx = self.write().await?;
         let host = local_host(&mut tx).await?;
-        caller.require(Need::Owner(&host.owner_id), "choose what a host reclaims by itself")?;
+        let is_removed = tx
+            .exists(sql!("SELECT 1 FROM people WHERE id = ? AND removed_at IS NOT NULL", host.owner_id))
+            .await?;
+        caller.require(
+            if is_removed { Need::Admin } else { Need::Owner(&host.owner_id) },
+            "choose what a host reclaims by itself",
+        )?;
         if tx
             .run(sql!(
                 "UPDATE hosts SET reclaim_policy = ? WHERE id = ? AND reclaim_policy <> ?",

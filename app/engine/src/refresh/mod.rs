@@ -1,6 +1,7 @@
 //! Passes: scan the disks, ask GitHub, store what it says. Passes never overlap.
 
 mod adopt;
+mod details;
 mod hasten;
 mod pass;
 mod poll;

@@ -38,6 +38,8 @@ pub struct Pass<'e> {
     /// Base branches whose checks were read, by repository key and name.
     pub bases_read: HashSet<(String, String)>,
     pub polled: u64,
+    /// Polls may also ask for details.
+    pub takes_riders: bool,
     errors: BTreeSet<String>,
 }
 
@@ -51,6 +53,7 @@ impl<'e> Pass<'e> {
             tried: HashSet::new(),
             bases_read: HashSet::new(),
             polled: 0,
+            takes_riders: true,
             errors: BTreeSet::new(),
         };
         let steps = pass.steps().await;
@@ -70,8 +73,12 @@ impl<'e> Pass<'e> {
         self.adopt().await?;
         self.poll_newly_due().await?;
         self.poll(troubled).await?;
+        self.read_details().await?;
         if self.is_whole() {
             self.errors.extend(self.engine.reclaim_due(self.occasion == Occasion::Asked).await?);
+        }
+        if self.is_whole() || self.polled > 0 {
+            self.engine.survey_queue().await?;
         }
         board::catch_up(self.engine).await
     }
@@ -114,6 +121,11 @@ impl<'e> Pass<'e> {
             errors: self.errors.into_iter().take(MOST_ERRORS).collect(),
             paused_until,
         })
+    }
+
+    /// Those that this pass has dealt with.
+    pub fn hosts(&self) -> Vec<String> {
+        self.sessions.keys().cloned().collect()
     }
 
     fn is_whole(&self) -> bool {

@@ -118,8 +118,8 @@ impl Pass<'_> {
             });
             let (bases, base_ids): (Vec<_>, Vec<_>) =
                 self.unread(may_fail).into_iter().take(BASES_PER_POLL).unzip();
-            let (outcome, base_checks) = match self.session(host).await?.poll(&ids, &base_ids).await {
-                Ok((readings, base_checks)) => (Ok(readings), base_checks),
+            let (outcome, base_checks) = match self.poll_with_riders(host, &ids, &base_ids).await? {
+                Ok(polled) => (Ok(polled.readings), polled.bases),
                 Err(failure) => (Err(failure), Vec::new()),
             };
             let answered = outcome.is_ok();
@@ -166,8 +166,13 @@ impl Pass<'_> {
             .unzip();
         if !ids.is_empty() {
             // If this fails, what was last known of the base has to do: news must not wait for it.
-            let checks =
-                self.session(host).await?.poll(&[], &ids).await.map(|(_, checks)| checks).unwrap_or_default();
+            let checks = self
+                .session(host)
+                .await?
+                .poll(&[], &ids, &[])
+                .await
+                .map(|polled| polled.bases)
+                .unwrap_or_default();
             self.bases_read.extend(more.iter().cloned());
             bases.extend(more.into_iter().zip(checks));
         }

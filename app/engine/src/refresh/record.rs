@@ -15,7 +15,7 @@ use crate::board::project;
 use crate::store::{Json, Tx};
 use crate::threads::link;
 use crate::watch::outbox;
-use crate::{Result, prs};
+use crate::{Result, prs, review};
 
 impl Pass<'_> {
     pub async fn record(
@@ -106,6 +106,12 @@ async fn record_readings(
         ids, now - ACTIVE_FOR, now
     )).await?;
 
+    let marks: HashMap<PrId, String> = tx
+        .all(sql!("SELECT id, change_mark FROM prs WHERE id IN (?) AND change_mark IS NOT NULL", ids))
+        .await?
+        .into_iter()
+        .collect();
+
     let (no_rules, no_failures) = (RepoRules::default(), BTreeSet::new());
     let (mut changed, mut judged) = (Vec::new(), Vec::new());
     for stored in prs::load(tx, &ids).await? {
@@ -129,6 +135,7 @@ async fn record_readings(
             reading.node_id, status.state.as_str(), status.base, status.branch, status.head, Json(status.clone()), Json(checks.clone()), now,
             hastened.copied().or(due.at), due.hurry, stored.id
         )).await?;
+        review::note_reading(tx, &stored, reading, &status, marks.get(&stored.id)).await?;
         if stored.status.as_ref() != Some(&status) || stored.error.is_some() {
             changed.push(stored.id.clone());
         }

@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0003_reclaim.sql"),
     include_str!("../../../../migrations/0004_history.sql"),
     include_str!("../../../../migrations/0005_team.sql"),
+    include_str!("../../../../migrations/0006_review.sql"),
 ];
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
@@ -83,7 +84,8 @@ impl Store {
             .after_connect(move |connection, _| {
                 Box::pin(async move {
                     if is_sqlite {
-                        connection.execute("PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON").await?;
+                        // What a person purges or declines must not linger in the file's free pages.
+                        connection.execute("PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON").await?;
                     }
                     Ok(())
                 })

@@ -8,6 +8,7 @@ use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::thread::{Thread, TitleSource};
 
 use super::{get, get_untrashed, link};
+use crate::audit::{self, Topic};
 use crate::board::project;
 use crate::github::GitHub;
 use crate::store::Tx;
@@ -71,9 +72,12 @@ impl Engine {
         let thread = get(&mut tx, id).await?;
         caller.require(Need::OwnerOrAdmin(&thread.owner_id), "trash or restore a thread")?;
         if thread.trashed != trashed {
+            let name = audit::named(&thread);
             tx.run(sql!("UPDATE threads SET trashed = ? WHERE id = ?", trashed, id)).await?;
             prs::make_due(&mut tx, &Vec::from_iter(thread.pr.map(|pr| pr.id))).await?;
             project_with_workers(&mut tx, id).await?;
+            let words = format!("{} the thread {name}", if trashed { "trashed" } else { "restored" });
+            audit::record(&mut tx, Some(&caller.id), Topic::Thread, words).await?;
         }
         let thread = get(&mut tx, id).await?;
         tx.commit().await?;

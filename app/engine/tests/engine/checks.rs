@@ -123,7 +123,8 @@ async fn a_broken_base_wakes_nobody_about_thirty_prs() {
     let news = rig.news(30, |pr| pr.checks.push(Check::new("lint", "FAILURE"))).await;
     assert_eq!(news[..29], ["checks failed that also fail on the base branch: test"; 29]);
     assert_eq!(news[29..], ["checks failed: lint (also failing on the base branch: test)!"]);
-    assert_eq!((rig.board().await.counts.attention, rig.world().requests.len()), (1, 3));
+    // Two polls, the base, and the details.
+    assert_eq!((rig.board().await.counts.attention, rig.world().requests.len()), (1, 4));
 
     // From now on the base is read along with the PRs.
     rig.world().repo(SHOP).branch_checks.insert("main".into(), vec![Check::new("test", "SUCCESS")]);

@@ -122,7 +122,8 @@ async fn a_batch_that_times_out_is_halved_and_later_ones_go_out_smaller() {
     assert_eq!(rig.refresh().await.polled, 51);
     assert_eq!(
         rig.world().requests.iter().map(|request| request.ids.len()).collect::<Vec<_>>(),
-        [25, 13, 12, 13, 13]
+        // The first has details riding on it, and is tried again without them.
+        [25, 25, 13, 12, 13, 13]
     );
 
     rig.world().times_out_above = usize::MAX;

@@ -12,6 +12,7 @@ mod people;
 mod quota;
 mod reclaim;
 mod refresh;
+mod review;
 mod rig;
 mod sessions;
 mod simulation;

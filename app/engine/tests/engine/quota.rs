@@ -37,7 +37,8 @@ async fn quiet_prs_back_off_until_something_happens() {
     let rig = rig_with_pr(TimeDelta::days(2)).await;
     assert_eq!(request_times(&rig, 600).await, [300, 600]);
     rig.world().pr(SHOP, 1).head = "pushed".into();
-    assert_eq!(request_times(&rig, 420).await, [300, 360, 420]);
+    // The second request is for the details.
+    assert_eq!(request_times(&rig, 420).await, [300, 300, 360, 420]);
 }
 
 #[tokio::test]

@@ -72,10 +72,14 @@ async fn batches_span_repositories_and_a_shared_pr_is_read_once() {
             rig.create(NewThread { pr_url: Some(spelling), ..titled("Twin") }).await;
         }
     }
-    for _ in 0..2 {
+    // The first pass also reads their details.
+    for requests in [4, 2] {
         rig.world().requests.clear();
         assert_eq!(rig.refresh().await.polled, 30);
-        assert_eq!(rig.world().requests.iter().map(|request| request.cost).collect::<Vec<_>>(), [1, 1]);
+        assert_eq!(
+            rig.world().requests.iter().map(|request| request.cost).collect::<Vec<_>>(),
+            vec![1; requests]
+        );
     }
 }
 
@@ -126,7 +130,8 @@ async fn passes_never_overlap_and_callers_who_wait_share_the_next_one() {
     assert_eq!(rig.status(&worker).await.state, PrState::Merged);
     assert!(reports.iter().all(|report| report.polled == 1));
     let world = rig.world();
-    assert_eq!((world.requests.len(), world.most_in_flight), (2, 1));
+    // Two polls, and the details after the first.
+    assert_eq!((world.requests.len(), world.most_in_flight), (3, 1));
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! One engine with its own folder, database, GitHub and clock.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
@@ -44,6 +45,7 @@ pub struct Setup {
     pub env: Environment,
     pub data_dir: PathBuf,
     clock: Clock,
+    trial_merges: Arc<AtomicUsize>,
 }
 
 impl Setup {
@@ -53,11 +55,17 @@ impl Setup {
             github: self.github.clone(),
             host: Arc::new(Serialized(
                 LocalHost::new(self.env.clone()).named("dev-box").saving_in(&self.data_dir),
+                self.trial_merges.clone(),
             )),
             refresh_every: TimeDelta::seconds(60),
             clock: self.clock.clone(),
         })
         .await
+    }
+
+    /// How many the host was asked for.
+    pub fn trial_merges(&self) -> usize {
+        self.trial_merges.load(Ordering::SeqCst)
     }
 
     /// Goes behind the engine's back.
@@ -77,11 +85,12 @@ async fn execute(url: &str, statement: &str) {
 }
 
 /// Every request and reply crosses the host seam as JSON, as it would cross a network.
-struct Serialized(LocalHost);
+struct Serialized(LocalHost, Arc<AtomicUsize>);
 
 #[async_trait::async_trait]
 impl Host for Serialized {
     async fn call(&self, request: Request) -> Result<Reply, String> {
+        self.1.fetch_add(matches!(request, Request::TryMerge(_)).into(), Ordering::SeqCst);
         let reply =
             self.0.call(serde_json::from_str(&serde_json::to_string(&request).unwrap()).unwrap()).await;
         serde_json::from_str(&serde_json::to_string(&reply).unwrap()).unwrap()
@@ -113,6 +122,7 @@ impl Rig {
             env,
             data_dir: root.join("data"),
             clock,
+            trial_merges: Arc::default(),
         };
         let engine = setup.open().await.unwrap();
         Self {

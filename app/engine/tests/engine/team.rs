@@ -79,6 +79,10 @@ async fn words_are_their_owner_s_until_shared_for_all_or_for_one() {
             assert_eq!(rig.found(reader, "title").await, ["Title"]);
         }
     }
+    engine.set_trashed(&rig.admin, &id, true).await.unwrap();
+    assert_eq!(engine.story(&rig.admin, &id, everything()).await.unwrap().messages.items, []);
+    assert_eq!(engine.export(&owner).await.unwrap().threads[0].1[0].content, "zebra");
+    assert!(engine.export(&rig.admin).await.unwrap().threads.is_empty());
 }
 
 #[tokio::test]
@@ -97,6 +101,14 @@ async fn the_host_owner_s_sessions_stay_out_of_another_person_s_thread() {
         (rig.found(&other, "zebra").await.len(), rig.found(&rig.admin, "zebra").await),
         (0, vec!["fix".into()])
     );
+
+    // Nor does removing the owner hand their machine's sessions to anyone.
+    rig.engine.set_role(&rig.admin, &other.id, Role::Admin).await.unwrap();
+    let other = rig.person("dev-b", Role::Admin).await;
+    rig.engine.remove_person(&other, &rig.admin.id).await.unwrap();
+    rig.session(&shop.path, "later").user("zebra").save().unwrap();
+    rig.engine.refresh(&other).await.unwrap();
+    assert_eq!((rig.found(&other, "zebra").await.len(), rig.found(&rig.admin, "zebra").await.len()), (0, 2));
 }
 
 #[tokio::test]
@@ -117,6 +129,7 @@ async fn the_audit_trail_says_who_toggled_reclaimed_shared_and_invited() {
     assert_eq!(
         Vec::from_iter(entries.map(|entry| format!("{} {}", entry.person.unwrap_or_default(), entry.words))),
         [
+            " added dev-b as member, from the command line".into(),
             " made a token for dev-b, from the command line".into(),
             format!("dev-b switched on the watch of \"fix\" ({})", thread.id),
             format!("dev-a shared the conversation of \"fix\" ({})", thread.id),

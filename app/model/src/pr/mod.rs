@@ -3,6 +3,7 @@
 pub mod binding;
 pub mod cadence;
 mod checks;
+mod details;
 mod queue;
 mod reading;
 mod reference;
@@ -12,7 +13,9 @@ pub(crate) mod sample;
 use serde::{Deserialize, Serialize};
 
 pub use self::checks::{Check, CheckRow, Checks, ChecksReading, ChecksState, Doubt, Outcome, base_failures};
+pub use self::details::{Details, OpenThread, Size};
 pub use self::queue::{Queue, QueueRemoval};
+pub(crate) use self::reading::CHECKS_REPORT_WITHIN;
 pub use self::reading::{Reading, Surroundings};
 pub use self::reference::{BadPrUrl, PrRef};
 use crate::Time;
@@ -134,14 +137,29 @@ impl Status {
 
     pub fn is_ready_to_merge(&self) -> bool {
         self.is_green()
-            && self.review == ReviewState::Approved
+            && self.is_approved()
             && self.conflict == Some(false)
             && self.obstacle.is_none()
             && self.checks.cancelled == 0
     }
 
     pub fn is_ready_for_review(&self) -> bool {
-        self.is_green() && self.review != ReviewState::Approved
+        self.is_green() && !self.is_approved()
+    }
+
+    /// Approved as it is now. GitHub goes on saying "approved" after a push, unless it is told not to.
+    pub fn is_approved(&self) -> bool {
+        self.review == ReviewState::Approved && !self.changed_since_verdict()
+    }
+
+    /// A push came after the approvals, or after every request for changes.
+    pub fn changed_since_verdict(&self) -> bool {
+        let mut deciding = self.deciding_reviews().peekable();
+        deciding.peek().is_some() && deciding.all(|review| self.changed_since(review))
+    }
+
+    pub fn changed_since(&self, review: &Review) -> bool {
+        review.commit.as_ref().is_some_and(|commit| *commit != self.head)
     }
 
     fn is_green(&self) -> bool {

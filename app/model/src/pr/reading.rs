@@ -10,7 +10,7 @@ use crate::repo::RepoRules;
 use crate::{Time, TimeDelta};
 
 /// How long after a push checks can still be on their way.
-const CHECKS_REPORT_WITHIN: TimeDelta = TimeDelta::minutes(5);
+pub(crate) const CHECKS_REPORT_WITHIN: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reading {
@@ -21,6 +21,8 @@ pub struct Reading {
     pub state: PrState,
     pub draft: bool,
     pub created_at: Time,
+    /// It also moves with a comment.
+    pub updated_at: Option<Time>,
     pub finished_at: Option<Time>,
     pub base: String,
     pub branch: String,
@@ -89,6 +91,12 @@ impl Reading {
             None => status.changed_at = self.last_sign_of_life().min(around.now),
         }
         (status, rows)
+    }
+
+    /// Differs whenever the PR's details may.
+    pub fn change_mark(&self, status: &Status) -> String {
+        let reviews: Vec<_> = self.reviews.iter().map(|review| &review.id).collect();
+        format!("{} {} {:?} {:?} {reviews:?}", self.head, self.base, self.updated_at, status.checks.failing)
     }
 
     fn review(&self) -> ReviewState {

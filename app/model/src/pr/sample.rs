@@ -57,6 +57,7 @@ impl Story {
             state: PrState::Open,
             draft: false,
             created_at: at(0),
+            updated_at: None,
             finished_at: None,
             base: "main".into(),
             branch: "fix/cart".into(),

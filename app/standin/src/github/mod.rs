@@ -93,11 +93,18 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
             return Json(json!({ "errors": [{ "message": problem.to_string() }] })).into_response();
         }
     };
-    let (cost, ids) = (cost::points(&document), call.variables.get("ids").and_then(Value::as_array));
-    let ids: Vec<String> = ids.into_iter().flatten().filter_map(|id| Some(id.as_str()?.to_owned())).collect();
+    let listed = |name: &str| -> Vec<String> {
+        let ids = call.variables.get(name).and_then(Value::as_array).into_iter().flatten();
+        ids.filter_map(|id| Some(id.as_str()?.to_owned())).collect()
+    };
+    let (cost, ids, details) = (cost::points(&document), listed("ids"), listed("details"));
+    let any = |ids: &[String], is_slow: fn(&Pr) -> bool| {
+        ids.iter().any(|id| world.by_id(id).is_some_and(|(_, pr)| is_slow(pr)))
+    };
     let too_slow = ids.len() > world.times_out_above
-        || ids.iter().any(|id| world.by_id(id).is_some_and(|(_, pr)| pr.times_out));
-    world.requests.push(Request { query: call.query.clone(), ids, cost, at: world.now() });
+        || any(&ids, |pr| pr.times_out)
+        || any(&details, |pr| pr.details_time_out);
+    world.requests.push(Request { query: call.query.clone(), ids, details, cost, at: world.now() });
 
     if !headers.contains_key(header::USER_AGENT) {
         return refuse(StatusCode::FORBIDDEN, "A User-Agent header is required");

@@ -92,13 +92,24 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
         json!({
             "__typename": "PullRequestReview", "id": format!("REVIEW_{repo}_{}_{}", pr.number, review.id),
             "databaseId": review.id, "state": review.state, "submittedAt": time(pr.created_at), "author": user(&review.author),
-            "commit": { "__typename": "Commit", "oid": pr.head },
+            "commit": { "__typename": "Commit", "oid": review.commit.as_ref().unwrap_or(&pr.head) },
         })
     });
     let removals = pr.queue_removals.iter().enumerate().map(|(index, (reason, at))| {
         json!({ "__typename": "RemovedFromMergeQueueEvent", "id": format!("REMOVAL_{index}"), "createdAt": time(*at), "reason": reason })
     });
+    let files = pr.files.iter().map(|(path, additions, deletions)| {
+        json!({ "__typename": "PullRequestChangedFile", "path": path, "additions": additions, "deletions": deletions })
+    });
+    let threads = pr.threads.iter().map(|(path, line, resolved)| {
+        json!({ "__typename": "PullRequestReviewThread", "path": path, "line": line, "isResolved": resolved, "isOutdated": false })
+    });
+    let (additions, deletions) = pr.files.iter().fold((0, 0), |sum, file| (sum.0 + file.1, sum.1 + file.2));
     json!({
+        "files": Value::from_iter(files), "reviewThreads": Value::from_iter(threads),
+        "additions": additions, "deletions": deletions, "changedFiles": pr.files.len(),
+        // A new thread moves it; resolving one does not.
+        "updatedAt": time(pr.created_at + TimeDelta::seconds(pr.threads.len() as i64)),
         "__typename": "PullRequest", "id": format!("PR_{repo}_{}", pr.number), "number": pr.number,
         "title": pr.title, "author": user(&pr.author), "state": pr.state, "isDraft": pr.draft,
         "createdAt": time(pr.created_at), "closedAt": pr.finished_at.map(time),
@@ -148,12 +159,12 @@ fn check(repo: &str, pr: &Pr, index: usize, check: &Check) -> Value {
     let url = check.url.clone().unwrap_or_else(|| format!("https://github.com/{repo}/runs/{id}"));
     let created_at = time(pr.created_at + TimeDelta::seconds(check.run.into()));
     if check.is_status {
-        return json!({ "__typename": "StatusContext", "context": check.name, "state": check.result, "createdAt": created_at, "targetUrl": url });
+        return json!({ "__typename": "StatusContext", "context": check.name, "state": check.result, "createdAt": created_at, "targetUrl": url, "description": check.summary });
     }
     let finished =
         !["QUEUED", "IN_PROGRESS", "WAITING", "PENDING", "REQUESTED"].contains(&check.result.as_str());
     json!({
-        "__typename": "CheckRun", "databaseId": id, "name": check.name, "detailsUrl": url,
+        "__typename": "CheckRun", "databaseId": id, "name": check.name, "detailsUrl": url, "title": null, "summary": check.summary,
         "status": if finished { "COMPLETED" } else { &check.result }, "conclusion": finished.then_some(&check.result),
         "checkSuite": {
             "__typename": "CheckSuite", "createdAt": created_at, "app": { "__typename": "App", "slug": "github-actions" },

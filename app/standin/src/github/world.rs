@@ -50,6 +50,8 @@ pub struct Request {
     pub query: String,
     /// The node ids that it polled.
     pub ids: Vec<String>,
+    /// Those whose details it read.
+    pub details: Vec<String>,
     pub cost: i64,
     pub at: Time,
 }
@@ -94,6 +96,12 @@ pub struct Pr {
     pub hidden: bool,
     /// Any request that polls it ends in a 502.
     pub times_out: bool,
+    /// Any request for its details does.
+    pub details_time_out: bool,
+    /// Each with its added and its deleted lines.
+    pub files: Vec<(String, u64, u64)>,
+    /// Each review thread's file and line, and whether it is resolved.
+    pub threads: Vec<(String, u32, bool)>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -107,6 +115,7 @@ pub struct Check {
     /// Which workflow run on this commit made it; later runs are higher.
     pub run: u32,
     pub url: Option<String>,
+    pub summary: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -114,6 +123,8 @@ pub struct Review {
     pub id: u32,
     pub author: String,
     pub state: String,
+    /// What it reviewed; `None` for whatever the head is.
+    pub commit: Option<String>,
 }
 
 impl Default for World {
@@ -180,6 +191,9 @@ impl World {
             queue_removals: Vec::new(),
             hidden: false,
             times_out: false,
+            details_time_out: false,
+            files: Vec::new(),
+            threads: Vec::new(),
         });
         self.pr(repo, number)
     }
@@ -248,7 +262,12 @@ impl Pr {
     pub fn review(&mut self, author: &str, state: &str) -> &mut Self {
         let id = self.reviews.iter().map(|review| review.id).max().unwrap_or_default() + 1;
         self.reviews.retain(|review| review.author != author);
-        self.reviews.push(Review { id, author: author.into(), state: state.into() });
+        self.reviews.push(Review {
+            id,
+            author: author.into(),
+            state: state.into(),
+            commit: Some(self.head.clone()),
+        });
         let blocked = self.reviews.iter().any(|review| review.state != "APPROVED");
         if let Some(decision) = &mut self.decision {
             *decision = if blocked { "CHANGES_REQUESTED" } else { "APPROVED" }.into();

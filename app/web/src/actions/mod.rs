@@ -2,6 +2,7 @@
 
 pub mod history;
 pub mod notices;
+pub mod review;
 pub mod settings;
 pub mod team;
 pub mod threads;

@@ -14,7 +14,7 @@ pub async fn invite(name: String, role: Role) -> Result<Done, Problem> {
         text: format!("/join?code={}", engine.invite(&caller, &name, role).await?),
         title: format!("Send this link to {}", name.trim()),
         advice: format!(
-            "Whoever opens it joins as {role}. It works once, within a week, and is not shown again."
+            "Whoever opens it joins as {role}. It works once, within a week, replaces any earlier link for that name, and is not shown again."
         ),
     };
     Ok(Done { secret: Some(secret), go_to: Some("/settings/people".into()), ..Done::default() })
@@ -65,7 +65,9 @@ pub async fn create_token(name: String) -> Result<Done, Problem> {
 pub async fn revoke_token(id: TokenId) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.revoke_token(&caller, &id).await?;
-    Ok(Done::saying("The token is revoked."))
+    Ok(Done::saying(
+        "The token is revoked. A browser that signed in with it stays so until you end its session, below.",
+    ))
 }
 
 #[server(prefix = "/actions", endpoint = "end-session")]
@@ -73,4 +75,11 @@ pub async fn end_session(id: String) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.revoke_session(&caller, &id).await?;
     Ok(Done::saying("The session has ended."))
+}
+
+#[server(prefix = "/actions", endpoint = "disconnect-github")]
+pub async fn disconnect_github(person: PersonId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.disconnect_github(&caller, &person).await?;
+    Ok(Done::default())
 }

@@ -8,7 +8,7 @@ use web_sys::{
     Element, Event, FormData, HtmlFormElement, RequestInit, Response, SubmitEvent, UrlSearchParams,
 };
 
-use super::{consent, listen, page};
+use super::{closest, consent, listen, page};
 use crate::islands::Toast;
 use crate::outcome::{Done, Problem};
 
@@ -51,10 +51,6 @@ pub fn start(toast: RwSignal<Toast>) {
     });
 }
 
-fn closest(event: &Event, selector: &str) -> Option<Element> {
-    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
-}
-
 /// The clipboard exists only over HTTPS and on localhost. Elsewhere the text is selected instead.
 async fn copy(source: Element, toast: RwSignal<Toast>) {
     let text = source.text_content().unwrap_or_default();
@@ -79,9 +75,7 @@ async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: Strin
     }) {
         Ok(Done { go_to: Some(page), .. }) => drop(window().location().assign(&page)),
         Ok(Done { message, show, .. }) => {
-            if let (Some(address), Ok(history)) = (show, window().history()) {
-                let _ = history.replace_state_with_url(&JsValue::NULL, "", Some(&address));
-            }
+            show.as_deref().into_iter().for_each(page::set_address);
             if page::redraw().await.is_ok() && !form.has_attribute("data-submit-on-change") {
                 form.reset();
             }

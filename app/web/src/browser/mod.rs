@@ -41,6 +41,11 @@ fn listen<E: JsCast>(target: &EventTarget, name: &str, mut handle: impl FnMut(E)
     let _ = target.add_event_listener_with_callback(name, closure.into_js_value().unchecked_ref());
 }
 
+/// What an event happened in.
+fn closest(event: &Event, selector: &str) -> Option<Element> {
+    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
+}
+
 fn find(selector: &str) -> Option<Element> {
     document().query_selector(selector).ok()?
 }

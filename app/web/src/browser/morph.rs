@@ -4,18 +4,25 @@ use leptos::prelude::document;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, FocusOptions, HtmlElement, Node};
 
+use super::find_all;
+
 pub fn morph(old: &Element, new: &Element) {
     let focused = document().active_element();
+    let row = find_all("[data-row]").iter().position(|row| row.contains(focused.as_deref()));
     let mut leftovers = Vec::new();
     update(old, new, &mut leftovers);
     // Only now: a row that moved to a later group was still needed until that group's turn.
     for node in leftovers {
         let _ = node.parent_node().map(|parent| parent.remove_child(&node));
     }
+    // A row that is gone hands the focus to the one in its place.
+    let heir = || {
+        let rows = find_all("[data-row]");
+        rows.get(row?).or(rows.last())?.query_selector("th a, a, button").ok()?
+    };
     // Moving an element takes the focus from it.
-    if let Some(focused) = focused
-        .filter(|focused| focused.is_connected() && document().active_element().as_ref() != Some(focused))
-    {
+    let focused = focused.filter(|focused| focused.is_connected()).or_else(heir);
+    if let Some(focused) = focused.filter(|focused| document().active_element().as_ref() != Some(focused)) {
         let options = FocusOptions::new();
         options.set_prevent_scroll(true);
         let _ = focused.unchecked_ref::<HtmlElement>().focus_with_options(&options);

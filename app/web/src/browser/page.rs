@@ -6,12 +6,14 @@ use leptos::prelude::{document, window};
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{DomParser, Event, Response, SupportedType};
+use web_sys::{DomParser, Event, MouseEvent, Response, SupportedType};
 
-use super::{ages, find, listen, morph};
+use super::{ages, closest, find, listen, morph};
 
 /// A pass over many PRs changes the store many times a second.
 const REDRAW_AT_MOST_EVERY_MS: i32 = 400;
+
+const TWO_COLUMNS_FROM_PX: f64 = 992.0;
 
 thread_local! {
     static OUTDATED: Cell<bool> = const { Cell::new(false) };
@@ -20,6 +22,25 @@ thread_local! {
 
 pub fn start() {
     listen(&document(), "visibilitychange", |_: Event| catch_up());
+    // Such a link shows this same page at another address, so focus and scroll can stay.
+    listen(&document(), "click", |event: MouseEvent| {
+        let is_plain = !(event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key());
+        // In one column, what it shows is at the top, where a plain link also goes.
+        let is_wide =
+            window().inner_width().ok().and_then(|width| width.as_f64()) >= Some(TWO_COLUMNS_FROM_PX);
+        let address = closest(&event, "a[data-in-place]").and_then(|link| link.get_attribute("href"));
+        if let Some(address) = address.filter(|_| is_plain && is_wide) {
+            event.prevent_default();
+            set_address(&address);
+            mark_outdated();
+        }
+    });
+}
+
+pub fn set_address(address: &str) {
+    let _ = window()
+        .history()
+        .and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(address)));
 }
 
 /// The store's revision that the page shows.

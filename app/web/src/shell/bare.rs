@@ -27,11 +27,13 @@ impl Site {
         })
     }
 
-    pub fn join_page(&self, invitation: &Invitation, code: &str) -> Response {
+    pub fn join_page(&self, invitation: &Invitation, code: &str, signed_in_as: Option<String>) -> Response {
         let Invitation { name, role, invited_by, .. } = invitation;
         self.bare(StatusCode::OK, "Join the team", || {
             view! {
                 <p>{format!("{invited_by} invited you as ")} <b>{name.clone()}</b> {format!(", with the role {role}.")}</p>
+                {signed_in_as.map(|name| callout("warn", "warning", format!("This browser is signed in as {name}. Joining signs that out, and uses the link up.")))}
+                <p class="muted">"To sign in again later, make a token or connect GitHub in settings once you are in."</p>
                 <form method="post" action="/join">{hidden(&[("code", code)])} {button("primary", None, "Join and sign in")}</form>
             }
             .into_any()

@@ -30,6 +30,7 @@ pub fn sidebar(visit: &Visit, current: Section) -> AnyView {
                 <nav aria-label="Main">
                     <ul class="nav">
                         {item(Section::Board, "/", "board", "Board", Some((number(overview.threads), " threads")))}
+                        {item(Section::Review, "/review", "eye", "Review", Some((number(overview.to_review), " waiting for a person")))}
                         {item(Section::Worktrees, "/worktrees", "folder", "Worktrees", Some((number(overview.worktrees), " on disk")))}
                         {item(Section::Inbox, "/inbox", "inbox", "Inbox", (overview.unread > 0).then(|| (unread(overview), " unread")))}
                         {item(Section::Privacy, "/privacy", "shield", "Privacy", None)}

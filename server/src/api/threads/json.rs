@@ -1,6 +1,7 @@
 //! A thread, as the API gives it.
 
 use chrono::{DateTime, Utc};
+use crewdeck_model::board::Shelf;
 use crewdeck_model::pr::{ChecksState, PrState, PullRequest, ReviewState};
 use crewdeck_model::thread;
 use crewdeck_model::worktree::WorktreeState;
@@ -29,6 +30,8 @@ pub struct Thread {
     pinned: bool,
     running: bool,
     settled: bool,
+    /// The default board lists it.
+    on_board: bool,
     watched: bool,
     /// The team may read its conversation.
     shared: bool,
@@ -91,6 +94,7 @@ impl Thread {
                 .map(|worktree| worktree.path.to_string()),
             worktree_id: thread.worktree.as_ref().map(|worktree| worktree.id.to_string()),
             running: thread.is_running(now),
+            on_board: Shelf::of(&thread, now) == Shelf::Active,
             settled: thread.is_settled(now),
             title: thread.title,
             owner: thread.owner,

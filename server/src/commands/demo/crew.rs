@@ -11,7 +11,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
-use crewdeck_standin::github::{GitHub, Pr};
+use crewdeck_standin::github::{Check, GitHub, Pr};
 
 pub const SHOP: &str = "acme/shop";
 pub const PAYMENTS: &str = "acme/payments";
@@ -67,7 +67,11 @@ const WORK: [Work; 17] = [
     work(SHOP, "feat/mini-cart-vat", "Show VAT in the mini-cart", None, 26, approve),
     work(PAYMENTS, "feat/refund-emails", "Refund email templates", Some(1), 100, |pr| finish(pr, "MERGED")),
     work(PAYMENTS, "fix/webhook-retry", "Retry webhooks with backoff", Some(1), 30, approve),
-    work(PAYMENTS, "feat/partial-refunds", "Partial refunds API", Some(1), 52, |_| ()),
+    work(PAYMENTS, "feat/partial-refunds", "Partial refunds API", Some(1), 52, |pr| {
+        pr.review("dev-a", "CHANGES_REQUESTED").reviews[0].commit = Some("4be19d0".repeat(6)[..40].into());
+        pr.threads =
+            vec![("src/partial-refunds.ts".into(), 12, false), ("src/partial-refunds.ts".into(), 40, true)];
+    }),
     work(PAYMENTS, "feat/refund-keys", "Idempotency keys for refunds", Some(1), 75, |pr| {
         pr.review("dev-a", "APPROVED").mergeable = "CONFLICTING".into()
     }),
@@ -83,6 +87,7 @@ pub fn checks(pr: &mut Pr, unit: &str, e2e: &str) {
         ("unit", unit),
         ("e2e", e2e),
     ]);
+    pr.checks[3].summary = Some("1 of 48 failed: free shipping starts at 50.00".into());
 }
 
 pub fn approve(pr: &mut Pr) {
@@ -117,6 +122,7 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
         .iter()
         .map(|work| check_out(work, &repos[work.repo], root, standin))
         .collect::<Result<Vec<_>>>()?;
+    standin.world().repo(SHOP).branch_checks.insert("main".into(), vec![Check::new("e2e", "FAILURE")]);
     engine.start_with_repos(&Vec::from_iter(repos.values().map(|repo| host_path(&repo.path))), None).await?;
 
     let admin = engine.local_owner().await?;
@@ -156,7 +162,11 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
 fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Result<Checkout> {
     let name = work.branch.rsplit('/').next().unwrap_or(work.branch);
     let checkout = repo.add_worktree(&root.join("wt").join(name), work.branch)?;
-    let head = checkout.commit(&format!("src/{name}.ts"), &format!("// {}\n", work.title))?;
+    let mut files = vec![format!("src/{name}.ts"), format!("test/{name}.test.ts")];
+    files.extend(["address-check", "mini-cart-vat"].contains(&name).then(|| "src/cart/summary.tsx".into()));
+    let text = |file: &str| format!("// {}\n", work.title).repeat(file.len() * name.len() % 97 + 3);
+    files.iter().try_for_each(|file| checkout.write(file, text(file)))?;
+    let head = checkout.commit(&files[0], &text(&files[0]))?;
     checkout.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")?;
     checkout.write("target/bundle.js", work.title.repeat(1_500 * name.len()))?;
     checkout.write(".env", "PORT=3000\n")?;
@@ -169,6 +179,7 @@ fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Res
         let pr = world.open(work.repo, work.branch);
         (pr.title, pr.head) = (work.title.into(), head);
         pr.created_at -= TimeDelta::hours(work.hours_old);
+        pr.files = files.iter().map(|file| (file.clone(), text(file).lines().count() as u64, 0)).collect();
         checks(pr, "SUCCESS", "SUCCESS");
         set_apart(pr);
     }

@@ -85,6 +85,12 @@ impl Call {
         Self { limit: CHECKOUT_LIMIT, ..self }
     }
 
+    /// Whatever objects it makes go into `folder`, and not into the repository.
+    pub fn writing_objects_to(mut self, folder: &Path) -> Self {
+        self.command.env("GIT_OBJECT_DIRECTORY", folder);
+        self
+    }
+
     /// What it printed, if it succeeded.
     pub async fn stdout(self) -> Result<Vec<u8>, String> {
         let output = self.output().await?;
@@ -98,7 +104,7 @@ impl Call {
         Ok(String::from_utf8_lossy(&self.stdout().await?).trim_end().to_owned())
     }
 
-    async fn output(mut self) -> Result<Output, String> {
+    pub async fn output(mut self) -> Result<Output, String> {
         output(&mut self.command, &self.input, self.limit).await.map_err(|error| match error.kind() {
             ErrorKind::NotFound => "git is not installed, or not on the PATH".to_owned(),
             _ => format!("git failed: {error}"),

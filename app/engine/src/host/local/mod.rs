@@ -3,6 +3,7 @@
 mod entry;
 mod git;
 mod inspect;
+mod merge;
 mod porcelain;
 mod processes;
 mod reclaim;
@@ -97,6 +98,9 @@ impl Host for LocalHost {
             Request::Probe(paths) => Reply::Probe(self.probe(paths).await?),
             Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor).await?),
             Request::Workspace(path) => Reply::Workspace(self.workspace(&local_path(&path)).await),
+            Request::TryMerge((repo, commits)) => {
+                Reply::TryMerge(self.try_merge(&local_path(&repo), &commits).await)
+            }
         })
     }
 }

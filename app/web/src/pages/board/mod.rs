@@ -35,7 +35,7 @@ pub async fn board(visit: Visit) -> Response {
 
 fn top(board: &Board, query: &BoardQuery, visit: &Visit) -> AnyView {
     let controls = view! {
-        {search_box("Title, branch or PR", &query.q)}
+        {search_box("Title, PR or what was said", &query.q)}
         {filter("repo", "Repository", "All repos", board.repos.iter(), &query.repo)}
         {filter("person", "Person", "Everyone", board.people.iter(), &query.person)}
         {query.show.map(|show| hidden(&[("show", show.as_str())]))}

@@ -5,6 +5,7 @@ use leptos::prelude::*;
 
 use crate::actions::history::ShareWords;
 use crate::actions::settings::WatchNewPrs;
+use crate::actions::team::DisconnectGithub;
 use crate::islands::NotificationChoice;
 use crate::parts::forms::{Switch, action, button};
 use crate::parts::{card, hint};
@@ -27,7 +28,10 @@ pub fn personal(watches_new_prs: bool, visit: &Visit) -> AnyView {
     };
     let github = visit.site.has_github_sign_in.then(|| {
         let account = match &visit.caller.github_login {
-            Some(login) => view! { <p>"You can sign in as " <b>{login.clone()}</b> "."</p> }.into_any(),
+            Some(login) => {
+                let words = view! { <p>"You can sign in as " <b>{login.clone()}</b> "."</p> };
+                action::<DisconnectGithub>("cluster", &[("person", visit.caller.id.as_str())], (words, button("small", None, "Disconnect")))
+            }
             None => view! { <p><a href="/sign-in/github?connect=1&next=/settings">"Connect your GitHub account"</a> ", to sign in with it from now on."</p> }.into_any(),
         };
         view! { <div class="card-body setting"><h3>"GitHub"</h3> <div>{account}</div></div> }

@@ -7,9 +7,9 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use crate::actions::threads::{RenameThread, SetLead, SetPr, SettleThread};
-use crate::parts::card;
 use crate::parts::forms::{action, button_for, field, select, text_input};
 use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, verdict};
+use crate::parts::{card, hint};
 use crate::site::Visit;
 
 pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
@@ -64,6 +64,7 @@ pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) 
     let body = view! {
         <div class="card-body">
             {action::<RenameThread>("inline-form", &id, with_save("Title", text_input("title", &thread.title, "What it is for", true)))}
+            {(!thread.shared && thread.last_human_at.is_some()).then(|| hint("The whole team sees a title that you save."))}
             {visit.may(Need::Owner(&thread.owner_id)).then(|| action::<SetLead>("inline-form", &id, with_save("Lead", lead)))}
             {action::<SetPr>("inline-form", &id, with_save("Pull request", text_input("pr_url", &pr_url, "Paste its URL", false)))}
             {action::<SettleThread>("inline-form", &id, with_save("Settling", settled))}

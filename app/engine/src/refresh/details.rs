@@ -1,0 +1,132 @@
+//! Reading the details of the PRs that have changed. A poll has room for a few at no extra price, so
+//! they ride on polls; only a small pass, or one that was asked for, sends requests for them alone.
+
+use crewdeck_model::TimeDelta;
+use crewdeck_model::id::PrId;
+use crewdeck_model::pr::Details;
+
+use super::pass::{Occasion, Pass};
+use crate::Result;
+use crate::github::{BATCH, Failure, Polled};
+use crate::store::Json;
+
+/// A query of up to this many connections costs one point. A PR's facts take four, and so do its details.
+const CONNECTIONS_A_POINT: usize = 149;
+const MOST_RIDERS: usize = 12;
+const REQUESTS_OF_THEIR_OWN: usize = 2;
+const RETRY_AFTER: TimeDelta = TimeDelta::minutes(15);
+
+row_struct! {
+    pub struct Outdated {
+        id: PrId,
+        node_id: String,
+        change_mark: String,
+        has_failed: bool,
+    }
+}
+
+impl Pass<'_> {
+    /// A large diff can make GitHub give up, and the facts must not suffer for that.
+    pub async fn poll_with_riders(
+        &mut self,
+        host: &str,
+        ids: &[String],
+        bases: &[String],
+    ) -> Result<Result<Polled, Failure>> {
+        let places = (CONNECTIONS_A_POINT.saturating_sub(ids.len() * 4 + bases.len()) / 4).min(MOST_RIDERS);
+        let mut riders = if self.takes_riders { self.outdated(host, places).await? } else { Vec::new() };
+        // Those that failed before ride alone, and one a pass.
+        match riders.iter().position(|rider| rider.has_failed) {
+            Some(0) => {
+                riders.truncate(1);
+                self.takes_riders = false;
+            }
+            Some(first) => riders.truncate(first),
+            None => {}
+        }
+        let mut outcome = self.ask_details(host, ids, bases, &riders).await?;
+        if !riders.is_empty() && outcome.as_ref().is_err_and(|failure| failure.halve_above < usize::MAX) {
+            self.takes_riders = false;
+            outcome = self.session(host).await?.poll(ids, bases, &[]).await;
+        }
+        Ok(outcome)
+    }
+
+    pub async fn read_details(&mut self) -> Result<()> {
+        let is_small = self.occasion != Occasion::HalfBeat && self.polled <= 2 * BATCH as u64;
+        let mut requests =
+            if is_small || self.occasion == Occasion::Asked { REQUESTS_OF_THEIR_OWN } else { 0 };
+        for host in self.hosts() {
+            while requests > 0 && self.session(&host).await?.has_room() {
+                let mut outdated = self.outdated(&host, BATCH).await?;
+                let Some(first) = outdated.first() else { break };
+                // Those that failed together go one by one, so that one of them cannot hold up the rest.
+                if first.has_failed {
+                    outdated.truncate(1);
+                } else {
+                    outdated.retain(|pr| !pr.has_failed);
+                }
+                requests -= 1;
+                // What went wrong is noted with each PR, and its facts are as good as they were.
+                let _ = self.ask_details(&host, &[], &[], &outdated).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that never failed first, and of them those that have waited longest.
+    async fn outdated(&self, host: &str, most: usize) -> Result<Vec<Outdated>> {
+        self.engine.read().await?.all(sql!(
+            "SELECT id, node_id, change_mark, CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_failed FROM prs \
+             WHERE state = 'open' AND host = ? AND error IS NULL AND node_id IS NOT NULL AND change_mark <> COALESCE(details_mark, '') \
+                AND COALESCE(details_retry_at, 0) <= ? ORDER BY 4, COALESCE(details_at, 0), number LIMIT ?",
+            host, self.engine.now(), most
+        )).await
+    }
+
+    async fn ask_details(
+        &mut self,
+        host: &str,
+        ids: &[String],
+        bases: &[String],
+        prs: &[Outdated],
+    ) -> Result<Result<Polled, Failure>> {
+        let nodes = Vec::from_iter(prs.iter().map(|pr| pr.node_id.clone()));
+        let mut outcome = self.session(host).await?.poll(ids, bases, &nodes).await;
+        match &mut outcome {
+            Ok(polled) => self.store_details(prs, std::mem::take(&mut polled.details)).await?,
+            Err(failure) if failure.halve_above < usize::MAX => {
+                self.store_details(prs, vec![None; prs.len()]).await?
+            }
+            // An outage or a pause says nothing about these PRs.
+            Err(_) => {}
+        }
+        Ok(outcome)
+    }
+
+    async fn store_details(&self, prs: &[Outdated], details: Vec<Option<Details>>) -> Result<()> {
+        if prs.is_empty() {
+            return Ok(());
+        }
+        let mut tx = self.engine.write().await?;
+        for (pr, details) in prs.iter().zip(details) {
+            let Some(details) = details else {
+                // One of many gets a second try soon, by itself.
+                let wait = if pr.has_failed { RETRY_AFTER } else { self.engine.0.cadence.interval };
+                tx.run(sql!("UPDATE prs SET details_retry_at = ? WHERE id = ?", tx.now + wait, pr.id))
+                    .await?;
+                continue;
+            };
+            tx.run(sql!(
+                "UPDATE prs SET details_mark = ?, details_at = ?, details_retry_at = NULL, size = ? WHERE id = ?",
+                pr.change_mark, tx.now, Json(details.size), pr.id
+            )).await?;
+            tx.run(sql!(
+                "INSERT INTO pr_details (pr_id, details) VALUES (?, ?) ON CONFLICT (pr_id) DO UPDATE SET details = excluded.details",
+                pr.id, Json(details)
+            )).await?;
+        }
+        tx.announce();
+        tx.commit().await
+    }
+}

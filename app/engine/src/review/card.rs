@@ -1,0 +1,47 @@
+//! All that a reviewer needs of one PR before opening it.
+
+use crewdeck_model::Time;
+use crewdeck_model::brief::task_after;
+use crewdeck_model::pr::{Check, Details, Outcome};
+
+use super::Item;
+use crate::store::{Db, Json};
+use crate::{Caller, Result, threads};
+
+pub struct Card {
+    pub item: Item,
+    /// With the time that they were read.
+    pub details: Option<(Details, Time)>,
+    /// The PR has changed since then.
+    pub is_outdated: bool,
+    pub failing: Vec<Check>,
+    /// The caller may read its worker's conversation.
+    pub is_shared: bool,
+    pub asked: Option<String>,
+    pub answered: Option<String>,
+}
+
+pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> {
+    type Stored =
+        (Option<Json<Vec<Check>>>, Option<Json<Details>>, Option<Time>, Option<String>, Option<String>);
+    let (checks, details, read_at, mark, details_mark): Stored = db.optional(sql!(
+        "SELECT p.checks, d.details, p.details_at, p.change_mark, p.details_mark FROM prs p LEFT JOIN pr_details d ON d.pr_id = p.id WHERE p.id = ?",
+        item.pr.id
+    )).await?.unwrap_or_default();
+    let thread = &item.workers[0].id;
+    let is_shared = threads::get(db, thread).await?.is_readable_by(&caller.id);
+    let turn = |kind: &str, order| {
+        sql!("SELECT content FROM history WHERE ? = 1 AND thread_id = ? AND kind = ? AND withdrawn = 0 ORDER BY seq ", is_shared, thread, kind).then(sql!(order))
+    };
+    let asked: Option<String> = db.value(turn("user", "LIMIT 1")).await?;
+    let is_failing = |check: &Check| check.outcome == Outcome::Failed && !check.ignored;
+    Ok(Card {
+        details: details.map(|json| json.0).zip(read_at),
+        is_outdated: mark != details_mark,
+        failing: checks.into_iter().flat_map(|json| json.0).filter(is_failing).collect(),
+        is_shared,
+        asked: asked.map(|asked| task_after(&asked).to_owned()),
+        answered: db.value(turn("assistant", "DESC LIMIT 1")).await?,
+        item,
+    })
+}

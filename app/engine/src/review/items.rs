@@ -1,0 +1,130 @@
+//! The queue's items, in order, from two queries.
+
+use std::collections::HashMap;
+
+use crewdeck_model::id::{PersonId, PrId, ThreadId};
+use crewdeck_model::pr::{PullRequest, Size};
+use crewdeck_model::review::{Circumstances, Standing, Turn, whose_turn};
+use crewdeck_model::{Time, TimeDelta};
+
+use crate::store::{Db, FromRow, Row};
+use crate::{Caller, Engine, Result, prs};
+
+/// An agent whose transcript grew this lately is at work, lease or not.
+const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(5);
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    pub pr: PullRequest,
+    pub standing: Standing,
+    /// Its threads, never none: the running first, then the unarchived.
+    pub workers: Vec<Worker>,
+    pub size: Option<Size>,
+    pub claim: Option<Claim>,
+    /// By the caller.
+    pub is_snoozed: bool,
+    /// It is the agent's turn, and neither an agent nor a person is on it.
+    pub is_stuck: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub person_id: PersonId,
+    pub person: String,
+    pub expires_at: Time,
+}
+
+row_struct! {
+    #[derive(Debug, Clone)]
+    pub struct Worker {
+        pr_id: PrId,
+        pub id: ThreadId,
+        pub title: String,
+        pub owner_id: PersonId,
+        pub owner: String,
+        pub archived: bool,
+        pub lead_id: Option<ThreadId>,
+        pub lead_title: Option<String>,
+        /// The PR is its current one.
+        is_current: bool,
+        leased_until: Option<Time>,
+        spoke_at: Option<Time>,
+    }
+}
+
+impl Item {
+    pub fn title(&self) -> &str {
+        self.pr
+            .status
+            .as_ref()
+            .map(|status| &status.title)
+            .filter(|title| !title.is_empty())
+            .unwrap_or(&self.workers[0].title)
+    }
+}
+
+struct Stored {
+    pr: PullRequest,
+    size: Option<Size>,
+    claim: Option<Claim>,
+    is_snoozed: bool,
+}
+
+impl FromRow for Stored {
+    fn from_row(row: &Row) -> Result<Self> {
+        let claim = |person_id| -> Result<_> {
+            Ok(Claim { person_id, person: row.get("claimed_by")?, expires_at: row.get("expires_at")? })
+        };
+        Ok(Self {
+            pr: PullRequest::from_row(row)?,
+            size: row.json("size")?,
+            claim: row.get::<Option<_>>("claimant")?.map(claim).transpose()?,
+            is_snoozed: row.get::<Option<String>>("snoozer")?.is_some(),
+        })
+    }
+}
+
+/// By turn, and in each the longest wait first.
+pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> Result<Vec<Item>> {
+    let now = engine.now();
+    let stored: Vec<Stored> = db.all(
+        sql!("SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, z.person_id AS snoozer, ").then(sql!(prs::COLUMNS)).then(sql!(
+            " FROM prs p LEFT JOIN claims c ON c.pr_id = p.id AND c.expires_at > ? LEFT JOIN people o ON o.id = c.person_id \
+              LEFT JOIN snoozes z ON z.pr_id = p.id AND z.person_id = ? WHERE p.state IN ('open', 'unknown') ORDER BY p.repo_key, p.number",
+            now, caller.map(|caller| caller.id.clone())
+        )),
+    ).await?;
+    let workers: Vec<Worker> = db.all(sql!(
+        "SELECT tp.pr_id, t.id, t.title, t.owner_id, o.name AS owner, t.archived, t.lead_id, l.title AS lead_title, \
+            CAST(CASE WHEN t.pr_id = p.id THEN 1 ELSE 0 END AS BIGINT) AS is_current, \
+            (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
+            (SELECT MAX(last_at) FROM agent_sessions WHERE thread_id = t.id) AS spoke_at \
+         FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id JOIN threads t ON t.id = tp.thread_id JOIN people o ON o.id = t.owner_id \
+         LEFT JOIN threads l ON l.id = t.lead_id WHERE p.state IN ('open', 'unknown') AND tp.detached = 0 AND t.trashed = 0 ORDER BY t.seq"
+    )).await?;
+    let mut by_pr = HashMap::<PrId, Vec<Worker>>::new();
+    for worker in workers {
+        by_pr.entry(worker.pr_id.clone()).or_default().push(worker);
+    }
+
+    // A thread that has gone on to another PR is not working on this one.
+    let is_running = |worker: &Worker| worker.is_current && worker.leased_until > Some(now);
+    let is_at_work = |worker: &Worker| {
+        is_running(worker) || worker.is_current && worker.spoke_at > Some(now - AT_WORK_FOR)
+    };
+    let item = |Stored { pr, size, claim, is_snoozed }| {
+        let mut workers = by_pr.remove(&pr.id)?;
+        workers.sort_by_key(|worker| (!is_running(worker), worker.archived));
+        let around = Circumstances {
+            is_running: workers.iter().any(is_running),
+            overdue_after: engine.0.cadence.overdue_after(),
+            now,
+        };
+        let standing = whose_turn(&pr, around);
+        let is_stuck = standing.turn() == Turn::Agent && claim.is_none() && !workers.iter().any(is_at_work);
+        Some(Item { pr, standing, workers, size, claim, is_snoozed, is_stuck })
+    };
+    let mut items: Vec<_> = stored.into_iter().filter_map(item).collect();
+    items.sort_by_key(|item| (item.standing.turn(), item.standing.since.unwrap_or(now)));
+    Ok(items)
+}

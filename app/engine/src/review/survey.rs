@@ -1,0 +1,59 @@
+//! The queue's size by day.
+
+use crewdeck_model::Time;
+
+use super::{Item, count, items};
+use crate::store::Db;
+use crate::{Engine, Result};
+
+const DAY_SECONDS: i64 = 86_400;
+const DAYS_SHOWN: i64 = 30;
+
+fn by_turn(items: &[Item]) -> [u64; 4] {
+    let mut counts = count(items).into_values();
+    [(); 4].map(|()| counts.next().unwrap_or_default())
+}
+
+impl Engine {
+    /// After a pass: counts the queue for today, and tries the merges that are new.
+    pub(crate) async fn survey_queue(&self) -> Result<()> {
+        let mut db = self.read().await?;
+        let (items, today) = (items::load(self, &mut db, None).await?, self.now().timestamp() / DAY_SECONDS);
+        let [reviewer, merger, agent, waiting] = by_turn(&items);
+        let stored = db
+            .optional(sql!("SELECT reviewer, merger, agent, waiting FROM review_days WHERE day = ?", today))
+            .await?;
+        drop(db);
+        if stored != Some((reviewer, merger, agent, waiting)) {
+            let mut tx = self.write().await?;
+            tx.run(sql!("DELETE FROM review_days WHERE day >= ? OR day <= ?", today, today - DAYS_SHOWN))
+                .await?;
+            tx.run(sql!(
+                "INSERT INTO review_days (day, reviewer, merger, agent, waiting) VALUES (?, ?, ?, ?, ?)",
+                today,
+                reviewer,
+                merger,
+                agent,
+                waiting
+            ))
+            .await?;
+            tx.announce();
+            tx.commit().await?;
+        }
+        self.try_merges(&items).await
+    }
+}
+
+pub async fn days(db: &mut Db<'_>, items: &[Item], now: Time) -> Result<Vec<(Time, Option<[u64; 4]>)>> {
+    let today = now.timestamp() / DAY_SECONDS;
+    let stored: Vec<(i64, u64, u64, u64, u64)> =
+        db.all(sql!("SELECT day, reviewer, merger, agent, waiting FROM review_days")).await?;
+    let day = |day: i64| {
+        let counted = stored.iter().find(|row| row.0 == day).map(|row| [row.1, row.2, row.3, row.4]);
+        (
+            Time::from_timestamp(day * DAY_SECONDS, 0).unwrap_or_default(),
+            if day == today { Some(by_turn(items)) } else { counted },
+        )
+    };
+    Ok((today + 1 - DAYS_SHOWN..=today).map(day).collect())
+}

@@ -1,0 +1,40 @@
+//! What a reviewer wants to know of a PR beyond its state. It is read only when the PR has changed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Stored as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Details {
+    /// The commit that they were read at.
+    pub head: String,
+    pub size: Size,
+    /// The first hundred.
+    pub files: Vec<(String, Size)>,
+    /// Of the last hundred threads.
+    pub unresolved: Vec<OpenThread>,
+    /// What each failed check says of itself, by its name.
+    pub summaries: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub additions: u64,
+    pub deletions: u64,
+    pub files: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpenThread {
+    pub path: String,
+    pub line: Option<u32>,
+    /// Its lines have changed since.
+    pub outdated: bool,
+}
+
+impl Details {
+    pub fn has_every_file(&self) -> bool {
+        self.files.len() as u64 >= self.size.files
+    }
+}

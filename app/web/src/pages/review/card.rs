@@ -1,0 +1,151 @@
+//! The card of one PR.
+
+use crewdeck_engine::review::Card;
+use crewdeck_model::pr::{Check, Details, OpenThread, Review};
+use crewdeck_model::text::{self, abridged, counted};
+use leptos::prelude::*;
+
+use super::rows::why;
+use super::{lines, outward, short};
+use crate::parts::markdown::markdown;
+use crate::parts::state::{State, Tone};
+use crate::parts::{age, hint, thread_link};
+use crate::site::Visit;
+
+const WORDS_SHOWN: usize = 700;
+const LISTED: usize = 8;
+
+pub fn card(card: &Card, visit: &Visit) -> AnyView {
+    let (item, worker, now) = (&card.item, &card.item.workers[0], visit.overview.now);
+    let claim = item.claim.as_ref().map(|claim| {
+        hint(format!(
+            "{} is on it, for {} more",
+            claim.person,
+            text::age((claim.expires_at - now).num_seconds())
+        ))
+    });
+    let details = match &card.details {
+        Some((details, at)) => {
+            let note = if card.is_outdated { " ago, before its last change" } else { " ago" };
+            view! { {unresolved(details, card)} {files(details, card)} <p class="card-body hint"><span>"Files and threads were read " {age(*at, now)} {note}</span></p> }.into_any()
+        }
+        None => view! { <p class="card-body muted">"Its files and review threads have not been read yet. They come with a later refresh."</p> }.into_any(),
+    };
+    view! {
+        <section class="card pr-card" id="card" aria-labelledby="card-title" tabindex="0">
+            <div class="card-body">
+                <div>
+                    <h2 id="card-title">{item.title().to_owned()}</h2>
+                    <p class="detail">{format!("{} · ", short(&item.pr.reference))} <a href=format!("/threads/{}", worker.id)>"its thread"</a>
+                        {worker.lead_id.as_ref().zip(worker.lead_title.as_ref()).map(|(id, title)| view! { ", under " {thread_link(id, title)} })}
+                    </p>
+                </div>
+                <p>{why(item).view()}</p>
+                {claim}
+                <div class="cluster">{links(card, visit)}</div>
+            </div>
+            {failing(card)}
+            {conversation(card)}
+            {details}
+        </section>
+    }
+    .into_any()
+}
+
+/// The caller's own earlier review leads, when there is one.
+fn links(card: &Card, visit: &Visit) -> AnyView {
+    let (url, status) = (card.item.pr.reference.url(), card.item.pr.status.as_ref());
+    let since = |review: &Review| {
+        let (status, is_own) = (
+            status.filter(|status| status.changed_since(review))?,
+            visit.caller.is_on_github(&review.author),
+        );
+        let range = [review.commit.as_ref()?, &status.head]
+            .map(|commit| commit.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
+        Some((!is_own, review.author.clone(), format!("{url}/files/{}", range.join(".."))))
+    };
+    let mut changes: Vec<_> = status.iter().flat_map(|status| &status.reviews).filter_map(since).collect();
+    changes.sort();
+    let has_own = changes.first().is_some_and(|(is_others, ..)| !is_others);
+    let changes = changes.into_iter().take(3).map(|(is_others, author, link)| match is_others {
+        false => outward("button primary", link, "Changes since your review"),
+        true => outward("button", link, format!("Changes since {author}’s review")),
+    });
+    let open = outward(if has_own { "button" } else { "button primary" }, url.clone(), "Open on GitHub");
+    (changes.collect_view(), open).into_any()
+}
+
+fn part(title: impl IntoView + 'static, body: impl IntoView + 'static) -> AnyView {
+    view! { <div class="card-body"><h3>{title}</h3> {body}</div> }.into_any()
+}
+
+/// The first few, and a link for the rest.
+fn list(rows: impl Iterator<Item = AnyView>, all: u64, rest: String) -> AnyView {
+    let rows: Vec<_> = rows.take(LISTED).collect();
+    let more = all.checked_sub(rows.len() as u64).filter(|more| *more > 0);
+    view! { <ul class="points tight">{rows} {more.map(|more| view! { <li>{outward("", rest, format!("and {more} more"))}</li> })}</ul> }.into_any()
+}
+
+fn failing(card: &Card) -> Option<AnyView> {
+    let status = card.item.pr.status.as_ref().filter(|_| !card.failing.is_empty())?;
+    let details =
+        card.details.as_ref().map(|(details, _)| details).filter(|details| details.head == status.head);
+    let row = |check: &Check| {
+        let state = match status.checks.on_base.contains(&check.name) {
+            true => State::new(Tone::Plain, "fail", format!("{}, also on {}", check.name, status.base)),
+            false => State::new(Tone::Bad, "fail", check.name.clone()),
+        };
+        let summary =
+            details.and_then(|details| details.summaries.get(&check.name).cloned()).unwrap_or_default();
+        let log = check.url.clone().map(|url| {
+            outward(
+                "push",
+                url,
+                view! { "Log" <span class="visually-hidden">{format!(" of {}", check.name)}</span> },
+            )
+        });
+        view! { <li class="line"><span>{state.detail(summary).view()}</span> {log}</li> }.into_any()
+    };
+    Some(part(
+        "Failing checks",
+        list(
+            card.failing.iter().map(row),
+            card.failing.len() as u64,
+            card.item.pr.reference.url() + "/checks",
+        ),
+    ))
+}
+
+fn conversation(card: &Card) -> AnyView {
+    if !card.is_shared {
+        let words = format!("{} has not shared its conversation.", card.item.workers[0].owner);
+        return view! { <p class="card-body">{State::new(Tone::Quiet, "lock", words).view()}</p> }.into_any();
+    }
+    let words = |title, text: &Option<String>| {
+        text.as_ref().map(|text| part(title, markdown(&abridged(text, WORDS_SHOWN))))
+    };
+    (words("What it was asked", &card.asked), words("Its last answer", &card.answered)).into_any()
+}
+
+fn unresolved(details: &Details, card: &Card) -> Option<AnyView> {
+    let (count, files) = (details.unresolved.len() as u64, card.item.pr.reference.url() + "/files");
+    let row = |thread: &OpenThread| {
+        let place =
+            format!("{}{}", thread.path, thread.line.map(|line| format!(":{line}")).unwrap_or_default());
+        view! { <li class="line">{outward("", files.clone(), view! { <code>{place}</code> })} {thread.outdated.then(|| hint("outdated"))}</li> }.into_any()
+    };
+    (count > 0).then(|| {
+        part(
+            counted(count, "unresolved thread"),
+            list(details.unresolved.iter().map(row), count, files.clone()),
+        )
+    })
+}
+
+fn files(details: &Details, card: &Card) -> AnyView {
+    let mut largest: Vec<_> = details.files.iter().collect();
+    largest.sort_by_key(|(_, size)| std::cmp::Reverse(size.additions.saturating_add(size.deletions)));
+    let rows = largest.into_iter().map(|(path, size)| view! { <li class="line"><code>{path.clone()}</code> <span class="hint push">{lines(*size)}</span></li> }.into_any());
+    let title = view! { {counted(details.size.files, "file")} " " {hint(lines(details.size))} };
+    part(title, list(rows, details.size.files, card.item.pr.reference.url() + "/files"))
+}

@@ -1,0 +1,78 @@
+//! The suggested merge order.
+
+use crewdeck_engine::review::{Merge, Partner, Trial};
+use crewdeck_model::text::{number, some_of};
+use leptos::prelude::*;
+
+use super::{outward, short};
+use crate::parts::state::{State, Tone};
+use crate::parts::{card, hint};
+
+const SHOWN: usize = 15;
+
+pub fn order(merges: &[Merge]) -> Option<AnyView> {
+    let step = |merge: &Merge| {
+        let pr = &merge.item.pr;
+        view! {
+            <li id=format!("merge-{}", pr.id)>
+                <p>{outward("title", pr.reference.url(), merge.item.title().to_owned())} <span class="detail">{short(&pr.reference)}</span></p>
+                {notes(merge).into_iter().map(|note| view! { <p>{note.view()}</p> }).collect_view()}
+            </li>
+        }
+    };
+    let more = merges
+        .len()
+        .checked_sub(SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!("{} more come after these. ", number(more as u64)));
+    (!merges.is_empty()).then(|| {
+        let body = view! {
+            <div class="card-body">
+                <ol class="merge-order">{merges.iter().take(SHOWN).map(step).collect_view()}</ol>
+                {hint(format!("{}You merge on GitHub; Crewdeck never writes to it.", more.unwrap_or_default()))}
+            </div>
+        };
+        card("order", "Suggested merge order", (), body)
+    })
+}
+
+fn notes(merge: &Merge) -> Vec<State> {
+    let step = &merge.step;
+    let stack = match &merge.stacked_on {
+        Some(below) if step.is_blocked => Some(State::new(
+            Tone::Warn,
+            "clock",
+            format!("Stacked on #{}; not all below it are ready", below.number),
+        )),
+        Some(below) => Some(State::new(
+            Tone::Plain,
+            "board",
+            format!("Stacked on #{}, so it goes after it", below.number),
+        )),
+        None => step.carries.then(|| State::new(Tone::Plain, "board", "The bottom of a stack")),
+    };
+    let rest = match (step.overlaps_more, merge.partners.is_empty(), step.is_certain) {
+        (true, ..) => Some(State::new(Tone::Quiet, "overlap", "Shares files with more PRs")),
+        (_, true, true) => Some(State::new(Tone::Good, "check", "Overlaps no other ready PR")),
+        (_, true, false) => {
+            Some(State::new(Tone::Quiet, "unknown", "No known overlap; not all files are known"))
+        }
+        (_, false, _) => None,
+    };
+    stack.into_iter().chain(merge.partners.iter().map(overlap)).chain(rest).collect()
+}
+
+fn overlap(partner: &Partner) -> State {
+    let (other, files) = (partner.pr.number, some_of(&partner.files, 2));
+    match &partner.trial {
+        Trial::Conflicts(files) => {
+            State::new(Tone::Warn, "conflict", format!("Conflicts with #{other} in {}", some_of(files, 2)))
+        }
+        Trial::Clean => {
+            State::new(Tone::Plain, "overlap", format!("Shares {files} with #{other}, and merges cleanly"))
+        }
+        Trial::Untried => {
+            State::new(Tone::Plain, "overlap", format!("Shares {files} with #{other}; may conflict"))
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The review queue: what to look at next.
+
+mod card;
+mod merging;
+mod overview;
+mod query;
+mod rows;
+
+use axum::response::Response;
+use crewdeck_engine::review::Queue;
+use crewdeck_model::pr::{PrRef, Size};
+use crewdeck_model::text::number;
+use leptos::prelude::*;
+
+use self::query::ReviewQuery;
+use crate::parts::forms::{filter, filters, hidden, search_box, select};
+use crate::parts::{empty, icon, pager};
+use crate::shell::{Page, Section};
+use crate::site::Visit;
+
+const KEYS: &[(&str, &str)] =
+    &[("j k", "move"), ("c", "claim"), ("s", "snooze"), ("o", "GitHub"), ("/", "search")];
+
+pub async fn review(visit: Visit) -> Response {
+    let loaded = async {
+        let query: ReviewQuery = visit.query()?;
+        let shown = super::given(&query.pr).map(Into::into);
+        Ok((
+            visit
+                .site
+                .engine
+                .review_queue(&visit.caller, &query.filter()?, query.page(), shown.as_ref())
+                .await?,
+            query,
+        ))
+    };
+    visit.respond(Section::Review, loaded.await, |(queue, query)| {
+        let content = view! {
+            {overview::figures(&queue, &query)}
+            {overview::failures(&queue.failures)}
+            <div class=if query.pr.is_empty() { "split wide review" } else { "split wide review has-choice" }>
+                <div class="stack" id="queue">
+                    {if queue.items.is_empty() { nothing(&query) } else { rows::table(&queue, &query, &visit) }}
+                    <div class="cluster">
+                        {pager(queue.page, queue.pages, |page| ReviewQuery { page: page.into(), pr: String::new(), ..query.clone() }.link())}
+                        {snoozed(&queue, &query)}
+                    </div>
+                    <div class="two-cards">{merging::order(&queue.merges)} {overview::chart(&queue)}</div>
+                </div>
+                {queue.card.as_ref().map(|shown| card::card(shown, &visit))}
+            </div>
+        };
+        Page { title: "Review".into(), top: top(&queue, &query), content: content.into_any(), keys: KEYS }
+    })
+}
+
+fn top(queue: &Queue, query: &ReviewQuery) -> AnyView {
+    let leads = queue.leads.iter().map(|(id, title)| (id.to_string(), title.clone()));
+    let kept = [("turn", query.turn.as_str()), ("snoozed", &query.snoozed)];
+    let controls = (
+        search_box("Title, branch or PR", &query.q),
+        select("mine", "Whose", "Everyone’s", [("1".to_owned(), "Mine".to_owned())], &query.mine),
+        filter("repo", "Repository", "All repos", queue.repos.iter(), &query.repo),
+        (!queue.leads.is_empty() || !query.lead.is_empty())
+            .then(|| select("lead", "Lead", "All leads", leads, &query.lead)),
+        hidden(&Vec::from_iter(kept.into_iter().filter(|(_, value)| !value.is_empty()))),
+    );
+    view! { <h1>"Review"</h1> {filters("/review", controls)} }.into_any()
+}
+
+fn nothing(query: &ReviewQuery) -> AnyView {
+    match query.is_narrowed() {
+        true => empty(
+            "No pull request matches",
+            view! { "Try fewer filters, or " <a href="/review">"show the whole queue"</a> "." },
+        ),
+        false => empty(
+            "Nothing to review",
+            view! { "Each open pull request of a thread shows here. " <a href="/threads/new">"Add one by its URL"</a> "." },
+        ),
+    }
+}
+
+fn snoozed(queue: &Queue, query: &ReviewQuery) -> Option<AnyView> {
+    let (snoozed, words) = match query.snoozed.is_empty() {
+        true => (
+            "1",
+            (queue.snoozed > 0).then(|| format!("Show the {} that you snoozed", number(queue.snoozed)))?,
+        ),
+        false => ("", "Back to the queue".into()),
+    };
+    Some(view! { <a class="push" href=ReviewQuery { snoozed: snoozed.into(), ..query.afresh() }.link()>{words}</a> }.into_any())
+}
+
+/// `shop #7`.
+fn short(pr: &PrRef) -> String {
+    format!("{} #{}", pr.repo.name, pr.number)
+}
+
+fn lines(size: Size) -> String {
+    format!("+{} −{}", number(size.additions), number(size.deletions))
+}
+
+/// A link that opens beside the queue, which a reviewer keeps open.
+fn outward(class: &'static str, url: String, words: impl IntoView + 'static) -> AnyView {
+    view! { <a class=class href=url target="_blank" rel="noreferrer">{words} {class.contains("button").then(|| icon("out"))}</a> }.into_any()
+}

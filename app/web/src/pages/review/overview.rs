@@ -1,0 +1,89 @@
+//! The queue at a glance: its figures, the failures that PRs share, and its last 30 days.
+
+use crewdeck_engine::review::Queue;
+use crewdeck_model::review::{SharedFailure, Turn};
+use crewdeck_model::text::{counted, number};
+use leptos::prelude::*;
+
+use super::outward;
+use super::query::ReviewQuery;
+use crate::parts::{callout, card, chart, fold, hint, icon};
+
+const FAILURES_UNFOLDED: usize = 3;
+const PRS_NAMED: usize = 12;
+
+pub fn figures(queue: &Queue, query: &ReviewQuery) -> AnyView {
+    let figure = |(turn, count): (&Turn, &u64)| {
+        let (tone, mark, words) = match turn {
+            Turn::Reviewer => ("live", "eye", "to review"),
+            Turn::Merger => ("good", "ready", "to merge"),
+            Turn::Agent => ("bad", "agent", "with agents"),
+            Turn::Waiting => ("", "clock", "waiting"),
+        };
+        let is_current = query.turn == turn.as_str();
+        let link =
+            ReviewQuery { turn: if is_current { String::new() } else { turn.to_string() }, ..query.afresh() }
+                .link();
+        view! {
+            <li>
+                <a class=format!("figure {}", if *count > 0 { tone } else { "" }) href=link aria-current=is_current.then_some("true")>
+                    {icon(mark)} <b>{number(*count)}</b> {format!(" {words}")}
+                </a>
+            </li>
+        }
+    };
+    view! { <ul class="summary" id="summary" aria-label="Summary; each figure filters the queue">{queue.counts.iter().map(figure).collect_view()}</ul> }.into_any()
+}
+
+pub fn failures(failures: &[SharedFailure]) -> AnyView {
+    let (first, rest) = failures.split_at(failures.len().min(FAILURES_UNFOLDED));
+    let more = (!rest.is_empty()).then(|| {
+        let summary = format!("{} on several PRs", counted(rest.len() as u64, "more failing check"));
+        fold(
+            "muted",
+            "more-failures".into(),
+            summary,
+            view! { <div class="stack">{rest.iter().map(failure).collect_view()}</div> },
+        )
+    });
+    (first.iter().map(failure).collect_view(), more).into_any()
+}
+
+fn failure(SharedFailure { check, broken_base, prs }: &SharedFailure) -> AnyView {
+    let (repo, count) = (&prs[0].repo.name, counted(prs.len() as u64, "PR"));
+    let (heading, advice) = match broken_base {
+        Some(base) => (
+            format!("The base is broken: {check} fails on {repo}’s {base}, and on {count}"),
+            "Send no worker after it. Fix it there first, then run it again on ",
+        ),
+        None => (
+            format!("{check} fails on {count} of {repo}"),
+            "It is not known to fail on their base. Look for one cause in ",
+        ),
+    };
+    let links =
+        prs.iter().take(PRS_NAMED).enumerate().map(|(index, pr)| {
+            ((index > 0).then_some(", "), outward("", pr.url(), format!("#{}", pr.number)))
+        });
+    let more =
+        prs.len().checked_sub(PRS_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    callout(
+        "warn",
+        "warning",
+        view! { <b>{heading}</b> <p class="muted">{advice} {links.collect_view()} {more} "."</p> },
+    )
+}
+
+pub fn chart(queue: &Queue) -> AnyView {
+    let series = [
+        ("to review", "fill-accent"),
+        ("to merge", "fill-good"),
+        ("with agents", "fill-bad"),
+        ("waiting", "fill-quiet"),
+    ];
+    let days: Vec<_> =
+        queue.days.iter().map(|(day, counts)| (*day, counts.map(Vec::from).unwrap_or_default())).collect();
+    let body =
+        view! { <div class="card-body">{chart::by_day("Open pull requests by turn", &series, &days)}</div> };
+    card("days", "Open PRs by turn", hint("The last 30 days"), body)
+}

@@ -1,0 +1,121 @@
+//! The queue's table.
+
+use crewdeck_engine::review::{Item, Queue};
+use crewdeck_model::person::Need;
+use crewdeck_model::review::{Reason, Turn};
+use crewdeck_model::text::counted;
+use leptos::prelude::*;
+
+use super::query::ReviewQuery;
+use super::{lines, short};
+use crate::actions::review::{Claim, Snooze};
+use crate::parts::forms::action;
+use crate::parts::state::{State, Tone};
+use crate::parts::{age, hint, icon, tag};
+use crate::site::Visit;
+
+pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
+    let shown = queue.card.as_ref().map(|card| &card.item.pr.id);
+    let group = |items: &[Item]| {
+        let turn = items[0].standing.turn();
+        let (name, about) = match turn {
+            Turn::Reviewer => ("Reviewer’s turn", "longest wait first"),
+            Turn::Merger => ("Merger’s turn", "for a person to merge"),
+            Turn::Agent => ("Agent’s turn", "for their workers to fix"),
+            Turn::Waiting => ("Waiting", "nothing to do yet"),
+        };
+        view! {
+            <tbody id=format!("turn-{turn}")>
+                <tr class="group"><th scope="rowgroup" colspan="5"><b>{name}</b> " " {hint(format!("{}, {about}", counted(queue.counts[&turn], "PR")))}</th></tr>
+                {items.iter().map(|item| row(item, Some(&item.pr.id) == shown, query, visit)).collect_view()}
+            </tbody>
+        }
+    };
+    view! {
+        <div class="table-frame">
+            <table class="table cards queue">
+                <caption class="visually-hidden">"Open pull requests, by whose turn it is"</caption>
+                <thead><tr>
+                    <th scope="col">"Pull request"</th><th scope="col" class="cell-why">"Why"</th><th scope="col" class="number">"Diff"</th>
+                    <th scope="col" class="number">"Waiting"</th><th scope="col" class="action"><span class="visually-hidden">"Actions"</span></th>
+                </tr></thead>
+                {queue.items.chunk_by(|a, b| a.standing.turn() == b.standing.turn()).map(group).collect_view()}
+            </table>
+        </div>
+    }
+    .into_any()
+}
+
+fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> AnyView {
+    let (id, name) = (item.pr.id.as_str(), short(&item.pr.reference));
+    let link = ReviewQuery { pr: id.into(), ..query.clone() }.link();
+    let size = item
+        .size
+        .map(|size| view! { {lines(size)} " " <span class="detail">{counted(size.files, "file")}</span> });
+    let (snooze, snoozed) = if item.is_snoozed { ("Wake", "false") } else { ("Snooze", "true") };
+    let snooze = view! { <button type="submit" class="button small ghost" data-key="s" title=snooze aria-label=format!("{snooze} {name}")>{icon("clock")}</button> };
+    view! {
+        <tr id=id.to_owned() data-row aria-current=is_shown.then_some("true")>
+            <th scope="row">
+                <a class="title" href=link data-in-place>{item.title().to_owned()}</a> {item.is_stuck.then(|| tag("bad", Some("warning"), "Stuck"))}
+                <span class="detail">
+                    <a class="muted" href=item.pr.reference.url() target="_blank" rel="noreferrer" data-key="o">{name.clone()}</a> {format!(" · {}", item.workers[0].owner)}
+                </span>
+            </th>
+            {why(item).cell("cell-why")}
+            <td class="number">{size}</td>
+            <td class="number" data-label="Waiting">{item.standing.since.map(|since| age(since, visit.overview.now))}</td>
+            <td class="action"><div class="row-actions">{claim(item, &name, visit)} {action::<Snooze>("", &[("pr", id), ("snoozed", snoozed)], snooze)}</div></td>
+        </tr>
+    }
+    .into_any()
+}
+
+/// The reason's first part as a state, and the rest as its detail.
+pub fn why(item: &Item) -> State {
+    let (tone, icon) = match item.standing.reason {
+        Reason::Unknown => (Tone::Quiet, "unknown"),
+        Reason::Failing | Reason::Ejected => (Tone::Bad, "fail"),
+        Reason::Conflict => (Tone::Warn, "conflict"),
+        Reason::ChangesRequested => (Tone::Warn, "changes"),
+        Reason::Draft => (Tone::Plain, "draft"),
+        Reason::Running => (Tone::Live, "running"),
+        Reason::Queued | Reason::ChecksRunning => (Tone::Plain, "pending"),
+        Reason::BaseBroken | Reason::Held => (Tone::Plain, "clock"),
+        Reason::Changed => (Tone::Plain, "refresh"),
+        Reason::Unreviewed => (Tone::Plain, "eye"),
+        Reason::Ready => (Tone::Good, "ready"),
+    };
+    let why = item.standing.why.as_str();
+    let (main, detail) = match item.standing.turn() {
+        Turn::Reviewer | Turn::Merger => why.split_once(", ").map(|(checks, review)| (review, checks)),
+        Turn::Agent => why.split_once("; "),
+        Turn::Waiting => why.split_once(": ").or(why.split_once(", ")),
+    }
+    .unwrap_or((why, ""));
+    // A check's name keeps its own case.
+    let mut letters = main.chars();
+    let first = letters.next().map(|first| {
+        if item.standing.reason == Reason::Failing { first } else { first.to_ascii_uppercase() }
+    });
+    State::new(tone, icon, first.into_iter().chain(letters).collect::<String>()).detail(detail)
+}
+
+fn claim(item: &Item, name: &str, visit: &Visit) -> AnyView {
+    let (label, is_own) = match &item.claim {
+        Some(claim) if claim.person_id != visit.caller.id => {
+            return view! { <span class="claimed hint"><b>{claim.person.clone()}</b> " is on it"</span> }
+                .into_any();
+        }
+        _ if !visit.may(Need::Member) => return ().into_any(),
+        claim => (if claim.is_some() { "On it" } else { "Claim" }, claim.is_some()),
+    };
+    let button = view! {
+        <button type="submit" class="button small" data-key="c" aria-pressed=is_own.to_string()>{label} <span class="visually-hidden">{format!(" {name}")}</span></button>
+    };
+    action::<Claim>(
+        "",
+        &[("pr", item.pr.id.as_str()), ("claimed", if is_own { "false" } else { "true" })],
+        button,
+    )
+}

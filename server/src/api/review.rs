@@ -1,0 +1,153 @@
+//! `/review`.
+
+use axum::Extension;
+use axum::extract::State;
+use axum::http::StatusCode;
+use chrono::{DateTime, Utc};
+use crewdeck_engine::review::{Item, ReviewFilter};
+use crewdeck_engine::{Caller, Engine};
+use crewdeck_model::id::{PrId, ThreadId};
+use crewdeck_model::review::Turn;
+use serde::{Deserialize, Serialize};
+use utoipa::openapi::ObjectBuilder;
+use utoipa::{IntoParams, ToSchema};
+
+use super::extract::{Paging, Path, Query, switch};
+use super::{Answer, List, one_of};
+use crate::http::Problem;
+
+#[derive(Serialize, ToSchema)]
+pub struct ReviewItem {
+    /// For claiming and snoozing it.
+    id: String,
+    pr_url: String,
+    title: String,
+    thread_id: String,
+    #[schema(schema_with = turns)]
+    turn: Turn,
+    why: String,
+    /// When it last changed; null before it has been read.
+    #[schema(required)]
+    waiting_since: Option<DateTime<Utc>>,
+    /// It is the agent's turn, and nobody is on it.
+    stuck: bool,
+    /// It has no checks, and went on without them.
+    unchecked: bool,
+    #[schema(required)]
+    claimed_by: Option<String>,
+    #[schema(required)]
+    claimed_until: Option<DateTime<Utc>>,
+    /// Null until its details have been read.
+    #[schema(required)]
+    size: Option<Size>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Size {
+    additions: u64,
+    deletions: u64,
+    files: u64,
+}
+
+fn turns() -> ObjectBuilder {
+    one_of(Turn::WORDS)
+}
+
+impl From<Item> for ReviewItem {
+    fn from(item: Item) -> Self {
+        Self {
+            id: item.pr.id.to_string(),
+            pr_url: item.pr.reference.url(),
+            title: item.title().to_owned(),
+            thread_id: item.workers[0].id.to_string(),
+            turn: item.standing.turn(),
+            why: item.standing.why,
+            waiting_since: item.standing.since,
+            stuck: item.is_stuck,
+            unchecked: item.standing.unchecked,
+            claimed_until: item.claim.as_ref().map(|claim| claim.expires_at),
+            claimed_by: item.claim.map(|claim| claim.person),
+            size: item.size.map(|size| Size {
+                additions: size.additions,
+                deletions: size.deletions,
+                files: size.files,
+            }),
+        }
+    }
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// Those that the caller has claimed or reviewed, or owns a thread of.
+    #[serde(deserialize_with = "switch")]
+    mine: bool,
+    /// `owner/name`.
+    repo: Option<String>,
+    lead_id: Option<String>,
+    /// `reviewer`, `merger`, `agent` or `waiting`.
+    #[param(value_type = Option<String>)]
+    turn: Option<Turn>,
+    /// Words in the title or the branch.
+    q: String,
+    /// Lists those that the caller has snoozed instead.
+    #[serde(deserialize_with = "switch")]
+    snoozed: bool,
+}
+
+/// The unfinished PRs: the reviewer's, the merger's, the agent's, then the waiting, each with the longest wait first.
+#[utoipa::path(get, path = "/review", params(Filter, Paging), responses((status = OK, body = List<ReviewItem>), (status = "4XX", body = Problem)))]
+pub async fn list_review(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Query(Filter { mine, repo, lead_id, turn, q, snoozed }): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Answer<List<ReviewItem>> {
+    let filter = ReviewFilter { search: q, mine, repo, lead: lead_id.map(ThreadId::from), turn, snoozed };
+    Ok(List::of(engine.review_items(&caller, &filter, paging.request()?).await?, ReviewItem::from))
+}
+
+/// Claims it for an hour, or renews the caller's claim. 409 while another person holds it.
+#[utoipa::path(put, path = "/review/{id}/claim", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+pub async fn claim(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<PrId>,
+) -> Result<StatusCode, Problem> {
+    engine.claim(&caller, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Ends the claim.
+#[utoipa::path(delete, path = "/review/{id}/claim", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+pub async fn release_claim(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<PrId>,
+) -> Result<StatusCode, Problem> {
+    engine.release_claim(&caller, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Hides it from the caller until it changes.
+#[utoipa::path(put, path = "/review/{id}/snooze", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+pub async fn snooze(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<PrId>,
+) -> Result<StatusCode, Problem> {
+    engine.snooze(&caller, &id, true).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Shows it again.
+#[utoipa::path(delete, path = "/review/{id}/snooze", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+pub async fn wake(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<PrId>,
+) -> Result<StatusCode, Problem> {
+    engine.snooze(&caller, &id, false).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
