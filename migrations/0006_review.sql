@@ -22,6 +22,8 @@ CREATE TABLE claims (
 CREATE TABLE snoozes (
     pr_id TEXT NOT NULL,
     person_id TEXT NOT NULL REFERENCES people (id),
+    -- Whose turn it was. A worker that stops changes that, with no change on GitHub.
+    turn TEXT NOT NULL,
     PRIMARY KEY (pr_id, person_id)
 );
 

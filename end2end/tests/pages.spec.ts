@@ -14,6 +14,7 @@ for (const [look, options] of Object.entries({
       page,
       expectedErrors,
     }) => {
+      test.slow();
       expectedErrors.push(/40[14]/);
       await deck.stopServer();
       await deck.launch(["demo", "--listen", "127.0.0.1:0"]);

@@ -45,7 +45,7 @@ test("two people go through a whole review round by keyboard", async ({ deck, pa
     reviews: [{ id, author: "dev-a", state, commit }],
   });
   await deck.pr("cart", { ...review(1, "CHANGES_REQUESTED", FIRST), threads: [["src/cart.js", 4, false]] });
-  await expect(row(other, "cart")).toContainText(/Stuck.*Changes requested by dev-a/);
+  await expect(row(other, "cart")).toContainText(/Changes requested by dev-a.*Stuck/);
   await expect(card).toContainText("1 unresolved thread");
   await deck.pr("cart", { head: SECOND, ...failing });
   await expect(card).toContainText("Failing checks");

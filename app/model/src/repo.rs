@@ -128,6 +128,25 @@ fn matches(pattern: &str, text: &str) -> bool {
         .is_some()
 }
 
+/// Names that teams give to the branches that work starts from.
+pub fn is_long_lived(branch: &str) -> bool {
+    let first_word = branch.split('/').next().unwrap_or_default();
+    [
+        "main",
+        "master",
+        "trunk",
+        "dev",
+        "develop",
+        "development",
+        "next",
+        "staging",
+        "stable",
+        "production",
+        "release",
+    ]
+    .contains(&first_word)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -23,7 +23,7 @@ pub async fn status(flags: StatusFlags) -> Result<()> {
     items.retain(|item| flags.review || flags.all || item["on_board"] == true);
     match (flags.json, flags.review, items.is_empty()) {
         (true, ..) => say(json!({ "items": items, "next": null })),
-        (_, true, true) => say("No pull request is open."),
+        (_, true, true) => say("No pull request is open, apart from any that you have snoozed."),
         (_, false, true) => {
             say("No thread is on the board. `crewdeck status --all` also lists the settled ones.")
         }

@@ -14,6 +14,7 @@ const PATH_CHARS: usize = 1_000;
 #[serde(rename_all = "camelCase")]
 pub struct Details {
     head_ref_oid: String,
+    base_ref_name: String,
     additions: u64,
     deletions: u64,
     changed_files: u64,
@@ -23,8 +24,10 @@ pub struct Details {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct File {
     path: String,
+    change_type: Option<String>,
     additions: u64,
     deletions: u64,
 }
@@ -68,7 +71,7 @@ struct Summary {
 
 impl From<Details> for pr::Details {
     fn from(details: Details) -> Self {
-        let file = |File { path, additions, deletions }| {
+        let file = |File { path, additions, deletions, .. }| {
             (one_line(&path, PATH_CHARS), Size { additions, deletions, files: 1 })
         };
         let thread = |thread: Thread| OpenThread {
@@ -87,14 +90,17 @@ impl From<Details> for pr::Details {
             .then(|| (one_line(&row.name, CHECK_NAME_CHARS), one_line(&words.join(": "), SUMMARY_CHARS)))
         };
         let rows = items(details.commits).last().and_then(|last| last.commit.status_check_rollup?.contexts);
+        let files: Vec<_> = items(details.files).collect();
         Self {
             head: details.head_ref_oid,
+            base: details.base_ref_name,
+            has_renames: files.iter().any(|file| file.change_type.as_deref() == Some("RENAMED")),
             size: Size {
                 additions: details.additions,
                 deletions: details.deletions,
                 files: details.changed_files,
             },
-            files: items(details.files).map(file).collect(),
+            files: files.into_iter().map(file).collect(),
             unresolved: items(details.review_threads)
                 .filter(|thread| !thread.is_resolved)
                 .map(thread)

@@ -6,7 +6,7 @@ use crewdeck_model::id::{PrId, ThreadId, WorktreeId};
 use crewdeck_model::pr::binding::{Candidate, Checkout};
 use crewdeck_model::pr::cadence::ACTIVE_FOR;
 use crewdeck_model::pr::{PrRef, PrState, ReadError};
-use crewdeck_model::repo::RepoRef;
+use crewdeck_model::repo::{RepoRef, is_long_lived};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::pass::Pass;
@@ -283,23 +283,4 @@ impl Search {
             repo: upstream.repos.iter().find(|repo| self.remotes.0.contains(repo))?.clone(),
         })
     }
-}
-
-/// Names that teams give to the branches that work starts from.
-fn is_long_lived(branch: &str) -> bool {
-    let first_word = branch.split('/').next().unwrap_or_default();
-    [
-        "main",
-        "master",
-        "trunk",
-        "dev",
-        "develop",
-        "development",
-        "next",
-        "staging",
-        "stable",
-        "production",
-        "release",
-    ]
-    .contains(&first_word)
 }

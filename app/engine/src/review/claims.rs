@@ -7,6 +7,7 @@ use crewdeck_model::pr::{PullRequest, Reading, Status};
 use crewdeck_model::review::CLAIM_LASTS;
 use crewdeck_model::text::{age, quoted};
 
+use super::items;
 use crate::ids::digest;
 use crate::store::Tx;
 use crate::{Caller, Engine, Error, Result};
@@ -53,8 +54,16 @@ impl Engine {
         let mut tx = self.write().await?;
         holder(&mut tx, pr).await?;
         tx.run(sql!("DELETE FROM snoozes WHERE pr_id = ? AND person_id = ?", pr, caller.id)).await?;
-        if snoozed {
-            tx.run(sql!("INSERT INTO snoozes (pr_id, person_id) VALUES (?, ?)", pr, caller.id)).await?;
+        if snoozed
+            && let Some(item) = items::load(self, &mut tx, None).await?.iter().find(|item| item.pr.id == *pr)
+        {
+            tx.run(sql!(
+                "INSERT INTO snoozes (pr_id, person_id, turn) VALUES (?, ?, ?)",
+                pr,
+                caller.id,
+                item.standing.turn()
+            ))
+            .await?;
             tx.run(sql!("DELETE FROM claims WHERE pr_id = ? AND person_id = ?", pr, caller.id)).await?;
         }
         tx.announce();
@@ -86,7 +95,7 @@ pub async fn note_reading(
     status: &Status,
     old_mark: Option<&String>,
 ) -> Result<()> {
-    let (id, mark) = (&stored.id, digest(&reading.change_mark(status)));
+    let (id, mark) = (&stored.id, digest(&reading.change_mark()));
     if old_mark != Some(&mark) {
         tx.run(sql!("UPDATE prs SET change_mark = ? WHERE id = ?", mark, id)).await?;
     }

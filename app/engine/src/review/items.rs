@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crewdeck_model::id::{PersonId, PrId, ThreadId};
 use crewdeck_model::pr::{PullRequest, Size};
-use crewdeck_model::review::{Circumstances, Standing, Turn, whose_turn};
+use crewdeck_model::review::{Circumstances, Reason, Standing, Turn, whose_turn};
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::store::{Db, FromRow, Row};
@@ -67,7 +67,7 @@ struct Stored {
     pr: PullRequest,
     size: Option<Size>,
     claim: Option<Claim>,
-    is_snoozed: bool,
+    snoozed_in: Option<Turn>,
 }
 
 impl FromRow for Stored {
@@ -79,7 +79,7 @@ impl FromRow for Stored {
             pr: PullRequest::from_row(row)?,
             size: row.json("size")?,
             claim: row.get::<Option<_>>("claimant")?.map(claim).transpose()?,
-            is_snoozed: row.get::<Option<String>>("snoozer")?.is_some(),
+            snoozed_in: row.get("snoozed_in")?,
         })
     }
 }
@@ -88,7 +88,7 @@ impl FromRow for Stored {
 pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> Result<Vec<Item>> {
     let now = engine.now();
     let stored: Vec<Stored> = db.all(
-        sql!("SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, z.person_id AS snoozer, ").then(sql!(prs::COLUMNS)).then(sql!(
+        sql!("SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, z.turn AS snoozed_in, ").then(sql!(prs::COLUMNS)).then(sql!(
             " FROM prs p LEFT JOIN claims c ON c.pr_id = p.id AND c.expires_at > ? LEFT JOIN people o ON o.id = c.person_id \
               LEFT JOIN snoozes z ON z.pr_id = p.id AND z.person_id = ? WHERE p.state IN ('open', 'unknown') ORDER BY p.repo_key, p.number",
             now, caller.map(|caller| caller.id.clone())
@@ -112,7 +112,7 @@ pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> 
     let is_at_work = |worker: &Worker| {
         is_running(worker) || worker.is_current && worker.spoke_at > Some(now - AT_WORK_FOR)
     };
-    let item = |Stored { pr, size, claim, is_snoozed }| {
+    let item = |Stored { pr, size, claim, snoozed_in }| {
         let mut workers = by_pr.remove(&pr.id)?;
         workers.sort_by_key(|worker| (!is_running(worker), worker.archived));
         let around = Circumstances {
@@ -122,6 +122,8 @@ pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> 
         };
         let standing = whose_turn(&pr, around);
         let is_stuck = standing.turn() == Turn::Agent && claim.is_none() && !workers.iter().any(is_at_work);
+        let is_snoozed =
+            snoozed_in.is_some_and(|turn| turn == standing.turn() || standing.reason == Reason::Unknown);
         Some(Item { pr, standing, workers, size, claim, is_snoozed, is_stuck })
     };
     let mut items: Vec<_> = stored.into_iter().filter_map(item).collect();

@@ -61,7 +61,10 @@ pub async fn plan(db: &mut Db<'_>, items: &[Item]) -> Result<Vec<Merge>> {
         branch: &status.branch,
         base: &status.base,
         is_ready: is_ready(item),
-        details: details.get(&item.pr.id).copied().filter(|details| details.head == status.head),
+        details: details
+            .get(&item.pr.id)
+            .copied()
+            .filter(|details| (&details.head, &details.base) == (&status.head, &status.base)),
     });
     let merge = |step: Step| {
         let partners = step.overlaps.iter().map(|overlap| {

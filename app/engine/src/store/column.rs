@@ -1,7 +1,9 @@
 //! How Rust values map to the two column types that both databases share.
 
 use crewdeck_model::path::HostPath;
-use crewdeck_model::{Time, board, consent, history, id, person, reclaim, repo, thread, watch, worktree};
+use crewdeck_model::{
+    Time, board, consent, history, id, person, reclaim, repo, review, thread, watch, worktree,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
@@ -56,7 +58,7 @@ columns! {
     Text: HostPath, id::DeedId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
     Text: board::Shelf, board::Standing, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
-        reclaim::Action, reclaim::Policy, repo::RepoSource, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
+        reclaim::Action, reclaim::Policy, repo::RepoSource, review::Turn, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 
 impl<T: Column> Column for Option<T> {

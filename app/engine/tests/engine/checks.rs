@@ -129,7 +129,7 @@ async fn a_broken_base_wakes_nobody_about_thirty_prs() {
     // From now on the base is read along with the PRs.
     rig.world().repo(SHOP).branch_checks.insert("main".into(), vec![Check::new("test", "SUCCESS")]);
     assert_eq!(rig.news(1, |_| ()).await, NOTHING);
-    assert_eq!((rig.board().await.counts.attention, rig.world().requests.len()), (30, 5));
+    assert_eq!((rig.board().await.counts.attention, rig.world().requests.len()), (30, 6));
 }
 
 #[tokio::test]

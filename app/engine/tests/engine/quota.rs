@@ -90,7 +90,7 @@ async fn a_rate_limit_inside_a_200_backs_off_further_each_time() {
 #[tokio::test]
 async fn the_last_point_is_a_success_and_then_a_wait_for_the_reset() {
     let rig = rig_with_pr(TimeDelta::zero()).await;
-    rig.world().charge(4_998);
+    rig.world().charge(4_997);
     let report = rig.refresh().await;
     assert_eq!(
         (report.polled, report.errors.len(), report.paused_until),

@@ -119,10 +119,13 @@ async fn one_person_holds_a_claim_until_it_lapses_or_a_review_comes() {
 #[tokio::test]
 async fn a_snooze_is_one_person_s_and_ends_with_any_change() {
     let rig = Rig::new().await;
-    let viewer = rig.person("dev-b", Role::Viewer).await;
-    rig.worker(None, "fix").await;
+    let (viewer, thread) = (rig.person("dev-b", Role::Viewer).await, rig.worker(None, "fix").await);
     rig.refresh().await;
     let pr = rig.queue(&viewer).await.items[0].pr.id.clone();
+    rig.engine.put_lease(&rig.admin, &thread, "run", 30).await.unwrap();
+    rig.engine.snooze(&viewer, &pr, true).await.unwrap();
+    rig.advance(TimeDelta::seconds(30));
+    assert_eq!(rig.queue(&viewer).await.items.len(), 1);
     let changes: [fn(&mut Pr); 3] = [
         |pr| pr.head = "new".into(),
         |pr| pr.mergeable = "CONFLICTING".into(),

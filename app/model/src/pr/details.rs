@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 /// Stored as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Details {
-    /// The commit that they were read at.
+    /// The commit that they were read at, and the branch that it was compared with.
     pub head: String,
+    pub base: String,
     pub size: Size,
     /// The first hundred.
     pub files: Vec<(String, Size)>,
+    /// GitHub gives only the new name of a file that was renamed.
+    pub has_renames: bool,
     /// Of the last hundred threads.
     pub unresolved: Vec<OpenThread>,
     /// What each failed check says of itself, by its name.
@@ -35,6 +38,6 @@ pub struct OpenThread {
 
 impl Details {
     pub fn has_every_file(&self) -> bool {
-        self.files.len() as u64 >= self.size.files
+        self.files.len() as u64 >= self.size.files && !self.has_renames
     }
 }

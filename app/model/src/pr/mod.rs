@@ -92,6 +92,9 @@ pub struct Status {
     pub head_seen_at: Time,
     /// When any of these facts last changed.
     pub changed_at: Time,
+    /// When a push, a break, a recovery or an approval last put it in other hands.
+    #[serde(default)]
+    pub handed_over_at: Option<Time>,
     pub checks: Checks,
     pub review: ReviewState,
     /// Each reviewer's standing verdict.
@@ -100,6 +103,9 @@ pub struct Status {
     pub conflict: Option<bool>,
     /// GitHub is still working out whether it conflicts.
     pub conflict_pending: bool,
+    /// That answer was given before the last push.
+    #[serde(default)]
+    pub conflict_predates_head: bool,
     pub obstacle: Option<Obstacle>,
     pub queue: Queue,
 }
@@ -126,19 +132,24 @@ impl Status {
         self.conflict.filter(|_| !self.conflict_pending)
     }
 
+    /// The last answer, unless a push has come since.
+    pub fn conflict_of_head(&self) -> Option<bool> {
+        self.conflict.filter(|_| !self.conflict_predates_head)
+    }
+
     /// Something is wrong that the PR's own worker has to fix.
     pub fn is_broken(&self) -> bool {
         self.is_open()
             && (self.checks.own_failures().next().is_some()
-                || self.conflict == Some(true)
-                || self.review == ReviewState::ChangesRequested
+                || self.conflict_of_head() == Some(true)
+                || self.review == ReviewState::ChangesRequested && !self.changed_since_verdict()
                 || self.queue.ejection().is_some())
     }
 
     pub fn is_ready_to_merge(&self) -> bool {
         self.is_green()
             && self.is_approved()
-            && self.conflict == Some(false)
+            && self.conflict_of_head() == Some(false)
             && self.obstacle.is_none()
             && self.checks.cancelled == 0
     }

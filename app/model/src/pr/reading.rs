@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Check, Checks, ChecksReading, ChecksState, Obstacle, PrRef, PrState, Queue, QueueRemoval, Review,
-    ReviewState, Status,
+    Check, Checks, ChecksReading, ChecksState, Obstacle, Outcome, PrRef, PrState, Queue, QueueRemoval,
+    Review, ReviewState, Status,
 };
 use crate::repo::RepoRules;
 use crate::{Time, TimeDelta};
@@ -77,11 +77,14 @@ impl Reading {
             head: self.head.clone(),
             head_seen_at,
             changed_at: around.now,
+            handed_over_at: None,
             checks,
             review: self.review(),
             reviews: self.reviews.clone(),
             conflict: self.conflict.filter(|_| open).or(earlier.and_then(|status| status.conflict)),
             conflict_pending: open && self.conflict.is_none(),
+            conflict_predates_head: self.conflict.is_none()
+                && (pushed || earlier.is_some_and(|status| status.conflict_predates_head)),
             obstacle: self.obstacle.filter(|_| open),
             queue: Queue::after(earlier.map(|status| &status.queue), self, pushed),
         };
@@ -90,13 +93,26 @@ impl Reading {
             Some(_) => {}
             None => status.changed_at = self.last_sign_of_life().min(around.now),
         }
+        status.handed_over_at = Some(match earlier {
+            Some(earlier) if hands(earlier) == hands(&status) => {
+                earlier.handed_over_at.unwrap_or(earlier.changed_at)
+            }
+            Some(_) => around.now,
+            None => status.changed_at,
+        });
         (status, rows)
     }
 
     /// Differs whenever the PR's details may.
-    pub fn change_mark(&self, status: &Status) -> String {
+    pub fn change_mark(&self) -> String {
         let reviews: Vec<_> = self.reviews.iter().map(|review| &review.id).collect();
-        format!("{} {} {:?} {:?} {reviews:?}", self.head, self.base, self.updated_at, status.checks.failing)
+        let rows = if let ChecksReading::Complete(rows) = &self.checks { &rows[..] } else { &[] };
+        let failed: BTreeSet<_> = rows
+            .iter()
+            .filter(|row| row.outcome == Outcome::Failed)
+            .map(|row| (&row.name, row.run_id, row.created_at))
+            .collect();
+        format!("{} {} {:?} {failed:?} {reviews:?}", self.head, self.base, self.updated_at)
     }
 
     fn review(&self) -> ReviewState {
@@ -111,6 +127,11 @@ impl Reading {
         let reviewed = self.reviews.iter().filter_map(|review| review.submitted_at);
         reviewed.chain(self.checks.newest()).fold(self.created_at, Time::max)
     }
+}
+
+/// The facts that say who must act next.
+fn hands(status: &Status) -> impl PartialEq {
+    (&status.head, status.is_broken(), status.is_green(), status.is_green() && status.is_approved())
 }
 
 /// The facts that move when someone works on a PR. A moving base branch alone is not activity.

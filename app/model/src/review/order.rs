@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::pr::Details;
+use crate::repo::is_long_lived;
 
 /// With a file that every PR touches, all pairs would be too many to show or to try.
 const OVERLAPS_NAMED: usize = 3;
@@ -42,11 +43,11 @@ pub struct Overlap {
 /// Stacks from the bottom up, then those that touch nothing else, then the rest with the smallest
 /// first. Ties keep the list's order.
 pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
-    // A PR from a fork's `main` into `main` is nobody's base.
+    // A PR from `main` into `production` carries no stack.
     let by_branch: HashMap<_, _> = open
         .iter()
         .enumerate()
-        .filter(|(_, pr)| pr.branch != pr.base)
+        .filter(|(_, pr)| pr.branch != pr.base && !is_long_lived(pr.branch))
         .map(|(index, pr)| ((&pr.repo, pr.branch), index))
         .collect();
     let parent = |index: &usize| by_branch.get(&(&open[*index].repo, open[*index].base)).copied();
@@ -72,11 +73,18 @@ pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
             open[index].details.is_some_and(Details::has_every_file);
     }
     let step = |(&index, stack): (&usize, &Vec<usize>)| {
-        let mut shared = BTreeMap::<usize, Vec<String>>::new();
-        for file in files(index) {
+        // A file that few PRs touch says more than a changelog that all of them do.
+        let mut rarest_first: Vec<_> =
+            files(index).map(|file| (file, &touching[&(target(index), file)])).collect();
+        rarest_first.sort_by_key(|(_, others)| others.len());
+        let mut overlaps = Vec::<Overlap>::new();
+        for (file, others) in rarest_first {
             let is_apart = |other: &&usize| !stack.contains(other) && !stacks[*other].contains(&index);
-            for other in touching[&(target(index), file)].iter().filter(is_apart).take(OVERLAPS_NAMED + 1) {
-                shared.entry(*other).or_default().push(file.clone());
+            for &other in others.iter().filter(is_apart).take(OVERLAPS_NAMED + 1) {
+                match overlaps.iter_mut().find(|overlap| overlap.other == other) {
+                    Some(overlap) => overlap.files.push(file.clone()),
+                    None => overlaps.push(Overlap { other, files: vec![file.clone()] }),
+                }
             }
         }
         Step {
@@ -85,12 +93,8 @@ pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
             carries: stacks.values().any(|other| other.get(1) == Some(&index)),
             is_blocked: stack.iter().any(|below| !open[*below].is_ready),
             is_certain: is_known[&target(index)],
-            overlaps_more: shared.len() > OVERLAPS_NAMED,
-            overlaps: shared
-                .into_iter()
-                .take(OVERLAPS_NAMED)
-                .map(|(other, files)| Overlap { other, files })
-                .collect(),
+            overlaps_more: overlaps.len() > OVERLAPS_NAMED,
+            overlaps: overlaps.into_iter().take(OVERLAPS_NAMED).collect(),
         }
     };
     let mut steps: Vec<_> = stacks.iter().map(step).collect();
@@ -157,7 +161,7 @@ mod tests {
             ("backport", "v1", true, "a"),
             ("bottom", "main", true, "s"),
             ("draft", "main", false, "z"),
-            ("main", "main", false, "m"),
+            ("main", "production", false, "m"),
         ];
         assert_eq!(
             order(&prs),
@@ -172,6 +176,9 @@ mod tests {
             order(&["a", "b", "c", "d", "e"].map(|name| (name, "main", true, "x")))[0],
             "a b:x c:x d:x more"
         );
+        let crowd = [("a", "x"), ("b", "x"), ("c", "x"), ("d", "xp"), ("e", "xp")]
+            .map(|(name, files)| (name, "main", true, files));
+        assert_eq!(order(&crowd)[3], "d e:px a:x b:x more");
         assert_eq!(order(&[("a", "b", true, "x"), ("b", "a", true, "x")]).len(), 2);
     }
 }

@@ -1,6 +1,6 @@
 //! Whose turn an unfinished PR is, why, and since when.
 
-use crate::pr::{CHECKS_REPORT_WITHIN, ChecksState, Obstacle, PullRequest, ReviewState, Status};
+use crate::pr::{CHECKS_REPORT_WITHIN, ChecksState, Doubt, Obstacle, PullRequest, ReviewState, Status};
 use crate::text::{one_line, some_of};
 use crate::{Time, TimeDelta};
 
@@ -86,7 +86,7 @@ pub fn whose_turn(pr: &PullRequest, around: Circumstances) -> Standing {
     let (reason, why) = for_the_agent(status)
         .or_else(|| for_nobody(status, around.is_running, unchecked))
         .unwrap_or_else(|| for_a_person(status, unchecked));
-    Standing { reason, why, since: Some(status.changed_at), unchecked }
+    Standing { reason, why, since: status.handed_over_at.or(Some(status.changed_at)), unchecked }
 }
 
 fn for_the_agent(status: &Status) -> Option<(Reason, String)> {
@@ -100,7 +100,7 @@ fn for_the_agent(status: &Status) -> Option<(Reason, String)> {
     let by = if unanswered.is_empty() { String::new() } else { format!(" by {}", some_of(&unanswered, 2)) };
     let faults = [
         (!failing.is_empty()).then(|| (Reason::Failing, fail(&failing))),
-        (status.conflict == Some(true))
+        (status.conflict_of_head() == Some(true))
             .then(|| (Reason::Conflict, format!("conflicts with {}", base(status)))),
         (status.review == ReviewState::ChangesRequested && !status.changed_since_verdict())
             .then(|| (Reason::ChangesRequested, format!("changes requested{by}"))),
@@ -115,6 +115,9 @@ fn for_nobody(status: &Status, is_running: bool, unchecked: bool) -> Option<(Rea
         _ if status.draft => (Reason::Draft, "a draft".into()),
         _ if status.queue.queued => (Reason::Queued, "in the merge queue".into()),
         _ if is_running => (Reason::Running, "its worker is still running".into()),
+        _ if checks.doubt == Some(Doubt::AllCancelled) => {
+            (Reason::Unknown, "its checks were all cancelled: run them again".into())
+        }
         ChecksState::Unknown => (Reason::Unknown, "its checks are not known".into()),
         ChecksState::Failing => (
             Reason::BaseBroken,
@@ -127,7 +130,7 @@ fn for_nobody(status: &Status, is_running: bool, unchecked: bool) -> Option<(Rea
         ChecksState::None if !unchecked => {
             (Reason::ChecksRunning, "just pushed, and no check has reported yet".into())
         }
-        _ if status.conflict.is_none() => {
+        _ if status.conflict_of_head().is_none() => {
             (Reason::Unknown, "GitHub has not said yet whether it conflicts".into())
         }
         ChecksState::None | ChecksState::Passing => return None,
@@ -169,7 +172,7 @@ mod tests {
 
     use super::*;
     use crate::pr::sample::{Story, at, review, rows};
-    use crate::pr::{ChecksReading, Doubt, Outcome, ReadError, Reading, Review};
+    use crate::pr::{ChecksReading, Outcome, ReadError, Reading, Review};
 
     type Change = fn(&mut Reading);
 
@@ -240,6 +243,17 @@ mod tests {
                 "waiting: just pushed, and no check has reported yet",
             ),
             (&[PUSH, NO_CHECKS, WAIT, WAIT, WAIT, WAIT], false, "reviewer: unchecked, no review yet"),
+            (&[APPROVE, |pr| pr.conflict = None], false, "merger: checks pass, approved, no conflict"),
+            (
+                &[CONFLICT, |pr| (pr.head, pr.conflict) = ("b".into(), None), WAIT],
+                false,
+                "waiting: GitHub has not said yet whether it conflicts",
+            ),
+            (
+                &[|pr| pr.checks = rows(&[("lint", Outcome::Cancelled)])],
+                false,
+                "waiting: its checks were all cancelled: run them again",
+            ),
             (&[APPROVE], false, "merger: checks pass, approved, no conflict"),
             (&[APPROVE, BEHIND], false, "merger: checks pass, approved, but behind main"),
             (&[APPROVE, PUSH], false, "reviewer: checks pass, changed since the review"),
@@ -267,8 +281,11 @@ mod tests {
     }
 
     #[test]
-    fn the_wait_begins_at_the_last_change_and_not_at_the_last_look() {
-        assert_eq!(standing(&after(&[FAIL, WAIT, WAIT]), false).since, Some(at(2)));
+    fn the_wait_begins_when_the_pr_changes_hands() {
+        let one_more_passes: Change =
+            |pr| pr.checks = rows(&[("test", Outcome::Passed), ("label", Outcome::Skipped)]);
+        assert_eq!(standing(&after(&[FAIL, WAIT, CONFLICT]), false).since, Some(at(2)));
+        assert_eq!(standing(&after(&[WAIT, one_more_passes]), false).since, Some(at(0)));
     }
 
     proptest! {
@@ -300,6 +317,8 @@ mod tests {
             let standing = standing(&pr, is_running);
             prop_assert_eq!(Vec::from_iter(groups.iter().filter(|group| group.1).map(|group| group.0)), [standing.turn()]);
             prop_assert_eq!(standing.reason == Reason::Ready, status.is_ready_to_merge() && !is_running);
+            prop_assert_eq!(standing.turn() == Turn::Reviewer, status.is_ready_for_review() && !is_running);
+            prop_assert_eq!(standing.turn() == Turn::Agent, status.is_broken() && (status.checks.doubt.is_none() || is_broken));
         }
     }
 }

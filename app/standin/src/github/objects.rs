@@ -99,7 +99,7 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
         json!({ "__typename": "RemovedFromMergeQueueEvent", "id": format!("REMOVAL_{index}"), "createdAt": time(*at), "reason": reason })
     });
     let files = pr.files.iter().map(|(path, additions, deletions)| {
-        json!({ "__typename": "PullRequestChangedFile", "path": path, "additions": additions, "deletions": deletions })
+        json!({ "__typename": "PullRequestChangedFile", "path": path, "changeType": "MODIFIED", "additions": additions, "deletions": deletions })
     });
     let threads = pr.threads.iter().map(|(path, line, resolved)| {
         json!({ "__typename": "PullRequestReviewThread", "path": path, "line": line, "isResolved": resolved, "isOutdated": false })

@@ -19,7 +19,9 @@ pub fn start() {
         {
             return;
         }
-        if press(&event.key(), within(focused.as_ref(), "[data-row]")).is_some() {
+        // From the card of a row, keys act on that row.
+        let shown = || within(focused.as_ref(), "[data-shows-row]").and(find("[data-row][aria-current]"));
+        if press(&event.key(), within(focused.as_ref(), "[data-row]").or_else(shown)).is_some() {
             event.prevent_default();
         }
     });

@@ -58,35 +58,17 @@ impl LocalHost {
         }
 
         // It all rests on tracking refs, which outlive the branches that they track.
-        let mut live = Vec::new();
+        // An unmerged branch is never deleted, so it still holds the commits if the remote does not.
+        let branch_holds_them = entry.listed.branch.is_some() && own_refs.is_empty();
+        let mut safe: Vec<String> = safe.into_iter().map(str::to_owned).collect();
         for remote in &remotes.all {
-            let tracked = || {
-                tracking.iter().filter_map(|tracked| {
-                    Some((tracked.name.strip_prefix(&remote.name)?.strip_prefix('/')?, &tracked.oid))
-                })
-            };
-            match self.git.at(repo, ["ls-remote", "--heads", "--", &remote.name]).online().text().await {
-                Ok(listing) => {
-                    for (oid, branch) in listing
-                        .lines()
-                        .filter_map(|line| line.split_once("\trefs/heads/"))
-                        .filter(|(oid, _)| is_oid(oid))
-                    {
-                        live.push(oid.to_owned());
-                        // Someone else has pushed to it since; what they added is not here to be compared.
-                        if let Some((_, known)) =
-                            tracked().find(|(name, known)| *name == branch && *known != oid)
-                            && !self.has_commit(repo, oid).await
-                        {
-                            live.push(known.clone());
-                        }
-                    }
-                }
+            let tracked = Vec::from_iter(tracking.iter().filter_map(|tracked| {
+                Some((tracked.name.strip_prefix(&remote.name)?.strip_prefix('/')?, tracked.oid.as_str()))
+            }));
+            match self.live_heads(repo, &remote.name, &tracked).await {
+                Ok(heads) => safe.extend(heads),
                 Err(_) if !unpushed.is_empty() => {}
-                // An unmerged branch is never deleted, so it still holds the commits if the remote does not.
-                Err(_) if entry.listed.branch.is_some() && own_refs.is_empty() => {
-                    live.extend(tracked().map(|(_, oid)| oid.clone()))
-                }
+                Err(_) if branch_holds_them => safe.extend(tracked.iter().map(|(_, oid)| (*oid).to_owned())),
                 Err(cause) => {
                     return Err(format!(
                         "{} could not be asked whether it has the commits: {cause}",
@@ -94,19 +76,43 @@ impl LocalHost {
                     ));
                 }
             }
-            if self
-                .commits(repo, &tips, &[safe.clone(), live.iter().map(String::as_str).collect()].concat())
-                .await?
-                .is_empty()
-            {
+            if self.commits(repo, &tips, &safe).await?.is_empty() {
                 return Ok(Sample::default());
             }
         }
-        self.commits(repo, &tips, &[safe, live.iter().map(String::as_str).collect()].concat()).await
+        self.commits(repo, &tips, &safe).await
+    }
+
+    /// The commits that a remote's branches are known to hold now. `tracked` is each one's tracking ref.
+    async fn live_heads(
+        &self,
+        repo: &Path,
+        remote: &str,
+        tracked: &[(&str, &str)],
+    ) -> Result<Vec<String>, String> {
+        let listing = self.git.at(repo, ["ls-remote", "--heads", "--", remote]).online().text().await?;
+        let mut live = Vec::new();
+        for (oid, branch) in
+            listing.lines().filter_map(|line| line.split_once("\trefs/heads/")).filter(|(oid, _)| is_oid(oid))
+        {
+            live.push(oid.to_owned());
+            // Someone else has pushed to it since; what they added is not here to be compared.
+            if let Some((_, known)) = tracked.iter().find(|(name, known)| *name == branch && *known != oid)
+                && !self.has_commit(repo, oid).await
+            {
+                live.push((*known).to_owned());
+            }
+        }
+        Ok(live)
     }
 
     /// Those that `tips` reach and `safe` do not. A safe commit that is not here protects nothing.
-    pub(super) async fn commits(&self, repo: &Path, tips: &[&str], safe: &[&str]) -> Result<Sample, String> {
+    pub(super) async fn commits(
+        &self,
+        repo: &Path,
+        tips: &[&str],
+        safe: &[impl AsRef<str> + Sync],
+    ) -> Result<Sample, String> {
         if tips.is_empty() {
             return Ok(Sample::default());
         }
@@ -116,7 +122,7 @@ impl LocalHost {
             "--stdin",
             "--",
         ]);
-        let excluded: String = safe.iter().map(|oid| format!("^{oid}\n")).collect();
+        let excluded: String = safe.iter().map(|oid| format!("^{}\n", oid.as_ref())).collect();
         Ok(self.git.at(repo, args).input(excluded).text().await?.lines().collect())
     }
 

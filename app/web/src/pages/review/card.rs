@@ -15,7 +15,7 @@ use crate::site::Visit;
 const WORDS_SHOWN: usize = 700;
 const LISTED: usize = 8;
 
-pub fn card(card: &Card, visit: &Visit) -> AnyView {
+pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> AnyView {
     let (item, worker, now) = (&card.item, &card.item.workers[0], visit.overview.now);
     let claim = item.claim.as_ref().map(|claim| {
         hint(format!(
@@ -32,7 +32,8 @@ pub fn card(card: &Card, visit: &Visit) -> AnyView {
         None => view! { <p class="card-body muted">"Its files and review threads have not been read yet. They come with a later refresh."</p> }.into_any(),
     };
     view! {
-        <section class="card pr-card" id="card" aria-labelledby="card-title" tabindex="0">
+        <section class="card pr-card" id="card" aria-labelledby="card-title" tabindex="0" data-shows-row>
+            {stands_in.then(|| view! { <p class="card-body hint">"The PR that you opened has left the queue. This is the first one."</p> })}
             <div class="card-body">
                 <div>
                     <h2 id="card-title">{item.title().to_owned()}</h2>

@@ -1,6 +1,7 @@
 //! The suggested merge order.
 
 use crewdeck_engine::review::{Merge, Partner, Trial};
+use crewdeck_model::repo::is_long_lived;
 use crewdeck_model::text::{number, some_of};
 use leptos::prelude::*;
 
@@ -37,7 +38,7 @@ pub fn order(merges: &[Merge]) -> Option<AnyView> {
 }
 
 fn notes(merge: &Merge) -> Vec<State> {
-    let step = &merge.step;
+    let (step, base) = (&merge.step, merge.item.pr.status.as_ref().map_or("", |status| &status.base));
     let stack = match &merge.stacked_on {
         Some(below) if step.is_blocked => Some(State::new(
             Tone::Warn,
@@ -49,6 +50,7 @@ fn notes(merge: &Merge) -> Vec<State> {
             "board",
             format!("Stacked on #{}, so it goes after it", below.number),
         )),
+        None if !is_long_lived(base) => Some(State::new(Tone::Warn, "board", format!("Merges into {base}"))),
         None => step.carries.then(|| State::new(Tone::Plain, "board", "The bottom of a stack")),
     };
     let rest = match (step.overlaps_more, merge.partners.is_empty(), step.is_certain) {

@@ -47,7 +47,7 @@ pub async fn review(visit: Visit) -> Response {
                     </div>
                     <div class="two-cards">{merging::order(&queue.merges)} {overview::chart(&queue)}</div>
                 </div>
-                {queue.card.as_ref().map(|shown| card::card(shown, &visit))}
+                {queue.card.as_ref().map(|shown| card::card(shown, !query.pr.is_empty() && query.pr != shown.item.pr.id.as_str(), &visit))}
             </div>
         };
         Page { title: "Review".into(), top: top(&queue, &query), content: content.into_any(), keys: KEYS }
@@ -59,7 +59,7 @@ fn top(queue: &Queue, query: &ReviewQuery) -> AnyView {
     let kept = [("turn", query.turn.as_str()), ("snoozed", &query.snoozed)];
     let controls = (
         search_box("Title, branch or PR", &query.q),
-        select("mine", "Whose", "Everyone’s", [("1".to_owned(), "Mine".to_owned())], &query.mine),
+        select("mine", "Whose", "Everyone", [("1".to_owned(), "Mine".to_owned())], &query.mine),
         filter("repo", "Repository", "All repos", queue.repos.iter(), &query.repo),
         (!queue.leads.is_empty() || !query.lead.is_empty())
             .then(|| select("lead", "Lead", "All leads", leads, &query.lead)),

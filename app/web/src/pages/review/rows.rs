@@ -11,7 +11,7 @@ use super::{lines, short};
 use crate::actions::review::{Claim, Snooze};
 use crate::parts::forms::action;
 use crate::parts::state::{State, Tone};
-use crate::parts::{age, hint, icon, tag};
+use crate::parts::{age, hint, icon};
 use crate::site::Visit;
 
 pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
@@ -57,7 +57,7 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> AnyVi
     view! {
         <tr id=id.to_owned() data-row aria-current=is_shown.then_some("true")>
             <th scope="row">
-                <a class="title" href=link data-in-place>{item.title().to_owned()}</a> {item.is_stuck.then(|| tag("bad", Some("warning"), "Stuck"))}
+                <a class="title" href=link data-in-place>{item.title().to_owned()}</a>
                 <span class="detail">
                     <a class="muted" href=item.pr.reference.url() target="_blank" rel="noreferrer" data-key="o">{name.clone()}</a> {format!(" · {}", item.workers[0].owner)}
                 </span>
@@ -98,6 +98,11 @@ pub fn why(item: &Item) -> State {
     let first = letters.next().map(|first| {
         if item.standing.reason == Reason::Failing { first } else { first.to_ascii_uppercase() }
     });
+    let detail = match (item.is_stuck, detail) {
+        (true, "") => "Stuck: nobody is on it".to_owned(),
+        (true, more) => format!("Stuck; {more}"),
+        (false, _) => detail.to_owned(),
+    };
     State::new(tone, icon, first.into_iter().chain(letters).collect::<String>()).detail(detail)
 }
 
