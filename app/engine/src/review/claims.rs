@@ -54,8 +54,7 @@ impl Engine {
         let mut tx = self.write().await?;
         holder(&mut tx, pr).await?;
         tx.run(sql!("DELETE FROM snoozes WHERE pr_id = ? AND person_id = ?", pr, caller.id)).await?;
-        if snoozed
-            && let Some(item) = items::load(self, &mut tx, None).await?.iter().find(|item| item.pr.id == *pr)
+        if snoozed && let Some(item) = items::load_some(self, &mut tx, std::slice::from_ref(pr)).await?.pop()
         {
             tx.run(sql!(
                 "INSERT INTO snoozes (pr_id, person_id, turn) VALUES (?, ?, ?)",

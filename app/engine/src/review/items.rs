@@ -7,7 +7,7 @@ use crewdeck_model::pr::{PullRequest, Size};
 use crewdeck_model::review::{Circumstances, Reason, Standing, Turn, whose_turn};
 use crewdeck_model::{Time, TimeDelta};
 
-use crate::store::{Db, FromRow, Row};
+use crate::store::{Db, FromRow, Row, Sql};
 use crate::{Caller, Engine, Result, prs};
 
 /// An agent whose transcript grew this lately is at work, lease or not.
@@ -84,15 +84,29 @@ impl FromRow for Stored {
     }
 }
 
-/// By turn, and in each the longest wait first.
-pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> Result<Vec<Item>> {
+/// The whole queue: by turn, and in each the longest wait first.
+pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: &Caller) -> Result<Vec<Item>> {
+    load_where(engine, db, Some(caller), sql!("p.state IN ('open', 'unknown')")).await
+}
+
+/// Those of these unfinished PRs that are in the queue, with nobody's snoozes.
+pub async fn load_some(engine: &Engine, db: &mut Db<'_>, prs: &[PrId]) -> Result<Vec<Item>> {
+    load_where(engine, db, None, sql!("p.id IN (?)", prs)).await
+}
+
+async fn load_where(
+    engine: &Engine,
+    db: &mut Db<'_>,
+    caller: Option<&Caller>,
+    picked: Sql,
+) -> Result<Vec<Item>> {
     let now = engine.now();
     let stored: Vec<Stored> = db.all(
         sql!("SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, z.turn AS snoozed_in, ").then(sql!(prs::COLUMNS)).then(sql!(
             " FROM prs p LEFT JOIN claims c ON c.pr_id = p.id AND c.expires_at > ? LEFT JOIN people o ON o.id = c.person_id \
-              LEFT JOIN snoozes z ON z.pr_id = p.id AND z.person_id = ? WHERE p.state IN ('open', 'unknown') ORDER BY p.repo_key, p.number",
+              LEFT JOIN snoozes z ON z.pr_id = p.id AND z.person_id = ? WHERE ",
             now, caller.map(|caller| caller.id.clone())
-        )),
+        )).then(picked.clone()).then(sql!(" ORDER BY p.repo_key, p.number")),
     ).await?;
     let workers: Vec<Worker> = db.all(sql!(
         "SELECT tp.pr_id, t.id, t.title, t.owner_id, o.name AS owner, t.archived, t.lead_id, l.title AS lead_title, \
@@ -100,8 +114,8 @@ pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> 
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
             (SELECT MAX(last_at) FROM agent_sessions WHERE thread_id = t.id) AS spoke_at \
          FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id JOIN threads t ON t.id = tp.thread_id JOIN people o ON o.id = t.owner_id \
-         LEFT JOIN threads l ON l.id = t.lead_id WHERE p.state IN ('open', 'unknown') AND tp.detached = 0 AND t.trashed = 0 ORDER BY t.seq"
-    )).await?;
+         LEFT JOIN threads l ON l.id = t.lead_id WHERE tp.detached = 0 AND t.trashed = 0 AND "
+    ).then(picked).then(sql!(" ORDER BY t.seq"))).await?;
     let mut by_pr = HashMap::<PrId, Vec<Worker>>::new();
     for worker in workers {
         by_pr.entry(worker.pr_id.clone()).or_default().push(worker);
@@ -127,6 +141,10 @@ pub async fn load(engine: &Engine, db: &mut Db<'_>, caller: Option<&Caller>) -> 
         Some(Item { pr, standing, workers, size, claim, is_snoozed, is_stuck })
     };
     let mut items: Vec<_> = stored.into_iter().filter_map(item).collect();
-    items.sort_by_key(|item| (item.standing.turn(), item.standing.since.unwrap_or(now)));
+    sort(&mut items, now);
     Ok(items)
+}
+
+pub fn sort(items: &mut [Item], now: Time) {
+    items.sort_by_key(|item| (item.standing.turn(), item.standing.since.unwrap_or(now)));
 }

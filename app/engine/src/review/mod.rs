@@ -57,7 +57,7 @@ impl Engine {
         filter: &ReviewFilter,
         page: PageRequest,
     ) -> Result<Page<Item>> {
-        let mut items = items::load(self, &mut self.read().await?, Some(caller)).await?;
+        let mut items = items::load(self, &mut self.read().await?, caller).await?;
         let words = words(filter)?;
         items.retain(|item| filter.takes(item, caller, &words) && filter.lists(item));
         Ok(page.of_list(items))
@@ -72,7 +72,7 @@ impl Engine {
         shown: Option<&PrId>,
     ) -> Result<Queue> {
         let mut db = self.read().await?;
-        let (all, words) = (items::load(self, &mut db, Some(caller)).await?, words(filter)?);
+        let (all, words) = (items::load(self, &mut db, caller).await?, words(filter)?);
         let matching: Vec<_> = all.iter().filter(|item| filter.takes(item, caller, &words)).collect();
         let listed: Vec<_> = matching.iter().copied().filter(|item| filter.lists(item)).collect();
         let pages = (listed.len() as u64).div_ceil(PAGE_ROWS).max(1);

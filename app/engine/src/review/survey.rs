@@ -1,9 +1,13 @@
 //! The queue's size by day.
 
+use std::collections::HashSet;
+
 use crewdeck_model::Time;
+use crewdeck_model::id::PrId;
+use crewdeck_model::review::Reason;
 
 use super::{Item, count, items};
-use crate::store::Db;
+use crate::store::{CHUNK, Db};
 use crate::{Engine, Result};
 
 const DAY_SECONDS: i64 = 86_400;
@@ -18,8 +22,24 @@ impl Engine {
     /// After a pass: counts the queue for today, and tries the merges that are new.
     pub(crate) async fn survey_queue(&self) -> Result<()> {
         let mut db = self.read().await?;
-        let (items, today) = (items::load(self, &mut db, None).await?, self.now().timestamp() / DAY_SECONDS);
-        let [reviewer, merger, agent, waiting] = by_turn(&items);
+        let prs: Vec<PrId> = db
+            .column(sql!("SELECT id FROM prs WHERE state IN ('open', 'unknown') ORDER BY repo_key, number"))
+            .await?;
+        let bases: HashSet<String> =
+            db.column(sql!("SELECT DISTINCT base FROM prs WHERE state = 'open'")).await?;
+        let bears_on_merging = |item: &Item| {
+            item.standing.reason == Reason::Ready
+                || item.pr.status.as_ref().is_some_and(|status| bases.contains(&status.branch))
+        };
+        // A piece at a time, so that a pass needs no more memory on a large board.
+        let (mut counts, mut items) = ([0; 4], Vec::new());
+        for prs in prs.chunks(CHUNK) {
+            let some = items::load_some(self, &mut db, prs).await?;
+            counts.iter_mut().zip(by_turn(&some)).for_each(|(count, more)| *count += more);
+            items.extend(some.into_iter().filter(bears_on_merging));
+        }
+        items::sort(&mut items, self.now());
+        let ([reviewer, merger, agent, waiting], today) = (counts, self.now().timestamp() / DAY_SECONDS);
         let stored = db
             .optional(sql!("SELECT reviewer, merger, agent, waiting FROM review_days WHERE day = ?", today))
             .await?;

@@ -7,7 +7,6 @@ mod title;
 
 use std::time::{Duration, Instant};
 
-use crewdeck_model::Time;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
 
@@ -54,20 +53,18 @@ impl Import {
 #[derive(Debug, Clone)]
 pub struct Session {
     pub agent: Agent,
-    pub started_at: Option<Time>,
     /// Lines that were skipped, or why it could not be read.
     pub problem: Option<String>,
 }
 
 pub(crate) async fn of_thread(db: &mut Db<'_>, thread: &ThreadId) -> Result<Vec<Session>> {
-    type Stored = (Agent, Option<Time>, Option<String>, Option<Json<Cursor>>);
+    type Stored = (Agent, Option<String>, Option<Json<Cursor>>);
     let stored: Vec<Stored> = db.all(sql!(
-        "SELECT agent, started_at, error, reading FROM agent_sessions WHERE thread_id = ? AND file_key IS NOT NULL ORDER BY started_at",
+        "SELECT agent, error, reading FROM agent_sessions WHERE thread_id = ? AND file_key IS NOT NULL ORDER BY started_at",
         thread
     )).await?;
-    let session = |(agent, started_at, error, cursor): Stored| Session {
+    let session = |(agent, error, cursor): Stored| Session {
         agent,
-        started_at,
         problem: error.or_else(|| cursor?.0.damage.report()),
     };
     Ok(stored.into_iter().map(session).collect())

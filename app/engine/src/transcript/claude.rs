@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crewdeck_model::history::{Agent, Kind, Tool};
+use crewdeck_model::history::{Kind, Tool};
 use crewdeck_model::limits::SELECTION;
 use serde::Deserialize;
 
@@ -46,7 +46,6 @@ impl Reader {
     }
 
     fn linked(&mut self, record: &Record<'_>) {
-        self.facts.agent = Some(Agent::Claude);
         if record.is_sidechain.is_true() {
             // A subagent's own file has nothing else, and only its folder is of interest.
             if self.facts.id.is_none() {

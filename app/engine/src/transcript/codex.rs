@@ -1,7 +1,7 @@
 //! Codex's records, old and new. Each turn is written twice, and only its event is read: the twin
 //! response item cannot be told from injected context.
 
-use crewdeck_model::history::{Agent, Kind, Tool};
+use crewdeck_model::history::{Kind, Tool};
 use serde_json::Value;
 
 use super::reader::{Reader, Source, note};
@@ -52,7 +52,6 @@ impl Reader {
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let (git, source): (Value, Value) =
             (meta.git.parse().unwrap_or_default(), meta.source.parse().unwrap_or_default());
-        self.facts.agent = Some(Agent::Codex);
         self.facts.id = meta.id.owned();
         self.facts.cwd = meta.cwd.owned();
         self.facts.branch = text(&git["branch"]);

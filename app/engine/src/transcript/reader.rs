@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
 use crewdeck_model::Time;
-use crewdeck_model::history::{Agent, Entry, Kind, Place, Tool};
+use crewdeck_model::history::{Entry, Kind, Place, Tool};
 use crewdeck_model::limits::{MESSAGE_CHARS, MESSAGE_ID_CHARS, TOOL_CHARS};
 use crewdeck_model::text::{abridged, counted, one_line};
 use serde::{Deserialize, Serialize};
@@ -54,7 +54,6 @@ impl Damage {
 /// What the lines that were read say of their session: the last word on each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
-    pub agent: Option<Agent>,
     /// What the agent calls the session.
     pub id: Option<String>,
     /// The session that it is a subagent of.
