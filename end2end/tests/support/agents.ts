@@ -1,43 +1,24 @@
 // The real agent CLIs, from npm, with a stand-in for their model on loopback.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { createServer, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
-import { join, resolve } from "node:path";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { binary, type Json } from "./deck.ts";
+import { Model, type Script } from "./model.ts";
 
 const modules = resolve(import.meta.dirname, "../../node_modules");
-const usage: Json = { input_tokens: 10, output_tokens: 2, total_tokens: 12 };
 
-function codexReply(id: string, answer: string): Json[] {
-  const content = [{ type: "output_text", text: answer }];
-  const item = { type: "message", id: `msg_${id}`, role: "assistant", phase: "final_answer", content };
-  return [
-    { type: "response.created", response: { id } },
-    { type: "response.output_item.done", item },
-    { type: "response.completed", response: { id, usage } },
-  ];
+/** Changes a file of settings, which need not exist yet. */
+function edit(path: string, change: (old: Json) => Json): void {
+  const old: Json = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, JSON.stringify({ ...old, ...change(old) }, null, 2));
 }
 
-function claudeReply(id: string, answer: string): Json[] {
-  const message = {
-    id: `msg_${id}`,
-    type: "message",
-    role: "assistant",
-    model: "standin",
-    content: [],
-    usage,
-  };
-  return [
-    { type: "message_start", message },
-    { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
-    { type: "content_block_delta", index: 0, delta: { type: "text_delta", text: answer } },
-    { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
-    { type: "message_stop" },
-  ];
+interface HookList {
+  data: { hooks: { key: string; currentHash: string }[] }[];
 }
 
 export interface Ran {
@@ -47,27 +28,20 @@ export interface Ran {
 }
 
 export class Agents {
-  /** The body of each request that the model got. */
-  readonly requests: string[] = [];
   answer = "Done.";
-  private env: NodeJS.ProcessEnv = {};
-  private readonly model: Server = createServer(async (request, response) => {
-    const body = await text(request);
-    const reply = { "/v1/responses": codexReply, "/v1/messages": claudeReply }[
-      request.url?.split("?")[0] ?? ""
-    ];
-    if (!reply || request.method !== "POST") return response.writeHead(404).end();
-    const events = reply(`r${this.requests.push(body)}`, this.answer);
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    return response.end(
-      events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""),
-    );
-  });
+  /** Decides each of the model's replies. */
+  script: Script = () => ({ say: this.answer });
+  /** All that the agents get. A server that starts agents needs it too. */
+  env: NodeJS.ProcessEnv = {};
+  private home = "";
+  private readonly model = new Model((asked) => this.script(asked));
+  /** The body of each request that the model got, side requests apart. */
+  readonly requests: string[] = this.model.requests;
 
   /** Sets both agents up in this home folder, with nothing from the user's environment but the PATH. */
   async start(home: string): Promise<void> {
-    await once(this.model.listen(0, "127.0.0.1"), "listening");
-    const url = `http://127.0.0.1:${(this.model.address() as AddressInfo).port}`;
+    this.home = home;
+    const url = await this.model.start();
     const [bin, codex] = [join(home, "bin"), join(home, ".codex")];
     for (const folder of [bin, codex]) mkdirSync(folder);
     // These launchers find the native binary with no install script.
@@ -82,6 +56,9 @@ export class Agents {
     const config = [
       'model = "gpt-5.5"\nmodel_provider = "standin"\napproval_policy = "never"',
       "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false",
+      // The terminal UI would otherwise copy 400 MB and start a daemon that outlives the test.
+      "daemon_auto_start = false\ndaemon_updates = false",
+      '[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"',
       `[model_providers.standin]\nname = "standin"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "MODEL_KEY"`,
     ];
     writeFileSync(join(codex, "config.toml"), config.join("\n"));
@@ -97,8 +74,7 @@ export class Agents {
   }
 
   stop(): void {
-    this.model.closeAllConnections();
-    this.model.close();
+    this.model.stop();
   }
 
   /** Runs `crewdeck`, `claude` or `codex` to its end. */
@@ -107,6 +83,69 @@ export class Agents {
     const child = spawn(command, args, { cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"] });
     const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
     return { code: child.exitCode, stdout, stderr };
+  }
+
+  /** Answers the dialogs that each agent shows when it first opens in this folder. */
+  trustFolder(cwd: string): void {
+    edit(join(this.home, ".claude.json"), ({ projects }) => ({
+      hasCompletedOnboarding: true,
+      hasSeenAutoDefaultNudge: true,
+      customApiKeyResponses: { approved: [this.env.ANTHROPIC_API_KEY], rejected: [] },
+      projects: { ...(projects as Json), [cwd]: { hasTrustDialogAccepted: true } },
+    }));
+    const [config, table] = [join(this.home, ".codex/config.toml"), `[projects.${JSON.stringify(cwd)}]`];
+    if (readFileSync(config, "utf8").includes(table)) return;
+    appendFileSync(config, `\n${table}\ntrust_level = "trusted"\n`);
+  }
+
+  /** Allows shell commands and Crewdeck's tools in the user's settings. Register the MCP server first. */
+  async allowTools(): Promise<void> {
+    // Auto mode, the terminal's default, would ask the model about each command.
+    const permissions = { defaultMode: "default", allow: ["Bash", "mcp__crewdeck"] };
+    edit(join(this.home, ".claude/settings.json"), () => ({ permissions }));
+    await this.configureCodex("sandbox_mode", "workspace-write");
+    if (readFileSync(join(this.home, ".codex/config.toml"), "utf8").includes("mcp_servers.crewdeck")) {
+      await this.configureCodex("mcp_servers.crewdeck.default_tools_approval_mode", "approve");
+    }
+  }
+
+  /** Trusts the hooks that Codex has now, as "Trust all" in its review dialog does. */
+  async trustHooks(): Promise<void> {
+    const { data } = await this.askCodex<HookList>("hooks/list", { cwds: [this.home] });
+    const hooks = data.flatMap((folder) => folder.hooks);
+    const state = hooks.map(({ key, currentHash }) => [key, { trusted_hash: currentHash }]);
+    await this.configureCodex("hooks.state", Object.fromEntries(state));
+  }
+
+  /** Sets a dotted key in Codex's config.toml. */
+  async configureCodex(keyPath: string, value: unknown): Promise<void> {
+    await this.askCodex("config/value/write", { keyPath, value, mergeStrategy: "upsert" });
+  }
+
+  private async askCodex<Result>(method: string, params: Json): Promise<Result> {
+    const child = spawn("codex", ["app-server"], {
+      cwd: this.home,
+      env: this.env,
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    const exited = once(child, "exit");
+    const messages = [
+      { id: 1, method: "initialize", params: { clientInfo: { name: "tests", version: "1" } } },
+      { method: "initialized" },
+      { id: 2, method, params },
+    ];
+    for (const message of messages) child.stdin.write(`${JSON.stringify(message)}\n`);
+    try {
+      for await (const line of createInterface({ input: child.stdout })) {
+        const { id, result, error } = JSON.parse(line);
+        if (error) throw new Error(`Codex refused ${method}: ${error.message}`);
+        if (id === 2) return result;
+      }
+      throw new Error(`Codex ended before it answered ${method}`);
+    } finally {
+      child.stdin.end();
+      await exited;
+    }
   }
 
   /** Whether the model's last request held this text. */
