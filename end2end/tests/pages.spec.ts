@@ -40,7 +40,7 @@ for (const [look, options] of Object.entries({
         "/inbox",
         "/review",
         "/privacy",
-        ...["", "/people", "/access", "/usage", "/audit"].map((tab) => `/settings${tab}`),
+        ...["", "/agents", "/hosts", "/people", "/access", "/usage", "/audit"].map((tab) => `/settings${tab}`),
       ]) {
         await openLive(page, deck.origin + path);
         await page

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use crewdeck_model::brief::Mode;
 use crewdeck_model::history::Agent;
+use crewdeck_model::limits::DEFAULT_RUNS_AT_ONCE;
 use crewdeck_model::person::Role;
 
 const OTHER_SOURCES: &str = "Every flag of `serve` is also an environment variable (CREWDECK_DATA_DIR) and a key in the config file (data_dir).";
@@ -43,6 +44,22 @@ pub enum Command {
     Brief(BriefFlags),
     /// Start a second agent on a task, with a brief of this folder's newest session if you ask for one
     Rescue(RescueFlags),
+    /// Register Crewdeck's hooks and tools with Claude Code and Codex, after showing the change
+    Setup(SetupFlags),
+    /// Check git, the token, the quota, the hooks and the database, and say how to mend what is wrong
+    Doctor(Box<ServeFlags>),
+    /// Put this machine's worktrees and agents on a team's server
+    Host(HostFlags),
+    /// Write the whole store into one file, also while it is served
+    Backup(BackupFlags),
+    /// Copy the whole store into an empty PostgreSQL database, and verify it
+    CopyStore(CopyFlags),
+    /// For agents: report a hook's event from standard input, and print any notices. Always exits 0
+    Hook(HookFlags),
+    /// For Claude Code: wait in the background for news to wake it with, then exit 2
+    AwaitNews(FolderFlag),
+    /// For agents: serve the MCP tools on standard input and output
+    Mcp(FolderFlag),
 }
 
 #[derive(Subcommand)]
@@ -72,6 +89,9 @@ pub struct ServeFlags {
     /// Whose finished worktrees go by themselves: workers, all or manual [default: workers, or as last chosen]
     #[arg(long, value_name = "WHOSE")]
     pub reclaim: Option<String>,
+    /// How many agents the server runs on this machine at once [default: 4]
+    #[arg(long, value_name = "N")]
+    pub max_runs: Option<String>,
     /// The address that people use, when it is a name other than localhost
     #[arg(long, value_name = "URL")]
     pub public_url: Option<String>,
@@ -229,4 +249,91 @@ pub struct StatusFlags {
     /// The local server's data folder [default: the platform's]
     #[arg(long, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct FolderFlag {
+    /// The data folder of this machine's server or host [default: the platform's]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct HookFlags {
+    /// claude or codex [default: by the transcript's name]
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Args)]
+pub struct SetupFlags {
+    /// Take out all that setup put in
+    #[arg(long, conflicts_with_all = ["wake", "allow_tools"])]
+    pub undo: bool,
+    /// Ask nothing. It allows no tools and turns no waking on, unless those flags are given
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Only claude, or only codex [default: those that are installed]
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    /// Let agents call Crewdeck's tools without asking you each time
+    #[arg(long)]
+    pub allow_tools: bool,
+    /// Let bad news start a turn of an idle lead, which costs what any turn costs
+    #[arg(long)]
+    pub wake: bool,
+    #[command(flatten)]
+    pub store: StoreFlags,
+}
+
+#[derive(Args)]
+pub struct HostFlags {
+    /// The server's address [default: the one that this machine joined]
+    #[arg(long, value_name = "URL", requires = "join")]
+    pub server: Option<String>,
+    /// The one-time code from Settings, Hosts. Only the first start needs it
+    #[arg(long, value_name = "CODE", requires = "server")]
+    pub join: Option<String>,
+    /// A repository to report; repeat it for more. No other is ever reported
+    #[arg(long, value_name = "PATH", required = true)]
+    pub repo: Vec<PathBuf>,
+    /// Send what is said in those repositories' sessions. Without it, only when and where they ran
+    #[arg(long)]
+    pub share_conversations: bool,
+    /// Let the server reclaim and restore their worktrees, behind this machine's own guard
+    #[arg(long)]
+    pub allow_reclaim: bool,
+    /// Let the server start and wake agents in them, and add worktrees for workers
+    #[arg(long)]
+    pub allow_runs: bool,
+    /// How many agents it may run at once
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_RUNS_AT_ONCE, value_parser = clap::value_parser!(u32).range(1..=1_000))]
+    pub max_runs: u32,
+    /// What the board calls this machine [default: its host name]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Take a plain http:// server on another machine. Only on a network that is private anyway
+    #[arg(long)]
+    pub allow_http: bool,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Args)]
+pub struct BackupFlags {
+    /// A file that does not exist yet
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub store: StoreFlags,
+}
+
+#[derive(Args)]
+pub struct CopyFlags {
+    /// The empty database's postgres:// URL. PGPASSWORD can hold its password
+    #[arg(long, value_name = "URL")]
+    pub to: String,
+    #[command(flatten)]
+    pub store: StoreFlags,
 }

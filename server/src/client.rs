@@ -1,17 +1,19 @@
 //! How commands find a server and talk to it.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use crewdeck_engine::Environment;
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
+
+use crate::calls::{self, Call};
 
 const FILE: &str = "server.json";
 
@@ -21,10 +23,12 @@ pub struct Address {
     pub token: String,
     /// Where people reach it, if that is elsewhere.
     pub public_url: Option<String>,
+    /// Of `crewdeck host`, which opens no port and takes only hooks and tools.
+    pub socket: Option<PathBuf>,
 }
 
 /// A running server's address in its data folder, private to the user. It goes when this is dropped.
-pub struct Published(PathBuf);
+pub struct Published(PathBuf, String);
 
 impl Address {
     pub fn read(data_dir: &Path) -> Option<Self> {
@@ -35,24 +39,24 @@ impl Address {
         let path = data_dir.join(FILE);
         let write = || {
             crate::config::create_private_folder(data_dir)?;
-            OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&path)?
-                .write_all(&serde_json::to_vec(self)?)
+            // Replaced whole, since a hook may be reading it.
+            let mut draft = tempfile::NamedTempFile::new_in(data_dir)?;
+            draft.write_all(&serde_json::to_vec(self)?)?;
+            Ok::<_, std::io::Error>(draft.persist(&path).map(drop)?)
         };
         write().map_err(|error| {
             anyhow!("{} cannot be written: {error}. Choose another folder with --data-dir.", path.display())
         })?;
-        Ok(Published(path))
+        Ok(Published(data_dir.to_owned(), self.token.clone()))
     }
 }
 
 impl Drop for Published {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
+        // A replica on the same folder may have put its own there since.
+        if Address::read(&self.0).is_some_and(|address| address.token == self.1) {
+            let _ = fs::remove_file(self.0.join(FILE));
+        }
     }
 }
 
@@ -70,6 +74,7 @@ impl Client {
             Some(url) => Address {
                 url: url.into(),
                 public_url: None,
+                socket: None,
                 token: token.context(
                     "CREWDECK_URL is set, but CREWDECK_TOKEN is not. Make one with `crewdeck token create`.",
                 )?,
@@ -83,12 +88,27 @@ impl Client {
             .ok()
             .filter(Url::has_host)
             .context("CREWDECK_URL is not a URL. Write it like http://127.0.0.1:7420.")?;
-        Ok(Self { http: crewdeck_engine::http_client(Duration::from_secs(10))?, url, token: address.token })
+        let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        if url.scheme() == "http" {
+            // Loading the system's certificates would take most of a hook's time, and a proxy would see the token.
+            http = http.tls_certs_only([]).no_proxy();
+        }
+        if let Some(socket) = address.socket {
+            http = http.unix_socket(socket);
+        }
+        Ok(Self { http: http.build()?, url, token: address.token })
     }
 
     /// `path` is the segments after `/api/v1`.
     pub async fn call(&self, method: Method, path: &[&str], body: Option<Value>) -> Result<()> {
-        self.send(method, path, &[], body).await.map(drop)
+        self.api(method, path, &[], body).await.map(drop)
+    }
+
+    /// A tool may have to check a worktree out.
+    pub async fn ask(&self, call: &Call) -> Result<Value> {
+        let request =
+            self.request(Method::POST, &[calls::PATH])?.json(call).timeout(Duration::from_secs(600));
+        Ok(self.send(request).await?.json().await?)
     }
 
     /// The items of every page of a list.
@@ -101,7 +121,7 @@ impl Client {
         let (mut all, mut cursor) = (Vec::new(), Some(String::new()));
         while let Some(at) = cursor {
             let response =
-                self.send(Method::GET, &[path], &[("limit", "1000"), ("cursor", &at)], None).await?;
+                self.api(Method::GET, &[path], &[("limit", "1000"), ("cursor", &at)], None).await?;
             let page: Page = response
                 .json()
                 .await
@@ -112,36 +132,49 @@ impl Client {
         Ok(all)
     }
 
-    async fn send(
+    async fn api(
         &self,
         method: Method,
         path: &[&str],
         query: &[(&str, &str)],
         body: Option<Value>,
     ) -> Result<reqwest::Response> {
+        let mut request =
+            self.request(method, &[&["api", "v1"], path].concat())?.timeout(Duration::from_secs(10));
+        request = body.iter().fold(request, |request, body| request.json(body));
+        let (http, request) = request.build_split();
+        let mut request = request?;
+        request.url_mut().query_pairs_mut().extend_pairs(query);
+        self.send(RequestBuilder::from_parts(http, request)).await
+    }
+
+    fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder> {
         let mut url = self.url.clone();
-        url.query_pairs_mut().extend_pairs(query);
         url.path_segments_mut()
             .map_err(|()| anyhow!("The server's URL has no path."))?
             .pop_if_empty()
-            .extend(["api", "v1"])
             .extend(path);
-        let request = self.http.request(method, url).bearer_auth(&self.token);
-        let sent = body.iter().fold(request, |request, body| request.json(body)).send().await;
+        Ok(self.http.request(method, url).bearer_auth(&self.token))
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response> {
+        let sent = request.send().await;
         let response = sent.map_err(|_| {
             anyhow!(
                 "Crewdeck does not answer at {}. Check that it is running.",
                 self.url.origin().ascii_serialization()
             )
         })?;
-        let status = response.status();
-        if !status.is_success() {
-            let problem: Value = response.json().await.unwrap_or_default();
-            bail!(
-                "{}",
-                problem["detail"].as_str().map_or(format!("The server answered {status}."), str::to_owned)
-            );
+        match response.status().is_success() {
+            true => Ok(response),
+            false => bail!("{}", refusal(response).await),
         }
-        Ok(response)
     }
+}
+
+/// The `detail` of a problem.
+pub async fn refusal(response: reqwest::Response) -> String {
+    let status = response.status();
+    let problem: Value = response.json().await.unwrap_or_default();
+    problem["detail"].as_str().map_or(format!("The server answered {status}."), str::to_owned)
 }

@@ -2,11 +2,14 @@
 #![recursion_limit = "256"]
 
 mod api;
+mod calls;
 mod cli;
 mod client;
 mod commands;
 mod config;
 mod http;
+mod mcp;
+mod wire;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -17,9 +20,30 @@ use tracing_subscriber::EnvFilter;
 use crate::cli::{Cli, Command, TokenCommand};
 use crate::config::UsageError;
 
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // An agent takes status 2 from a hook as an order to block the prompt.
+        Err(error)
+            if std::env::args_os()
+                .nth(1)
+                .is_some_and(|command| command == "hook" || command == "await-news") =>
+        {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
+    // These two run beside every prompt, so they start nothing that they do not need.
+    match cli.command.unwrap_or(Command::Serve(cli.serve.into())) {
+        Command::Hook(flags) => commands::hook(flags),
+        Command::AwaitNews(flags) => commands::await_news(flags),
+        command => run(command),
+    }
+}
+
 #[tokio::main]
-async fn main() -> ExitCode {
-    let cli = Cli::parse();
+async fn run(command: Command) -> ExitCode {
     let filter = EnvFilter::try_from_env("CREWDECK_LOG")
         .unwrap_or_else(|_| EnvFilter::new("warn,crewdeck=info,sqlx=error"));
     tracing_subscriber::fmt()
@@ -30,7 +54,7 @@ async fn main() -> ExitCode {
         .init();
 
     let done = |()| ExitCode::SUCCESS;
-    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve.into())) {
+    let outcome = match command {
         Command::Serve(flags) => commands::serve(*flags).await.map(done),
         Command::Demo(flags) => commands::demo(flags).await.map(done),
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
@@ -39,6 +63,13 @@ async fn main() -> ExitCode {
         Command::Run(flags) => commands::run(flags).await,
         Command::Brief(flags) => commands::brief(flags).await.map(done),
         Command::Rescue(flags) => commands::rescue(flags).await,
+        Command::Setup(flags) => commands::setup(flags).await.map(done),
+        Command::Doctor(flags) => commands::doctor(*flags).await,
+        Command::Mcp(flags) => commands::mcp(flags).await.map(done),
+        Command::Host(flags) => commands::host(flags).await.map(done),
+        Command::Backup(flags) => commands::backup(flags).await.map(done),
+        Command::CopyStore(flags) => commands::copy_store(flags).await.map(done),
+        Command::Hook(_) | Command::AwaitNews(_) => unreachable!("main runs these"),
     };
     match outcome {
         Ok(code) => code,

@@ -8,28 +8,32 @@ use crate::{Engine, Result};
 const LOOK_EVERY: Duration = Duration::from_secs(10);
 
 impl Engine {
-    /// Never returns. A step that fails is logged and tried again; a panic is the caller's to see.
+    /// Never returns. A step that fails is logged, counted and tried again; a panic is the caller's to see.
     pub async fn run(&self) {
         tokio::join!(
+            self.keep_watch_on_servers(),
+            self.keep_running_errands(),
+            self.keep_local_host(),
             self.keep_refreshing(),
-            self.keep_following(),
-            self.after_each_change("dropping old usage events", || self.drop_old_usage()),
-            self.after_each_change("posting to the chat webhook", || self.deliver_to_chat()),
-            self.after_each_change("inspecting worktrees", || self.inspect_worktrees()),
-            self.after_each_change("reclaiming a selection", || self.reclaim_queued()),
+            self.after_each_change("usage", || self.as_poller(self.drop_old_usage())),
+            self.after_each_change("chat", || self.as_poller(self.deliver_to_chat())),
+            self.after_each_change("inspect", || self.inspect_worktrees()),
+            self.after_each_change("reclaim", || self.reclaim_queued()),
         );
+    }
+
+    async fn as_poller(&self, step: impl Future<Output = Result<()>>) -> Result<()> {
+        if self.is_poller().await? { step.await } else { Ok(()) }
     }
 
     async fn after_each_change<Step: Future<Output = Result<()>>>(
         &self,
-        what: &str,
+        task: &'static str,
         step: impl Fn() -> Step,
     ) {
         let mut changes = self.changes();
         loop {
-            if let Err(error) = step().await {
-                tracing::error!(%error, "{what} failed");
-            }
+            self.step(task, step()).await;
             // Lets a burst of changes pass as one.
             tokio::time::sleep(Duration::from_secs(1)).await;
             let _ = tokio::time::timeout(LOOK_EVERY, changes.changed()).await;

@@ -1,35 +1,85 @@
 //! The engine's one source of time.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use crewdeck_model::{Time, TimeDelta};
 
-#[derive(Debug, Clone, Default)]
-pub struct Clock {
-    /// Milliseconds on a simulated clock; `None` for the system's.
-    simulated: Option<Arc<AtomicI64>>,
+/// A machine that slept for less than this looks no different from a clock that jumped.
+const LARGEST_STEP: TimeDelta = TimeDelta::days(7);
+const DOUBTED_FOR: TimeDelta = TimeDelta::days(1);
+
+/// A handle: clones tell the same time.
+#[derive(Debug, Clone)]
+pub struct Clock(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    began: Instant,
+    /// Milliseconds since 1970 on a simulated clock; `None` for the system's.
+    simulated: Option<AtomicI64>,
+    /// Milliseconds by which it has been set forward.
+    jumps: AtomicI64,
+    /// How far it was from the steady clock at the last look, and the steady time of its last leap.
+    watch: Mutex<(Option<Time>, Option<TimeDelta>)>,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self::new(None)
+    }
 }
 
 impl Clock {
     /// A clock that starts now, and moves only when told to.
     pub fn simulated() -> Self {
-        Self { simulated: Some(Arc::new(AtomicI64::new(chrono::Utc::now().timestamp_millis()))) }
+        Self::new(Some(chrono::Utc::now().timestamp_millis().into()))
+    }
+
+    fn new(simulated: Option<AtomicI64>) -> Self {
+        let clock = Self(Arc::new(Parts {
+            began: Instant::now(),
+            simulated,
+            jumps: 0.into(),
+            watch: Mutex::default(),
+        }));
+        clock.has_leapt();
+        clock
     }
 
     /// In whole milliseconds, as the store keeps them.
     pub fn now(&self) -> Time {
-        let millis = match &self.simulated {
+        let millis = match &self.0.simulated {
             Some(millis) => millis.load(Ordering::SeqCst),
             None => chrono::Utc::now().timestamp_millis(),
         };
-        Time::UNIX_EPOCH + TimeDelta::milliseconds(millis)
+        Time::UNIX_EPOCH + TimeDelta::milliseconds(millis + self.0.jumps.load(Ordering::SeqCst))
     }
 
-    /// Moves a simulated clock.
+    /// Lets time pass on a simulated clock.
     pub fn advance(&self, by: TimeDelta) {
-        if let Some(millis) = &self.simulated {
+        if let Some(millis) = &self.0.simulated {
             millis.fetch_add(by.num_milliseconds(), Ordering::SeqCst);
         }
+    }
+
+    /// Sets it forward or back, with no time passing.
+    pub fn jump(&self, by: TimeDelta) {
+        self.0.jumps.fetch_add(by.num_milliseconds(), Ordering::SeqCst);
+    }
+
+    /// True for a day after it leapt forward by more than a week. Nothing is discarded on its word meanwhile.
+    pub(crate) fn has_leapt(&self) -> bool {
+        let steady = match &self.0.simulated {
+            Some(millis) => TimeDelta::milliseconds(millis.load(Ordering::SeqCst)),
+            None => TimeDelta::from_std(self.0.began.elapsed()).unwrap_or_default(),
+        };
+        let (origin, leapt_at) = &mut *self.0.watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let new_origin = self.now() - steady;
+        if origin.replace(new_origin).is_some_and(|old| new_origin - old > LARGEST_STEP) {
+            *leapt_at = Some(steady);
+        }
+        leapt_at.is_some_and(|at| steady - at < DOUBTED_FOR)
     }
 }

@@ -5,7 +5,7 @@ use crewdeck_model::reclaim::Reason;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Every message but the store's is written for the person who asked: the cause, then the cure.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Error {
     #[error("{0}")]
     Invalid(String),
@@ -23,6 +23,7 @@ pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     #[error("The database failed: {0}")]
+    #[serde(skip)]
     Store(#[from] sqlx::Error),
 }
 
@@ -44,11 +45,25 @@ impl Error {
         match self {
             Self::Store(error) => {
                 tracing::error!(%error, "the database failed");
-                "The database failed, and nothing was changed. Try again; the server's log has the cause."
-                    .to_owned()
+                format!("The database failed, and nothing was changed. {}", store_cure(error))
             }
             _ => self.to_string(),
         }
+    }
+}
+
+/// By SQLite's primary result code, or PostgreSQL's SQLSTATE.
+fn store_cure(error: &sqlx::Error) -> &'static str {
+    let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+    match (&*code, code.parse::<u32>().ok().filter(|_| code.len() < 5).map(|code| code & 0xff)) {
+        ("53100", _) | (_, Some(13)) => "Its disk is full: free some space, and try again.",
+        (_, Some(10)) => "Its disk cannot be written to, and may be full.",
+        (_, Some(5 | 6)) => "Another program has it locked: close that, and try again.",
+        ("XX001" | "XX002", _) | (_, Some(11 | 26)) => "It is damaged: stop Crewdeck, and restore a backup.",
+        _ if matches!(error, sqlx::Error::PoolTimedOut) => {
+            "It is locked or out of reach: check it, and try again."
+        }
+        _ => "Try again; the server's log has the cause.",
     }
 }
 

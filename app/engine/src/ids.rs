@@ -10,6 +10,16 @@ pub fn new_id<T: Id>() -> Result<T> {
     Ok(format!("{}-{}", T::PREFIX, random_hex::<7>()?).into())
 }
 
+/// Above zero, and within PostgreSQL's `integer`.
+pub fn new_number() -> Result<i64> {
+    Ok(i64::from(u32::from_le_bytes(random()?) >> 1).max(1))
+}
+
+/// Version 4, as Claude Code wants of a session's id.
+pub fn new_uuid() -> Result<String> {
+    Ok(uuid::Builder::from_random_bytes(random()?).into_uuid().to_string())
+}
+
 pub fn new_secret() -> Result<String> {
     random_hex::<24>()
 }
@@ -20,8 +30,12 @@ pub fn digest(secret: &str) -> String {
 }
 
 fn random_hex<const BYTES: usize>() -> Result<String> {
+    random::<BYTES>().map(hex::encode)
+}
+
+fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
         .map_err(|error| Error::Unavailable(format!("The system gave no random bytes: {error}.")))?;
-    Ok(hex::encode(bytes))
+    Ok(bytes)
 }

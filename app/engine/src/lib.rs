@@ -4,6 +4,7 @@
 #[macro_use]
 mod store;
 
+pub mod agents;
 pub mod audit;
 mod background;
 pub mod board;
@@ -11,7 +12,9 @@ mod clock;
 mod consent;
 mod environment;
 mod error;
+pub mod fleet;
 pub mod github;
+pub mod health;
 pub mod history;
 pub mod host;
 mod http;
@@ -24,6 +27,7 @@ mod reclaim;
 pub mod refresh;
 pub mod repos;
 pub mod review;
+pub mod runs;
 pub mod sessions;
 pub mod threads;
 pub mod transcript;
@@ -45,6 +49,7 @@ pub use self::ids::new_secret;
 pub use self::page::{Page, PageRequest};
 pub use self::people::Caller;
 pub use self::store::Database;
+pub use self::store::copy::{back_up, copy};
 
 pub struct Config {
     pub database: Database,
@@ -62,16 +67,14 @@ pub struct Engine(Arc<Parts>);
 struct Parts {
     store: store::Store,
     github: github::GitHub,
+    /// This machine. Work on it goes through its [`fleet::Link`], which only one server holds.
     host: Arc<dyn host::Host>,
     http: reqwest::Client,
     clock: Clock,
     cadence: Cadence,
     passes: refresh::Passes,
-    /// Held by each scan and each change to a worktree, so that none records what another has outdated.
-    scanning: tokio::sync::Mutex<()>,
-    /// Held while transcripts are listed or read, and taken before `scanning`. It holds the host's
-    /// time of the last listing.
-    following: tokio::sync::Mutex<Option<Time>>,
+    links: fleet::Links,
+    tasks: health::Tasks,
 }
 
 impl Engine {
@@ -86,8 +89,8 @@ impl Engine {
             cadence: Cadence { origin: config.clock.now(), interval: config.refresh_every },
             clock: config.clock,
             passes: refresh::Passes::default(),
-            scanning: tokio::sync::Mutex::default(),
-            following: tokio::sync::Mutex::default(),
+            links: Default::default(),
+            tasks: Default::default(),
         })))
     }
 
@@ -103,6 +106,13 @@ impl Engine {
     /// How many SQL statements this engine has run.
     pub fn statements_run(&self) -> u64 {
         self.0.store.statements_run()
+    }
+
+    /// Waits for the scans and reclaims that are under way.
+    pub async fn drain(&self) {
+        for link in self.0.links.all() {
+            drop(link.scanning().await);
+        }
     }
 
     /// Closes the database, leaving SQLite's in one file.

@@ -1,6 +1,7 @@
 //! What every page shows around its own content: counts, freshness, and whatever is wrong.
 
 use crewdeck_model::repo::RepoSource;
+use crewdeck_model::watch::waking::{Switch, Waking};
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::github::HostState;
@@ -19,6 +20,9 @@ pub struct Overview {
     pub to_review: u64,
     pub worktrees: u64,
     pub unread: u64,
+    /// Bad news that still waits because it could not wake one of the caller's leads.
+    pub held: u64,
+    pub waking_is_paused: bool,
     /// When the last pass ended.
     pub refreshed_at: Option<Time>,
     /// An open PR that was last read longer ago than this is shown as stale.
@@ -41,6 +45,11 @@ impl Engine {
                 (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1), \
                 COALESCE((SELECT reviewer + merger FROM review_days ORDER BY day DESC LIMIT 1), 0) FROM store_state"
         )).await?;
+        let (held, waking): (u64, Option<Json<Waking>>) = db.one(sql!(
+            "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
+                AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 AND trashed = 0) = people.id), waking FROM people WHERE id = ?",
+            caller.id
+        )).await?;
         let hosts: Vec<(String, Json<HostState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
         let paths = scanned_paths(&mut db).await?;
@@ -53,12 +62,22 @@ impl Engine {
             worktrees,
             to_review,
             unread: unread_count(&mut db, &caller.id).await?,
+            held,
+            waking_is_paused: waking.is_some_and(|waking| waking.0.state == Switch::Paused),
             refreshed_at,
             overdue_after: self.0.cadence.overdue_after(),
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
             import: Import::under_way(&mut db).await?,
             has_repos: !paths.is_empty(),
-            repo_errors: distinct(chosen().filter_map(|path| path.error.clone()).collect()),
+            repo_errors: distinct(
+                chosen()
+                    .filter_map(|path| {
+                        path.error.as_ref().map(|error| {
+                            path.host.as_ref().map_or(error.clone(), |host| format!("On {host}: {error}"))
+                        })
+                    })
+                    .collect(),
+            ),
             repo_notes: distinct(chosen().filter_map(|path| path.remote_problem.clone()).collect()),
         })
     }

@@ -62,7 +62,7 @@ impl PageRequest {
     }
 
     /// For a list that has no `seq`, a cursor counts the items before it.
-    pub(crate) fn of_list<T>(self, all: Vec<T>) -> Page<T> {
+    pub fn of_list<T>(self, all: Vec<T>) -> Page<T> {
         let numbered = (1..).zip(all).skip(self.cursor.unwrap_or(0).try_into().unwrap_or(0));
         let page = self.cut(numbered.collect(), |(number, _)| *number);
         Page { items: page.items.into_iter().map(|(_, item)| item).collect(), next: page.next }

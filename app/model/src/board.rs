@@ -52,6 +52,9 @@ impl Shelf {
 
 impl Standing {
     pub fn of(thread: &Thread) -> Self {
+        if thread.waits_for.is_some() {
+            return Self::Attention;
+        }
         let Some(pr) = thread.pr.as_ref().filter(|pr| pr.is_unfinished()) else { return Self::Calm };
         // An outage is said once, above the board, and not by thirty red rows.
         let unreadable = pr.error.as_ref().is_some_and(|error| !error.host_wide);

@@ -39,6 +39,8 @@ macro_rules! ids {
 
 ids! {
     DeedId = "d",
+    DigestId = "g",
+    ErrandId = "e",
     HostId = "h",
     InvitationId = "i",
     MessageId = "m",
@@ -46,6 +48,7 @@ ids! {
     PersonId = "u",
     PrId = "p",
     RepoId = "r",
+    RunId = "r",
     SessionId = "s",
     ThreadId = "t",
     TokenId = "k",

@@ -3,6 +3,7 @@
 #[macro_use]
 mod text_enum;
 
+pub mod agent;
 pub mod board;
 pub mod brief;
 pub mod consent;

@@ -21,5 +21,12 @@ pub const MESSAGES_PER_POST: usize = 10_000;
 pub const TOOL_CHARS: usize = 4_000;
 pub const TRANSCRIPT_LINE_BYTES: usize = 32 << 20;
 pub const BRIEF_CHARS: usize = 10_000_000;
+pub const QUEUED_RUNS: i64 = 20;
+/// Runs that one person's agents may ask for in a day, so that two cannot keep each other going for ever.
+pub const AGENT_RUNS_PER_DAY: i64 = 500;
+pub const DEFAULT_RUNS_AT_ONCE: u32 = 4;
+pub const HOSTS_PER_PERSON: i64 = 100;
+pub const STREAMS_PER_PERSON: usize = 500;
+pub const SIGN_IN_FAILURES_A_MINUTE: u32 = 30;
 pub const TOKENS_PER_PERSON: i64 = 1_000;
 pub const EVENTS_PER_DAY: i64 = 10_000;

@@ -1,6 +1,7 @@
 //! Threads, and the states that are derived from their facts.
 
-use crate::id::{PersonId, ThreadId, WorktreeId};
+use crate::agent::Activity;
+use crate::id::{HostId, PersonId, ThreadId, WorktreeId};
 use crate::path::HostPath;
 use crate::person::Role;
 use crate::pr::PullRequest;
@@ -28,6 +29,12 @@ pub struct Thread {
     /// Its owner's choice for this thread, which beats their choice for all.
     pub shared_choice: Option<bool>,
     pub host: String,
+    pub host_id: HostId,
+    pub host_owner: PersonId,
+    /// Since when its host has been offline.
+    pub host_away_since: Option<Time>,
+    /// What its agent cannot go on without.
+    pub waits_for: Option<Activity>,
     pub worktree: Option<ThreadWorktree>,
     /// The current PR.
     pub pr: Option<PullRequest>,
@@ -178,6 +185,10 @@ pub(crate) mod tests {
             owner: "dev-a".into(),
             owner_role: Role::Member,
             host: "dev-box".into(),
+            host_id: "h-1".to_owned().into(),
+            host_owner: "u-1".to_owned().into(),
+            host_away_since: None,
+            waits_for: None,
             worktree: None,
             pr: None,
             earlier_open_prs: 0,

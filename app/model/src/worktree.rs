@@ -1,7 +1,7 @@
 //! Worktrees, as the inventory lists them.
 
 use crate::Time;
-use crate::id::{PersonId, ThreadId, WorktreeId};
+use crate::id::{HostId, PersonId, ThreadId, WorktreeId};
 use crate::path::HostPath;
 use crate::reclaim::{self, Action, Depth, Glance, Holds, Policy, Reason, Sample};
 use crate::thread::Thread;
@@ -19,7 +19,12 @@ pub struct Worktree {
     pub id: WorktreeId,
     pub seq: i64,
     pub host: String,
+    pub host_id: HostId,
     pub host_owner: PersonId,
+    /// Since when its host has been offline. All else is as of then.
+    pub host_away_since: Option<Time>,
+    /// Its host's owner lets the server change worktrees there.
+    pub may_change: bool,
     /// Its host's.
     pub policy: Policy,
     /// The home folder on its host, for showing paths.
@@ -91,7 +96,10 @@ pub(crate) mod tests {
             id: "w-1".to_owned().into(),
             seq: 1,
             host: "dev-box".into(),
+            host_id: "h-1".to_owned().into(),
             host_owner: "u-1".to_owned().into(),
+            host_away_since: None,
+            may_change: true,
             policy: Policy::Workers,
             home: None,
             repo: "acme/shop".into(),

@@ -20,4 +20,6 @@ mod shell;
 mod site;
 
 #[cfg(feature = "ssr")]
+pub use self::actions::hosts::join_command;
+#[cfg(feature = "ssr")]
 pub use self::site::{SessionId, Site, accepts_html, action_paths, local_path, status_code};

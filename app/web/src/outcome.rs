@@ -19,7 +19,7 @@ pub struct Done {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Secret {
     pub title: String,
-    /// A token, or the path of a link.
+    /// A token, a link or a command.
     pub text: String,
     pub advice: String,
 }

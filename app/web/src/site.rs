@@ -53,6 +53,8 @@ impl Site {
             .route("/inbox", get(pages::inbox))
             .route("/settings", get(pages::settings))
             .route("/settings/people", get(pages::people))
+            .route("/settings/agents", get(pages::agents))
+            .route("/settings/hosts", get(pages::hosts))
             .route("/settings/access", get(pages::access))
             .route("/settings/usage", get(pages::usage))
             .route("/settings/audit", get(pages::audit))

@@ -21,9 +21,9 @@ async function start(name: string, args: string[], env: NodeJS.ProcessEnv): Prom
   throw new Error(`${name} ended before it printed a URL`);
 }
 
-async function stop(child: ChildProcess | undefined): Promise<void> {
+async function stop(child: ChildProcess | undefined, signal?: NodeJS.Signals): Promise<void> {
   if (child && child.exitCode === null && child.signalCode === null) {
-    child.kill();
+    child.kill(signal);
     await once(child, "exit");
   }
 }
@@ -34,10 +34,11 @@ export class Deck {
   link = "";
   origin = "";
   private github = "";
-  private adminToken = "";
+  adminToken = "";
   private server?: ChildProcess;
   private standin?: ChildProcess;
-  private readonly env: NodeJS.ProcessEnv = {
+  private readonly hosts: ChildProcess[] = [];
+  readonly env: NodeJS.ProcessEnv = {
     PATH: process.env.PATH,
     HOME: this.home,
     USER: "dev-a",
@@ -78,13 +79,20 @@ export class Deck {
     this.origin = new URL(this.link).origin;
   }
 
-  async stopServer(): Promise<void> {
-    await stop(this.server);
+  /** Runs `crewdeck host` in this home folder until the deck closes. Gives a way to end it earlier. */
+  async host(env: NodeJS.ProcessEnv, ...args: string[]): Promise<() => Promise<void>> {
+    const [host] = await start("crewdeck", ["host", ...args], env);
+    this.hosts.push(host);
+    return () => stop(host);
+  }
+
+  async stopServer(signal?: NodeJS.Signals): Promise<void> {
+    await stop(this.server, signal);
   }
 
   async close(): Promise<void> {
-    await Promise.all([stop(this.server), stop(this.standin)]);
-    rmSync(this.home, { recursive: true, force: true });
+    await Promise.all([this.server, this.standin, ...this.hosts].map((child) => stop(child)));
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 10 });
   }
 
   token(...args: string[]): string {
@@ -137,6 +145,22 @@ export class Deck {
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path}: ${text}`);
     return text ? JSON.parse(text) : {};
+  }
+
+  async list(path: string): Promise<Json[]> {
+    return (await this.api("GET", path)).items as Json[];
+  }
+
+  /** Each turn of the thread, as `role: content`. */
+  async turns(thread: unknown): Promise<string[]> {
+    const messages = await this.list(`/threads/${thread}/messages`);
+    const turns = messages.filter(({ role }) => role === "user" || role === "assistant");
+    return turns.map(({ role, content }) => `${role}: ${content}`);
+  }
+
+  /** The states of the thread's runs, oldest first. */
+  async runs(thread: unknown): Promise<unknown[]> {
+    return (await this.list(`/threads/${thread}/runs`)).map((run) => run.error ?? run.state).reverse();
   }
 
   /** Creates a thread, and gives its id. */

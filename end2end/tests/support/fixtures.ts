@@ -3,6 +3,9 @@ import { test as base, expect, type Locator, type Page } from "@playwright/test"
 import { Agents } from "./agents.ts";
 import { Deck, type Json } from "./deck.ts";
 
+import type { Agent } from "./model.ts";
+import { Terminal } from "./terminal.ts";
+
 export { expect };
 
 export const failing: Json = { checks: [{ name: "unit", result: "FAILURE" }] };
@@ -11,6 +14,10 @@ export const passing: Json = { checks: [{ name: "unit", result: "SUCCESS" }] };
 interface Fixtures {
   deck: Deck;
   agents: Agents;
+  /** Agents that `crewdeck setup` has hooked up, and that the deck's server can start. */
+  crew: Agents;
+  /** Opens an interactive agent, until the test ends. */
+  terminal: (cwd: string, agent: Agent, ...args: string[]) => Promise<Terminal>;
   /** Console errors that a test causes on purpose. Any other fails it. */
   expectedErrors: RegExp[];
 }
@@ -28,6 +35,24 @@ export const test = base.extend<Fixtures>({
     await agents.start(deck.home);
     await use(agents);
     agents.stop();
+  },
+  crew: async ({ deck, agents }, use) => {
+    Object.assign(deck.env, agents.env);
+    await deck.stopServer();
+    await deck.serve();
+    const setup = await agents.run(deck.home, "crewdeck", "setup", "--yes", "--allow-tools", "--wake");
+    expect(setup.code, setup.stderr).toBe(0);
+    await agents.trustHooks();
+    await use(agents);
+  },
+  terminal: async ({ crew }, use) => {
+    const open: Terminal[] = [];
+    await use(async (cwd, agent, ...args) => {
+      const terminal = await Terminal.open(crew, cwd, agent, ...args);
+      open.push(terminal);
+      return terminal;
+    });
+    await Promise.all(open.map((terminal) => terminal.close()));
   },
   expectedErrors: [
     async ({ context }, use) => {
@@ -75,4 +100,18 @@ export async function expectAccessible(page: Page): Promise<void> {
     violation.nodes.map((node) => `${violation.id}: ${node.html}`),
   );
   expect(found, page.url()).toEqual([]);
+}
+
+/** Holds a reply of the model until the test opens it. */
+export class Latch {
+  reached = false;
+  open: () => void = () => {};
+  private readonly opened: Promise<void> = new Promise((resolve) => {
+    this.open = resolve;
+  });
+
+  async pass(): Promise<void> {
+    this.reached = true;
+    await this.opened;
+  }
 }

@@ -60,6 +60,11 @@ export class Terminal {
     await this.tmux("send-keys", key);
   }
 
+  /** Ends the agent with no chance to fire a hook. */
+  kill(): void {
+    process.kill(-this.pid, "SIGKILL");
+  }
+
   screen(): Promise<string> {
     return this.tmux("capture-pane", "-p");
   }

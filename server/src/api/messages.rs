@@ -28,6 +28,9 @@ pub struct Message {
     /// `claude` or `codex`, when it is from a transcript.
     #[schema(required)]
     agent: Option<&'static str>,
+    /// Of a `user` message that an agent sent: its thread, or `agent` if that is not known.
+    #[schema(required)]
+    sender: Option<String>,
     /// An `activity` message that marks where the agent summarized what came before.
     compaction: bool,
     #[schema(required)]
@@ -58,6 +61,7 @@ impl From<history::Message> for Message {
             content: message.text,
             created_at: message.created_at,
             agent: message.agent.map(|agent| agent.as_str()),
+            sender: message.sender,
             compaction: message.kind == Kind::Compaction,
             tool: message.tool.map(|tool| Tool {
                 call_id: tool.call_id,
@@ -82,18 +86,40 @@ pub async fn list_messages(
 
 #[derive(Deserialize, ToSchema)]
 pub struct Post {
-    messages: Vec<NewMessage>,
+    pub(super) messages: Vec<NewMessage>,
 }
 
 /// Other fields are ignored, so that a client can send back what it holds.
 #[derive(Deserialize, ToSchema)]
-struct NewMessage {
-    id: Option<String>,
+pub struct NewMessage {
+    pub(super) id: Option<String>,
     /// Every role but `user` is ignored.
-    role: String,
+    pub(super) role: String,
     #[serde(default)]
     #[schema(value_type = String)]
     content: Value,
+}
+
+/// The only part of a request that is believed. AG-UI may give a turn as a list of parts.
+pub(super) fn user_turns(messages: Vec<NewMessage>) -> Result<Vec<Posted>, Problem> {
+    let text_of = |part: &Value| part["text"].as_str().filter(|_| part["type"] == "text").map(str::to_owned);
+    let posted = |(index, message): (usize, NewMessage)| {
+        let content = match message.content {
+            Value::String(content) => Some(content),
+            Value::Array(parts) => {
+                parts.iter().map(text_of).collect::<Option<Vec<_>>>().map(|parts| parts.join("\n\n"))
+            }
+            _ => None,
+        };
+        let refusal = format!(
+            "messages[{index}].content must be a string, or a list of text parts. Nothing was stored."
+        );
+        Ok(Posted {
+            id: message.id,
+            content: content.ok_or(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, refusal))?,
+        })
+    };
+    messages.into_iter().enumerate().filter(|(_, message)| message.role == "user").map(posted).collect()
 }
 
 /// Adds the user turns whose ids are new, and gives those. It starts no run.
@@ -104,15 +130,7 @@ pub async fn post_messages(
     Path(id): Path<ThreadId>,
     Body(post): Body<Post, 16>,
 ) -> Answer<List<Message>> {
-    let posted = |(index, message): (usize, NewMessage)| match message.content {
-        Value::String(content) => Ok(Posted { id: message.id, content }),
-        _ => Err(Problem::new(
-            StatusCode::UNPROCESSABLE_ENTITY,
-            format!("messages[{index}].content must be a string. Nothing was stored."),
-        )),
-    };
-    let turns = post.messages.into_iter().enumerate().filter(|(_, message)| message.role == "user");
-    let added = engine.post_turns(&caller, &id, turns.map(posted).collect::<Result<_, _>>()?).await?;
+    let added = engine.post_turns(&caller, &id, user_turns(post.messages)?).await?;
     Ok(Json(List { items: added.into_iter().map(Message::from).collect(), next: None }))
 }
 

@@ -1,14 +1,18 @@
 //! The JSON API. Its types are its own, apart from the model's, since scripts depend on their names.
 
+mod agui;
 mod briefs;
 mod extract;
+mod hosts;
 mod me;
 mod messages;
 mod notices;
 mod people;
 mod refresh;
 mod review;
+mod runs;
 mod threads;
+mod waking;
 mod worktrees;
 
 use axum::routing::get;
@@ -24,6 +28,7 @@ use utoipa_axum::routes;
 
 pub use self::briefs::Brief;
 pub use self::extract::Body;
+pub use self::threads::Thread;
 use crate::http::Problem;
 
 type Answer<T> = Result<Json<T>, Problem>;
@@ -40,6 +45,12 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(threads::put_lease, threads::release_lease))
         .routes(routes!(messages::list_messages, messages::post_messages, messages::purge_messages))
         .routes(routes!(briefs::get_brief))
+        .routes(routes!(runs::list_runs, runs::start_run))
+        .routes(routes!(runs::stop_runs))
+        .routes(routes!(agui::run))
+        .routes(routes!(waking::get_waking, waking::change_waking))
+        .routes(routes!(hosts::list_hosts, hosts::invite_host))
+        .routes(routes!(hosts::revoke_host))
         .routes(routes!(notices::list_notices))
         .routes(routes!(worktrees::list_worktrees))
         .routes(routes!(worktrees::reclaim))

@@ -31,6 +31,9 @@ pub struct Notice {
     wakes: bool,
     #[schema(schema_with = states)]
     state: NoticeState,
+    /// Why it woke no agent, though waking is on.
+    #[schema(required)]
+    held: Option<String>,
 }
 
 fn signals() -> ArrayBuilder {
@@ -78,6 +81,7 @@ impl From<watch::Notice> for Notice {
             created_at: notice.created_at,
             signals,
             state: notice.state,
+            held: notice.held,
         }
     }
 }

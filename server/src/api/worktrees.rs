@@ -20,6 +20,9 @@ use crate::http::Problem;
 pub struct Worktree {
     id: String,
     host: String,
+    /// Set while its host is offline. All else is as of then.
+    #[schema(required)]
+    host_offline_since: Option<DateTime<Utc>>,
     path: String,
     /// Null when HEAD is detached.
     #[schema(required)]
@@ -108,6 +111,7 @@ impl Worktree {
             inspected: worktree.depth_is_current,
             dirty_files: worktree.glance.dirty.map(|files| files.count),
             ahead: worktree.ahead,
+            host_offline_since: worktree.host_away_since,
             restorable_until: worktree.reclaimed_at.map(|at| at + RESTORABLE_FOR),
             host: worktree.host,
             branch: worktree.branch,

@@ -70,7 +70,9 @@ impl Listener {
         let router = http::router(engine, options, address.port());
         let socket = self.socket.tap_io(|connection| _ = connection.set_nodelay(true));
         let mut serving = tokio::spawn(
-            axum::serve(socket, router).with_graceful_shutdown(async { _ = stopped.await }).into_future(),
+            axum::serve(socket, router.into_make_service_with_connect_info::<SocketAddr>())
+                .with_graceful_shutdown(async { _ = stopped.await })
+                .into_future(),
         );
         let mut working = tokio::spawn({
             let engine = engine.clone();
@@ -91,7 +93,7 @@ impl Listener {
             // Otherwise it could still be reaching for the database as that closes.
             let _ = working.await;
         }
-        let _ = timeout(DRAIN, serving).await;
+        let _ = timeout(DRAIN, async { tokio::join!(serving, engine.drain()) }).await;
         let _ = timeout(DRAIN, engine.close()).await;
         outcome
     }

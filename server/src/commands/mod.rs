@@ -3,19 +3,31 @@
 mod brief;
 mod child;
 mod demo;
+mod doctor;
+mod hook;
+mod host;
 mod listen;
+mod mcp;
 mod rescue;
 mod run;
 mod serve;
+mod setup;
 mod status;
+mod store;
 mod token;
 
 pub use self::brief::brief;
 pub use self::demo::demo;
+pub use self::doctor::doctor;
+pub use self::hook::{await_news, hook};
+pub use self::host::host;
+pub use self::mcp::mcp;
 pub use self::rescue::rescue;
 pub use self::run::run;
 pub use self::serve::serve;
+pub use self::setup::setup;
 pub use self::status::status;
+pub use self::store::{backup, copy_store};
 pub use self::token::{create_token, sign_in_link};
 
 /// Prints a line. A reader that has gone away is no reason to stop serving.

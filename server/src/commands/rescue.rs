@@ -11,7 +11,7 @@ use crewdeck_engine::Environment;
 use crewdeck_engine::host::{host_path, local_path};
 use crewdeck_engine::transcript::{self, Folders};
 use crewdeck_model::Time;
-use crewdeck_model::brief::{Mode, Request};
+use crewdeck_model::brief::{Mode, NO_TASK, Request};
 use crewdeck_model::history::Agent;
 use crewdeck_model::path::HostPath;
 use crewdeck_model::text::{counted, number};
@@ -22,8 +22,6 @@ use super::brief;
 use super::child::{catch_signals, exit_code, spawn, supervise};
 use crate::cli::RescueFlags;
 use crate::config::{self, Sources, UsageError};
-
-const NO_TASK: &str = "Go on from where that conversation stopped. Do not repeat what failed there.";
 
 pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
     let env = Environment::of_this_process();

@@ -80,8 +80,9 @@ fn in_crews(threads: &[Value]) -> impl Iterator<Item = (usize, &Value)> {
 
 fn thread((depth, thread): (usize, &Value)) -> [String; 7] {
     let pr = &thread["pr"];
-    let status =
-        ["running", "archived", "settled"].into_iter().find(|flag| thread[flag] == true).unwrap_or("idle");
+    let flag = ["running", "archived", "settled"].into_iter().find(|flag| thread[flag] == true);
+    let offline = thread["host_offline_since"].as_str().map(|_| "offline");
+    let status = offline.or(thread["waits_for"].as_str()).or(flag).unwrap_or("idle");
     let state = match pr["state"].as_str() {
         _ if !pr["error"].is_null() => "unreadable".into(),
         Some("open") if pr["conflict"] == true => "conflict".into(),

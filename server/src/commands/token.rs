@@ -2,14 +2,13 @@
 //! no server and disturb none.
 
 use std::io::Write;
-use std::sync::Arc;
 
 use anyhow::Result;
-use crewdeck_engine::host::LocalHost;
-use crewdeck_engine::{Clock, Config, Engine, Environment, github};
-use crewdeck_model::TimeDelta;
 
-use crate::cli::{SignInLinkFlags, StoreFlags, TokenFlags};
+use crewdeck_engine::Environment;
+
+use super::store::open;
+use crate::cli::{SignInLinkFlags, TokenFlags};
 use crate::client::Address;
 use crate::config::{self, DEFAULT_LISTEN, Sources};
 
@@ -26,7 +25,10 @@ pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
     let running = Address::read(&config::data_dir(flags.store.data_dir.clone(), &sources)?);
     let configured =
         sources.value("public_url", None, config::public_url)?.map(|url| url.origin().ascii_serialization());
-    let origin = running.map(|address| address.public_url.unwrap_or(address.url)).or(configured);
+    let origin = running
+        .filter(|address| address.socket.is_none())
+        .map(|address| address.public_url.unwrap_or(address.url))
+        .or(configured);
     let engine = open(flags.store, &env).await?;
     let made = engine.operators_sign_in_code(flags.name.as_deref()).await;
     engine.close().await;
@@ -37,16 +39,4 @@ pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
         "{}/sign-in?code={code}",
         origin.unwrap_or(format!("http://{DEFAULT_LISTEN}"))
     )?)
-}
-
-async fn open(flags: StoreFlags, env: &Environment) -> Result<Engine> {
-    let sources = Sources::with_file(env, flags.config.as_deref())?;
-    Ok(Engine::open(Config {
-        database: config::database(flags, &sources)?,
-        github: github::Config::new(Environment::default()),
-        host: Arc::new(LocalHost::new(env.clone())),
-        refresh_every: TimeDelta::seconds(60),
-        clock: Clock::default(),
-    })
-    .await?)
 }

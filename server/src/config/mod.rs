@@ -14,7 +14,7 @@ use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use url::Url;
 
 pub use self::sources::{Sources, UsageError};
-use crate::cli::{ListenFlags, OAuthFlags, ServeFlags, StoreFlags};
+use crate::cli::{FolderFlag, ListenFlags, OAuthFlags, ServeFlags, StoreFlags};
 use crate::http::Options;
 
 pub const DEFAULT_LISTEN: SocketAddr =
@@ -26,6 +26,7 @@ pub struct Serve {
     pub data_dir: PathBuf,
     pub database: Database,
     pub reclaim: Option<Policy>,
+    pub max_runs: u32,
     pub github: github::Config,
     pub refresh_every: TimeDelta,
     pub http: Options,
@@ -54,6 +55,14 @@ impl Serve {
             reclaim: sources.value("reclaim", flags.reclaim, |word| {
                 word.parse::<Policy>().map_err(|error| error.to_string())
             })?,
+            max_runs: sources
+                .value("max_runs", flags.max_runs, |text| {
+                    text.parse()
+                        .ok()
+                        .filter(|runs| (1..=1_000).contains(runs))
+                        .ok_or(format!("{text:?} is not a number from 1 to 1000"))
+                })?
+                .unwrap_or(crewdeck_model::limits::DEFAULT_RUNS_AT_ONCE),
             database: database(flags.store, &sources)?,
             github,
             refresh_every: sources
@@ -117,6 +126,15 @@ pub fn data_dir(flag: Option<PathBuf>, sources: &Sources<'_>) -> Result<PathBuf,
     folder
         .and_then(|folder| std::path::absolute(folder).ok())
         .ok_or(UsageError("There is no home folder to keep data in. Name a folder with --data-dir.".into()))
+}
+
+impl FolderFlag {
+    /// The config file is read only if it is needed.
+    pub fn resolve(self, env: &Environment) -> Result<PathBuf, UsageError> {
+        let sources =
+            if self.data_dir.is_some() { Sources::without_file(env) } else { Sources::with_file(env, None)? };
+        data_dir(self.data_dir, &sources)
+    }
 }
 
 pub fn create_private_folder(path: &std::path::Path) -> std::io::Result<()> {

@@ -14,8 +14,8 @@ use crewdeck_model::live::{Alert, SIGNED_OUT, Update};
 use crewdeck_model::watch::{Notice, NoticeState, Signal, summary};
 use tokio::time::{sleep, timeout};
 
-use super::Server;
 use super::auth::Credential;
+use super::{Problem, Server};
 
 /// Proxies close a line that is silent for a minute.
 const HEARTBEAT: Duration = Duration::from_secs(25);
@@ -27,15 +27,18 @@ const ALERTS_AT_ONCE: usize = 5;
 pub async fn connect(
     State(server): State<Server>,
     Extension(credential): Extension<Credential>,
+    Extension(caller): Extension<Caller>,
     upgrade: WebSocketUpgrade,
-) -> Response {
-    upgrade.max_message_size(1_024).max_frame_size(1_024).read_buffer_size(1_024).on_upgrade(
+) -> Result<Response, Problem> {
+    let open = server.streams.open(&caller.id)?;
+    Ok(upgrade.max_message_size(1_024).max_frame_size(1_024).read_buffer_size(1_024).on_upgrade(
         async move |socket| {
             if let Err(error) = follow(&server.site.engine, &credential, socket).await {
                 tracing::debug!(%error, "a live connection ended");
             }
+            drop(open);
         },
-    )
+    ))
 }
 
 async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket) -> Result<()> {

@@ -5,7 +5,10 @@ mod auth;
 mod consent;
 mod cookies;
 mod guard;
+mod health;
+mod hosts;
 mod join;
+mod limits;
 mod live;
 mod oauth;
 #[cfg(test)]
@@ -17,19 +20,22 @@ mod webhook;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{HeaderName, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::Response;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::routing::{get, post, post_service};
 use crewdeck_engine::Engine;
 use crewdeck_engine::github::oauth::App;
 use crewdeck_model::consent::Country;
 use crewdeck_web::Site;
 use url::Url;
 
+pub use self::assets::has_browser_code;
+pub use self::auth::Credential;
 use self::cookies::Cookies;
+pub use self::limits::Streams;
 pub use self::problem::Problem;
 use crate::api;
 
@@ -54,6 +60,8 @@ struct Server {
     site: Site,
     options: Arc<Options>,
     cookies: Cookies,
+    failures: limits::Failures,
+    streams: Streams,
 }
 
 pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
@@ -68,15 +76,24 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
         consent_cookie: cookies.name(cookies::CONSENT),
     };
     let sessions = sessions::layer(engine, &cookies);
-    let server = Server { site, options: Arc::new(options), cookies };
+    let server = Server {
+        site,
+        options: Arc::new(options),
+        cookies,
+        failures: Default::default(),
+        streams: Streams::default(),
+    };
 
     let signed_in = Router::new()
         .route("/live", get(live::connect))
         .route("/usage", post(consent::record))
+        .route("/metrics", get(health::metrics))
+        .route(&format!("/{}", crate::calls::PATH), post(hosts::answer_call))
+        .route("/mcp", post_service(crate::mcp::over_http(engine)))
         .fallback(not_found)
         .with_state(server.clone())
         .merge(server.site.routes())
-        .merge(api::routes(&server.site))
+        .merge(api::routes(&server.site).layer(axum::Extension(server.streams.clone())))
         .method_not_allowed_fallback(async || {
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,
@@ -90,12 +107,15 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
         .route("/sign-in/github", get(oauth::begin))
         .route("/sign-in/github/callback", get(oauth::finish))
         .route("/join", get(join::show).post(join::accept))
+        .route("/hosts/join", post(hosts::join))
+        .route_layer(from_fn_with_state(server.clone(), limits::throttle_attempts))
+        .route("/hosts/connect", get(hosts::connect))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/assets/{version}/{name}", get(assets::serve))
         .with_state(server.clone());
     // Probes and GitHub's deliveries come under whatever name the network gives them, and carry no cookie.
     let under_any_name = Router::new()
-        .route("/healthz", get(async || Json(serde_json::json!({ "status": "ok" }))))
+        .route("/healthz", get(health::healthz))
         .route("/.well-known/gpc.json", get(consent::gpc_support))
         .route("/webhooks/github", post(webhook::receive))
         .with_state(server.clone());

@@ -21,6 +21,7 @@ const SIGNED_IN: &str = "-vmoa";
 const MEMBER: &str = "--moa";
 const OWNER_OR_ADMIN: &str = "---oa";
 const OWNER: &str = "---o-";
+const HOSTS_ONLY: &str = "-----";
 const ADMIN: &str = "----a";
 
 /// Who may, then the method, the route and any body. `$` names stand for real ids.
@@ -36,6 +37,39 @@ const TABLE: &[(&str, &str)] = &[
     (OPEN, "GET /join"),
     (OPEN, "POST /join code=none"),
     (OPEN, "POST /sign-out"),
+    (OPEN, r#"POST /hosts/join {"code":"none"}"#),
+    (HOSTS_ONLY, "GET /hosts/connect"),
+    (SIGNED_IN, "GET /metrics"),
+    (SIGNED_IN, r#"POST /mcp {"jsonrpc":"2.0","id":1,"method":"tools/list"}"#),
+    (SIGNED_IN, r#"POST /agent-calls {"tool":{"name":"thread_list","arguments":{},"origin":{}}}"#),
+    (
+        MEMBER,
+        r#"POST /agent-calls {"tool":{"name":"thread_watch","arguments":{},"origin":{"thread":"$thread"}}}"#,
+    ),
+    (
+        OWNER_OR_ADMIN,
+        r#"POST /agent-calls {"tool":{"name":"thread_archive","arguments":{"thread_id":"$thread"},"origin":{}}}"#,
+    ),
+    (
+        OWNER_OR_ADMIN,
+        r#"POST /agent-calls {"tool":{"name":"thread_pr","arguments":{"thread_id":"$thread","url":"github.com/a/b/pull/1"},"origin":{}}}"#,
+    ),
+    (
+        OWNER,
+        r#"POST /agent-calls {"tool":{"name":"thread_brief","arguments":{"thread_id":"$thread"},"origin":{}}}"#,
+    ),
+    (
+        OWNER,
+        r#"POST /agent-calls {"tool":{"name":"thread_send","arguments":{"thread_id":"$thread","message":"Go"},"origin":{}}}"#,
+    ),
+    (
+        OWNER,
+        r#"POST /agent-calls {"tool":{"name":"thread_spawn","arguments":{"lead_id":"$thread","title":"New"},"origin":{}}}"#,
+    ),
+    (
+        ADMIN,
+        r#"POST /agent-calls {"hook":{"moment":"end","agent":{"agent":"codex","own_id":"1","location":{"cwd":"/"},"activity":"idle","reachable":false,"stamp":1}}}"#,
+    ),
     (SIGNED_IN, "GET /live"),
     (SIGNED_IN, r#"POST /usage {"kind":"page","name":"board"}"#),
     // Pages.
@@ -49,6 +83,8 @@ const TABLE: &[(&str, &str)] = &[
     (SIGNED_IN, "GET /inbox"),
     (SIGNED_IN, "GET /privacy"),
     (SIGNED_IN, "GET /settings"),
+    (SIGNED_IN, "GET /settings/agents"),
+    (SIGNED_IN, "GET /settings/hosts"),
     (SIGNED_IN, "GET /settings/people"),
     (SIGNED_IN, "GET /settings/access"),
     (ADMIN, "GET /settings/usage"),
@@ -76,6 +112,16 @@ const TABLE: &[(&str, &str)] = &[
     (OWNER_OR_ADMIN, "POST /actions/trash-thread thread=$thread&trashed=false"),
     (OWNER_OR_ADMIN, "POST /actions/revoke-token id=$token"),
     (OWNER_OR_ADMIN, "POST /actions/end-session id=$session"),
+    (MEMBER, "POST /actions/switch-waking state=paused"),
+    (MEMBER, "POST /actions/cap-waking cooldown_seconds=1&per_pr=1&per_day=1"),
+    (MEMBER, "POST /actions/invite-host"),
+    (OWNER, "POST /actions/invite-host again=$host"),
+    (OWNER, "POST /actions/host-policy host=$host&policy=all"),
+    (OWNER_OR_ADMIN, "POST /actions/revoke-host host=$host"),
+    (OWNER_OR_ADMIN, "POST /actions/stop-runs thread=$thread"),
+    (OWNER, "POST /actions/send-message thread=$thread&content=Go"),
+    (OWNER, "POST /actions/send-failure thread=$thread"),
+    (OWNER, "POST /actions/hand-over thread=$thread&agent=codex&task=&mode=&turns=&max_chars="),
     (OWNER, "POST /actions/set-lead thread=$thread&lead="),
     (OWNER, "POST /actions/share-thread thread=$thread&shared=false"),
     (OWNER, "POST /actions/preview-brief thread=$thread&mode=&turns=&max_chars="),
@@ -133,6 +179,15 @@ const TABLE: &[(&str, &str)] = &[
     (OWNER, r#"POST /api/v1/threads/{id}/messages {"messages":[]}"#),
     (OWNER, "DELETE /api/v1/threads/{id}/messages"),
     (OWNER, "GET /api/v1/threads/{id}/brief"),
+    (SIGNED_IN, "GET /api/v1/threads/{id}/runs"),
+    (OWNER, r#"POST /api/v1/threads/{id}/runs {"content":"Go"}"#),
+    (OWNER_OR_ADMIN, "POST /api/v1/threads/{id}/stop"),
+    (OWNER, r#"POST /api/v1/agui {"threadId":"$thread","runId":"1"}"#),
+    (SIGNED_IN, "GET /api/v1/me/waking"),
+    (MEMBER, r#"PATCH /api/v1/me/waking {"state":"off"}"#),
+    (SIGNED_IN, "GET /api/v1/hosts"),
+    (MEMBER, "POST /api/v1/hosts"),
+    (OWNER_OR_ADMIN, "DELETE /api/v1/hosts/{id}"),
     (OWNER_OR_ADMIN, "DELETE /api/v1/threads/{id}"),
     (OWNER_OR_ADMIN, "POST /api/v1/threads/{id}/restore"),
 ];
@@ -185,7 +240,11 @@ impl Team {
         engine.post_turns(owner, &thread, vec![Posted { id: None, content: PRIVATE.into() }]).await?;
         engine.create_own_token(owner, "second").await?;
         engine.save_session("secret", &owner.id, "A browser", engine.now() + TimeDelta::hours(1)).await?;
+        let hosts_token = engine.join_host(&engine.invite_host(owner, None).await?).await?;
+        let laptop = engine.caller_by_host_token(&hosts_token).await?.ok_or(anyhow::anyhow!("no host"))?;
+        engine.serve_host(&laptop, Arc::new(LocalHost::new(Environment::default())), async {}).await?;
         let ids = vec![
+            ("$host", engine.hosts(owner).await?.remove(1).id.to_string()),
             ("$thread", thread.to_string()),
             (
                 "$worktree",
@@ -227,11 +286,20 @@ impl Team {
         let line = line
             .replace("threads/{id}", "threads/$thread")
             .replace("worktrees/{id}", "worktrees/$worktree")
+            .replace("hosts/{id}", "hosts/$host")
             .replace("people/{id}", "people/$spare");
         let line = self.ids.iter().fold(line, |line, (name, id)| line.replace(name, id));
         let mut words = line.split(' ');
         let mut word = || words.next().unwrap_or_default();
-        Ok(self.http.request(word().parse()?, format!("{}{}", self.origin, word())).body(word().to_owned()))
+        Ok(self
+            .http
+            .request(word().parse()?, format!("{}{}", self.origin, word()))
+            .header(
+                "content-type",
+                if line.contains(" {") { "application/json" } else { "application/x-www-form-urlencoded" },
+            )
+            .header("accept", "application/json, text/event-stream")
+            .body(word().to_owned()))
     }
 
     fn revision(&self) -> i64 {
@@ -282,7 +350,7 @@ async fn each_caller_may_do_what_the_table_says_and_nothing_else() -> anyhow::Re
                     "{line} as {caller}: {status} {body}"
                 ),
                 (false, _) => {
-                    let refusal = if caller == "nobody" { 401 } else { 403 };
+                    let refusal = if caller == "nobody" || *may == HOSTS_ONLY { 401 } else { 403 };
                     assert_eq!((status, team.revision()), (refusal, before), "{line} as {caller}: {body}");
                 }
             }

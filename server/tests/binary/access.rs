@@ -141,3 +141,43 @@ async fn a_viewer_changes_nothing_by_any_route() {
     assert_eq!(form.send().await.unwrap().status(), 403);
     assert_eq!(server.get(&format!("/threads/{id}")).await["watched"], false);
 }
+
+#[tokio::test]
+async fn a_host_is_told_why_it_cannot_join_or_connect() {
+    let (home, laptop) = (Home::new().await, Home::on_sqlite().await);
+    crewdeck_standin::git::Checkout::init(&laptop.path.join("shop"), None).unwrap();
+    let server = home.serve(&[]).await;
+    let invite =
+        async || server.ok("POST /hosts", serde_json::Value::Null).await["code"].as_str().unwrap().to_owned();
+    let join =
+        |url: &str, code: &str| laptop.command(&["host", "--server", url, "--join", code, "--repo", "shop"]);
+    assert_says(laptop.run(&["host", "--repo", "shop"]).await.stderr, "joined no server");
+    assert_says(laptop.run(&["host", "--repo", "."]).await.stderr, "not a git repository");
+    assert_says(run(&mut join("http://deck.example", "code")).await.stderr, "must start with https://");
+    assert_says(run(&mut join(&server.origin, "spent")).await.stderr, "That code was used");
+
+    let joined = server
+        .request(Method::POST, "/hosts/join")
+        .json(&json!({ "code": invite().await }))
+        .send()
+        .await
+        .unwrap();
+    let token = joined.json::<serde_json::Value>().await.unwrap()["token"].as_str().unwrap().to_owned();
+    let newer =
+        server.request(Method::GET, "/hosts/connect").bearer_auth(&token).header("crewdeck-protocol", 99);
+    assert_says(newer.send().await.unwrap().text().await.unwrap(), "the host speaks 99. Upgrade the server.");
+
+    let mut host = join(&server.origin, &invite().await);
+    let revoke = async {
+        eventually("the host", async || server.list("/hosts").await.len() == 2).await;
+        server
+            .ok(
+                &format!("DELETE /hosts/{}", server.list("/hosts").await[1]["id"].as_str().unwrap()),
+                serde_json::Value::Null,
+            )
+            .await
+    };
+    let (ran, _) = tokio::join!(run(&mut host), revoke);
+    assert_eq!(ran.code, Some(1));
+    assert_says(ran.stderr, "it was revoked");
+}

@@ -10,7 +10,7 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
 pub const SHOP: &str = "acme/shop";
@@ -21,8 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct Home {
     pub path: PathBuf,
     pub github: GitHub,
-    database_url: Option<String>,
-    _folder: TempDir,
+    pub database_url: Option<String>,
+    pub _folder: TempDir,
 }
 
 pub struct Ran {
@@ -56,7 +56,22 @@ impl Home {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_crewdeck"));
+        self.isolated(Command::new(env!("CARGO_BIN_EXE_crewdeck")), args)
+    }
+
+    /// After these shell commands, which set its limits.
+    pub fn limited(&self, limits: &str, args: &[&str]) -> Command {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{limits}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_crewdeck")]);
+        self.isolated(shell, args)
+    }
+
+    /// Of an empty store of the kind that the tests run on.
+    pub fn store_url(&self) -> String {
+        self.database_url.clone().unwrap_or(format!("sqlite:{}/store/crewdeck.db", self.path.display()))
+    }
+
+    fn isolated(&self, mut command: Command, args: &[&str]) -> Command {
         command.args(args).current_dir(&self.path).stdin(Stdio::null()).kill_on_drop(true);
         command
             .env_clear()
@@ -98,7 +113,19 @@ impl Home {
 }
 
 pub async fn run(command: &mut Command) -> Ran {
-    let output = tokio::time::timeout(PATIENCE, command.output()).await.unwrap().unwrap();
+    finish(command.output()).await
+}
+
+pub async fn run_with(command: &mut Command, input: &str) -> Ran {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // One that fails early never reads it.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
+    finish(child.wait_with_output()).await
+}
+
+async fn finish(output: impl Future<Output = std::io::Result<std::process::Output>>) -> Ran {
+    let output = tokio::time::timeout(PATIENCE, output).await.unwrap().unwrap();
     Ran {
         code: output.status.code(),
         stdout: String::from_utf8(output.stdout).unwrap(),

@@ -10,7 +10,7 @@ use crewdeck_model::limits::SEARCH_CHARS;
 use crewdeck_model::pr::PrRef;
 use crewdeck_model::thread::Thread;
 
-pub(crate) use self::projection::{catch_up, project};
+pub(crate) use self::projection::{catch_up, project, try_to_catch_up};
 use crate::store::{Db, FromRow, Row, Sql, like};
 use crate::{Caller, Engine, Error, Result, history, threads};
 
@@ -68,7 +68,7 @@ pub struct Counts {
 
 impl Engine {
     pub async fn board(&self, caller: &Caller, filter: &BoardFilter) -> Result<Board> {
-        catch_up(self).await?;
+        try_to_catch_up(self).await;
         let narrowing = searching(caller, &filter.search)?
             .filter(" AND b.repo = ?", filter.repo.clone())
             .filter(" AND b.owner = ?", filter.person.clone());

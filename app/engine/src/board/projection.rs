@@ -77,6 +77,13 @@ pub(crate) async fn catch_up(engine: &Engine) -> Result<()> {
     tx.commit().await
 }
 
+/// For a reader. A store that cannot be written to still shows its rows, some on yesterday's shelf.
+pub(crate) async fn try_to_catch_up(engine: &Engine) {
+    if let Err(error) = catch_up(engine).await {
+        tracing::debug!(%error, "the board was not brought up to date");
+    }
+}
+
 #[derive(Default)]
 struct Touched {
     leads: BTreeSet<ThreadId>,

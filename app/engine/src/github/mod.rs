@@ -5,6 +5,7 @@ mod answer;
 mod batches;
 mod details;
 pub mod oauth;
+mod probe;
 mod prune;
 mod query;
 mod read;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub(crate) use self::access::GitHub;
 pub(crate) use self::batches::{BATCH, Batches};
+pub use self::probe::probe;
 pub(crate) use self::read::{BranchPrs, Polled};
 pub(crate) use self::session::{Failure, Session, Spending};
 pub use self::state::{HostState, Quota};

@@ -12,7 +12,7 @@ use crewdeck_model::id::{SessionId, ThreadId};
 use crewdeck_model::worktree::WorktreeState;
 
 use super::readable;
-use crate::store::{CHUNK, Db, Json};
+use crate::store::{CHUNK, Db, Json, Sql};
 use crate::{Caller, Engine, Error, Result};
 
 row_struct! {
@@ -29,10 +29,21 @@ row_struct! {
 impl Engine {
     /// Of the whole thread: all of its sessions, and what was posted to it.
     pub async fn brief(&self, caller: &Caller, id: &ThreadId, request: Request) -> Result<Brief> {
+        self.brief_where(caller, id, request, sql!("")).await
+    }
+
+    /// Of the thread's own rows, only those that meet this condition on `history h`.
+    pub(crate) async fn brief_where(
+        &self,
+        caller: &Caller,
+        id: &ThreadId,
+        request: Request,
+        which: Sql,
+    ) -> Result<Brief> {
         let mut db = self.read().await?;
         let thread = readable(&mut db, caller, id).await?;
         let budget = request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
-        let sketches = outline(&mut db, caller, id).await?;
+        let sketches = outline(&mut db, caller, id, which).await?;
         let plan = plan(&mut db, budget, &sketches).await?;
         let wanted = Vec::from_iter(plan.wanted().iter().map(|key| &sketches[*key as usize]));
         // A rescue opens with a brief of the session before it, which this one has anyway.
@@ -53,7 +64,9 @@ impl Engine {
         }
         drop(db);
         let workspace = match thread.worktree.filter(|worktree| worktree.state == WorktreeState::Present) {
-            Some(worktree) if budget.mode() != Mode::None => self.0.host.workspace(worktree.path).await?,
+            Some(worktree) if budget.mode() != Mode::None => {
+                self.host(&thread.host_id).workspace(worktree.path).await.unwrap_or(Workspace::Unknown)
+            }
             _ => Workspace::Unknown,
         };
         Ok(plan.write(&turns, &workspace, self.now()))
@@ -61,23 +74,20 @@ impl Engine {
 }
 
 /// The live turns and compactions, oldest first. Sessions that ran side by side are merged by time.
-async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Vec<Sketch>> {
+async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, which: Sql) -> Result<Vec<Sketch>> {
     let live = |table| {
         sql!(table).then(sql!(" AND h.kind IN ('user', 'assistant', 'compaction') AND h.withdrawn = 0"))
     };
     let columns = || sql!("SELECT h.seq, h.kind, h.session_id, h.place, h.chars, h.created_at ");
     // A session that moved here brings what it said in its earlier thread, for those who may read that.
     let brought = live(
-        "FROM agent_sessions s JOIN history h ON h.session_id = s.id JOIN threads t ON t.id = h.thread_id \
-         JOIN people p ON p.id = t.owner_id WHERE s.has_moved = 1",
+        "FROM agent_sessions s JOIN history h ON h.session_id = s.id JOIN threads ht ON ht.id = h.thread_id \
+         JOIN people hp ON hp.id = ht.owner_id WHERE s.has_moved = 1",
     )
-    .then(sql!(
-        " AND s.thread_id = ? AND t.id <> ? AND (p.id = ? OR t.trashed = 0 AND COALESCE(t.shared, p.shares_words) = 1)",
-        id,
-        id,
-        caller.id
-    ));
-    let own = live("FROM history h WHERE 1 = 1").then(sql!(" AND h.thread_id = ? UNION ALL ", id));
+    .then(sql!(" AND s.thread_id = ? AND ht.id <> ? AND ", id, id))
+    .then(super::is_readable(caller));
+    let own =
+        live("FROM history h WHERE 1 = 1").then(which).then(sql!(" AND h.thread_id = ? UNION ALL ", id));
     let mut sketches: Vec<Sketch> =
         db.all(columns().then(own).then(columns()).then(brought).then(sql!(" ORDER BY 4, 1"))).await?;
     // Within a session its own order holds, whatever the clock said.

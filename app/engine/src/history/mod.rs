@@ -12,6 +12,7 @@ use crewdeck_model::thread::Thread;
 
 pub(crate) use self::append::{add_activity, add_entries, note_human};
 pub use self::post::Posted;
+pub(crate) use self::post::{add_turns, check_content};
 pub use self::read::{Message, Story, ToolUse};
 pub(crate) use self::share::share;
 pub(crate) use self::words::threads_saying;
@@ -19,7 +20,7 @@ use crate::store::Db;
 use crate::{Caller, Error, Result, threads};
 
 /// The one check before anything that was said leaves the engine.
-async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+pub(crate) async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Thread> {
     let thread = threads::get_untrashed(db, id).await?;
     match thread.is_readable_by(&caller.id) {
         true => Ok(thread),
@@ -28,4 +29,9 @@ async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Thr
             thread.owner
         ))),
     }
+}
+
+/// [`Thread::is_readable_by`], as a condition on `threads ht` and its owner `people hp`.
+fn is_readable(caller: &Caller) -> crate::store::Sql {
+    sql!("(hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1)", caller.id)
 }

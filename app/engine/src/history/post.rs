@@ -5,11 +5,13 @@ use crewdeck_model::id::{MessageId, ThreadId};
 use crewdeck_model::limits::{MESSAGE_CHARS, MESSAGE_ID_CHARS, MESSAGES_PER_POST};
 use crewdeck_model::person::Need;
 use crewdeck_model::text::{number, one_line};
+use crewdeck_model::thread::Thread;
 
 use super::{Message, append, words};
 use crate::audit::{self, Topic};
 use crate::board::project;
 use crate::ids::new_id;
+use crate::store::Tx;
 use crate::{Caller, Engine, Error, Result, threads};
 
 /// A user turn from a request. No other role has a way in.
@@ -30,28 +32,24 @@ impl Engine {
         let mut tx = self.write().await?;
         caller
             .require(Need::Owner(&threads::get_untrashed(&mut tx, id).await?.owner_id), "post to a thread")?;
-        if turns.len() > MESSAGES_PER_POST {
-            return Err(Error::Invalid(format!(
-                "The post has too many user turns: the limit is {}. Send only the new ones.",
-                number(MESSAGES_PER_POST as u64)
-            )));
-        }
-        let mut added = Vec::new();
-        for Posted { id: given, content } in turns {
-            let message_id = checked_id(given)?;
-            if let Some(seq) = append::add(&mut tx, id, &message_id, Kind::User, &content).await? {
-                check_content(&content)?;
-                added.push(Message::posted(seq, message_id, content, tx.now));
-            }
-        }
-        if !added.is_empty() {
-            let now = tx.now;
-            words::add(&mut tx, id, added.iter().map(|message| message.text.as_str())).await?;
-            append::note_human(&mut tx, id, now).await?;
-            project(&mut tx, vec![id.clone()]).await?;
-        }
+        let added = add_turns(&mut tx, id, turns, None).await?;
         tx.commit().await?;
         Ok(added)
+    }
+
+    /// Keeps a card for the thread's current PR in its history, under the PR's id. Gives the thread.
+    pub async fn attach_pr_card(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+        let mut tx = self.write().await?;
+        let thread = threads::get_untrashed(&mut tx, id).await?;
+        caller.require(Need::Owner(&thread.owner_id), "post to a thread")?;
+        if let Some(pr) = &thread.pr {
+            let text = format!("[pr] PR #{}: {}", pr.reference.number, pr.reference.url());
+            if append::add(&mut tx, id, &pr.id.to_string().into(), Kind::Activity, &text).await?.is_some() {
+                tx.announce();
+                tx.commit().await?;
+            }
+        }
+        Ok(thread)
     }
 
     /// Removes every row for good. What was read of its transcripts is not read again.
@@ -59,8 +57,10 @@ impl Engine {
         let mut tx = self.write().await?;
         let thread = threads::get(&mut tx, id).await?;
         caller.require_self(&thread.owner_id, "purge a thread's history")?;
+        crate::runs::stop_where(&mut tx, sql!("thread_id = ? AND launched = 0", id)).await?;
         for statement in [
             "DELETE FROM history WHERE thread_id = ?",
+            "UPDATE runs SET denied = NULL, error = NULL WHERE thread_id = ?",
             "DELETE FROM history_words WHERE thread_id = ?",
             "UPDATE agent_sessions SET opening = NULL WHERE thread_id = ?",
             "UPDATE threads SET opening = NULL WHERE id = ?",
@@ -78,6 +78,47 @@ impl Engine {
     }
 }
 
+/// `sender` names the agent that wrote them, if no person did. Gives those that were new.
+pub async fn add_turns(
+    tx: &mut Tx<'_>,
+    id: &ThreadId,
+    turns: Vec<Posted>,
+    sender: Option<String>,
+) -> Result<Vec<Message>> {
+    if turns.len() > MESSAGES_PER_POST {
+        return Err(Error::Invalid(format!(
+            "The post has too many user turns: the limit is {}. Send only the new ones.",
+            number(MESSAGES_PER_POST as u64)
+        )));
+    }
+    let mut added = Vec::new();
+    for Posted { id: given, content } in turns {
+        let message_id = checked_id(given)?;
+        if let Some(seq) = append::add(tx, id, &message_id, Kind::User, &content).await? {
+            check_content(&content)?;
+            added.push(Message::posted(seq, message_id, content, tx.now));
+        }
+    }
+    if !added.is_empty() {
+        let now = tx.now;
+        words::add(tx, id, added.iter().map(|message| message.text.as_str())).await?;
+        match sender {
+            None => append::note_human(tx, id, now).await?,
+            Some(_) => drop(
+                tx.run(sql!(
+                    "UPDATE history SET sender = ? WHERE thread_id = ? AND seq >= ?",
+                    sender,
+                    id,
+                    added[0].seq
+                ))
+                .await?,
+            ),
+        }
+        project(tx, vec![id.clone()]).await?;
+    }
+    Ok(added)
+}
+
 fn checked_id(given: Option<String>) -> Result<MessageId> {
     match given.filter(|id| !id.is_empty()) {
         None => new_id(),
@@ -88,7 +129,7 @@ fn checked_id(given: Option<String>) -> Result<MessageId> {
     }
 }
 
-fn check_content(content: &str) -> Result<()> {
+pub fn check_content(content: &str) -> Result<()> {
     let problem = match content.chars().count() {
         _ if content.trim().is_empty() => "is empty".to_owned(),
         length if length > MESSAGE_CHARS => {

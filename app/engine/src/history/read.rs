@@ -3,6 +3,7 @@
 use crewdeck_model::Time;
 use crewdeck_model::history::{Agent, Kind};
 use crewdeck_model::id::{MessageId, SessionId, ThreadId};
+use crewdeck_model::limits::LARGEST_PAGE;
 
 use super::readable;
 use crate::sessions::{self, Session};
@@ -22,6 +23,8 @@ pub struct Message {
     /// Whose transcript it is from.
     pub agent: Option<Agent>,
     pub session: Option<SessionId>,
+    /// Of a user turn that an agent sent: its thread, or just "agent".
+    pub sender: Option<String>,
     place: Option<u32>,
     /// A rewind took it out of the conversation.
     pub withdrawn: bool,
@@ -49,11 +52,28 @@ impl Engine {
     /// Oldest first, and repaired: a call comes only with its result, as one message in the result's
     /// place, and what a rewind withdrew is left out.
     pub async fn messages(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Message>> {
+        self.repaired(caller, id, page, page.oldest_first("h.seq")).await
+    }
+
+    /// The last page of [`Engine::messages`], at its largest; or what came after this `seq`.
+    pub async fn latest_messages(&self, caller: &Caller, id: &ThreadId, after: i64) -> Result<Vec<Message>> {
+        let page = PageRequest::new(Some(LARGEST_PAGE), None)?;
+        let order = sql!(" AND h.seq > ?", after).then(page.newest_first("h.seq"));
+        Ok(self.repaired(caller, id, page, order).await?.items.into_iter().rev().collect())
+    }
+
+    async fn repaired(
+        &self,
+        caller: &Caller,
+        id: &ThreadId,
+        page: PageRequest,
+        order: Sql,
+    ) -> Result<Page<Message>> {
         let mut db = self.read().await?;
         readable(&mut db, caller, id).await?;
         let live =
             sql!(" WHERE h.thread_id = ? AND h.withdrawn = 0 AND h.kind NOT IN ('tool_call', 'rewind')", id);
-        let mut page = load(&mut db, live.then(page.oldest_first("h.seq")), page, Kind::ToolCall).await?;
+        let mut page = load(&mut db, live.then(order), page, Kind::ToolCall).await?;
         page.items.retain(|message| message.tool.as_ref().is_none_or(|tool| tool.input.is_some()));
         Ok(page)
     }
@@ -124,6 +144,7 @@ impl Message {
             created_at,
             agent: None,
             session: None,
+            sender: None,
             place: None,
             withdrawn: false,
             tool: None,
@@ -152,6 +173,7 @@ impl FromRow for Message {
             created_at: row.get("created_at")?,
             agent: row.get("agent")?,
             session: row.get("session_id")?,
+            sender: row.get("sender")?,
             place: row.get("place")?,
             withdrawn: row.get("withdrawn")?,
         })

@@ -41,10 +41,7 @@ pub(super) async fn add<'a>(
 
 /// Selects the ids of the threads in which it was said, of those that the caller may read.
 pub fn threads_saying(caller: &Caller, word: &str) -> Sql {
-    sql!(
-        "SELECT hw.thread_id FROM history_words hw JOIN threads ht ON ht.id = hw.thread_id JOIN people hp ON hp.id = ht.owner_id \
-         WHERE (hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1) AND hw.words LIKE ? ESCAPE '\\'",
-        caller.id,
-        like(&word.to_lowercase())
-    )
+    sql!("SELECT hw.thread_id FROM history_words hw JOIN threads ht ON ht.id = hw.thread_id JOIN people hp ON hp.id = ht.owner_id WHERE ")
+        .then(super::is_readable(caller))
+        .then(sql!(" AND hw.words LIKE ? ESCAPE '\\'", like(&word.to_lowercase())))
 }

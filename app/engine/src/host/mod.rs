@@ -1,6 +1,8 @@
 //! The seam to a machine. All that touches a disk or a process is a [`Request`] and a [`Reply`], and
 //! both serialize, so the same code can serve from behind a connection.
 
+mod agents;
+mod gate;
 mod local;
 mod reclaim;
 mod scan;
@@ -9,11 +11,14 @@ mod sessions;
 use async_trait::async_trait;
 use crewdeck_model::Time;
 use crewdeck_model::brief::Workspace;
-use crewdeck_model::id::DeedId;
+use crewdeck_model::id::{DeedId, RunId};
+use crewdeck_model::limits::DEFAULT_RUNS_AT_ONCE;
 use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
-pub use self::local::{LocalHost, host_path, local_path, locate, whereabouts};
+pub use self::agents::{LiveAgent, LiveAgents, NewWorktree, RunEnd, RunOrder, RunStatus, WakeOrder};
+pub use self::gate::Gate;
+pub use self::local::{LocalHost, Record, Spool, host_path, local_path, locate, whereabouts};
 pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
 pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
 pub use self::sessions::{Found, Listing, Location, Reading};
@@ -24,6 +29,11 @@ use crate::{Error, Result};
 pub trait Host: Send + Sync {
     /// `Err` is a message for people.
     async fn call(&self, request: Request) -> Result<Reply, String>;
+
+    /// False once its connection is lost. A call that failed may then have been carried out all the same.
+    fn is_connected(&self) -> bool {
+        true
+    }
 }
 
 /// Declares each operation once: its request, its reply, and a typed method on `dyn Host`.
@@ -35,7 +45,7 @@ macro_rules! operations {
         #[derive(Debug, Serialize, Deserialize)]
         pub enum Reply { $($variant($reply),)+ }
 
-        impl dyn Host {$(
+        impl dyn Host + '_ {$(
             pub async fn $method(&self, request: $request) -> Result<$reply> {
                 match self.call(Request::$variant(request)).await.map_err(Error::Unavailable)? {
                     Reply::$variant(reply) => Ok(reply),
@@ -72,6 +82,19 @@ operations! {
     workspace: Workspace(HostPath) -> Workspace;
     /// The files in which two commits of a repository conflict; `None` when git cannot tell.
     try_merge: TryMerge((HostPath, [String; 2])) -> Option<Vec<String>>;
+    add_worktree: AddWorktree(NewWorktree) -> HostPath;
+    agents: Agents(()) -> LiveAgents;
+    /// Keeps or drops a session's record for a hook that has another data folder than its server.
+    spool: Spool((String, Option<Box<Record>>)) -> ();
+    /// Starts a turn in a live session that is idle.
+    wake: Wake(WakeOrder) -> ();
+    /// Does nothing for a run that it has started before.
+    start_run: StartRun(RunOrder) -> ();
+    run_status: RunStatus(RunId) -> RunStatus;
+    /// Ends the run's process and all that it started.
+    stop_run: StopRun(RunId) -> ();
+    /// Drops the files of a run that has ended.
+    drop_run: DropRun(RunId) -> ();
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -79,4 +102,27 @@ pub struct Machine {
     pub name: String,
     pub user: Option<String>,
     pub home: Option<HostPath>,
+    pub data_dir: Option<HostPath>,
+    pub version: String,
+    pub now: Time,
+    pub terms: Terms,
+    /// The only repositories that it reports. The server's own machine names none.
+    pub repos: Vec<HostPath>,
+}
+
+/// What a host's owner allows. The host holds the server to these itself.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub shares_words: bool,
+    pub allows_reclaims: bool,
+    /// Also waking, and adding worktrees for workers.
+    pub allows_runs: bool,
+    pub max_runs: u32,
+}
+
+impl Default for Terms {
+    /// Those of the server's own machine.
+    fn default() -> Self {
+        Self { shares_words: true, allows_reclaims: true, allows_runs: true, max_runs: DEFAULT_RUNS_AT_ONCE }
+    }
 }

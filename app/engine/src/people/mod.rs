@@ -29,6 +29,8 @@ pub struct Caller {
     /// The team may read their threads' histories, unless a thread says otherwise.
     pub shares_words: bool,
     pub github_login: Option<String>,
+    /// The host that speaks for them, and to which they are then held.
+    pub(crate) host: Option<HostId>,
 }
 
 impl std::ops::Deref for Caller {
@@ -81,6 +83,7 @@ impl FromRow for Caller {
             consent: row.get::<Option<_>>("consent")?.map(stored).transpose()?,
             shares_words: row.get("shares_words")?,
             github_login: row.get("github_login")?,
+            host: None,
         })
     }
 }
@@ -151,8 +154,7 @@ impl Engine {
                 add_person(&mut tx, &name, Role::Admin, &machine.name).await?
             }
         };
-        tx.run(sql!("UPDATE hosts SET name = ?, home = ? WHERE is_local = 1", machine.name, machine.home))
-            .await?;
+
         let standing = sql!(
             " WHERE removed_at IS NULL AND (id = ? OR role = 'admin') ORDER BY id <> ?, created_at",
             owner_id,
@@ -184,7 +186,7 @@ impl Engine {
                 tx.commit().await
             };
             // A store that cannot be written to can still be read.
-            if let Err(error) = note.await {
+            if let Ok(Err(error)) = tokio::time::timeout(std::time::Duration::from_millis(500), note).await {
                 tracing::warn!(%error, "a credential's use was not noted");
             }
         }

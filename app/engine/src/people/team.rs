@@ -42,6 +42,9 @@ impl Engine {
                 person.name
             )));
         }
+        if role == Role::Viewer {
+            retire(&mut tx, id).await?;
+        }
         tx.run(sql!("UPDATE people SET role = ? WHERE id = ?", role, id)).await?;
         tx.run(sql!("DELETE FROM invitations WHERE invited_by = ?", id)).await?;
         audit::record(
@@ -60,6 +63,7 @@ impl Engine {
         let person = as_admin(&mut tx, caller, id, "remove a person").await?;
         let heir = another_admin(&mut tx, &person, caller).await?;
         tx.run(sql!("UPDATE people SET removed_at = ? WHERE id = ?", tx.now, id)).await?;
+        retire(&mut tx, id).await?;
         tx.run(sql!("UPDATE repo_rules SET set_by = ? WHERE set_by = ?", heir, id)).await?;
         for statement in [
             "DELETE FROM sessions WHERE person_id = ?",
@@ -110,6 +114,13 @@ impl Engine {
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("reinstated {name}")).await?;
         tx.commit().await
     }
+}
+
+/// Nothing more is done in their name: their hosts are cut off, and their agents are neither woken nor started.
+async fn retire(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
+    tx.run(sql!("UPDATE people SET waking = NULL, waking_from = NULL WHERE id = ?", id)).await?;
+    crate::runs::stop_where(tx, sql!("thread_id IN (SELECT id FROM threads WHERE owner_id = ?)", id)).await?;
+    crate::fleet::revoke_where(tx, sql!("owner_id = ?", id)).await
 }
 
 /// The person that an admin acts on. The caller is read again, since two admins may act on each other at once.

@@ -75,8 +75,15 @@ impl Engine {
     pub async fn renew_local_token(&self) -> Result<String> {
         let owner = self.local_owner().await?;
         let mut tx = self.write().await?;
-        tx.run(sql!("DELETE FROM tokens WHERE is_local = 1")).await?;
+        let (me, live) = (self.0.store.server, tx.live_servers().await?);
+        tx.run(sql!(
+            "DELETE FROM tokens WHERE is_local = 1 AND (server = ? OR COALESCE(server, 0) NOT IN (?))",
+            me,
+            live
+        ))
+        .await?;
         let token = add_token(&mut tx, &owner.id, "commands on the server's machine", true).await?;
+        tx.run(sql!("UPDATE tokens SET server = ? WHERE hash = ?", me, digest(&token))).await?;
         tx.commit().await?;
         Ok(token)
     }

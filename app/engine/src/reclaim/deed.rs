@@ -6,11 +6,11 @@ use crewdeck_model::reclaim::{Action, Holds, RESTORABLE_FOR, due_at};
 use crewdeck_model::text::size;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
-use tokio::sync::MutexGuard;
 
 use super::check_state;
 use crate::audit::{self, Topic};
 use crate::board::project;
+use crate::fleet::{Link, Scanning};
 use crate::host::{Attempt, Standing, Subject};
 use crate::ids::new_id;
 use crate::store::Tx;
@@ -93,8 +93,8 @@ pub async fn begin(
     Ok(Ok(begun))
 }
 
-pub async fn finish(engine: &Engine, deed: &Deed, outcome: Outcome) -> Result<()> {
-    let (mut tx, id) = (engine.write().await?, &deed.worktree_id);
+pub async fn finish(engine: &Engine, link: &Link, deed: &Deed, outcome: Outcome) -> Result<()> {
+    let (mut tx, id) = (engine.write_for(link).await?, &deed.worktree_id);
     tx.announce();
     if let Outcome::Attempted(attempt) = &outcome {
         worktrees::record_inspection(&mut tx, id, &attempt.inspection).await?;
@@ -144,7 +144,7 @@ pub async fn finish(engine: &Engine, deed: &Deed, outcome: Outcome) -> Result<()
         deed.id
     ))
     .await?;
-    tx.run(sql!("UPDATE repos SET present = (SELECT COUNT(*) FROM worktrees WHERE repo_id = repos.id AND state = 'present')")).await?;
+    tx.run(sql!("UPDATE repos SET present = (SELECT COUNT(*) FROM worktrees WHERE repo_id = repos.id AND state = 'present') WHERE host_id = ?", link.id)).await?;
 
     let threads: Vec<ThreadId> = tx.column(sql!("SELECT id FROM threads WHERE worktree_id = ?", id)).await?;
     let entry = format!(
@@ -171,13 +171,16 @@ pub async fn finish(engine: &Engine, deed: &Deed, outcome: Outcome) -> Result<()
 
 impl Engine {
     /// Settles, by the host's journal, every deed that was cut off. Gives what could not be settled.
-    pub(crate) async fn settle_deeds(&self, _scanning: &MutexGuard<'_, ()>) -> Result<Vec<String>> {
-        let cut_off: Vec<Deed> =
-            self.read().await?.all(sql!(SELECT_DEED).then(sql!(" WHERE d.done = 0"))).await?;
+    pub(crate) async fn settle_deeds(&self, link: &Scanning<'_>) -> Result<Vec<String>> {
+        let cut_off: Vec<Deed> = self
+            .read()
+            .await?
+            .all(sql!(SELECT_DEED).then(sql!(" WHERE d.done = 0 AND w.host_id = ?", link.id)))
+            .await?;
         let mut errors = Vec::new();
         for deed in cut_off {
-            match self.0.host.recover(deed.journal()).await {
-                Ok(standing) => finish(self, &deed, Outcome::Journal(standing)).await?,
+            match link.host.recover(deed.journal()).await {
+                Ok(standing) => finish(self, link, &deed, Outcome::Journal(standing)).await?,
                 Err(error) => errors.push(error.to_string()),
             }
         }

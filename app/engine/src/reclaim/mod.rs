@@ -6,69 +6,44 @@ mod schedule;
 
 use crewdeck_model::id::{PersonId, WorktreeId};
 use crewdeck_model::person::Need;
-use crewdeck_model::reclaim::{self, Action, Holds, Policy, Reason};
-use crewdeck_model::worktree::WorktreeState;
-use tokio::sync::MutexGuard;
+use crewdeck_model::reclaim::{self, Action, Holds, Reason};
+use crewdeck_model::worktree::{Worktree, WorktreeState};
 
 pub(crate) use self::deed::refuse_lease_unless_present;
 use self::deed::{Begun, Outcome};
-use crate::audit::{self, Topic};
+use crate::fleet::{Errand, Link, Scanning};
 use crate::host::{Inspection, Order};
-use crate::people::local_host;
+
 use crate::worktrees::{self, Listing};
 use crate::{Caller, Engine, Error, Result};
 
 impl Engine {
     /// Gives the worktree as it is afterwards.
     pub async fn act_on_worktree(&self, caller: &Caller, id: &WorktreeId, action: Action) -> Result<Listing> {
-        let owner = worktrees::get(&mut self.read().await?, id).await?.worktree.host_owner;
-        caller.require(Need::OwnerOrAdmin(&owner), "change a worktree")?;
-        let (engine, id, person) = (self.clone(), id.clone(), caller.id.clone());
-        // A task of its own, so that a caller who hangs up does not cut it short.
-        let deed = tokio::spawn(async move {
-            let scanning = engine.0.scanning.lock().await;
-            engine.carry_out(&id, action, Some(&person), &scanning).await?;
-            if matches!(action, Action::Restore | Action::Unlock) {
-                engine.scan(&scanning).await?;
-            }
-            worktrees::get(&mut engine.read().await?, &id).await
-        });
-        deed.await.map_err(|error| {
-            Error::Unavailable(format!(
-                "That broke off: {error}. The next pass finishes it or rolls it back."
-            ))
-        })?
+        let worktree = worktrees::get(&mut self.read().await?, id).await?.worktree;
+        caller.require(Need::OwnerOrAdmin(&worktree.host_owner), "change a worktree")?;
+        check_allowed(&worktree)?;
+        self.on_host::<()>(
+            &worktree.host_id,
+            Errand::Act { worktree: id.clone(), action, by: caller.id.clone() },
+        )
+        .await?;
+        worktrees::get(&mut self.read().await?, id).await
     }
 
-    pub async fn set_reclaim_policy(&self, caller: &Caller, policy: Policy) -> Result<()> {
-        let mut tx = self.write().await?;
-        let host = local_host(&mut tx).await?;
-        let is_removed = tx
-            .exists(sql!("SELECT 1 FROM people WHERE id = ? AND removed_at IS NOT NULL", host.owner_id))
-            .await?;
-        caller.require(
-            if is_removed { Need::Admin } else { Need::Owner(&host.owner_id) },
-            "choose what a host reclaims by itself",
-        )?;
-        if tx
-            .run(sql!(
-                "UPDATE hosts SET reclaim_policy = ? WHERE id = ? AND reclaim_policy <> ?",
-                policy,
-                host.id,
-                policy
-            ))
-            .await?
-            > 0
-        {
-            audit::record(
-                &mut tx,
-                Some(&caller.id),
-                Topic::Settings,
-                format!("set automatic reclaims to {policy}"),
-            )
-            .await?;
+    pub(crate) async fn act(
+        &self,
+        link: &Link,
+        id: &WorktreeId,
+        action: Action,
+        by: &PersonId,
+    ) -> Result<()> {
+        let scanning = link.scanning().await;
+        self.carry_out(id, action, Some(by), &scanning).await?;
+        if matches!(action, Action::Restore | Action::Unlock) {
+            self.scan(&scanning).await?;
         }
-        tx.commit().await
+        Ok(())
     }
 
     /// `by` is `None` for the automatic pass. No scan runs meanwhile, so none sees a worktree half gone.
@@ -77,18 +52,18 @@ impl Engine {
         id: &WorktreeId,
         action: Action,
         by: Option<&PersonId>,
-        scanning: &MutexGuard<'_, ()>,
+        scanning: &Scanning<'_>,
     ) -> Result<()> {
         self.settle_deeds(scanning).await?;
         let begun = match deed::begin(self, id, action, by).await? {
             Ok(begun) => begun,
             // A thread holds it. The files are still looked at, so that the refusal names every reason.
             Err(holds) => {
-                let found = self.inspect(id, true).await?;
+                let found = self.inspect(scanning, id, true).await?;
                 return Err(Error::Kept(reasons(action, &holds, &found)));
             }
         };
-        match self.ask_host(&begun).await {
+        match self.ask_host(scanning, &begun).await {
             Ok(outcome) => {
                 let kept = match &outcome {
                     Outcome::Attempted(attempt) if !attempt.carried_out => {
@@ -96,7 +71,7 @@ impl Engine {
                     }
                     _ => None,
                 };
-                deed::finish(self, &begun.deed, outcome).await?;
+                deed::finish(self, scanning, &begun.deed, outcome).await?;
                 kept.map_or(Ok(()), |reasons| Err(Error::Kept(reasons)))
             }
             Err(error) => {
@@ -106,8 +81,8 @@ impl Engine {
         }
     }
 
-    async fn ask_host(&self, begun: &Begun) -> Result<Outcome> {
-        let (host, deed) = (&self.0.host, &begun.deed);
+    async fn ask_host(&self, link: &Link, begun: &Begun) -> Result<Outcome> {
+        let (host, deed) = (&link.host, &begun.deed);
         let order = || Order { deed: deed.id.clone(), subject: begun.subject.clone() };
         Ok(match deed.action {
             Action::Reclaim => Outcome::Attempted(host.reclaim(order()).await?.into()),
@@ -126,6 +101,16 @@ fn reasons(action: Action, holds: &Holds, found: &Inspection) -> Vec<Reason> {
     match action {
         Action::FreeBuildOutput => reclaim::build_output_verdict(holds, &found.glance, &found.depth),
         _ => reclaim::verdict(holds, &found.glance, &found.depth),
+    }
+}
+
+fn check_allowed(worktree: &Worktree) -> Result<()> {
+    match worktree.may_change {
+        true => Ok(()),
+        false => Err(Error::Conflict(format!(
+            "{} does not allow changes to its worktrees. Its owner can start `crewdeck host` with --allow-reclaim.",
+            worktree.host
+        ))),
     }
 }
 

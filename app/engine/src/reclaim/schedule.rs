@@ -1,11 +1,14 @@
 //! Reclaims that nobody waits for: the automatic ones, a confirmed selection, and expiry.
 
 use crewdeck_model::TimeDelta;
-use crewdeck_model::id::{DeedId, PersonId, WorktreeId};
+use crewdeck_model::id::{DeedId, HostId, PersonId, WorktreeId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::{Action, Depth, Holds, due_at, verdict};
 
+use futures_util::future::try_join_all;
+
+use crate::fleet::Link;
 use crate::worktrees::{self, Listing};
 use crate::{Caller, Engine, Error, Result};
 
@@ -14,11 +17,13 @@ const REST_PER_MS_TAKEN: i64 = 100;
 
 impl Engine {
     /// Part of every whole pass. Gives what went wrong, other than by the guard.
-    pub(crate) async fn reclaim_due(&self, was_asked: bool) -> Result<Vec<String>> {
+    pub(crate) async fn reclaim_due(&self, link: &Link, was_asked: bool) -> Result<Vec<String>> {
+        let Some(_sweeping) = link.turn_to_sweep(was_asked).await else { return Ok(Vec::new()) };
         let now = self.now();
         let finished = sql!(
-            " AND w.state = 'present' AND w.is_main = 0 AND h.reclaim_policy <> 'manual' AND w.restored = 0 \
-              AND EXISTS (SELECT 1 FROM threads t JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed'))"
+            " AND w.state = 'present' AND w.is_main = 0 AND w.host_id = ? AND h.allows_reclaims = 1 \
+              AND EXISTS (SELECT 1 FROM threads t JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed'))",
+            link.id
         );
         let candidates = worktrees::list(&mut self.read().await?, finished).await?;
         let mut errors = Vec::new();
@@ -38,29 +43,33 @@ impl Engine {
             let attempt = async {
                 // A deed keeps leases off, so none is begun for a worktree that is likely to stay.
                 if kept_at_a_glance || kept_before {
-                    let found = self.inspect(&worktree.id, true).await?;
+                    let found = self.inspect(link, &worktree.id, true).await?;
                     if !verdict(&Holds::of(threads, now), &found.glance, &found.depth).is_empty() {
                         return Ok(());
                     }
                 }
-                self.carry_out(&worktree.id, Action::Reclaim, None, &self.0.scanning.lock().await).await
+                self.carry_out(&worktree.id, Action::Reclaim, None, &link.scanning().await).await
             };
             let outcome = attempt.await;
             errors.extend(
                 unless_kept(outcome)?.map(|error| format!("{} was not reclaimed: {error}", worktree.path)),
             );
         }
-        errors.extend(self.expire().await?);
+        errors.extend(self.expire(link).await?);
         Ok(errors)
     }
 
-    async fn expire(&self) -> Result<Vec<String>> {
+    async fn expire(&self, link: &Link) -> Result<Vec<String>> {
+        if self.0.clock.has_leapt() {
+            return Ok(Vec::new());
+        }
         let expired: Vec<DeedId> =
-            self.read().await?.column(sql!("SELECT id FROM deeds WHERE expires_at <= ?", self.now())).await?;
+            self.read().await?.column(sql!("SELECT d.id FROM deeds d JOIN worktrees w ON w.id = d.worktree_id JOIN hosts h ON h.id = w.host_id \
+             WHERE d.expires_at <= ? AND h.id = ? AND h.allows_reclaims = 1", self.now(), link.id)).await?;
         let mut errors = Vec::new();
         for deed in expired {
-            let _not_being_restored = self.0.scanning.lock().await;
-            if let Err(error) = self.0.host.discard(deed.clone()).await {
+            let _not_being_restored = link.scanning().await;
+            if let Err(error) = link.host.discard(deed.clone()).await {
                 errors.push(error.to_string());
                 continue;
             }
@@ -84,10 +93,9 @@ impl Engine {
         }
         let mut tx = self.write().await?;
         for id in ids {
-            caller.require(
-                Need::OwnerOrAdmin(&worktrees::get(&mut tx, id).await?.worktree.host_owner),
-                "reclaim a worktree",
-            )?;
+            let worktree = worktrees::get(&mut tx, id).await?.worktree;
+            caller.require(Need::OwnerOrAdmin(&worktree.host_owner), "reclaim a worktree")?;
+            super::check_allowed(&worktree)?;
         }
         tx.run(sql!(
             "UPDATE worktrees SET queued_by = ?, queued_of = ? WHERE id IN (?) AND state = 'present'",
@@ -101,13 +109,24 @@ impl Engine {
     }
 
     pub async fn reclaim_queued(&self) -> Result<()> {
+        let waiting = sql!("SELECT DISTINCT host_id FROM worktrees WHERE queued_by IS NOT NULL");
+        let (hosts, links): (Vec<HostId>, _) =
+            (self.read().await?.column(waiting).await?, self.links().await?);
+        try_join_all(
+            links.iter().filter(|link| hosts.contains(&link.id)).map(|link| self.reclaim_queued_on(link)),
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn reclaim_queued_on(&self, link: &Link) -> Result<()> {
         let queued: Vec<(WorktreeId, PersonId)> = self
             .read()
             .await?
-            .all(sql!("SELECT id, queued_by FROM worktrees WHERE queued_by IS NOT NULL ORDER BY seq"))
+            .all(sql!("SELECT id, queued_by FROM worktrees WHERE queued_by IS NOT NULL AND host_id = ? ORDER BY seq", link.id))
             .await?;
         for (id, person) in queued {
-            let scanning = self.0.scanning.lock().await;
+            let scanning = link.scanning().await;
             if let Some(error) =
                 unless_kept(self.carry_out(&id, Action::Reclaim, Some(&person), &scanning).await)?
             {

@@ -29,7 +29,7 @@ impl Pass<'_> {
                 .inspect(|error| self.report(repo.full_name(), error))
                 .map(|error| error.message.clone());
             let cadence = self.cadence(&repo.host);
-            let mut tx = self.engine.write().await?;
+            let mut tx = self.engine.write_as_poller().await?;
             let adopt_at = cadence.after(self.began_at, cadence.quiet());
             // Rules that changed while GitHub was asked stay due.
             if tx

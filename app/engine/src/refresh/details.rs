@@ -108,7 +108,7 @@ impl Pass<'_> {
         if prs.is_empty() {
             return Ok(());
         }
-        let mut tx = self.engine.write().await?;
+        let mut tx = self.engine.write_as_poller().await?;
         for (pr, details) in prs.iter().zip(details) {
             let Some(details) = details else {
                 // One of many gets a second try soon, by itself.

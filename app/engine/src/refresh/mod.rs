@@ -22,7 +22,7 @@ use crate::{Caller, Engine, Error, Result};
 
 const WAKE_AT_MOST_EVERY: Duration = Duration::from_secs(3);
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     /// PRs that GitHub answered for.
     pub polled: u64,
@@ -51,6 +51,18 @@ impl Engine {
     /// Waits for a full pass that begins after this call. Callers who wait together share one.
     pub async fn refresh(&self, caller: &Caller) -> Result<Report> {
         caller.require(Need::Member, "start a refresh")?;
+        loop {
+            let poller = self.poller().await?;
+            if poller == self.0.store.server {
+                return self.full_pass().await;
+            }
+            if let Some(report) = self.ask_for_refresh(poller).await? {
+                return Ok(report);
+            }
+        }
+    }
+
+    pub(crate) async fn full_pass(&self) -> Result<Report> {
         let (engine, begun) = (self.clone(), self.0.passes.full_passes_begun.load(Ordering::SeqCst));
         // A task of its own, so that a caller who hangs up does not cut the pass short.
         let pass = tokio::spawn(async move {
@@ -73,6 +85,10 @@ impl Engine {
     /// Does whatever is due at this moment. [`Engine::run`] calls it twelve times an interval.
     pub async fn tick(&self) -> Result<Report> {
         let mut last = self.0.passes.running.lock().await;
+        if self.poller().await? != self.0.store.server {
+            (last.beat, last.half_beat) = (None, None);
+            return Ok(Report::default());
+        }
         let (cadence, now) = (self.0.cadence, self.now());
         let (beat, half_beat) =
             (Some(cadence.floor(now, cadence.interval)), Some(cadence.floor(now, cadence.interval / 2)));
@@ -92,21 +108,35 @@ impl Engine {
         self.0.passes.wake.notify_one();
     }
 
+    async fn stir_poller(&self) -> Result<()> {
+        if self.poller().await? != self.0.store.server {
+            let mut tx = self.write().await?;
+            tx.stir(crate::fleet::POLLER);
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+
     pub(crate) async fn keep_refreshing(&self) {
         let cadence = self.0.cadence;
         let step = cadence.interval / 12;
         let (mut known_errors, mut next_wake) = (Vec::new(), Instant::now());
+        let mut asked = self.0.store.stirs(crate::fleet::POLLER);
         loop {
-            match self.tick().await {
-                Ok(report) if report.polled == 0 && report.errors.is_empty() => {}
-                Ok(Report { errors, .. }) => {
+            match self.step("refresh", self.tick()).await {
+                Some(Report { errors, polled, .. }) if polled > 0 || !errors.is_empty() => {
                     errors
                         .iter()
                         .filter(|error| !known_errors.contains(*error))
                         .for_each(|error| tracing::warn!("{error}"));
                     known_errors = errors;
                 }
-                Err(error) => tracing::error!(%error, "a pass failed; the next one tries again"),
+                Some(_) => {}
+                // The pass that failed may have been a whole one.
+                None => {
+                    self.0.passes.running.lock().await.beat = None;
+                    self.tick_soon();
+                }
             }
             let now = self.now();
             // The margin keeps a timer that fires early from landing before the beat.
@@ -116,7 +146,10 @@ impl Engine {
             // Webhooks come in bursts and each poll costs a point, so wake-ups keep their distance.
             let woken = async {
                 tokio::time::sleep_until(next_wake).await;
-                self.0.passes.wake.notified().await;
+                tokio::select! {
+                    () = self.0.passes.wake.notified() => drop(self.stir_poller().await),
+                    _ = asked.wait(Duration::MAX) => {}
+                }
             };
             if tokio::time::timeout(wait, woken).await.is_ok() {
                 next_wake = Instant::now() + WAKE_AT_MOST_EVERY;

@@ -9,6 +9,9 @@ use crewdeck_model::pr::ReadError;
 use crewdeck_model::pr::cadence::Cadence;
 
 use super::Report;
+use crewdeck_model::TimeDelta;
+
+use crate::fleet::Errand;
 use crate::github::{HostState, Session, Spending};
 use crate::store::Json;
 use crate::{Engine, Result, board};
@@ -64,9 +67,10 @@ impl<'e> Pass<'e> {
 
     /// Known PRs come first: only a branch without an open one is searched.
     async fn steps(&mut self) -> Result<()> {
+        let asked = self.occasion == Occasion::Asked;
         if self.is_whole() {
-            self.errors.extend(self.engine.discover().await?);
-            self.errors.extend(self.engine.look_for_sessions(self.occasion == Occasion::Asked).await?);
+            self.errors.extend(self.engine.on_every_host(asked, || Errand::Sweep { asked }).await?);
+            self.undo_the_future().await?;
         }
         let troubled = self.poll_scheduled().await?;
         self.search_branches().await?;
@@ -75,7 +79,7 @@ impl<'e> Pass<'e> {
         self.poll(troubled).await?;
         self.read_details().await?;
         if self.is_whole() {
-            self.errors.extend(self.engine.reclaim_due(self.occasion == Occasion::Asked).await?);
+            self.errors.extend(self.engine.on_every_host(asked, || Errand::ReclaimDue { asked }).await?);
         }
         if self.is_whole() || self.polled > 0 {
             self.engine.survey_queue().await?;
@@ -83,10 +87,29 @@ impl<'e> Pass<'e> {
         board::catch_up(self.engine).await
     }
 
+    /// After the clock was set back, everything would otherwise wait until it had caught up again.
+    async fn undo_the_future(&self) -> Result<()> {
+        let now = self.engine.now();
+        let was_set_back =
+            sql!("SELECT 1 FROM store_state WHERE refreshed_at > ?", now + TimeDelta::minutes(1));
+        if !self.engine.read().await?.exists(was_set_back).await? {
+            return Ok(());
+        }
+        let mut tx = self.engine.write_as_poller().await?;
+        for statement in [
+            "UPDATE prs SET due_at = ? WHERE due_at > ?",
+            "UPDATE worktrees SET search_at = ? WHERE state = 'present' AND search_at > ?",
+            "UPDATE repo_rules SET adopt_at = ? WHERE adopt_at > ?",
+        ] {
+            tx.run(sql!(statement, now, now)).await?;
+        }
+        tx.commit().await
+    }
+
     async fn finish(self) -> Result<Report> {
         let now = self.engine.now();
         if self.is_whole() || !self.sessions.is_empty() {
-            let mut tx = self.engine.write().await?;
+            let mut tx = self.engine.write_as_poller().await?;
             if self.occasion == Occasion::Asked {
                 // A host that nothing needs any more has nothing to complain of.
                 for (host, Json(state)) in

@@ -28,7 +28,7 @@ impl Pass<'_> {
             return Ok(());
         }
         let cadence = self.cadence(host);
-        let mut tx = self.engine.write().await?;
+        let mut tx = self.engine.write_as_poller().await?;
         for (base, checks) in &bases {
             record_base(&mut tx, base, checks).await?;
         }

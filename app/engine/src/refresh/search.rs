@@ -34,6 +34,7 @@ row_struct! {
         ahead: Option<u64>,
         is_main: bool,
         made_ns: i64,
+ clock_ahead: i64,
         moved_at: Time,
         search_error: Option<String>,
         remotes: Json<Vec<RepoRef>>,
@@ -53,7 +54,7 @@ row_struct! {
 impl Pass<'_> {
     pub async fn search_branches(&mut self) -> Result<()> {
         let searches: Vec<Search> = self.engine.read().await?.all(sql!(
-            "SELECT w.*, r.remotes FROM worktrees w JOIN repos r ON r.id = w.repo_id \
+            "SELECT w.*, r.remotes, h.clock_ahead FROM worktrees w JOIN repos r ON r.id = w.repo_id JOIN hosts h ON h.id = w.host_id \
              WHERE (w.state = 'present' OR w.state = 'missing' AND (w.search_at <= w.moved_at OR w.search_error IS NOT NULL) AND w.forgotten = 0 \
                     AND NOT EXISTS (SELECT 1 FROM worktrees o WHERE o.repo_id = w.repo_id AND o.state = 'present' AND o.branch = w.branch)) \
                 AND w.search_at <= ? AND w.branch IS NOT NULL AND r.scanned = 1 AND r.remotes <> '[]' \
@@ -74,7 +75,7 @@ impl Pass<'_> {
         let in_parents = unfound.flat_map(|search| search.questions_for_parents(&answers)).collect();
         self.ask(in_parents, &mut answers).await?;
 
-        let mut tx = self.engine.write().await?;
+        let mut tx = self.engine.write_as_poller().await?;
         for search in &searches {
             let own = search.own(&answers);
             let first = search.questions().into_iter().next();
@@ -177,7 +178,13 @@ impl Search {
             .cloned()
             .collect();
         // A main checkout outlives many branches of one name, so only its HEAD can claim a finished PR.
-        let made_at = if self.is_main { Time::MAX_UTC } else { Time::from_timestamp_nanos(self.made_ns) };
+        let made_at = if self.is_main {
+            Time::MAX_UTC
+        } else {
+            Time::from_timestamp_nanos(
+                self.made_ns.saturating_sub(self.clock_ahead.saturating_mul(1_000_000)),
+            )
+        };
         let checkout =
             Checkout { head: self.head.as_deref().unwrap_or_default(), made_at, remotes: &remotes };
 

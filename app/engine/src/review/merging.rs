@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crewdeck_model::id::PrId;
+use crewdeck_model::id::{HostId, PrId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::{Details, PrRef, Status};
 use crewdeck_model::repo::RepoRef;
@@ -99,14 +99,16 @@ impl Engine {
     pub(super) async fn try_merges(&self, items: &[Item]) -> Result<()> {
         let mut db = self.read().await?;
         let merges = plan(&mut db, items).await?;
-        let repos: Vec<(HostPath, Json<Vec<RepoRef>>)> =
-            db.all(sql!("SELECT common_dir, remotes FROM repos WHERE scanned = 1")).await?;
+        let repos: Vec<(HostId, HostPath, Json<Vec<RepoRef>>)> = db.all(sql!(
+            "SELECT h.id, r.common_dir, r.remotes FROM repos r JOIN hosts h ON h.id = r.host_id WHERE r.scanned = 1 AND h.server IS NOT NULL \
+             ORDER BY h.is_local DESC"
+        )).await?;
         drop(db);
         let clones_of = |repo: &RepoRef| -> Vec<_> {
             repos
                 .iter()
-                .filter(|(_, remotes)| remotes.0.iter().any(|remote| remote.key() == repo.key()))
-                .map(|(dir, _)| dir)
+                .filter(|(.., remotes)| remotes.0.iter().any(|remote| remote.key() == repo.key()))
+                .map(|(host, dir, _)| (host, dir))
                 .collect()
         };
         let mut due: Vec<_> = merges
@@ -122,9 +124,14 @@ impl Engine {
         let mut seen = BTreeSet::new();
         for partner in due.into_iter().filter(|partner| seen.insert(&partner.commits)).take(TRIALS_A_PASS) {
             let mut conflicts = None;
-            for clone in clones_of(&partner.pr.repo) {
+            for (host, clone) in clones_of(&partner.pr.repo) {
                 if conflicts.is_none() {
-                    conflicts = self.0.host.try_merge((clone.clone(), partner.commits.clone())).await?;
+                    // A host that has just gone cannot tell either.
+                    conflicts = self
+                        .host(host)
+                        .try_merge((clone.clone(), partner.commits.clone()))
+                        .await
+                        .unwrap_or_default();
                 }
             }
             let (mut tx, [ours, theirs]) = (self.write().await?, &partner.commits);

@@ -11,11 +11,13 @@ use crewdeck_model::{Time, TimeDelta};
 
 use super::title;
 use crate::board::project;
+use crate::fleet::Link;
 use crate::host::{Location, Reading};
 use crate::store::{Json, Tx};
 use crate::threads::link::{self, Source};
 use crate::transcript::{Batch, Cursor};
 use crate::{Engine, Result, history, prs};
+use crate::{agents, runs};
 
 /// A session that fell silent this long before its worktree was made worked in an earlier one.
 const CLOCKS_DIFFER_BY: TimeDelta = TimeDelta::minutes(1);
@@ -34,25 +36,28 @@ row_struct! {
 impl Engine {
     /// The thread that was written to last goes first, and its sessions in their order. False when
     /// there was nothing to read.
-    pub(super) async fn import_batch(&self) -> Result<bool> {
+    pub(super) async fn import_batch(&self, link: &Link, of: Option<&ThreadId>) -> Result<bool> {
         let next = sql!(
-            "SELECT id, path, cwd, modified_at, last_at, reading FROM agent_sessions WHERE pending = 1 AND thread_id = \
-                (SELECT thread_id FROM agent_sessions WHERE pending = 1 AND placed = 1 ORDER BY modified_at DESC LIMIT 1) \
-             ORDER BY started_at, modified_at LIMIT 1"
+            "SELECT id, path, cwd, modified_at, last_at, reading FROM agent_sessions WHERE pending = 1 AND host_id = ? AND thread_id = COALESCE(?, \
+                (SELECT thread_id FROM agent_sessions WHERE pending = 1 AND placed = 1 AND host_id = ? ORDER BY modified_at DESC LIMIT 1)) \
+             ORDER BY started_at, modified_at LIMIT 1",
+            link.id,
+            of.cloned(),
+            link.id
         );
         let Some(mut session) = self.read().await?.optional::<Pending>(next).await? else { return Ok(false) };
         let cursor = session.reading.take().map(|json| json.0).unwrap_or_default();
-        let stop = match self.0.host.read((session.path.clone(), Box::new(cursor))).await? {
+        let stop = match link.host.read((session.path.clone(), Box::new(cursor))).await? {
             Reading::Batch(batch, location) => {
                 if let Some(location) =
                     location.filter(|location| batch.at_end && location.cwd != session.cwd)
                 {
-                    self.follow_move(&session.id, location).await?;
+                    self.follow_move(link, &session.id, location).await?;
                 }
-                return self.store_batch(&session, *batch).await.map(|()| true);
+                return self.store_batch(link, &session, *batch).await.map(|()| true);
             }
             Reading::Rewritten => {
-                self.start_over(&session.id).await?;
+                self.start_over(link, &session.id).await?;
                 return Ok(true);
             }
             Reading::Gone => None,
@@ -65,7 +70,7 @@ impl Engine {
         tx.commit().await.map(|()| true)
     }
 
-    async fn follow_move(&self, id: &SessionId, to: Location) -> Result<()> {
+    async fn follow_move(&self, link: &Link, id: &SessionId, to: Location) -> Result<()> {
         let mut tx = self.write().await?;
         tx.run(sql!(
             "UPDATE agent_sessions SET cwd = ?, checkout = ?, placed = 0 WHERE id = ?",
@@ -75,39 +80,40 @@ impl Engine {
         ))
         .await?;
         tx.commit().await?;
-        self.place_sessions(true).await
+        self.place_sessions(link, true).await
     }
 
     /// What was read stays. The file becomes a new session, whose copies of old entries are left out.
-    async fn start_over(&self, id: &SessionId) -> Result<()> {
+    async fn start_over(&self, link: &Link, id: &SessionId) -> Result<()> {
         let mut tx = self.write().await?;
         tx.run(sql!("UPDATE agent_sessions SET file_key = NULL, pending = 0 WHERE id = ?", id)).await?;
         tx.commit().await?;
-        self.list_sessions(&mut None).await.map(drop)
+        self.list_sessions(link, &mut None).await.map(drop)
     }
 
-    async fn store_batch(&self, session: &Pending, batch: Batch) -> Result<()> {
+    async fn store_batch(&self, link: &Link, session: &Pending, batch: Batch) -> Result<()> {
         let Batch { mut entries, facts, cursor, at_end } = batch;
         let mut opened = Vec::new();
         for pr in facts.pr_urls.iter().filter_map(|url| PrRef::from_url(url).ok()) {
             opened.extend(self.0.github.knows(&pr.repo.host).await.then_some(pr));
         }
-        let mut tx = self.write().await?;
+        let mut tx = self.write_for(link).await?;
         let (thread,): (ThreadId,) =
             tx.one(sql!("SELECT thread_id FROM agent_sessions WHERE id = ?", session.id)).await?;
         for entry in &mut entries {
-            entry.at = Some(entry.at.unwrap_or(session.modified_at).min(tx.now));
+            entry.at = Some(link.our_time(entry.at.unwrap_or(session.modified_at)).min(tx.now));
         }
+        agents::confirm(&mut tx, &link.id, &facts.digests).await?;
+        runs::drop_prompts(&mut tx, &link.id, &mut entries).await?;
         let last_at = entries.iter().filter_map(|entry| entry.at).fold(session.last_at, Time::max);
         let (name, title) =
             (facts.name.as_deref().and_then(title::tidy), facts.title.as_deref().and_then(title::tidy));
         tx.run(sql!(
-            "UPDATE agent_sessions SET read_to = ?, reading = ?, pending = ?, error = NULL, last_at = ?, \
+            "UPDATE agent_sessions SET read_to = ?, reading = ?, pending = ?, error = NULL, last_at = ?, wordless = ?, \
                 name = COALESCE(?, name), title = COALESCE(?, title) WHERE id = ?",
             cursor.offset,
             Json(cursor.clone()),
-            !at_end,
-            last_at,
+            !at_end, last_at, !link.shares_words,
             name,
             title,
             session.id
@@ -119,6 +125,8 @@ impl Engine {
         {
             history::note_human(&mut tx, &thread, at).await?;
         }
+        // A host that keeps its conversations sends only when each turn was written.
+        entries.retain(|entry| !(entry.kind.is_turn() && entry.text.is_empty()));
         history::add_entries(&mut tx, &thread, &session.id, entries).await?;
         if name.is_some() || title.is_some() {
             title::retitle(&mut tx, &thread).await?;

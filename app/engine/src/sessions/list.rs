@@ -12,9 +12,9 @@ use crewdeck_model::path::HostPath;
 use crewdeck_model::text::one_line;
 
 use super::title;
+use crate::fleet::Link;
 use crate::host::Found;
 use crate::ids::new_id;
-use crate::people::local_host;
 use crate::store::Tx;
 use crate::transcript::SessionFile;
 use crate::{Engine, Result};
@@ -44,33 +44,33 @@ impl Known {
 impl Engine {
     /// Notes what changed since the last listing, and places the sessions that can be placed. Gives
     /// how long the host took to list them.
-    pub(super) async fn list_sessions(&self, listed_at: &mut Option<Time>) -> Result<Duration> {
-        let began = Instant::now();
-        let mut listing = self.0.host.transcripts(*listed_at).await?;
+    pub(super) async fn list_sessions(&self, link: &Link, listed_at: &mut Option<Time>) -> Result<Duration> {
+        let (began, asked_at) = (Instant::now(), self.now());
+        let mut listing = link.host.transcripts(*listed_at).await?;
         let took = began.elapsed();
+        link.compare_clocks(listing.as_of, asked_at);
         // While Codex compresses a file, there are two of it.
         let mut keys = HashSet::new();
         listing.files.retain(|file| keys.insert(file.key.clone()));
         let mut has_new = false;
         for files in listing.files.chunks(FILES_AT_ONCE) {
-            has_new |= self.note_files(files).await?;
+            has_new |= self.note_files(link, files).await?;
         }
         if has_new && listed_at.is_some() {
-            listing.names = self.0.host.transcripts(None).await?.names;
+            listing.names = link.host.transcripts(None).await?.names;
         }
         if has_new || listed_at.is_none() {
-            self.place_sessions(has_new).await?;
+            self.place_sessions(link, has_new).await?;
         }
-        title::take_names(self, &listing.names).await?;
+        title::take_names(self, &link.id, &listing.names).await?;
         *listed_at = Some(listing.as_of);
         Ok(took)
     }
 
     /// True when a session has begun in one of them.
-    async fn note_files(&self, files: &[SessionFile]) -> Result<bool> {
+    async fn note_files(&self, link: &Link, files: &[SessionFile]) -> Result<bool> {
         let mut db = self.read().await?;
-        let (host, keys) =
-            (local_host(&mut db).await?.id, Vec::from_iter(files.iter().map(|file| file.key.clone())));
+        let (host, keys) = (&link.id, Vec::from_iter(files.iter().map(|file| file.key.clone())));
         let known: Vec<Known> = db.all(sql!(
             "SELECT id, file_key, path, bytes, modified_at, started_at, error FROM agent_sessions WHERE host_id = ? AND file_key IN (?)",
             host, keys
@@ -85,17 +85,17 @@ impl Engine {
         if grown.is_empty() && new.is_empty() {
             return Ok(false);
         }
-        let probes = self.0.host.probe(new.iter().map(|(file, _)| file.path.clone()).collect()).await?;
+        let probes = link.host.probe(new.iter().map(|(file, _)| file.path.clone()).collect()).await?;
 
         let (mut tx, mut has_new) = (self.write().await?, false);
         for (file, known) in grown {
-            store_file(&mut tx, &host, file, known).await?;
+            store_file(&mut tx, host, file, known).await?;
         }
         for ((file, known), found) in new.into_iter().zip(probes) {
             // One that cannot be read is tried again by the next pass.
             let Some(found) = found else { continue };
-            let id = store_file(&mut tx, &host, file, known).await?;
-            has_new |= store_probe(&mut tx, &id, file, found).await?;
+            let id = store_file(&mut tx, host, file, known).await?;
+            has_new |= store_probe(&mut tx, link, &id, file, found).await?;
         }
         tx.commit().await?;
         Ok(has_new)
@@ -119,12 +119,18 @@ async fn store_file(
 }
 
 /// False while nothing has been said in it.
-async fn store_probe(tx: &mut Tx<'_>, id: &SessionId, file: &SessionFile, found: Found) -> Result<bool> {
+async fn store_probe(
+    tx: &mut Tx<'_>,
+    link: &Link,
+    id: &SessionId,
+    file: &SessionFile,
+    found: Found,
+) -> Result<bool> {
     let (facts, first) = (&found.probe.facts, &found.probe.first);
     let Some(location) = found.location.filter(|_| first.is_some() || facts.parent.is_some()) else {
         return Ok(false);
     };
-    let or_written = |at: Option<Time>| at.unwrap_or(file.modified_at).min(tx.now);
+    let or_written = |at: Option<Time>| link.our_time(at.unwrap_or(file.modified_at)).min(tx.now);
     let (started_at, last_at) =
         (or_written(first.as_ref().and_then(|first| first.at)), or_written(found.probe.last_at));
     let opening = first

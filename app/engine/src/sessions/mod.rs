@@ -8,8 +8,9 @@ mod title;
 use std::time::{Duration, Instant};
 
 use crewdeck_model::history::Agent;
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{HostId, ThreadId};
 
+use crate::fleet::Link;
 use crate::store::{Db, Json};
 use crate::transcript::Cursor;
 use crate::{Engine, Result};
@@ -70,15 +71,20 @@ pub(crate) async fn of_thread(db: &mut Db<'_>, thread: &ThreadId) -> Result<Vec<
     Ok(stored.into_iter().map(session).collect())
 }
 
+/// The name that is stirred to have a host's transcripts looked at soon.
+pub(crate) fn transcripts_of(host: &HostId) -> String {
+    format!("transcripts-{host}")
+}
+
 impl Engine {
     /// A pass's look at every transcript. Gives what went wrong, since PRs must be polled all the same.
-    pub(crate) async fn look_for_sessions(&self, is_asked: bool) -> Result<Option<String>> {
-        let mut listed_at = self.0.following.lock().await;
+    pub(crate) async fn look_for_sessions(&self, link: &Link, is_asked: bool) -> Result<Option<String>> {
+        let mut listed_at = link.following.lock().await;
         *listed_at = None;
         let look = async {
-            self.list_sessions(&mut listed_at).await?;
+            self.list_sessions(link, &mut listed_at).await?;
             for _ in 0..if is_asked { BATCHES_WHEN_ASKED } else { 0 } {
-                if !self.import_batch().await? {
+                if !self.import_batch(link, None).await? {
                     break;
                 }
             }
@@ -92,25 +98,43 @@ impl Engine {
         }
     }
 
-    pub(crate) async fn keep_following(&self) {
+    /// Lists what has changed, and reads all that this thread's sessions have written.
+    pub(crate) async fn catch_up_on(&self, link: &Link, thread: Option<&ThreadId>) -> Result<()> {
+        let mut listed_at = link.following.lock().await;
+        self.list_sessions(link, &mut listed_at).await?;
+        while thread.is_some() && self.import_batch(link, thread).await? {}
+        Ok(())
+    }
+
+    pub(crate) async fn keep_following(&self, link: &Link) {
+        let mut has_news = self.0.store.stirs(transcripts_of(&link.id));
         loop {
-            let wait = self.follow_sessions().await.unwrap_or_else(|error| {
-                tracing::error!(%error, "reading transcripts failed");
-                LONGEST_WAIT
-            });
-            tokio::time::sleep(wait).await;
+            let wait = self.host_step(link, "transcripts", Box::pin(self.follow(link))).await;
+            if has_news.wait(wait.unwrap_or(LONGEST_WAIT)).await {
+                // A hook fires just before the agent writes what it tells of.
+                tokio::time::sleep(SHORTEST_WAIT / 4).await;
+            }
         }
     }
 
-    /// Looks for what has changed, and reads for about a second. Gives how long to wait before the next look.
+    /// One look at each host of this server's.
     pub async fn follow_sessions(&self) -> Result<Duration> {
-        let mut listed_at = self.0.following.lock().await;
-        let listing_took = self.list_sessions(&mut listed_at).await?;
+        let mut wait = LONGEST_WAIT;
+        for link in self.links().await? {
+            wait = wait.min(self.follow(&link).await?);
+        }
+        Ok(wait)
+    }
+
+    /// Looks for what has changed, and reads for about a second. Gives how long to wait before the next look.
+    async fn follow(&self, link: &Link) -> Result<Duration> {
+        let mut listed_at = link.following.lock().await;
+        let listing_took = self.list_sessions(link, &mut listed_at).await?;
         drop(listed_at);
         let began = Instant::now();
         while began.elapsed() < SHORTEST_WAIT {
-            let _following = self.0.following.lock().await;
-            if !self.import_batch().await? {
+            let _following = link.following.lock().await;
+            if !self.import_batch(link, None).await? {
                 return Ok((listing_took * IDLE_SHARE).clamp(SHORTEST_WAIT, LONGEST_WAIT));
             }
         }

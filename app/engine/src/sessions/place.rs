@@ -11,7 +11,7 @@ use crewdeck_model::thread::TitleSource;
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::board::project;
-use crate::people::local_host;
+use crate::fleet::Link;
 use crate::store::{Db, Tx};
 use crate::threads::{Birth, set_lead};
 use crate::{Engine, Error, Result, repos};
@@ -50,26 +50,27 @@ row_struct! {
     }
 }
 
-async fn folders(db: &mut Db<'_>) -> Result<Vec<Folder>> {
+async fn folders(db: &mut Db<'_>, host: &Link) -> Result<Vec<Folder>> {
     db.all(sql!(
-        "SELECT w.id, w.path, w.branch, w.is_main, w.made_ns, w.state FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE r.scanned = 1"
+        "SELECT w.id, w.path, w.branch, w.is_main, w.made_ns, w.state FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE r.scanned = 1 AND w.host_id = ?", host.id
     )).await
 }
 
 impl Engine {
     /// With `some_are_new`, a session may be in a worktree that no scan has seen yet.
-    pub(super) async fn place_sessions(&self, some_are_new: bool) -> Result<()> {
+    pub(super) async fn place_sessions(&self, host: &Link, some_are_new: bool) -> Result<()> {
+        self.name_runs(host).await?;
         let mut db = self.read().await?;
         // Subagents last, since their leads' threads must exist.
         let sessions: Vec<Unplaced> = db.all(sql!(
             "SELECT id, agent, own_id, parent_id, cwd, checkout, branch, opening, was_cleared, started_at, modified_at, thread_id, home_id, repo_offered \
-             FROM agent_sessions WHERE placed = 0 AND started_at IS NOT NULL AND file_key IS NOT NULL \
-             ORDER BY CASE WHEN parent_id IS NULL THEN 0 ELSE 1 END, started_at, modified_at"
+             FROM agent_sessions WHERE host_id = ? AND placed = 0 AND started_at IS NOT NULL AND file_key IS NOT NULL \
+             ORDER BY CASE WHEN parent_id IS NULL THEN 0 ELSE 1 END, started_at, modified_at", host.id
         )).await?;
         if sessions.is_empty() {
             return Ok(());
         }
-        let mut known = folders(&mut db).await?;
+        let mut known = folders(&mut db, host).await?;
         drop(db);
         let present: HashSet<_> =
             known.iter().filter(|folder| folder.state == "present").map(|folder| &folder.path).collect();
@@ -77,9 +78,9 @@ impl Engine {
             .iter()
             .filter(|session| session.checkout.as_ref().is_some_and(|checkout| !present.contains(checkout)))
             .collect();
-        if !strangers.is_empty() && (self.scan_their_repos(&strangers).await? || some_are_new) {
-            self.discover().await?;
-            known = folders(&mut self.read().await?).await?;
+        if !strangers.is_empty() && (self.scan_their_repos(host, &strangers).await? || some_are_new) {
+            Box::pin(self.discover(host)).await?;
+            known = folders(&mut self.read().await?, host).await?;
         }
 
         let homes: Vec<_> = sessions
@@ -90,28 +91,35 @@ impl Engine {
         for some in homes.chunks(SESSIONS_AT_ONCE) {
             let (mut tx, mut threads) = (self.write().await?, Vec::new());
             for (session, folder) in some {
-                threads.extend(session.place(&mut tx, *folder).await?);
+                threads.extend(session.place(&mut tx, host, *folder).await?);
             }
             project(&mut tx, threads).await?;
+            // A live agent may have been waiting for its thread.
+            tx.stir(&host.id);
             tx.commit().await?;
         }
         Ok(())
     }
 
     /// Unless `--repo` says which are wanted. True when it added one.
-    async fn scan_their_repos(&self, sessions: &[&Unplaced]) -> Result<bool> {
+    async fn scan_their_repos(&self, host: &Link, sessions: &[&Unplaced]) -> Result<bool> {
         let sessions: Vec<_> = sessions.iter().filter(|session| !session.repo_offered).collect();
-        let are_named = sql!("SELECT 1 FROM repo_paths WHERE source = ?", RepoSource::Flag);
-        if sessions.is_empty() || self.read().await?.exists(are_named).await? {
+        let are_named =
+            sql!("SELECT 1 FROM repo_paths WHERE source = ? AND host_id = ?", RepoSource::Flag, host.id);
+        if sessions.is_empty() || !host.is_local || self.read().await?.exists(are_named).await? {
             return Ok(false);
         }
         let checkouts: BTreeSet<_> = sessions.iter().filter_map(|session| session.checkout.clone()).collect();
-        let scans = self.0.host.scan(checkouts.into_iter().collect()).await?;
+        let scans = host.host.scan(checkouts.into_iter().collect()).await?;
         let (mut tx, mut added) = (self.write().await?, false);
         for scan in scans.into_iter().flatten() {
-            let scanned = sql!("SELECT id FROM repos WHERE common_dir = ? AND scanned = 1", scan.common_dir);
+            let scanned = sql!(
+                "SELECT id FROM repos WHERE common_dir = ? AND scanned = 1 AND host_id = ?",
+                scan.common_dir,
+                host.id
+            );
             if tx.value::<RepoId>(scanned).await?.is_none() {
-                repos::add_path(&mut tx, scan.root(), RepoSource::Session).await?;
+                repos::add_path(&mut tx, &host.id, scan.root(), RepoSource::Session).await?;
                 added = true;
             }
         }
@@ -134,14 +142,21 @@ impl Unplaced {
     }
 
     /// Gives the thread that it changed. A session that has left every worktree stays where it was.
-    async fn place(&self, tx: &mut Tx<'_>, folder: Option<&Folder>) -> Result<Option<ThreadId>> {
+    async fn place(&self, tx: &mut Tx<'_>, host: &Link, folder: Option<&Folder>) -> Result<Option<ThreadId>> {
+        let of_run: Option<ThreadId> = tx.value(sql!(
+            "SELECT t.id FROM runs r JOIN threads t ON t.id = r.thread_id WHERE r.own_id = ? AND t.worktree_id = ? ORDER BY r.seq",
+            self.own_id, folder.map(|folder| folder.id.clone())
+        )).await?;
         let (thread, home) = match (folder, &self.parent_id) {
-            (Some(folder), Some(parent)) => return self.give_lead(tx, folder, parent).await,
+            (Some(folder), Some(parent)) => return self.give_lead(tx, host, folder, parent).await,
+            (Some(folder), None) if of_run.is_some() => {
+                (of_run.clone(), if folder.is_main { of_run } else { self.home_id.clone() })
+            }
             (Some(folder), None) if folder.is_main => {
-                let home = Some(self.own_thread(tx, folder).await?);
+                let home = Some(self.own_thread(tx, host, folder).await?);
                 (home.clone(), home)
             }
-            (Some(folder), None) => (Some(worktree_thread(tx, folder).await?), self.home_id.clone()),
+            (Some(folder), None) => (Some(worktree_thread(tx, host, folder).await?), self.home_id.clone()),
             (None, _) => (self.thread_id.clone(), self.home_id.clone()),
         };
         let moves = self.thread_id.is_some() && self.thread_id != thread;
@@ -150,8 +165,7 @@ impl Unplaced {
         Ok(thread)
     }
 
-    async fn own_thread(&self, tx: &mut Tx<'_>, main: &Folder) -> Result<ThreadId> {
-        let host = local_host(tx).await?;
+    async fn own_thread(&self, tx: &mut Tx<'_>, host: &Link, main: &Folder) -> Result<ThreadId> {
         let beside = || {
             sql!(
                 "SELECT t.id FROM agent_sessions s JOIN threads t ON t.id = s.home_id WHERE t.worktree_id = ? AND s.agent = ? AND t.owner_id = ?",
@@ -200,17 +214,22 @@ impl Unplaced {
     }
 
     /// A worktree that was made for a subagent works under the thread of that subagent's session.
-    async fn give_lead(&self, tx: &mut Tx<'_>, folder: &Folder, parent: &str) -> Result<Option<ThreadId>> {
+    async fn give_lead(
+        &self,
+        tx: &mut Tx<'_>,
+        host: &Link,
+        folder: &Folder,
+        parent: &str,
+    ) -> Result<Option<ThreadId>> {
         let lead: Option<(ThreadId, Time)> = tx.optional(sql!(
-            "SELECT thread_id, started_at FROM agent_sessions WHERE own_id = ? AND thread_id IS NOT NULL ORDER BY modified_at DESC",
-            parent
+            "SELECT thread_id, started_at FROM agent_sessions WHERE own_id = ? AND host_id = ? AND thread_id IS NOT NULL ORDER BY modified_at DESC", parent, host.id
         )).await?;
         let Some((lead, lead_started_at)) = lead else { return Ok(None) };
         tx.run(sql!("UPDATE agent_sessions SET placed = 1 WHERE id = ?", self.id)).await?;
         if folder.is_main || Time::from_timestamp_nanos(folder.made_ns) < lead_started_at {
             return Ok(None);
         }
-        let worker = worktree_thread(tx, folder).await?;
+        let worker = worktree_thread(tx, host, folder).await?;
         let is_free = sql!(
             "SELECT 1 FROM threads t WHERE id = ? AND lead_id IS NULL AND NOT EXISTS (SELECT 1 FROM agent_sessions WHERE thread_id = t.id)",
             worker
@@ -227,8 +246,7 @@ impl Unplaced {
 }
 
 /// A session's words are its host's owner's, so they never go into another person's thread.
-async fn worktree_thread(tx: &mut Tx<'_>, folder: &Folder) -> Result<ThreadId> {
-    let host = local_host(tx).await?;
+async fn worktree_thread(tx: &mut Tx<'_>, host: &Link, folder: &Folder) -> Result<ThreadId> {
     let theirs = sql!(
         "SELECT id FROM threads WHERE worktree_id = ? AND owner_id = ? ORDER BY trashed, seq",
         folder.id,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crewdeck_model::brief::mask;
-use crewdeck_model::id::{SessionId, ThreadId};
+use crewdeck_model::id::{HostId, SessionId, ThreadId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
@@ -34,12 +34,12 @@ pub async fn retitle(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
 }
 
 /// Codex keeps its names apart from its transcripts.
-pub async fn take_names(engine: &Engine, names: &HashMap<String, String>) -> Result<()> {
+pub async fn take_names(engine: &Engine, host: &HostId, names: &HashMap<String, String>) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }
     let sessions: Vec<(SessionId, String, Option<String>, ThreadId)> = engine.read().await?.all(sql!(
-        "SELECT id, own_id, name, thread_id FROM agent_sessions WHERE agent = 'codex' AND own_id IS NOT NULL AND thread_id IS NOT NULL"
+        "SELECT id, own_id, name, thread_id FROM agent_sessions WHERE agent = 'codex' AND own_id IS NOT NULL AND thread_id IS NOT NULL AND host_id = ?", host
     )).await?;
     for (id, own_id, old, thread) in sessions {
         if let Some(name) =

@@ -2,7 +2,7 @@
 
 use crewdeck_model::path::HostPath;
 use crewdeck_model::{
-    Time, board, consent, history, id, person, reclaim, repo, review, thread, watch, worktree,
+    Time, agent, board, consent, history, id, person, reclaim, repo, review, thread, watch, worktree,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +13,7 @@ use sqlx::{ColumnIndex, Row as _};
 use crate::Result;
 
 /// PostgreSQL needs the type even of a NULL.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub enum Value {
     Int(Option<i64>),
     Text(Option<String>),
@@ -55,9 +55,9 @@ columns! {
     Int: bool => |flag| i64::from(*flag), |n| Ok(n != 0);
     Int: Time => Time::timestamp_millis, |n| Time::from_timestamp_millis(n).ok_or("time out of range".into());
     Text: String => String::clone, Ok;
-    Text: HostPath, id::DeedId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
+    Text: HostPath, id::DeedId, id::DigestId, id::ErrandId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
-    Text: board::Shelf, board::Standing, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
+    Text: agent::Activity, agent::Cause, agent::RunState, watch::digest::Route, board::Shelf, board::Standing, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
         reclaim::Action, reclaim::Policy, repo::RepoSource, review::Turn, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 

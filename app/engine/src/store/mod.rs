@@ -7,7 +7,9 @@
 #[macro_use]
 mod sql;
 mod column;
+pub mod copy;
 mod open;
+mod presence;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,15 +17,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crewdeck_model::Time;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Transaction};
-use tokio::sync::{Mutex, MutexGuard, watch};
+use tokio::sync::{Mutex, MutexGuard, broadcast, watch};
 
 pub use self::column::{Column, FromRow, Json, Row};
 pub use self::open::Database;
+use self::presence::Presence;
+pub use self::presence::Stirs;
 pub use self::sql::{Bind, Sql, like};
 use crate::{Clock, Result};
 
 /// How many ids go into one `IN (…)`.
 pub const CHUNK: usize = 500;
+
+/// While another program has the database locked, each writer in the queue waits for it in turn.
+const LONGEST_QUEUE: std::time::Duration = std::time::Duration::from_secs(30);
 
 pub struct Store {
     pool: AnyPool,
@@ -32,6 +39,11 @@ pub struct Store {
     /// Writers of this process queue here, in order, and not in the database's busy loop.
     turn: Mutex<()>,
     revision: watch::Sender<i64>,
+    /// Names of things that have work waiting, from this server and the others.
+    stirs: broadcast::Sender<String>,
+    /// The random number by which other servers know this one.
+    pub server: i64,
+    presence: Option<Presence>,
     statements: AtomicU64,
 }
 
@@ -41,7 +53,9 @@ impl Store {
     }
 
     pub async fn write(&self) -> Result<Tx<'_>> {
-        let turn = self.turn.lock().await;
+        let turn = tokio::time::timeout(LONGEST_QUEUE, self.turn.lock())
+            .await
+            .map_err(|_| sqlx::Error::PoolTimedOut)?;
         let begin = if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" };
         let mut db = Db { store: self, link: Link::Writing(self.pool.begin_with(begin).await?) };
         let state =
@@ -54,6 +68,7 @@ impl Store {
             last_seq,
             revision,
             visible: false,
+            stirred: Vec::new(),
             _turn: turn,
         })
     }
@@ -62,11 +77,24 @@ impl Store {
         self.revision.subscribe()
     }
 
+    /// Subscribe before looking for work, so that none is missed in between.
+    pub fn stirs(&self, name: impl ToString) -> Stirs {
+        Stirs::new(name.to_string(), self.stirs.subscribe())
+    }
+
+    /// Whether other servers can use the same store.
+    pub fn is_shared(&self) -> bool {
+        !self.is_sqlite
+    }
+
     pub fn statements_run(&self) -> u64 {
         self.statements.load(Ordering::Relaxed)
     }
 
     pub async fn close(&self) {
+        if let Some(presence) = &self.presence {
+            presence.end().await;
+        }
         self.pool.close().await;
     }
 }
@@ -111,6 +139,15 @@ impl Db<'_> {
         Ok(!found.is_empty())
     }
 
+    /// The servers that are up, this one among them.
+    pub async fn live_servers(&mut self) -> Result<Vec<i64>> {
+        let mut live = vec![self.store.server];
+        if self.store.is_shared() {
+            live.extend(self.column::<i64, Vec<_>>(presence::holders()).await?);
+        }
+        Ok(live)
+    }
+
     fn connection(&mut self) -> &mut AnyConnection {
         self.store.statements.fetch_add(1, Ordering::Relaxed);
         match &mut self.link {
@@ -129,6 +166,7 @@ pub struct Tx<'s> {
     last_seq: i64,
     revision: i64,
     visible: bool,
+    stirred: Vec<String>,
     _turn: MutexGuard<'s, ()>,
 }
 
@@ -136,6 +174,11 @@ impl Tx<'_> {
     /// Gives the number of rows that it changed.
     pub async fn run(&mut self, sql: Sql) -> Result<u64> {
         Ok(sql.into_query().execute(self.db.connection()).await?.rows_affected())
+    }
+
+    /// The first row that a change returns. Unlike `optional`, its statement can name `self.now`.
+    pub async fn returning<T: FromRow>(&mut self, sql: Sql) -> Result<Option<T>> {
+        self.db.optional(sql).await
     }
 
     pub fn next_seq(&mut self) -> i64 {
@@ -148,16 +191,33 @@ impl Tx<'_> {
         self.visible = true;
     }
 
+    /// Wakes whoever waits on this name, on any server, once this commits.
+    pub fn stir(&mut self, name: impl ToString) {
+        let name = name.to_string();
+        if !self.stirred.contains(&name) {
+            self.stirred.push(name);
+        }
+    }
+
     pub async fn commit(mut self) -> Result<()> {
         let (revision, store) = (self.revision + i64::from(self.visible), self.db.store);
         if self.visible || self.last_seq != self.first_seq {
             self.run(sql!("UPDATE store_state SET last_seq = ?, revision = ?", self.last_seq, revision))
                 .await?;
         }
+        if store.is_shared() {
+            let messages = self.visible.then(|| format!("revision {revision}")).into_iter();
+            for message in Vec::from_iter(
+                messages.chain(self.stirred.iter().map(|name| format!("{} {name}", store.server))),
+            ) {
+                self.run(presence::notify(&message)).await?;
+            }
+        }
         if let Link::Writing(transaction) = self.db.link {
             transaction.commit().await?;
         }
-        store.revision.send_if_modified(|known| std::mem::replace(known, revision) != revision);
+        presence::raise(&store.revision, revision);
+        self.stirred.into_iter().for_each(|name| _ = store.stirs.send(name));
         Ok(())
     }
 }

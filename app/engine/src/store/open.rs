@@ -10,8 +10,11 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, Connection, Executor, SqlStr};
 
-use super::Store;
+use tokio::sync::{broadcast, watch};
+
+use super::{Presence, Store};
 use crate::error::root_cause;
+use crate::ids::new_number;
 use crate::{Clock, Error, Result};
 
 /// In order. Listed by hand, since `sqlx::migrate!` would have both database drivers built twice.
@@ -22,6 +25,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0004_history.sql"),
     include_str!("../../../../migrations/0005_team.sql"),
     include_str!("../../../../migrations/0006_review.sql"),
+    include_str!("../../../../migrations/0007_agents.sql"),
+    include_str!("../../../../migrations/0008_hosts.sql"),
 ];
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
@@ -55,7 +60,7 @@ impl Database {
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::Unavailable(match self {
             Self::Sqlite(path) => format!(
-                "The database {} cannot be opened: {cause}. Check the file and its folder, or choose another folder with --data-dir.",
+                "The database {} cannot be opened: {cause}. Check the file and its folder, restore a backup, or choose another folder with --data-dir.",
                 path.display()
             ),
             Self::Postgres(_) => format!(
@@ -86,20 +91,37 @@ impl Store {
                     if is_sqlite {
                         // What a person purges or declines must not linger in the file's free pages.
                         connection.execute("PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON").await?;
+                    } else {
+                        // A server that stalls in a transaction must not keep the others from writing.
+                        connection.execute("SET idle_in_transaction_session_timeout = '15s'").await?;
                     }
                     Ok(())
                 })
             })
             .connect_lazy(&url)?;
+        let (revision, stirs, server) =
+            (watch::Sender::default(), broadcast::Sender::new(1_024), new_number()?);
+        let presence = match is_sqlite {
+            true => None,
+            false => Some(
+                Presence::begin(url, server, revision.clone(), stirs.clone())
+                    .await
+                    .map_err(|error| database.failure(root_cause(&error)))?,
+            ),
+        };
         let store = Self {
             pool,
             is_sqlite,
             clock,
             turn: Default::default(),
-            revision: Default::default(),
+            revision,
+            stirs,
+            server,
+            presence,
             statements: Default::default(),
         };
-        let (revision,) = store.read().await?.one(sql!("SELECT revision FROM store_state")).await?;
+        let first = async { store.read().await?.one(sql!("SELECT revision FROM store_state")).await };
+        let (revision,) = first.await.map_err(|error| database.failure(root_cause(&error)))?;
         store.revision.send_replace(revision);
         Ok(store)
     }

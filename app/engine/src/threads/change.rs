@@ -74,6 +74,9 @@ impl Engine {
         if thread.trashed != trashed {
             let name = audit::named(&thread);
             tx.run(sql!("UPDATE threads SET trashed = ? WHERE id = ?", trashed, id)).await?;
+            if trashed {
+                crate::runs::stop_where(&mut tx, sql!("thread_id = ?", id)).await?;
+            }
             prs::make_due(&mut tx, &Vec::from_iter(thread.pr.map(|pr| pr.id))).await?;
             project_with_workers(&mut tx, id).await?;
             let words = format!("{} the thread {name}", if trashed { "trashed" } else { "restored" });

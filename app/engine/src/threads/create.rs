@@ -3,17 +3,21 @@
 use crewdeck_model::id::{HostId, PersonId, ThreadId, WorktreeId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::person::Need;
-use crewdeck_model::text::one_line;
+use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::thread::{Thread, TitleSource};
 
 use super::change::checked_title;
 use super::{ThreadChange, get};
+use crate::Error;
+use crate::fleet::{Errand, Link};
+use crate::host::NewWorktree;
 use crate::ids::new_id;
 use crate::people::local_host;
+use crate::repos::resolve_path;
 use crate::store::Tx;
 use crate::{Caller, Engine, Result};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct NewThread {
     pub title: String,
     pub lead_id: Option<ThreadId>,
@@ -28,6 +32,66 @@ pub struct NewThread {
 impl Engine {
     pub async fn create_thread(&self, caller: &Caller, new: NewThread) -> Result<Thread> {
         caller.require(Need::Member, "create a thread")?;
+        let mut db = self.read().await?;
+        let local = local_host(&mut db).await?.id;
+        // Machines have paths in common, so a path means one of the caller's own, or else the server's.
+        let known: Option<(WorktreeId, HostId)> = db.optional(sql!(
+            "SELECT w.id, w.host_id FROM worktrees w JOIN hosts h ON h.id = w.host_id WHERE w.state = 'present' \
+             AND (w.id = ? OR w.path = ? AND h.is_local = 0 AND h.owner_id = ?) ORDER BY w.seq DESC",
+            new.worktree, new.worktree, caller.id
+        )).await?;
+        drop(db);
+        let id = match (known, &new.worktree) {
+            (Some((worktree, host)), _) => self.insert_thread(caller, new, &host, Some(&worktree)).await?,
+            (None, None) => self.insert_thread(caller, new, &local, None).await?,
+            (None, Some(_)) => {
+                self.on_host(&local, Errand::CreateThread { by: caller.id.clone(), new, make: None }).await?
+            }
+        };
+        get(&mut self.read().await?, &id).await
+    }
+
+    /// A worktree that was made since the last pass is found by a scan of its own.
+    pub(crate) async fn create_at_path(
+        &self,
+        link: &Link,
+        caller: &Caller,
+        new: NewThread,
+        make: Option<NewWorktree>,
+    ) -> Result<ThreadId> {
+        // Held so that a pass cannot give the worktree a second thread.
+        let (scanning, name) = (link.scanning().await, new.worktree.as_deref().unwrap_or_default());
+        checked_title(&new.title)?;
+        let path = match make {
+            Some(make) => {
+                Some(link.host.add_worktree(make).await.map_err(|error| Error::Conflict(error.to_string()))?)
+            }
+            None => resolve_path(&*link.host, name).await?,
+        };
+        if path.is_some() {
+            self.scan(&scanning).await?;
+        }
+        let found = sql!(
+            "SELECT id FROM worktrees WHERE host_id = ? AND state = 'present' AND path = ? ORDER BY seq DESC",
+            link.id,
+            path
+        );
+        let worktree: WorktreeId = self.read().await?.value(found).await?.ok_or_else(|| {
+            Error::Invalid(format!(
+                "{} is not a worktree of a repository that Crewdeck scans. Give the full path that `git worktree list` prints, or add its repository in settings.",
+                quoted(name, 200)
+            ))
+        })?;
+        self.insert_thread(caller, new, &link.id, Some(&worktree)).await
+    }
+
+    async fn insert_thread(
+        &self,
+        caller: &Caller,
+        new: NewThread,
+        host: &HostId,
+        worktree: Option<&WorktreeId>,
+    ) -> Result<ThreadId> {
         let title = checked_title(&new.title)?;
         let change = ThreadChange {
             lead_id: new.lead_id.map(Some),
@@ -37,30 +101,15 @@ impl Engine {
             ..ThreadChange::default()
         };
         let change = self.check_change(change).await?;
-        // Held so that a pass cannot give a worktree that is found here a second thread.
-        let scanning = match new.worktree {
-            Some(_) => Some(self.0.scanning.lock().await),
-            None => None,
-        };
-        let worktree = match (&new.worktree, &scanning) {
-            (Some(name), Some(scanning)) => Some(self.find_worktree(name, scanning).await?),
-            _ => None,
-        };
-
         let mut tx = self.write().await?;
-        let host = local_host(&mut tx).await?.id;
-        let birth = Birth {
-            title: &title,
-            title_source: TitleSource::Person,
-            owner: &caller.id,
-            host: &host,
-            worktree: worktree.as_ref(),
-        };
-        let id = birth.insert(&mut tx).await?;
+        let id =
+            Birth { title: &title, title_source: TitleSource::Person, owner: &caller.id, host, worktree }
+                .insert(&mut tx)
+                .await?;
         let thread = get(&mut tx, &id).await?;
-        let thread = change.apply(&mut tx, caller, thread).await?;
+        change.apply(&mut tx, caller, thread).await?;
         tx.commit().await?;
-        Ok(thread)
+        Ok(id)
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) use self::change::set_lead;
 pub(crate) use self::create::Birth;
 pub use self::create::NewThread;
 pub use self::detail::ThreadDetail;
-use crate::board::catch_up;
+use crate::board::try_to_catch_up;
 use crate::store::{Db, FromRow, Row, Sql};
 use crate::{Caller, Engine, Error, Page, PageRequest, Result, prs};
 
@@ -44,9 +44,10 @@ impl Engine {
         filter: &ThreadFilter,
         page: PageRequest,
     ) -> Result<Page<Thread>> {
-        catch_up(self).await?;
+        try_to_catch_up(self).await;
         let matching = sql!(" JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = ?", filter.trashed)
             .filter(" AND t.lead_id = ?", filter.lead_id.clone())
+            .filter(" AND t.host_id = ?", caller.host.clone())
             .filter(" AND t.archived = ?", filter.archived)
             .filter(" AND t.watched = ?", filter.watched)
             .filter(" AND b.running = ?", filter.running)
@@ -71,6 +72,7 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
     sql!("SELECT ").then(sql!(columns)).then(sql!(
         "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
             t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
+            t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, \
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
             CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
             t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
@@ -137,6 +139,10 @@ impl FromRow for Thread {
             owner: row.get("owner")?,
             owner_role: row.get("role")?,
             host: row.get("host")?,
+            host_id: row.get("host_id")?,
+            host_owner: row.get("host_owner")?,
+            host_away_since: row.get("away_since")?,
+            waits_for: row.get("waits_for")?,
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
             earlier_open_prs: row.get("earlier_open_prs")?,

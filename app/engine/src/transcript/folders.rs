@@ -52,6 +52,16 @@ impl Folders {
         Self { claude: folder("CLAUDE_CONFIG_DIR", ".claude"), codex: folder("CODEX_HOME", ".codex") }
     }
 
+    /// Where Claude Code keeps a file for each of its live processes.
+    pub fn claude_processes(&self) -> Option<PathBuf> {
+        Some(self.claude.as_ref()?.join("sessions"))
+    }
+
+    /// The agent's own folder, which may not exist.
+    pub fn home(&self, agent: Agent) -> Option<&Path> {
+        if agent == Agent::Claude { self.claude.as_deref() } else { self.codex.as_deref() }
+    }
+
     fn roots(&self) -> impl Iterator<Item = (Agent, PathBuf)> {
         [
             (Agent::Claude, &self.claude, "projects"),

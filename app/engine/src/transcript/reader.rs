@@ -5,9 +5,12 @@ use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
 use crewdeck_model::Time;
+use crewdeck_model::agent::MARK;
 use crewdeck_model::history::{Entry, Kind, Place, Tool};
+use crewdeck_model::id::DigestId;
 use crewdeck_model::limits::{MESSAGE_CHARS, MESSAGE_ID_CHARS, TOOL_CHARS};
 use crewdeck_model::text::{abridged, counted, one_line};
+use crewdeck_model::watch::digest::is_digest;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -67,6 +70,8 @@ pub struct Facts {
     pub pr_urls: Vec<String>,
     /// It began with `/clear`.
     pub was_cleared: bool,
+    /// The digests that it has received.
+    pub digests: Vec<DigestId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -125,6 +130,7 @@ impl Reader {
                 self.entries.truncate(known);
                 return ControlFlow::Continue(());
             }
+            self.note_digests(line.bytes.unwrap_or_default());
             match line.bytes {
                 Some(bytes) => tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]),
                 None => tail.clear(),
@@ -147,6 +153,24 @@ impl Reader {
             cursor: Cursor { tail: (tail.len(), digest(&tail)), chain: cursor.chain.shortened(), ..cursor },
             at_end,
         }))
+    }
+
+    /// Each route puts a digest into another kind of record, so any will do, but one that only says it is queued.
+    fn note_digests(&mut self, line: &[u8]) {
+        for start in memchr::memmem::find_iter(line, MARK) {
+            let id = line[start + MARK.len()..].iter().take(40).take_while(|byte| **byte != b']');
+            let id = DigestId::from(String::from_iter(id.map(|byte| char::from(*byte))));
+            let is_queued = || {
+                serde_json::from_slice(line)
+                    .is_ok_and(|record: Envelope<'_>| record.kind.word() == "queue-operation")
+            };
+            if self.facts.digests.len() < BATCH_ENTRIES && !self.facts.digests.contains(&id) {
+                if is_queued() {
+                    return;
+                }
+                self.facts.digests.push(id);
+            }
+        }
     }
 
     /// False for a half-written last line, which waits.
@@ -198,7 +222,8 @@ impl Reader {
 
     pub fn say(&mut self, kind: Kind, source: Source<'_>, text: &str) {
         let text = text.trim();
-        if !text.is_empty() || kind == Kind::Compaction {
+        let is_said = !(text.is_empty() || kind == Kind::User && is_digest(text));
+        if is_said || kind == Kind::Compaction {
             self.add(kind, source, abridged(text, MESSAGE_CHARS).into_owned(), None);
         }
     }

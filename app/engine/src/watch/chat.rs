@@ -161,13 +161,18 @@ impl Engine {
 }
 
 fn chat_line(notice: &Notice) -> String {
+    let held = notice
+        .held
+        .as_ref()
+        .map(|why| format!(". No agent was woken: {}.", escaped(why)))
+        .unwrap_or_default();
     let lead = if notice.to.id == notice.about.id {
         String::new()
     } else {
         format!(" (lead: {})", escaped(&notice.to.title))
     };
     format!(
-        "<{}|#{}> {}: {}{lead}",
+        "<{}|#{}> {}: {}{lead}{held}",
         notice.pr_url,
         notice.pr_number,
         escaped(&notice.about.title),

@@ -135,7 +135,7 @@ fn is_unread(person: Option<&PersonId>) -> Sql {
 /// Whole notices, as `n`, as read or unread for `reader`.
 pub(super) fn select(reader: Option<&PersonId>) -> Sql {
     sql!(
-        "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.created_at, n.to_id, r.title AS to_title, \
+        "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, n.to_id, r.title AS to_title, \
             r.owner_id AS to_owner, n.about_id, a.title AS about_title, a.owner_id AS about_owner, CAST(CASE WHEN "
     )
     .then(is_unread(reader))
@@ -158,6 +158,7 @@ impl FromRow for Notice {
             signals: row.get::<Json<_>>("signals")?.0,
             text: row.get("text")?,
             state: row.get("state")?,
+            held: row.get("held")?,
             created_at: row.get("created_at")?,
             read: row.get("is_read")?,
         })

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use crewdeck_model::id::{NoticeId, PrId, ThreadId};
+use crewdeck_model::id::{HostId, NoticeId, PrId, ThreadId};
 use crewdeck_model::pr::PrRef;
 use crewdeck_model::watch::{self, Observed, Signal, Told};
 
@@ -64,7 +64,11 @@ async fn tell(
     let thread = threads::get(tx, about).await?;
     let Some(recipient) = thread.recipient() else { return Ok(()) };
     let text = watch::line(about, &thread.title, reference, &signals);
-    let (id, seq): (NoticeId, _) = (new_id()?, tx.next_seq());
+    let (id, seq, wakes): (NoticeId, _, _) = (new_id()?, tx.next_seq(), signals.iter().any(Signal::wakes));
+    if wakes {
+        let (host,): (HostId,) = tx.one(sql!("SELECT host_id FROM threads WHERE id = ?", recipient)).await?;
+        tx.stir(host);
+    }
     tx.run(sql!(
         "UPDATE threads SET told_summary = ?, told_at = ? WHERE id = ?",
         watch::summary(&signals),
@@ -76,9 +80,9 @@ async fn tell(
         tx.run(sql!("INSERT INTO chat_outbox (notice_seq) SELECT ? FROM chat_webhook", seq)).await?;
     }
     tx.run(sql!(
-        "INSERT INTO notices (id, seq, to_id, about_id, pr_id, pr_url, pr_number, signals, text, state, created_at) \
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', ?)",
-        id, seq, recipient, about, pr, reference.url(), reference.number, Json(signals), text, tx.now
+        "INSERT INTO notices (id, seq, to_id, about_id, pr_id, pr_url, pr_number, signals, text, state, created_at, wakes) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?)",
+        id, seq, recipient, about, pr, reference.url(), reference.number, Json(signals), text, tx.now, wakes
     )).await?;
     history::add_activity(tx, recipient, &text).await?;
     tx.announce();

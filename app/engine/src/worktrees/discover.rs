@@ -10,26 +10,24 @@ use crewdeck_model::repo::{RepoRef, RepoSource};
 use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
 use crewdeck_model::worktree::WorktreeState;
-use tokio::sync::MutexGuard;
 
 use crate::board::project;
+use crate::fleet::{Link, Scanning};
 use crate::github::GitHub;
 use crate::host::{RepoScan, Upstream, WorktreeScan};
 use crate::ids::new_id;
-use crate::people::local_host;
 use crate::store::{Json, Tx};
 use crate::threads::Birth;
 use crate::{Engine, Result};
 
 impl Engine {
     /// Scans every repository, and gives each new linked worktree a thread. Returns what could not be read.
-    pub(crate) async fn discover(&self) -> Result<Vec<String>> {
-        let scanning = self.0.scanning.lock().await;
+    pub(crate) async fn discover(&self, host: &Link) -> Result<Vec<String>> {
+        let scanning = host.scanning().await;
         let errors = self.scan(&scanning).await?;
         let mut tx = self.write().await?;
-        let host = local_host(&mut tx).await?;
         let new: Vec<(WorktreeId, Option<String>, HostPath)> =
-            tx.all(sql!("SELECT id, branch, path FROM worktrees WHERE state = 'present' AND is_main = 0 AND thread_id IS NULL ORDER BY seq")).await?;
+            tx.all(sql!("SELECT id, branch, path FROM worktrees WHERE state = 'present' AND is_main = 0 AND thread_id IS NULL AND host_id = ? ORDER BY seq", host.id)).await?;
         let mut threads = Vec::new();
         for (worktree, branch, path) in &new {
             let title = branch.as_deref().unwrap_or(path.name());
@@ -50,46 +48,56 @@ impl Engine {
         Ok(errors)
     }
 
-    pub(crate) async fn scan(&self, scanning: &MutexGuard<'_, ()>) -> Result<Vec<String>> {
-        let mut errors = self.settle_deeds(scanning).await?;
+    pub(crate) async fn scan(&self, link: &Scanning<'_>) -> Result<Vec<String>> {
+        let mut errors = self.settle_deeds(link).await?;
         // A path can name a worktree that has been reclaimed since, whose repository is still wanted.
         let asked_and_scanned = sql!(
             "SELECT DISTINCT rp.path, COALESCE((SELECT MAX(r.common_dir) FROM worktrees w JOIN repos r ON r.id = w.repo_id \
-                WHERE w.repo_id = rp.repo_id AND w.path = rp.path AND w.state = 'reclaimed'), rp.path) FROM repo_paths rp WHERE rp.active = 1 ORDER BY 1"
+                WHERE w.repo_id = rp.repo_id AND w.path = rp.path AND w.state = 'reclaimed'), rp.path) FROM repo_paths rp WHERE rp.active = 1 AND rp.host_id = ? ORDER BY 1",
+            link.id
         );
         let (paths, scanned): (Vec<HostPath>, Vec<HostPath>) =
             self.read().await?.all(asked_and_scanned).await?.into_iter().unzip();
         let mut scans = Vec::new();
-        for scan in self.0.host.scan(scanned).await? {
+        for scan in link.host.scan(scanned).await? {
             scans.push(match scan {
                 Ok(scan) => Ok((self.github_remotes(&scan).await, scan)),
                 Err(error) => Err(error),
             });
         }
 
-        let mut tx = self.write().await?;
-        let host = local_host(&mut tx).await?.id;
+        let (mut tx, host) = (self.write_for(link).await?, &link.id);
+        tx.run(sql!("UPDATE hosts SET clock_ahead = ? WHERE id = ?", link.ahead().num_milliseconds(), host))
+            .await?;
         let mut read = Vec::new();
         for (path, scan) in paths.iter().zip(scans) {
             match scan {
                 Ok((remotes, scan)) => {
-                    let repo = record_repo(&mut tx, &host, &scan, remotes).await?;
+                    let repo = record_repo(&mut tx, host, &scan, remotes).await?;
                     tx.run(sql!(
-                        "UPDATE repo_paths SET repo_id = ?, error = NULL WHERE path = ?",
+                        "UPDATE repo_paths SET repo_id = ?, error = NULL WHERE path = ? AND host_id = ?",
                         repo,
-                        path
+                        path,
+                        host
                     ))
                     .await?;
                     read.push(repo);
                 }
                 Err(error) => {
-                    tx.run(sql!("UPDATE repo_paths SET error = ? WHERE path = ?", error, path)).await?;
+                    tx.run(sql!(
+                        "UPDATE repo_paths SET error = ? WHERE path = ? AND host_id = ?",
+                        error,
+                        path,
+                        host
+                    ))
+                    .await?;
                     // Agents also work in folders that are thrown away, which is nobody's problem.
                     if tx
                         .exists(sql!(
-                            "SELECT 1 FROM repo_paths WHERE path = ? AND source <> ?",
+                            "SELECT 1 FROM repo_paths WHERE path = ? AND source <> ? AND host_id = ?",
                             path,
-                            RepoSource::Session
+                            RepoSource::Session,
+                            host
                         ))
                         .await?
                     {
@@ -98,7 +106,7 @@ impl Engine {
                 }
             }
         }
-        tx.run(sql!("UPDATE repos SET scanned = CASE WHEN id IN (SELECT repo_id FROM repo_paths WHERE active = 1) THEN 1 ELSE 0 END")).await?;
+        tx.run(sql!("UPDATE repos SET scanned = CASE WHEN id IN (SELECT repo_id FROM repo_paths WHERE active = 1) THEN 1 ELSE 0 END WHERE host_id = ?", host)).await?;
         // A disk that is not mounted has not lost its worktrees, but nothing is known of their files.
         let unknown =
             Json(Glance { unreadable: Some("its repository was not read".into()), ..Glance::default() });

@@ -4,6 +4,9 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::id::WorktreeId;
 use crewdeck_model::pr::{PrState, PullRequest};
 
+use futures_util::future::try_join_all;
+
+use crate::fleet::Link;
 use crate::host::{Identity, Inspection, PrHead, Subject};
 use crate::store::{Db, Json, Tx};
 use crate::{Engine, Error, Result, prs};
@@ -15,28 +18,37 @@ impl Engine {
     /// Inspects, one at a time, each worktree whose findings are missing or old. One with uncommitted files
     /// is kept anyway, so it can wait.
     pub async fn inspect_worktrees(&self) -> Result<()> {
+        try_join_all(self.links().await?.iter().map(|link| self.inspect_due(link))).await.map(drop)
+    }
+
+    async fn inspect_due(&self, link: &Link) -> Result<()> {
         let now = self.now();
         let due: Vec<(WorktreeId, i64)> = self.read().await?.all(sql!(
             "SELECT w.id, (SELECT COUNT(*) FROM threads t JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed')) \
-             FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE w.state = 'present' AND r.scanned = 1 \
+             FROM worktrees w JOIN repos r ON r.id = w.repo_id WHERE w.host_id = ? AND w.state = 'present' AND r.scanned = 1 \
                 AND (w.depth IS NULL OR w.inspected_at < ? OR w.depth_is_current = 0 AND (w.inspected_at < ? OR w.dirty = 0 AND w.is_main = 0)) \
              ORDER BY COALESCE(w.inspected_at, 0), w.is_main",
-            now - AGAIN_ANYWAY, now - AGAIN_AFTER_WORK
+            link.id, now - AGAIN_ANYWAY, now - AGAIN_AFTER_WORK
         )).await?;
         for (id, finished_prs) in due {
             // Any other failure means that it has just gone, which the next scan records.
-            if let Err(error @ Error::Store(_)) = self.inspect(&id, finished_prs > 0).await {
+            if let Err(error @ Error::Store(_)) = self.inspect(link, &id, finished_prs > 0).await {
                 return Err(error);
             }
         }
         Ok(())
     }
 
-    pub(crate) async fn inspect(&self, id: &WorktreeId, ask_remotes: bool) -> Result<Inspection> {
+    pub(crate) async fn inspect(
+        &self,
+        link: &Link,
+        id: &WorktreeId,
+        ask_remotes: bool,
+    ) -> Result<Inspection> {
         let mut db = self.read().await?;
         let (subject, version) = (subject(&mut db, id, ask_remotes).await?, version(&mut db, id).await?);
         drop(db);
-        let inspection = self.0.host.inspect(subject).await?;
+        let inspection = link.host.inspect(subject).await?;
         let mut tx = self.write().await?;
         // Findings from before a scan saw a change, or from the middle of a reclaim, are worth nothing.
         if version.is_some() && self::version(&mut tx, id).await? == version {

@@ -34,6 +34,7 @@ pub struct Inventory {
     /// How many of a confirmed selection are still to come, and its size.
     pub progress: Option<(u64, u64)>,
     pub repos: BTreeSet<String>,
+    pub has_several_hosts: bool,
     /// The local host's, with who may change it.
     pub policy: (Policy, PersonId),
     /// Newest first.
@@ -83,6 +84,7 @@ impl Engine {
 
         let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
         let repos = all.iter().map(|listing| listing.worktree.repo.clone()).collect();
+        let has_several_hosts = all.windows(2).any(|two| two[0].worktree.host_id != two[1].worktree.host_id);
         let matching = all.into_iter().filter(|listing| {
             filter.repo.as_ref().is_none_or(|repo| *repo == listing.worktree.repo)
                 && listing.mentions(&search)
@@ -110,6 +112,7 @@ impl Engine {
             reclaimable,
             progress: queued.iter().max().map(|size| (queued.len() as u64, (*size).max(queued.len() as u64))),
             repos,
+            has_several_hosts,
             policy: (policy, owner),
             deeds: deeds
                 .into_iter()
@@ -147,6 +150,7 @@ impl Listing {
     /// Inspected since it last changed, and nothing was found to keep it.
     pub fn is_safe_to_reclaim(&self, now: Time) -> bool {
         self.worktree.state == WorktreeState::Present
+            && self.worktree.host_away_since.is_none()
             && self.worktree.depth_is_current
             && self.keep_reasons(now).is_empty()
     }
@@ -175,16 +179,16 @@ impl Listing {
             WorktreeState::Reclaimed => Stage::Reclaimed,
             _ if self.worktree.glance.is_main => Stage::Main,
             _ if !self.is_finished() => Stage::InProgress,
-            _ if self.is_safe_to_reclaim(now) => Stage::Reclaimable,
+            _ if self.is_safe_to_reclaim(now) && self.worktree.may_change => Stage::Reclaimable,
             _ => Stage::FinishedButKept,
         }
     }
 
     /// `search` is in lower case.
     fn mentions(&self, search: &str) -> bool {
-        let Worktree { path, branch, .. } = &self.worktree;
+        let Worktree { path, branch, host, .. } = &self.worktree;
         let title = self.thread().map(|thread| thread.title.as_str()).unwrap_or_default();
-        let text = format!("{path} {} {title}", branch.as_deref().unwrap_or_default()).to_lowercase();
+        let text = format!("{host} {path} {} {title}", branch.as_deref().unwrap_or_default()).to_lowercase();
         search.split_whitespace().all(|word| text.contains(word))
     }
 }

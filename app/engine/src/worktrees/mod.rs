@@ -12,7 +12,6 @@ use crewdeck_model::reclaim::Reason;
 use crewdeck_model::text::quoted;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::Worktree;
-use tokio::sync::MutexGuard;
 
 pub(crate) use self::inspect::{record_inspection, subject};
 pub use self::inventory::{DiskUse, Inventory, InventoryFilter, Section, Stage};
@@ -50,33 +49,6 @@ impl Engine {
         let ids = &ids[..ids.len().min(crewdeck_model::limits::SELECTION)];
         list(&mut self.read().await?, sql!(" AND w.id IN (?) ORDER BY w.seq", ids)).await
     }
-
-    /// By id or path. One that was made since the last pass is found by a scan of its own.
-    pub(crate) async fn find_worktree(
-        &self,
-        name: &str,
-        scanning: &MutexGuard<'_, ()>,
-    ) -> Result<WorktreeId> {
-        let path = self.resolve_path(name).await?;
-        if path.is_some() {
-            self.scan(scanning).await?;
-        }
-        let found = self
-            .read()
-            .await?
-            .value(sql!(
-                "SELECT id FROM worktrees WHERE state = 'present' AND (id = ? OR path = ?) ORDER BY seq DESC",
-                name,
-                path
-            ))
-            .await?;
-        found.ok_or_else(|| {
-            Error::Invalid(format!(
-                "{} is not a worktree of a repository that Crewdeck scans. Give the full path that `git worktree list` prints, or add its repository in settings.",
-                quoted(name, 200)
-            ))
-        })
-    }
 }
 
 /// What the inventory holds, narrowed by conditions on `worktrees w` and `hosts h`.
@@ -97,7 +69,7 @@ pub(crate) async fn get(db: &mut Db<'_>, id: &WorktreeId) -> Result<Listing> {
 
 async fn load(db: &mut Db<'_>, picking: Sql) -> Result<Vec<Listing>> {
     let select = sql!(
-        "SELECT w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, r.name AS repo, \
+        "SELECT w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, h.away_since, h.allows_reclaims, r.name AS repo, \
             (SELECT created_at FROM deeds WHERE id = w.reclaim_id) AS reclaimed_at, \
             (SELECT MAX(action) FROM deeds WHERE worktree_id = w.id AND done = 0) AS busy \
          FROM worktrees w JOIN hosts h ON h.id = w.host_id JOIN repos r ON r.id = w.repo_id"
@@ -127,7 +99,10 @@ impl FromRow for Worktree {
             id: row.get("id")?,
             seq: row.get("seq")?,
             host: row.get("host")?,
+            host_id: row.get("host_id")?,
             host_owner: row.get("host_owner")?,
+            host_away_since: row.get("away_since")?,
+            may_change: row.get("allows_reclaims")?,
             policy: row.get("reclaim_policy")?,
             home: row.get("home")?,
             repo: row.get("repo")?,

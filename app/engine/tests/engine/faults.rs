@@ -182,3 +182,14 @@ async fn fields_that_an_older_server_lacks_are_dropped_for_that_host_and_remembe
     assert_eq!(enterprise.world().requests.len(), 1);
     assert!(rig.world().requests.last().unwrap().query.contains("mergeQueueEntry"));
 }
+
+#[tokio::test]
+async fn a_clock_that_is_set_back_does_not_stop_the_polling() {
+    let rig = Rig::new().await;
+    rig.worker(Some(&rig.lead("Lead").await), "fix").await;
+    rig.run_for(120).await;
+    rig.setup.clock.jump(TimeDelta::days(-2));
+    fail(rig.world().pr(SHOP, 1));
+    rig.run_for(65).await;
+    assert_eq!(rig.notices().await.len(), 1);
+}

@@ -4,9 +4,11 @@
 
 mod board;
 mod checks;
+mod delivery;
 mod discovery;
 mod faults;
 mod history;
+mod hosts;
 mod notices;
 mod people;
 mod quota;

@@ -25,6 +25,8 @@ pub const DEFAULT_TURNS: usize = 30;
 pub const DEFAULT_CHARS: usize = 49_152;
 /// The largest frame, and a little of a summary and of a turn.
 pub const FEWEST_CHARS: usize = 1_200;
+/// What an agent is asked that is handed a brief and no task.
+pub const NO_TASK: &str = "Go on from where that conversation stopped. Do not repeat what failed there.";
 /// How many uncommitted files are named, at most.
 pub const FILES_NAMED: usize = 50;
 
@@ -48,7 +50,7 @@ impl Mode {
 }
 
 /// What was asked for. Each field that is not set takes its default.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Request {
     pub mode: Option<Mode>,
     pub turns: Option<usize>,

@@ -1,12 +1,14 @@
 //! Watches: what a recipient was told, what is news, and how it is worded.
 
+pub mod digest;
 mod line;
 mod rule;
 mod signal;
 #[cfg(test)]
 mod tests;
+pub mod waking;
 
-pub use self::line::{line, summary};
+pub use self::line::{failure, line, summary};
 pub use self::rule::{Observed, Told, advance};
 pub use self::signal::{Signal, SignalKind};
 use crate::Time;
@@ -33,6 +35,8 @@ pub struct Notice {
     /// The line that the recipient's agent is given.
     pub text: String,
     pub state: NoticeState,
+    /// Why it did not wake its recipient, though waking is on.
+    pub held: Option<String>,
     pub created_at: Time,
     /// By the person who asked for it.
     pub read: bool,

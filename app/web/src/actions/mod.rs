@@ -1,6 +1,8 @@
 //! Server functions. Each is a thin adapter over one engine operation, and the action of a plain form.
 
+pub mod agents;
 pub mod history;
+pub mod hosts;
 pub mod notices;
 pub mod review;
 pub mod settings;
@@ -21,6 +23,8 @@ use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
 use crate::outcome::{Done, Problem};
 use crate::{Site, accepts_html, local_path, status_code};
 
+/// Stands for the server's address in a [`Secret`](crate::outcome::Secret).
+const ORIGIN: &str = "{origin}";
 const LARGEST_FORM: usize = 256 << 10;
 
 /// Runs a server function. A script gets its answer as JSON; a plain form gets a redirect or a page.
@@ -43,8 +47,8 @@ pub async fn call(
         }),
     };
     let outcome = outcome.map(|mut done| {
-        if let Some(secret) = done.secret.as_mut().filter(|secret| secret.text.starts_with('/')) {
-            secret.text.insert_str(0, &origin);
+        if let Some(secret) = &mut done.secret {
+            secret.text = secret.text.replace(ORIGIN, &origin);
         }
         done
     });

@@ -11,7 +11,7 @@ use crate::outcome::{Done, Problem, Secret};
 pub async fn invite(name: String, role: Role) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     let secret = Secret {
-        text: format!("/join?code={}", engine.invite(&caller, &name, role).await?),
+        text: format!("{}/join?code={}", super::ORIGIN, engine.invite(&caller, &name, role).await?),
         title: format!("Send this link to {}", name.trim()),
         advice: format!(
             "Whoever opens it joins as {role}. It works once, within a week, replaces any earlier link for that name, and is not shown again."

@@ -37,6 +37,6 @@ pub async fn reclaim_selection(
 #[server(prefix = "/actions", endpoint = "reclaim-policy")]
 pub async fn set_reclaim_policy(policy: Policy) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
-    engine.set_reclaim_policy(&caller, policy).await?;
+    engine.set_reclaim_policy(&caller, None, policy).await?;
     Ok(Done { anchor: Some("policy-card".into()), ..Done::default() })
 }

@@ -14,7 +14,7 @@ pub use self::inbox::inbox;
 pub use self::new_thread::new_thread;
 pub use self::privacy::privacy;
 pub use self::review::review;
-pub use self::settings::{access, audit, people, settings, usage};
+pub use self::settings::{access, agents, audit, hosts, people, settings, usage};
 pub use self::thread::{BriefChoice, brief_as_file, thread};
 pub use self::worktrees::{preview as reclaim_preview, worktrees};
 

@@ -1,5 +1,6 @@
 //! Pieces that several pages share.
 
+pub mod agent;
 pub mod chart;
 pub mod consent;
 pub mod forms;

@@ -22,6 +22,7 @@ pub fn headline(notice: &Notice) -> State {
     match notice.state {
         NoticeState::Stale => State::new(Tone::Quiet, icon, sentence).detail("No longer true"),
         NoticeState::Delivered => State::new(tone, icon, sentence).detail("Delivered to the agent"),
-        NoticeState::Pending => State::new(tone, icon, sentence),
+        NoticeState::Pending => State::new(tone, icon, sentence)
+            .detail(notice.held.as_ref().map(|why| format!("No agent was woken: {why}")).unwrap_or_default()),
     }
 }

@@ -57,6 +57,11 @@ pub fn disk_use(worktree: &Worktree) -> (String, Option<String>) {
 /// The verdict, with the files or processes behind it.
 pub fn verdict(listing: &Listing, now: Time) -> AnyView {
     let (worktree, reasons) = (&listing.worktree, listing.keep_reasons(now));
+    if let Some(since) = worktree.host_away_since.filter(|_| worktree.state == WorktreeState::Present) {
+        let detail =
+            format!("{} was last seen {} ago", worktree.host, text::age((now - since).num_seconds()));
+        return State::new(Tone::Quiet, "unknown", "Offline").detail(detail).view();
+    }
     let state = match (worktree.state, worktree.busy) {
         (_, Some(Action::Restore)) => State::new(Tone::Live, "pending", "Restoring…"),
         (_, Some(Action::Reclaim)) if reasons.is_empty() => State::new(Tone::Live, "pending", "Reclaiming…"),
@@ -110,6 +115,7 @@ fn nothing_to_lose(listing: &Listing, now: Time) -> State {
     }
     State::new(Tone::Good, "pass", "Safe to reclaim").detail(
         match due_at(&listing.worktree, &listing.threads, now) {
+            _ if !listing.worktree.may_change => "Its host allows no reclaims".to_owned(),
             Ok(due) if due <= now => "Goes by itself on the next pass".to_owned(),
             Ok(due) => format!("Closed; goes by itself in {}", text::age((due - now).num_seconds())),
             Err(why_not) => why_not.to_owned(),
@@ -155,6 +161,8 @@ pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> AnyView {
         (Action::Forget, "Forget", worktree.state == WorktreeState::Missing),
     ];
     let may_act = visit.may(Need::OwnerOrAdmin(&worktree.host_owner))
+        && worktree.may_change
+        && worktree.host_away_since.is_none()
         && worktree.busy.is_none()
         && worktree.queued_of.is_none();
     let form = |(deed, label, _): (Action, &str, bool)| {

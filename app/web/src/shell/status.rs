@@ -67,5 +67,17 @@ pub fn problems(overview: &Overview, section: Section) -> AnyView {
         let bar = meter(import.read, import.bytes, "Transcripts read");
         callout("live slim", "running", view! { <div class="brief-size"><p><b>"Importing agent sessions."</b> {progress}</p> {bar}</div> })
     });
-    github.chain(errors).chain(notes).chain(import).collect_view().into_any()
+    let is_about_notices = matches!(section, Section::Board | Section::Inbox);
+    let held = (is_about_notices && overview.held > 0).then(|| {
+        let cause = format!("{} did not wake your agents.", text::counted(overview.held, "notice"));
+        callout("warn", "bell", view! { <b>{cause}</b> " Each says why in the " <a href="/inbox">"inbox"</a> ". Prompt its lead, and it is told then." })
+    });
+    let paused = (is_about_notices && overview.waking_is_paused).then(|| {
+        callout(
+            "slim",
+            "clock",
+            view! { "Waking is paused. " <a href="/settings/agents">"Resume it in settings"</a> "." },
+        )
+    });
+    github.chain(held).chain(paused).chain(errors).chain(notes).chain(import).collect_view().into_any()
 }

@@ -29,6 +29,12 @@ pub struct Thread {
     archived: bool,
     pinned: bool,
     running: bool,
+    /// `permission` or `quota`, while its agent waits for that.
+    #[schema(required)]
+    waits_for: Option<&'static str>,
+    /// Set while its host is offline. Its PR is still refreshed; all else is as of then.
+    #[schema(required)]
+    host_offline_since: Option<DateTime<Utc>>,
     settled: bool,
     /// The default board lists it.
     on_board: bool,
@@ -43,7 +49,7 @@ pub struct Thread {
 
 /// While `error` is set, the other facts are as old as `checked_at`.
 #[derive(Serialize, ToSchema)]
-struct Pr {
+pub struct Pr {
     url: String,
     number: u32,
     /// Empty until it has been read.
@@ -94,6 +100,8 @@ impl Thread {
                 .map(|worktree| worktree.path.to_string()),
             worktree_id: thread.worktree.as_ref().map(|worktree| worktree.id.to_string()),
             running: thread.is_running(now),
+            waits_for: thread.waits_for.map(|activity| activity.as_str()),
+            host_offline_since: thread.host_away_since,
             on_board: Shelf::of(&thread, now) == Shelf::Active,
             settled: thread.is_settled(now),
             title: thread.title,

@@ -13,7 +13,7 @@ use crewdeck_model::id::ThreadId;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-pub use self::json::Thread;
+pub use self::json::{Pr, Thread};
 use super::extract::{Body, Paging, Path, Query, nullable};
 use super::{Answer, List};
 use crate::http::Problem;

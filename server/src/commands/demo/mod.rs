@@ -8,7 +8,7 @@ mod talk;
 use std::sync::Arc;
 
 use anyhow::Result;
-use crewdeck_engine::host::LocalHost;
+use crewdeck_engine::host::{LocalHost, Terms};
 use crewdeck_engine::{Clock, Config, Database, Engine, Environment, github};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::repo::GITHUB_COM;
@@ -39,7 +39,13 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
         database: Database::in_folder(&root.join("data")),
         github: github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
             .with_host(GITHUB_COM, Some(standin.url().parse()?)),
-        host: Arc::new(LocalHost::new(env).named("dev-box").confined_to(&root).saving_in(&root.join("data"))),
+        host: Arc::new(
+            LocalHost::new(env)
+                .on_terms(Terms { allows_runs: false, ..Terms::default() })
+                .named("dev-box")
+                .confined_to(&root)
+                .saving_in(&root.join("data")),
+        ),
         refresh_every: TimeDelta::seconds(10),
         clock: Clock::default(),
     })

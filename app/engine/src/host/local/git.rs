@@ -18,7 +18,7 @@ const CHECKOUT_LIMIT: Duration = Duration::from_secs(1_800);
 
 /// What `git rev-parse --local-env-vars` lists, less those that carry configuration. Inherited, they
 /// would beat `-C`, and a dirty tree could read clean.
-const REPOSITORY_VARIABLES: [&str; 13] = [
+pub(super) const REPOSITORY_VARIABLES: [&str; 13] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",

@@ -1,5 +1,7 @@
 //! The machine that this process runs on.
 
+mod add;
+mod agents;
 mod entry;
 mod git;
 mod inspect;
@@ -20,9 +22,10 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use crewdeck_model::path::HostPath;
 
+pub use self::agents::{Record, Spool};
 use self::git::Git;
 pub use self::sessions::{locate, whereabouts};
-use super::{Host, Machine, Reply, Request};
+use super::{Host, Machine, Reply, Request, Terms};
 use crate::Environment;
 
 pub struct LocalHost {
@@ -31,19 +34,39 @@ pub struct LocalHost {
     name: String,
     /// No path outside this folder resolves.
     reach: PathBuf,
-    /// Where reclaims keep their journals and saved files.
-    saves_in: Option<PathBuf>,
+    /// Where reclaims, hooks and runs keep their files.
+    data_dir: Option<PathBuf>,
+    terms: Terms,
+    children: agents::Children,
 }
 
 impl LocalHost {
     pub fn new(env: Environment) -> Self {
         let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self { git: Git::new(env.clone()), env, name, reach: "/".into(), saves_in: None }
+        Self {
+            git: Git::new(env.clone()),
+            env,
+            name,
+            reach: "/".into(),
+            data_dir: None,
+            terms: Terms::default(),
+            children: Default::default(),
+        }
     }
 
-    /// Without this it reclaims nothing.
+    /// Without this it reclaims nothing, and starts no agent.
     pub fn saving_in(self, data_dir: &Path) -> Self {
-        Self { saves_in: Some(data_dir.join("reclaimed")), ..self }
+        Self { data_dir: Some(data_dir.to_owned()), ..self }
+    }
+
+    pub fn on_terms(self, terms: Terms) -> Self {
+        Self { terms, ..self }
+    }
+
+    /// The folder in `kind` for one deed or run.
+    fn folder(&self, kind: &str, id: &str) -> Result<PathBuf, String> {
+        let data_dir = self.data_dir.as_ref().filter(|_| is_plain(id));
+        Ok(data_dir.ok_or("This host has no folder to save files in.")?.join(kind).join(id))
     }
 
     /// Under another name than the machine's own.
@@ -61,6 +84,11 @@ impl LocalHost {
             name: self.name.clone(),
             user: self.env.get("USER").or(self.env.get("LOGNAME")).map(str::to_owned),
             home: self.resolve(Path::new("~")),
+            data_dir: self.data_dir.as_deref().map(host_path),
+            version: env!("CARGO_PKG_VERSION").into(),
+            now: chrono::Utc::now(),
+            terms: self.terms,
+            repos: Vec::new(),
         }
     }
 
@@ -101,6 +129,14 @@ impl Host for LocalHost {
             Request::TryMerge((repo, commits)) => {
                 Reply::TryMerge(self.try_merge(&local_path(&repo), &commits).await)
             }
+            Request::AddWorktree(new) => Reply::AddWorktree(self.add_worktree(&new).await?),
+            Request::Agents(()) => Reply::Agents(self.live_agents().await?),
+            Request::Spool((own_id, record)) => Reply::Spool(self.keep_record(&own_id, record.as_deref())?),
+            Request::Wake(order) => Reply::Wake(self.wake(&order).await?),
+            Request::StartRun(order) => Reply::StartRun(self.start_run(&order).await?),
+            Request::RunStatus(run) => Reply::RunStatus(self.run_status(&run).await?),
+            Request::StopRun(run) => Reply::StopRun(self.stop_run(&run).await?),
+            Request::DropRun(run) => Reply::DropRun(self.drop_run(&run)?),
         })
     }
 }
@@ -111,6 +147,13 @@ pub fn host_path(path: &Path) -> HostPath {
 
 pub fn local_path(path: &HostPath) -> PathBuf {
     path_from(&path.to_bytes())
+}
+
+/// Safe as a file's name, and as an argument that is no option.
+fn is_plain(id: &str) -> bool {
+    (1..=100).contains(&id.len())
+        && !id.starts_with('-')
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 fn path_from(bytes: &[u8]) -> PathBuf {

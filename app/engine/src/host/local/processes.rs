@@ -41,11 +41,13 @@ impl LocalHost {
             .stderr(Stdio::null());
         let mut witness =
             shell.kill_on_drop(true).spawn().map_err(|error| failed(&format_args!("sh: {error}")))?;
-        let seen = blocking(list).await.map_err(|error| failed(&error))?;
+        let mut seen = blocking(list).await.map_err(|error| failed(&error))?;
         let proven = seen
             .iter()
             .any(|(directory, process)| Some(process.pid) == witness.id() && directory == Path::new("/"));
         let _ = witness.kill().await;
+        // An agent can work in another folder than its process stands in.
+        seen.extend(self.agents_at_work().await?);
         proven.then_some(Processes(seen)).ok_or_else(|| failed(&"the probe missed a process of its own"))
     }
 }

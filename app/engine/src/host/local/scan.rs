@@ -40,7 +40,7 @@ impl LocalHost {
         scans
     }
 
-    async fn common_dir(&self, path: &Path) -> Result<PathBuf, String> {
+    pub(in crate::host) async fn common_dir(&self, path: &Path) -> Result<PathBuf, String> {
         if !path.is_dir() {
             return Err(
                 "is not a folder on this machine. Check the path, and that its disk is mounted".into()

@@ -292,3 +292,14 @@ async fn an_entry_that_holds_a_paused_operation_is_not_forgotten() {
     assert_eq!(scene.after_a_pass().await, ["missing"]);
     assert_says(scene.act(Action::Forget).await.unwrap_err(), "git worktree repair");
 }
+
+#[tokio::test]
+async fn a_clock_that_leaps_forward_discards_nothing_that_was_saved() {
+    let scene = Scene::new().await;
+    scene.merge();
+    assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
+    scene.rig.setup.clock.jump(crewdeck_model::TimeDelta::days(400));
+    scene.rig.refresh().await;
+    scene.act(Action::Restore).await.unwrap();
+    assert!(scene.tree.path.join("src/fix.rs").exists());
+}

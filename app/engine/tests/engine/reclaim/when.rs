@@ -34,7 +34,7 @@ async fn by_default_only_a_workers_worktree_goes_by_itself() {
     for (policy, outcome) in
         [(Policy::Workers, &NOTHING[..]), (Policy::Manual, &NOTHING), (Policy::All, &["reclaimed"])]
     {
-        scene.rig.engine.set_reclaim_policy(&scene.rig.admin, policy).await.unwrap();
+        scene.rig.engine.set_reclaim_policy(&scene.rig.admin, None, policy).await.unwrap();
         assert_eq!(scene.after_a_pass().await, outcome, "{policy}");
     }
 }
@@ -94,7 +94,7 @@ async fn only_the_hosts_owner_or_an_admin_reclaims_and_only_the_owner_sets_the_p
         engine.queue_reclaims(&member, std::slice::from_ref(&scene.id)).await,
         Err(Error::Forbidden(_))
     ));
-    assert!(matches!(engine.set_reclaim_policy(&admin, Policy::All).await, Err(Error::Forbidden(_))));
+    assert!(matches!(engine.set_reclaim_policy(&admin, None, Policy::All).await, Err(Error::Forbidden(_))));
     engine.act_on_worktree(&admin, &scene.id, Action::Reclaim).await.unwrap();
 }
 

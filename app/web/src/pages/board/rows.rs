@@ -3,7 +3,7 @@
 use crewdeck_engine::board::{Board, Counts, Crew, Group};
 use crewdeck_model::board::{Show, Standing};
 use crewdeck_model::person::Need;
-use crewdeck_model::text::counted;
+use crewdeck_model::text::{self, counted};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
 use leptos::prelude::*;
@@ -13,8 +13,7 @@ use super::summary::rollup;
 use crate::actions::threads::TrashThread;
 use crate::parts::forms::{action, button_for};
 use crate::parts::pr::{PrFacts, no_pr, note};
-use crate::parts::state::{State, Tone};
-use crate::parts::{age, hint, tag, thread_link, watch};
+use crate::parts::{age, agent, hint, tag, thread_link, watch};
 use crate::site::Visit;
 
 pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> AnyView {
@@ -66,10 +65,7 @@ impl Rows<'_> {
     fn row(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> AnyView {
         let (visit, id, now) = (self.visit, &thread.id, self.visit.overview.now);
         let urgent = Standing::of(thread) == Standing::Attention && !thread.trashed;
-        let running = match thread.is_running(now) {
-            true => State::new(Tone::Live, "running", "Running"),
-            false => State::new(Tone::Nothing, "idle", "Idle"),
-        };
+        let running = agent::status(thread, now);
         let select = (visit.may(Need::Member) && !thread.trashed).then(|| {
             view! { <input type="checkbox" form="selection" name=format!("selected[{id}]") data-key="x" aria-label=format!("Select {}", thread.title) /> }
         });
@@ -111,8 +107,18 @@ impl Rows<'_> {
             .as_ref()
             .filter(|lead| !under_lead && lead.is_live())
             .map(|lead| format!("under {}", lead.title));
-        let asides: Vec<_> =
-            [self.several_people.then(|| thread.owner.clone()), lead, gone].into_iter().flatten().collect();
+        let offline = thread.host_away_since.filter(|_| thread.worktree.is_some());
+        let offline = offline.map(|since| {
+            format!(
+                "{} last seen {} ago",
+                thread.host,
+                text::age((self.visit.overview.now - since).num_seconds())
+            )
+        });
+        let asides: Vec<_> = [self.several_people.then(|| thread.owner.clone()), lead, gone, offline]
+            .into_iter()
+            .flatten()
+            .collect();
         let branch = thread.branch().filter(|branch| *branch != thread.title);
         let aside = (!asides.is_empty())
             .then(|| format!("{}{}", if branch.is_some() { " · " } else { "" }, asides.join(" · ")));
@@ -172,11 +178,12 @@ impl Rows<'_> {
         });
         // A lead with a PR of its own has no room left in its row for its crew.
         let crew = workers.filter(|_| thread.pr.is_some()).map(|workers| self.crew(thread, workers));
-        let notes: Vec<_> = [watch::unheard_note(thread, self.visit), stale, earlier, crew]
-            .into_iter()
-            .flatten()
-            .map(|note| view! { <div>{note}</div> })
-            .collect();
+        let notes: Vec<_> =
+            [agent::waiting_note(thread), watch::unheard_note(thread, self.visit), stale, earlier, crew]
+                .into_iter()
+                .flatten()
+                .map(|note| view! { <div>{note}</div> })
+                .collect();
         let class = format!("note{}", if kind.is_empty() { String::new() } else { format!(" of-{kind}") });
         (!notes.is_empty() && !thread.trashed).then(|| view! { <tr id=format!("note-{}", thread.id) class=class><td colspan="2"></td><td colspan="7" class="cell-note">{notes}</td></tr> }.into_any())
     }

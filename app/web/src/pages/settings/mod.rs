@@ -1,8 +1,10 @@
 //! Settings: a person's own, then the team's.
 
 mod access;
+mod agents;
 mod audit;
 mod chat;
+mod hosts;
 mod people;
 mod personal;
 mod repos;
@@ -13,7 +15,9 @@ use crewdeck_model::person::Need;
 use leptos::prelude::*;
 
 pub use self::access::access;
+pub use self::agents::agents;
 pub use self::audit::audit;
+pub use self::hosts::hosts;
 pub use self::people::people;
 pub use self::usage::usage;
 use crate::shell::{Page, Section};
@@ -42,8 +46,10 @@ pub async fn settings(visit: Visit) -> Response {
 }
 
 /// Each with its path, and whether only admins have it.
-const TABS: [(&str, &str, bool); 5] = [
+const TABS: [(&str, &str, bool); 7] = [
     ("General", "/settings", false),
+    ("Agents", "/settings/agents", false),
+    ("Hosts", "/settings/hosts", false),
     ("People", "/settings/people", false),
     ("Tokens and sessions", "/settings/access", false),
     ("Usage", "/settings/usage", true),

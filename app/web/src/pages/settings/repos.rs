@@ -14,8 +14,9 @@ use crate::site::Visit;
 pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> AnyView {
     let is_admin = visit.may(Need::Admin);
     let row = |scanned: &ScannedPath| {
+        let on_host = scanned.host.as_ref().map(|host| format!("named on {host}"));
         let source = match scanned.source {
-            RepoSource::Flag => "named with --repo",
+            RepoSource::Flag => on_host.as_deref().unwrap_or("named with --repo"),
             RepoSource::Found => "Crewdeck was started here",
             RepoSource::Session => "an agent worked here",
             RepoSource::Settings => "added here",

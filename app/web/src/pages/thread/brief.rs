@@ -5,6 +5,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use crewdeck_engine::Error;
 use crewdeck_model::brief::{Brief, DEFAULT_CHARS, DEFAULT_TURNS, FEWEST_CHARS, LeftOut, Mode, Request};
+use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::limits::BRIEF_CHARS;
 use crewdeck_model::text::{counted, number, quoted};
@@ -12,8 +13,9 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::Deserialize;
 
+use crate::actions::agents::HandToAgent;
 use crate::actions::history::PreviewBrief;
-use crate::parts::forms::{button, field, hidden};
+use crate::parts::forms::{action, button, field, hidden, textarea};
 use crate::parts::{callout, card, hint, icon, link_to, meter};
 use crate::site::{Visit, status_of};
 
@@ -57,7 +59,7 @@ pub async fn brief_as_file(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     }
 }
 
-pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief) -> AnyView {
+pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over: bool) -> AnyView {
     let (chars, most) = (brief.text.chars().count() as u64, brief.max_chars as u64);
     let stale = view! { <b>"The summary is over an hour old."</b> " It may describe code that has since changed; the brief says so." };
     let text = (!brief.text.is_empty()).then(|| view! {
@@ -80,9 +82,25 @@ pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief) -> AnyView {
             </div>
             {brief.stale_summary.then(|| callout("warn", "clock", stale))}
             {text}
+            {may_hand_over.then(|| hand_over(id, choice))}
         </div>
     };
     card("brief", "Brief", hint("What a second agent would be told"), body)
+}
+
+fn hand_over(id: &ThreadId, choice: &BriefChoice) -> AnyView {
+    let to = |agent: Agent, name: &str| view! { <button type="submit" class="button" name="agent" value=agent.as_str()>{icon("hand")} {format!("Hand to {name}")}</button> };
+    let controls = view! {
+        {field("A task for the second agent", textarea("task", "", "Go on from where that conversation stopped"))}
+        <div class="cluster">{to(Agent::Codex, "Codex")} {to(Agent::Claude, "Claude")}</div>
+    };
+    let arguments = [
+        ("thread", id.as_str()),
+        ("mode", &choice.mode),
+        ("turns", &choice.turns),
+        ("max_chars", &choice.max_chars),
+    ];
+    action::<HandToAgent>("composer", &arguments, controls)
 }
 
 fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> AnyView {

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use crate::actions::threads::{ArchiveThread, PinThread, TrashThread};
 use crate::parts::forms::{action, button};
 use crate::parts::pr::{PrFacts, no_pr};
-use crate::parts::{age, callout, tag, thread_link, watch};
+use crate::parts::{age, agent, callout, tag, thread_link, watch};
 use crate::site::Visit;
 
 pub fn trail(thread: &Thread) -> AnyView {
@@ -23,7 +23,7 @@ pub fn trail(thread: &Thread) -> AnyView {
     .into_any()
 }
 
-pub fn head(thread: &Thread, visit: &Visit) -> AnyView {
+pub fn head(thread: &Thread, send_failure: Option<AnyView>, visit: &Visit) -> AnyView {
     let (now, id) = (visit.overview.now, ("thread", thread.id.as_str()));
     let opposite = |on: bool| if on { "false" } else { "true" };
     let controls = (visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && !thread.trashed).then(|| {
@@ -40,7 +40,7 @@ pub fn head(thread: &Thread, visit: &Visit) -> AnyView {
             <div class="grow">
                 <div class="cluster">
                     <h1>{thread.title.clone()}</h1>
-                    {thread.is_running(now).then(|| tag("live", Some("running"), "Running"))}
+                    {(thread.is_running(now) && thread.host_away_since.is_none()).then(|| tag("live", Some("running"), "Running"))}
                     {thread.pinned.then(|| tag("", Some("pin"), "Pinned"))}
                     {thread.archived.then(|| tag("", Some("archive"), "Archived"))}
                     {thread.is_settled(now).then(|| tag("", None, "Settled"))}
@@ -50,7 +50,7 @@ pub fn head(thread: &Thread, visit: &Visit) -> AnyView {
                     {format!("{} · added ", thread.owner)} {age(thread.created_at, now)} " ago · " <code>{thread.id.to_string()}</code>
                 </p>
             </div>
-            <div class="cluster"><span class="muted" aria-hidden="true">"Watch"</span> {watch::switch(thread, visit)} {controls}</div>
+            <div class="cluster"><span class="muted" aria-hidden="true">"Watch"</span> {watch::switch(thread, visit)} {send_failure} {controls}</div>
         </div>
     }
     .into_any()
@@ -76,6 +76,8 @@ pub fn warnings(thread: &Thread, visit: &Visit) -> AnyView {
     stale
         .into_iter()
         .chain(watch::unheard_note(thread, visit))
+        .chain(agent::waiting_note(thread))
+        .chain(agent::offline_note(thread, visit.overview.now))
         .map(|note| view! { <p class="callout warn">{note}</p> })
         .collect_view()
         .into_any()

@@ -16,7 +16,13 @@ use crate::site::Visit;
 /// A longer run of tool calls is folded into one line.
 const TOOLS_UNFOLDED: usize = 3;
 
-pub fn history(thread: &Thread, story: &Story, is_newest_page: bool, visit: &Visit) -> AnyView {
+pub fn history(
+    thread: &Thread,
+    story: &Story,
+    is_newest_page: bool,
+    composer: Option<AnyView>,
+    visit: &Visit,
+) -> AnyView {
     let (path, may_read) = (format!("/threads/{}", thread.id), thread.is_readable_by(&visit.caller.id));
     let messages: Vec<_> = story.messages.items.iter().rev().collect();
     let beside = view! {
@@ -56,6 +62,7 @@ pub fn history(thread: &Thread, story: &Story, is_newest_page: bool, visit: &Vis
         {(!messages.is_empty()).then(|| view! {
             <div class="history" id="turns" tabindex="0" role="group" aria-label="Turns, the newest last"><ol>{turns.collect_view()}</ol></div>
         })}
+        {composer}
     };
     card("history", "History", beside, body)
 }
@@ -86,6 +93,7 @@ fn sharing(thread: &Thread, visit: &Visit) -> Option<AnyView> {
 fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> AnyView {
     let first = run[0];
     let (class, mark, who) = match first.kind {
+        Kind::User if first.sender.is_some() => ("user", "agent", sender(first, thread)),
         Kind::User => ("user", "person", thread.owner.as_str()),
         Kind::Activity => ("activity", "bell", "Crewdeck"),
         Kind::Compaction => ("activity", "archive", "Compacted"),
@@ -114,6 +122,11 @@ fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> AnyView {
         </li>
     }
     .into_any()
+}
+
+fn sender(message: &Message, thread: &Thread) -> &'static str {
+    let lead = thread.lead.as_ref().map(|lead| lead.id.as_str());
+    if message.sender.as_deref() == lead { "Its lead" } else { "Another agent" }
 }
 
 fn tools(calls: &[&Message]) -> AnyView {

@@ -2,6 +2,7 @@
 
 mod activity;
 mod brief;
+mod composer;
 mod details;
 mod head;
 mod history;
@@ -12,6 +13,7 @@ use axum::response::Response;
 use crewdeck_engine::PageRequest;
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_model::id::ThreadId;
+use crewdeck_model::limits::QUEUED_RUNS;
 use leptos::prelude::*;
 use serde::Deserialize;
 
@@ -44,24 +46,26 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             true => Some((engine.brief(caller, &id, choice.request()?).await?, choice)),
             false => None,
         };
-        Ok((detail, notices, story, paging, brief, engine.lead_choices(caller).await?))
+        let runs =
+            engine.runs(caller, &id, PageRequest::new(Some(QUEUED_RUNS as usize + 1), None)?).await?.items;
+        Ok((detail, notices, story, paging, brief, runs, engine.lead_choices(caller).await?))
     };
-    visit.respond(Section::Thread, loaded.await, |(detail, notices, story, paging, brief, leads)| {
+    visit.respond(Section::Thread, loaded.await, |(detail, notices, story, paging, brief, runs, leads)| {
         let thread = &detail.thread;
         let content = view! {
-            {head::head(thread, &visit)}
+            {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
             {head::warnings(thread, &visit)}
             {head::facts(thread, &visit)}
             <div class="split wide">
                 <div class="stack" id="story">
-                    {history::history(thread, &story, paging.before.is_none(), &visit)}
+                    {history::history(thread, &story, paging.before.is_none(), composer::composer(thread, &story.sessions, &runs, &visit), &visit)}
                     {activity::workers(&detail, &visit)}
                     {pr::checks(&detail, &visit)}
                     {pr::reviews(thread, &visit)}
                     {activity::notices(thread, &notices, &visit)}
                 </div>
                 <div class="stack" id="side">
-                    {brief.map(|(brief, choice)| brief::preview(&thread.id, &choice, brief))}
+                    {brief.map(|(brief, choice)| brief::preview(&thread.id, &choice, brief, composer::may_run(thread, &visit)))}
                     {details::worktree(&detail, &visit)}
                     {details::edit(thread, leads, &visit)}
                     {pr::earlier(&detail, &visit)}

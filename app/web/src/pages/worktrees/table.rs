@@ -24,7 +24,7 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
         view! {
             <tbody id=format!("stage-{}", section.stage as u8)>
                 <tr class="group"><th scope="rowgroup" colspan="7"><b>{name}</b> " " {hint(counted(section.count, "worktree"))}</th></tr>
-                {section.rows.iter().map(|listing| row(listing, visit)).collect_view()}
+                {section.rows.iter().map(|listing| row(listing, inventory.has_several_hosts, visit)).collect_view()}
             </tbody>
         }
     };
@@ -48,10 +48,12 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
     .into_any()
 }
 
-fn row(listing: &Listing, visit: &Visit) -> AnyView {
+fn row(listing: &Listing, names_host: bool, visit: &Visit) -> AnyView {
     let (worktree, thread) = (&listing.worktree, listing.thread());
     let can_select = worktree.state == WorktreeState::Present
         && !worktree.glance.is_main
+        && worktree.may_change
+        && worktree.host_away_since.is_none()
         && visit.may(Need::OwnerOrAdmin(&worktree.host_owner));
     let select = can_select.then(|| view! { <input type="checkbox" form="selection" name="id" value=worktree.id.to_string() data-key="x" aria-label=format!("Select {}", worktree.path.name()) /> });
     let (size, about_size) = disk_use(worktree);
@@ -60,7 +62,7 @@ fn row(listing: &Listing, visit: &Visit) -> AnyView {
             <td class="cell-select">{select}</td>
             <th scope="row">
                 <code>{path(worktree)}</code> " "
-                <span class="detail"><code>{branch(worktree)}</code> {local_work(worktree).map(|work| format!(" · {work}"))}</span>
+                <span class="detail">{names_host.then(|| format!("{} · ", worktree.host))} <code>{branch(worktree)}</code> {local_work(worktree).map(|work| format!(" · {work}"))}</span>
             </th>
             <td class="cell-thread">{thread.map(|thread| thread_link(&thread.id, &thread.title))}</td>
             <td class="cell-pr">{thread.and_then(|thread| thread.pr.as_ref()).map(|pr| PrFacts::new(pr, &visit.overview).identity())}</td>

@@ -192,10 +192,7 @@ impl LocalHost {
     }
 
     fn folder_of(&self, deed: &DeedId) -> Result<std::path::PathBuf, String> {
-        let is_plain = deed.as_str().bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        let folder =
-            self.saves_in.as_ref().filter(|_| is_plain).ok_or("This host has no folder to save files in.")?;
-        Ok(folder.join(deed.as_str()))
+        self.folder("reclaimed", deed.as_str())
     }
 }
 

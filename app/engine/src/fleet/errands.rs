@@ -1,0 +1,267 @@
+//! Work that only one server can do: the one that has a host's link, or the one that polls. Any other
+//! leaves it in the `errands` table, and waits for the answer there.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use crewdeck_model::id::{ErrandId, HostId, PersonId, WorktreeId};
+use crewdeck_model::reclaim::Action;
+use futures_util::future::{BoxFuture, join_all};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use super::Link;
+use crate::host::{Host, NewWorktree, Reply, Request};
+use crate::ids::new_id;
+use crate::store::Json;
+use crate::threads::NewThread;
+use crate::{Engine, Error, Result, people};
+
+/// How long a pass waits for one host. Its work goes on, and the next pass has what it found.
+const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE_WHEN_ASKED: Duration = Duration::from_secs(600);
+
+/// Each is asked for by an operation that has checked its caller.
+#[derive(Serialize, Deserialize)]
+pub enum Errand {
+    Call(Box<Request>),
+    Sweep {
+        asked: bool,
+    },
+    ReclaimDue {
+        asked: bool,
+    },
+    Discover,
+    ListSessions,
+    Act {
+        worktree: WorktreeId,
+        action: Action,
+        by: PersonId,
+    },
+    /// On the worktree at this path, which may have to be made first.
+    CreateThread {
+        by: PersonId,
+        new: NewThread,
+        make: Option<NewWorktree>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+enum Posted {
+    OnHost(HostId, Box<Errand>),
+    Refresh,
+}
+
+impl Engine {
+    /// A host, whichever server has its link.
+    pub(crate) fn host(&self, id: &HostId) -> Box<dyn Host> {
+        Box::new(Relay(self.clone(), id.clone()))
+    }
+
+    pub(crate) async fn on_host<T: DeserializeOwned>(&self, id: &HostId, errand: Errand) -> Result<T> {
+        let link = match self.0.links.get(id) {
+            None => self.links().await?.into_iter().find(|link| link.id == *id),
+            link => link,
+        };
+        if let Some(link) = link {
+            return typed(self.detached(link, errand).await?);
+        }
+        let (name, server): (String, Option<i64>) =
+            self.read().await?.one(sql!("SELECT name, server FROM hosts WHERE id = ?", id)).await?;
+        let answer = match server.filter(|server| *server != self.0.store.server) {
+            Some(server) => self.ask(server, Posted::OnHost(id.clone(), errand.into())).await?,
+            None => None,
+        };
+        typed(
+            answer
+                .ok_or(Error::Conflict(format!("The host {name} is offline. Try again when it is back.")))?,
+        )
+    }
+
+    /// A pass's step, on all hosts that are online at once. Gives what went wrong.
+    pub(crate) async fn on_every_host(
+        &self,
+        asked: bool,
+        errand: impl Fn() -> Errand,
+    ) -> Result<Vec<String>> {
+        self.local_link(false).await?;
+        let online: Vec<(HostId, String, bool)> = self
+            .read()
+            .await?
+            .all(sql!("SELECT id, name, is_local FROM hosts WHERE server IS NOT NULL"))
+            .await?;
+        let patience = if asked { PATIENCE_WHEN_ASKED } else { PATIENCE };
+        let outcomes = join_all(
+            online.iter().map(|(id, ..)| timeout(patience, self.on_host::<Vec<String>>(id, errand()))),
+        )
+        .await;
+        let mut all = Vec::new();
+        for ((_, name, is_local), outcome) in online.iter().zip(outcomes) {
+            let errors = match outcome {
+                Ok(Ok(errors)) => errors,
+                Ok(Err(error @ Error::Store(_))) => return Err(error),
+                Ok(Err(error)) => vec![error.to_string()],
+                Err(_) => vec![format!(
+                    "Its disks took over {} s, so the pass went on without them.",
+                    patience.as_secs()
+                )],
+            };
+            all.extend(
+                errors.into_iter().map(|error| if *is_local { error } else { format!("On {name}: {error}") }),
+            );
+        }
+        Ok(all)
+    }
+
+    /// `None` when that server is gone before it answers.
+    pub(crate) async fn ask_for_refresh(&self, poller: i64) -> Result<Option<crate::refresh::Report>> {
+        self.ask(poller, Posted::Refresh).await?.map(typed).transpose()
+    }
+
+    async fn ask(&self, server: i64, posted: Posted) -> Result<Option<Value>> {
+        let id: ErrandId = new_id()?;
+        let (mut answered, mut tx) = (self.0.store.stirs(&id), self.write().await?);
+        tx.run(sql!(
+            "INSERT INTO errands (id, server, asked_by, request) VALUES (?, ?, ?, ?)",
+            id,
+            server,
+            self.0.store.server,
+            Json(posted)
+        ))
+        .await?;
+        tx.stir(server);
+        tx.commit().await?;
+        // A task of its own, so that the row is cleared away whatever becomes of the caller.
+        let engine = self.clone();
+        finished(tokio::spawn(async move {
+            let answer: Option<Json<Result<Value>>> = loop {
+                let mut db = engine.read().await?;
+                let is_up = db.live_servers().await?.contains(&server);
+                match db.value(sql!("SELECT answer FROM errands WHERE id = ?", id)).await? {
+                    Some(None) if is_up => drop(db),
+                    answer => break answer.flatten(),
+                }
+                answered.wait(Duration::from_secs(1)).await;
+            };
+            let mut tx = engine.write().await?;
+            tx.run(sql!("DELETE FROM errands WHERE id = ?", id)).await?;
+            tx.commit().await?;
+            answer.map(|answer| answer.0).transpose()
+        }))
+        .await
+    }
+
+    pub(crate) async fn keep_running_errands(&self) {
+        let mut asked = self.0.store.stirs(self.0.store.server);
+        while self.0.store.is_shared() {
+            self.step("errands", self.take_errands()).await;
+            asked.wait(Duration::from_secs(5)).await;
+        }
+    }
+
+    async fn take_errands(&self) -> Result<()> {
+        let waiting = || sql!(" WHERE server = ? AND taken = 0", self.0.store.server);
+        if !self.read().await?.exists(sql!("SELECT 1 FROM errands").then(waiting())).await? {
+            return Ok(());
+        }
+        let mut tx = self.write().await?;
+        let taken: Vec<(ErrandId, String)> = tx
+            .all(sql!("UPDATE errands SET taken = 1").then(waiting()).then(sql!(" RETURNING id, request")))
+            .await?;
+        tx.commit().await?;
+        for (id, request) in taken {
+            let engine = self.clone();
+            tokio::spawn(async move {
+                let answer = Json(engine.carry(&request).await.map_err(|error| match error {
+                    Error::Store(_) => Error::Unavailable(error.report()),
+                    error => error,
+                }));
+                // Whoever asked waits for as long as this server lives.
+                while engine.answer(&id, &answer).await.is_err() {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            });
+        }
+        Ok(())
+    }
+
+    async fn carry(&self, request: &str) -> Result<Value> {
+        match serde_json::from_str(request).map_err(mismatch)? {
+            Posted::Refresh => untyped(self.full_pass().await?),
+            Posted::OnHost(id, errand) => {
+                let link =
+                    self.0.links.get(&id).ok_or(Error::Conflict("The host has just gone offline.".into()))?;
+                self.detached(link, *errand).await
+            }
+        }
+    }
+
+    async fn answer(&self, id: &ErrandId, answer: &Json<Result<Value>>) -> Result<()> {
+        let mut tx = self.write().await?;
+        tx.run(sql!("UPDATE errands SET answer = ? WHERE id = ?", answer, id)).await?;
+        tx.stir(id);
+        tx.commit().await
+    }
+
+    /// In a task of its own, so that a caller who hangs up does not cut it short.
+    fn detached(&self, link: Arc<Link>, errand: Errand) -> BoxFuture<'static, Result<Value>> {
+        let engine = self.clone();
+        Box::pin(finished(tokio::spawn(async move {
+            match errand {
+                Errand::Call(request) => untyped(link.host.call(*request).await),
+                Errand::Sweep { asked } => untyped(engine.sweep(&link, asked).await?),
+                Errand::ReclaimDue { asked } => untyped(engine.reclaim_due(&link, asked).await?),
+                Errand::Discover => untyped(engine.discover(&link).await?),
+                Errand::ListSessions => untyped(engine.catch_up_on(&link, None).await?),
+                Errand::Act { worktree, action, by } => {
+                    untyped(engine.act(&link, &worktree, action, &by).await?)
+                }
+                Errand::CreateThread { by, new, make } => {
+                    let caller = people::get(&mut engine.read().await?, &by).await?;
+                    untyped(engine.create_at_path(&link, &caller, new, make).await?)
+                }
+            }
+        })))
+    }
+
+    /// A pass's look at one host.
+    pub(super) async fn sweep(&self, link: &Link, asked: bool) -> Result<Vec<String>> {
+        let Some(_sweeping) = link.turn_to_sweep(asked).await else { return Ok(Vec::new()) };
+        let mut errors = self.discover(link).await?;
+        errors.extend(self.look_for_sessions(link, asked).await?);
+        self.look_at_agents(link).await?;
+        Ok(errors)
+    }
+}
+
+async fn finished<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
+    task.await.map_err(|error| {
+        Error::Unavailable(format!("That broke off: {error}. The next pass finishes it or rolls it back."))
+    })?
+}
+
+fn typed<T: DeserializeOwned>(answer: Value) -> Result<T> {
+    serde_json::from_value(answer).map_err(mismatch)
+}
+
+fn untyped(answer: impl Serialize) -> Result<Value> {
+    serde_json::to_value(answer).map_err(mismatch)
+}
+
+fn mismatch(error: serde_json::Error) -> Error {
+    Error::Unavailable(format!(
+        "Two servers did not understand each other ({error}). Run the same release on all."
+    ))
+}
+
+struct Relay(Engine, HostId);
+
+#[async_trait]
+impl Host for Relay {
+    async fn call(&self, request: Request) -> Result<Reply, String> {
+        self.0.on_host(&self.1, Errand::Call(request.into())).await.map_err(|error| error.report())?
+    }
+}

@@ -1,0 +1,184 @@
+//! Adding, listing and revoking hosts. Only the digests of their codes and tokens are stored.
+
+use crewdeck_model::id::{HostId, PersonId};
+use crewdeck_model::limits::HOSTS_PER_PERSON;
+use crewdeck_model::person::Need;
+use crewdeck_model::reclaim::Policy;
+use crewdeck_model::text::quoted;
+use crewdeck_model::{Time, TimeDelta};
+
+use super::link::mark_away;
+use crate::audit::{self, Topic};
+use crate::ids::{digest, new_id, new_secret};
+use crate::store::{Db, Sql, Tx};
+use crate::{Caller, Engine, Error, Result, people};
+
+pub(super) const REVOKED: &str = "revoked";
+const CODE_LASTS: TimeDelta = TimeDelta::hours(24);
+
+row_struct! {
+    #[derive(Debug, Clone)]
+    pub struct HostListing {
+        pub id: HostId,
+        pub name: String,
+        pub owner_id: PersonId,
+        pub owner: String,
+        pub is_local: bool,
+        pub online: bool,
+        pub revoked: bool,
+        pub away_since: Option<Time>,
+        pub version: Option<String>,
+        /// Milliseconds.
+        pub clock_ahead: i64,
+        pub repos: u64,
+        pub shares_words: bool,
+        pub allows_reclaims: bool,
+        pub allows_runs: bool,
+        pub max_runs: u32,
+        pub reclaim_policy: Policy,
+    }
+}
+
+fn select() -> Sql {
+    sql!(
+        "SELECT h.*, p.name AS owner, COALESCE(h.server, 0) AS online, (SELECT COUNT(*) FROM repos WHERE host_id = h.id AND scanned = 1) AS repos, \
+            CAST(CASE WHEN h.is_local = 0 AND h.token_hash IS NULL THEN 1 ELSE 0 END AS BIGINT) AS revoked \
+         FROM hosts h JOIN people p ON p.id = h.owner_id WHERE (h.is_local = 1 OR h.version IS NOT NULL)"
+    )
+}
+
+async fn get(db: &mut Db<'_>, id: &HostId) -> Result<HostListing> {
+    let host = db.optional(select().then(sql!(" AND h.id = ?", id))).await?;
+    host.ok_or_else(|| {
+        Error::NotFound(format!("There is no host {}. Look it up in settings.", quoted(id.as_str(), 40)))
+    })
+}
+
+impl Engine {
+    /// Those that have connected at least once.
+    pub async fn hosts(&self, _caller: &Caller) -> Result<Vec<HostListing>> {
+        self.read().await?.all(select().then(sql!(" ORDER BY h.is_local DESC, h.name, h.id"))).await
+    }
+
+    /// The code with which one machine joins as the caller's, once. With `again`, it takes that host's place.
+    pub async fn invite_host(&self, caller: &Caller, again: Option<&HostId>) -> Result<String> {
+        caller.require(Need::Member, "add a machine")?;
+        let (code, mut tx) = (new_secret()?, self.write().await?);
+        tx.run(sql!("DELETE FROM hosts WHERE is_local = 0 AND version IS NULL AND token_hash IS NULL AND join_by <= ?", tx.now)).await?;
+        let id = match again {
+            Some(id) => {
+                let host = get(&mut tx, id).await?;
+                caller.require(Need::Owner(&host.owner_id), "join a host again")?;
+                refuse_local(&host)?;
+                host.id
+            }
+            None if tx.value(sql!("SELECT COUNT(*) FROM hosts WHERE owner_id = ?", caller.id)).await?
+                >= Some(HOSTS_PER_PERSON) =>
+            {
+                return Err(Error::Conflict(format!(
+                    "A person can have {HOSTS_PER_PERSON} hosts. Join one of yours again instead."
+                )));
+            }
+            None => new_id()?,
+        };
+        tx.run(sql!(
+            "INSERT INTO hosts (id, name, owner_id, is_local, join_hash, join_by) VALUES (?, '', ?, 0, ?, ?) \
+             ON CONFLICT (id) DO UPDATE SET join_hash = excluded.join_hash, join_by = excluded.join_by",
+            id,
+            caller.id,
+            digest(&code),
+            tx.now + CODE_LASTS
+        ))
+        .await?;
+        tx.commit().await?;
+        Ok(code)
+    }
+
+    /// Uses the code up, and gives the host's token.
+    pub async fn join_host(&self, code: &str) -> Result<String> {
+        let (token, mut tx) = (format!("cdh_{}", new_secret()?), self.write().await?);
+        let joined: Option<(HostId, PersonId)> = tx.returning(sql!(
+ "UPDATE hosts SET token_hash = ?, join_hash = NULL, link = NULL WHERE join_hash = ? AND join_by > ? RETURNING id, owner_id",
+            digest(&token), digest(code.trim()), tx.now
+        )).await?;
+        let (id, owner) = joined.ok_or(Error::NotFound(
+            "That code was used, or is more than a day old. Copy a new command from Settings, Hosts.".into(),
+        ))?;
+        audit::record(&mut tx, Some(&owner), Topic::Access, format!("joined the host {id}")).await?;
+        tx.stir(REVOKED);
+        tx.commit().await?;
+        Ok(token)
+    }
+
+    /// Its owner, held to what is on that host. No route but the host's own connection takes this token.
+    pub async fn caller_by_host_token(&self, token: &str) -> Result<Option<Caller>> {
+        let mut db = self.read().await?;
+        let host: Option<(HostId, PersonId)> =
+            db.optional(sql!("SELECT id, owner_id FROM hosts WHERE token_hash = ?", digest(token))).await?;
+        let Some((host, owner)) = host else { return Ok(None) };
+        let mut caller = people::get(&mut db, &owner).await?;
+        caller.host = Some(host);
+        Ok(Some(caller))
+    }
+
+    /// Its threads stay, and their PRs are still polled.
+    pub async fn revoke_host(&self, caller: &Caller, id: &HostId) -> Result<()> {
+        let mut tx = self.write().await?;
+        let host = get(&mut tx, id).await?;
+        caller.require(Need::OwnerOrAdmin(&host.owner_id), "revoke a host")?;
+        refuse_local(&host)?;
+        revoke_where(&mut tx, sql!("id = ?", id)).await?;
+        audit::record(&mut tx, Some(&caller.id), Topic::Access, format!("revoked the host {}", host.name))
+            .await?;
+        tx.commit().await
+    }
+
+    /// `None` for the server's own machine.
+    pub async fn set_reclaim_policy(
+        &self,
+        caller: &Caller,
+        host: Option<&HostId>,
+        policy: Policy,
+    ) -> Result<()> {
+        let mut tx = self.write().await?;
+        let local = people::local_host(&mut tx).await?.id;
+        let host = get(&mut tx, host.unwrap_or(&local)).await?;
+        let is_removed = tx
+            .exists(sql!("SELECT 1 FROM people WHERE id = ? AND removed_at IS NOT NULL", host.owner_id))
+            .await?;
+        caller.require(
+            if is_removed { Need::Admin } else { Need::Owner(&host.owner_id) },
+            "choose what a host reclaims by itself",
+        )?;
+        if host.reclaim_policy != policy {
+            tx.run(sql!("UPDATE hosts SET reclaim_policy = ? WHERE id = ?", policy, host.id)).await?;
+            audit::record(
+                &mut tx,
+                Some(&caller.id),
+                Topic::Settings,
+                format!("set automatic reclaims to {policy} on {}", host.name),
+            )
+            .await?;
+        }
+        tx.commit().await
+    }
+}
+
+pub async fn revoke_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
+    let which = sql!("is_local = 0 AND ").then(which);
+    tx.run(
+        sql!("UPDATE hosts SET token_hash = NULL, join_hash = NULL, link = NULL WHERE ").then(which.clone()),
+    )
+    .await?;
+    tx.stir(REVOKED);
+    mark_away(tx, which).await
+}
+
+fn refuse_local(host: &HostListing) -> Result<()> {
+    match host.is_local {
+        true => {
+            Err(Error::Conflict(format!("{} is the server's own machine, which needs no token.", host.name)))
+        }
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,243 @@
+//! Copying a whole store: from SQLite into PostgreSQL, and from either into a backup.
+
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+use sha2::{Digest, Sha256};
+
+use super::column::Value;
+use super::{Database, Db, Link, Row, Sql, Store, Tx};
+use crate::{Clock, Error, Result};
+
+/// Each after those that it refers to. A test holds this list against the schema.
+const TABLES: &[&str] = &[
+    "store_state",
+    "people",
+    "tokens",
+    "sign_in_links",
+    "sessions",
+    "invitations",
+    "audit",
+    "usage_events",
+    "hosts",
+    "repos",
+    "repo_paths",
+    "worktrees",
+    "deeds",
+    "prs",
+    "threads",
+    "thread_prs",
+    "leases",
+    "board_rows",
+    "board_counts",
+    "github_hosts",
+    "notices",
+    "notice_reads",
+    "agent_sessions",
+    "history",
+    "history_words",
+    "repo_rules",
+    "base_branches",
+    "chat_webhook",
+    "chat_outbox",
+    "pr_details",
+    "claims",
+    "snoozes",
+    "merge_trials",
+    "review_days",
+    "agents",
+    "runs",
+    "digests",
+    "wakes",
+    "errands",
+];
+const BATCH_VALUES: usize = 10_000;
+const BATCH_BYTES: usize = 4 << 20;
+
+/// A table's rows: how many, and a digest that does not depend on their order.
+#[derive(Debug, Default, PartialEq)]
+struct Tally {
+    rows: u64,
+    digest: u128,
+}
+
+struct Table {
+    name: &'static str,
+    /// Each with whether it holds text.
+    columns: Vec<(String, bool)>,
+}
+
+/// Gives how many rows it copied. `to` must be empty, and stays so unless every table reads back the same.
+pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
+    let (source, target) = (open_existing(from).await?, Store::open(to, Clock::default()).await?);
+    let copied = copy_rows(&source, &target).await;
+    tokio::join!(source.close(), target.close());
+    copied
+}
+
+/// Writes one SQLite file, whichever the store is. It appears only when it is whole.
+pub async fn back_up(from: &Database, file: &Path) -> Result<u64> {
+    let failed =
+        |error: std::io::Error| Error::Unavailable(format!("{} cannot be written: {error}.", file.display()));
+    let file = std::path::absolute(file).map_err(failed)?;
+    if file.symlink_metadata().is_ok() {
+        return Err(Error::Conflict(format!("{} exists already. Name a new file.", file.display())));
+    }
+    let folder = tempfile::tempdir_in(file.parent().unwrap_or(&file)).map_err(failed)?;
+    let draft = folder.path().join("backup.db");
+    let rows = copy(from, &Database::Sqlite(draft.clone())).await?;
+    std::fs::File::open(&draft).and_then(|draft| draft.sync_all()).map_err(failed)?;
+    std::fs::rename(draft, &file).map_err(failed)?;
+    Ok(rows)
+}
+
+async fn open_existing(database: &Database) -> Result<Store> {
+    match database {
+        Database::Sqlite(path) if !path.is_file() => Err(Error::NotFound(format!(
+            "There is no database at {}. Name its folder with --data-dir.",
+            path.display()
+        ))),
+        _ => Store::open(database, Clock::default()).await,
+    }
+}
+
+async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {
+    let begin = if source.is_sqlite { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" };
+    let mut snapshot = Db { store: source, link: Link::Writing(source.pool.begin_with(begin).await?) };
+    let mut tx = target.write().await?;
+    for db in [&mut snapshot, &mut *tx].into_iter().filter(|db| db.store.is_shared()) {
+        db.all::<()>(sql!("SET LOCAL idle_in_transaction_session_timeout = 0")).await?;
+    }
+    if tx.exists(sql!("SELECT 1 FROM people")).await? {
+        return Err(Error::Conflict(
+            "The target database has data in it already. Name an empty one; nothing was changed.".into(),
+        ));
+    }
+    tx.run(sql!("DELETE FROM store_state")).await?;
+    let mut total = 0;
+    for name in TABLES {
+        let table = Table::of(name, &mut tx).await?;
+        let sent = table.copy(&mut snapshot, &mut tx).await?;
+        if table.tally(&mut tx).await? != sent {
+            return Err(Error::Unavailable(format!(
+                "The table {name} does not read back as it was written, so nothing was kept."
+            )));
+        }
+        total += sent.rows;
+    }
+    tx.commit().await?;
+    if target.is_sqlite {
+        // Leaves everything in the one file.
+        target.read().await?.all::<()>(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await?;
+    }
+    Ok(total)
+}
+
+impl Table {
+    async fn of(name: &'static str, db: &mut Db<'_>) -> Result<Self> {
+        let columns: Vec<(String, String)> = db.all(match db.store.is_sqlite {
+            true => sql!("SELECT name, type FROM pragma_table_info(?)", name),
+            false => sql!(
+                "SELECT CAST(column_name AS TEXT), CAST(data_type AS TEXT) FROM information_schema.columns \
+                 WHERE table_schema = current_schema() AND table_name = ? ORDER BY ordinal_position",
+                name
+            ),
+        }).await?;
+        Ok(Self {
+            name,
+            columns: columns
+                .into_iter()
+                .map(|(name, kind)| (name, kind.eq_ignore_ascii_case("text")))
+                .collect(),
+        })
+    }
+
+    fn values(&self, row: &Row) -> Result<Vec<Value>> {
+        let value = |(name, is_text): &(String, bool)| match is_text {
+            true => row.get(name.as_str()).map(Value::Text),
+            false => row.get(name.as_str()).map(Value::Int),
+        };
+        self.columns.iter().map(value).collect()
+    }
+
+    async fn copy(&self, source: &mut Db<'_>, tx: &mut Tx<'_>) -> Result<Tally> {
+        // A lead can be younger than its worker, so leads are set once every thread is there.
+        let lead = self
+            .columns
+            .iter()
+            .position(|(column, _)| (self.name, column.as_str()) == ("threads", "lead_id"));
+        let (mut tally, mut batch, mut bytes) = (Tally::default(), Vec::new(), 0);
+        let mut rows = sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(source.connection());
+        while let Some(row) = rows.try_next().await? {
+            let mut values = self.values(&Row(row))?;
+            bytes += tally.add(&values);
+            if let Some(lead) = lead {
+                values[lead] = Value::Text(None);
+            }
+            batch.push(values);
+            if batch.len() * self.columns.len() >= BATCH_VALUES || bytes >= BATCH_BYTES {
+                self.insert(std::mem::take(&mut batch), tx).await?;
+                bytes = 0;
+            }
+        }
+        drop(rows);
+        self.insert(batch, tx).await?;
+        if lead.is_some() {
+            for (id, lead) in source
+                .all::<(String, String)>(sql!("SELECT id, lead_id FROM threads WHERE lead_id IS NOT NULL"))
+                .await?
+            {
+                tx.run(sql!("UPDATE threads SET lead_id = ? WHERE id = ?", lead, id)).await?;
+            }
+        }
+        Ok(tally)
+    }
+
+    /// The values are in the order of the target's own columns.
+    async fn insert(&self, rows: Vec<Vec<Value>>, tx: &mut Tx<'_>) -> Result<()> {
+        if !rows.is_empty() {
+            let rows = Sql::join(rows.into_iter().map(|values| Sql::new("(?)", vec![values])), ", ");
+            tx.run(sql!("INSERT INTO ").then(sql!(self.name)).then(sql!(" VALUES ")).then(rows)).await?;
+        }
+        Ok(())
+    }
+
+    async fn tally(&self, db: &mut Db<'_>) -> Result<Tally> {
+        let (mut tally, mut rows) = (
+            Tally::default(),
+            sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(db.connection()),
+        );
+        while let Some(row) = rows.try_next().await? {
+            tally.add(&self.values(&Row(row))?);
+        }
+        Ok(tally)
+    }
+}
+
+impl Tally {
+    /// Gives the row's size.
+    fn add(&mut self, values: &[Value]) -> usize {
+        let row = serde_json::to_vec(values).unwrap_or_default();
+        let digest = Sha256::digest(&row)[..16].iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte));
+        *self = Self { rows: self.rows + 1, digest: self.digest.wrapping_add(digest) };
+        row.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn every_table_is_copied() -> Result<(), Box<dyn std::error::Error>> {
+        let folder = tempfile::tempdir()?;
+        let store = Store::open(&Database::in_folder(folder.path()), Clock::default()).await?;
+        let tables = sql!(
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> '_sqlx_migrations' ORDER BY name"
+        );
+        let mut listed = TABLES.to_vec();
+        listed.sort_unstable();
+        assert_eq!(store.read().await?.column::<String, Vec<_>>(tables).await?, listed);
+        Ok(())
+    }
+}

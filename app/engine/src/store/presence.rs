@@ -1,0 +1,128 @@
+//! How servers on one PostgreSQL know of each other. Each keeps one connection that holds an advisory
+//! lock on its number and listens for the others' commits. The lock goes at once when the process dies,
+//! and after 15 seconds when it stalls, so no two clocks are ever compared.
+
+use std::time::Duration;
+
+use sqlx::Executor;
+use sqlx::postgres::{PgListener, PgPoolOptions};
+use tokio::sync::{Mutex, broadcast, watch};
+use tokio::task::JoinSet;
+use tokio::time::{interval, sleep, timeout};
+
+use super::Sql;
+
+const CHANNEL: &str = "crewdeck";
+const PING_EVERY: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(15);
+/// Stirs every name.
+const ALL: &str = "*";
+
+/// Ends when it is dropped.
+pub struct Presence(Mutex<JoinSet<()>>);
+
+impl Presence {
+    pub async fn begin(
+        url: String,
+        server: i64,
+        revision: watch::Sender<i64>,
+        stirs: broadcast::Sender<String>,
+    ) -> sqlx::Result<Self> {
+        let mut listener = connect(&url, server).await?;
+        let mut task = JoinSet::new();
+        task.spawn(async move {
+            loop {
+                let Err(error) = listen(listener, server, &revision, &stirs).await;
+                tracing::warn!(%error, "the connection to PostgreSQL was lost");
+                listener = loop {
+                    match timeout(PATIENCE, connect(&url, server)).await {
+                        Ok(Ok(listener)) => break listener,
+                        _ => sleep(Duration::from_millis(500)).await,
+                    }
+                };
+                let _ = stirs.send(ALL.into());
+            }
+        });
+        Ok(Self(task.into()))
+    }
+
+    pub async fn end(&self) {
+        self.0.lock().await.shutdown().await;
+    }
+}
+
+async fn connect(url: &str, server: i64) -> sqlx::Result<PgListener> {
+    let pool = PgPoolOptions::new()
+        .max_connections(1)
+        .acquire_timeout(PATIENCE)
+        .max_lifetime(None)
+        .idle_timeout(None);
+    // A connection that went back to the pool would keep the lock.
+    let pool = pool.after_release(|_, _| Box::pin(async { Ok(false) })).connect_lazy(url)?;
+    let mut listener = PgListener::connect_with(&pool).await?;
+    listener.eager_reconnect(false);
+    listener.execute("SET idle_session_timeout = '15s'").await?;
+    listener.execute(sqlx::query("SELECT pg_advisory_lock(7420, CAST($1 AS integer))").bind(server)).await?;
+    listener.listen(CHANNEL).await?;
+    Ok(listener)
+}
+
+async fn listen(
+    mut listener: PgListener,
+    server: i64,
+    revision: &watch::Sender<i64>,
+    stirs: &broadcast::Sender<String>,
+) -> sqlx::Result<std::convert::Infallible> {
+    let mut pings = interval(PING_EVERY);
+    loop {
+        tokio::select! {
+            heard = listener.try_recv() => match heard?.ok_or(sqlx::Error::PoolClosed)?.payload().split_once(' ') {
+                Some(("revision", number)) => raise(revision, number.parse().unwrap_or_default()),
+                Some((from, name)) if from.parse() != Ok(server) => _ = stirs.send(name.into()),
+                _ => {}
+            },
+            // This also catches up on whatever was committed while the connection was down.
+            _ = pings.tick() => {
+                let stored = sqlx::query_scalar("SELECT revision FROM store_state").fetch_one(&mut listener);
+                raise(revision, timeout(PATIENCE, stored).await.map_err(|_| sqlx::Error::PoolTimedOut)??);
+            }
+        }
+    }
+}
+
+pub fn holders() -> Sql {
+    sql!(
+        "SELECT CAST(objid AS BIGINT) FROM pg_locks WHERE locktype = 'advisory' AND classid = 7420 AND objsubid = 2 AND granted"
+    )
+}
+
+pub fn notify(message: &str) -> Sql {
+    sql!("SELECT 1 FROM pg_notify(?, ?)", CHANNEL, message)
+}
+
+pub fn raise(known: &watch::Sender<i64>, revision: i64) {
+    known.send_if_modified(|known| std::mem::replace(known, revision.max(*known)) < revision);
+}
+
+/// A subscription to one name.
+pub struct Stirs {
+    name: String,
+    heard: broadcast::Receiver<String>,
+}
+
+impl Stirs {
+    pub(super) fn new(name: String, heard: broadcast::Receiver<String>) -> Self {
+        Self { name, heard }
+    }
+
+    /// True when it was stirred before `most` had passed. Stirs that have piled up count as one.
+    pub async fn wait(&mut self, most: Duration) -> bool {
+        let stirred =
+            async { while self.heard.recv().await.is_ok_and(|name| name != self.name && name != ALL) {} };
+        let was_stirred = timeout(most, stirred).await.is_ok();
+        if was_stirred {
+            self.heard = self.heard.resubscribe();
+        }
+        was_stirred
+    }
+}

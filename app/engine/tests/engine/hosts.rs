@@ -1,0 +1,260 @@
+//! A teammate's machine, behind its gate and across the seam as JSON.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crewdeck_engine::agents::tools::{Origin, Outcome, Tool};
+use crewdeck_engine::host::{
+    Gate, Host, LocalHost, Reading, Reply, Request, RunOrder, Terms, WakeOrder, host_path,
+};
+use crewdeck_engine::threads::ThreadChange;
+use crewdeck_engine::{Caller, Environment};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::history::Agent;
+use crewdeck_model::person::Role;
+use crewdeck_model::reclaim::{Action, Policy};
+use crewdeck_model::worktree::WorktreeState;
+use crewdeck_standin::git::Checkout;
+use crewdeck_standin::transcript::Transcript;
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use crate::rig::*;
+
+const STATES_ONLY: Terms =
+    Terms { shares_words: false, allows_reclaims: false, allows_runs: false, max_runs: 1 };
+
+struct Laptop {
+    owner: Caller,
+    /// What its token makes of its owner.
+    host: Caller,
+    home: PathBuf,
+    shop: Checkout,
+    /// On the branch `fix`, whose PR is number 1.
+    tree: Checkout,
+    clock_ahead: TimeDelta,
+    /// All that it has sent.
+    sent: Arc<std::sync::Mutex<String>>,
+}
+
+struct Line(Gate, TimeDelta, Arc<std::sync::Mutex<String>>);
+
+#[async_trait::async_trait]
+impl Host for Line {
+    async fn call(&self, request: Request) -> Result<Reply, String> {
+        let request = match request {
+            Request::Transcripts(since) => Request::Transcripts(since.map(|since| since - self.1)),
+            request => request,
+        };
+        let mut reply = self.0.call(request).await;
+        match &mut reply {
+            Ok(Reply::Describe(machine)) => machine.now += self.1,
+            Ok(Reply::Transcripts(listing)) => listing.as_of += self.1,
+            _ => {}
+        }
+        let json = serde_json::to_string(&reply).unwrap();
+        self.2.lock().unwrap().push_str(&json);
+        serde_json::from_str(&json).unwrap()
+    }
+}
+
+struct Online(oneshot::Sender<()>, tokio::task::JoinHandle<crewdeck_engine::Result<()>>);
+
+impl Online {
+    async fn sleep(self) {
+        drop(self.0);
+        self.1.await.unwrap().unwrap();
+    }
+}
+
+impl Laptop {
+    async fn new(rig: &Rig) -> Self {
+        let (owner, home) = (rig.person("dev-b", Role::Member).await, rig.root.join("laptop"));
+        let token = rig.engine.join_host(&rig.engine.invite_host(&owner, None).await.unwrap()).await.unwrap();
+        assert!(rig.engine.caller_by_token(&token).await.unwrap().is_none());
+        let shop = Checkout::init(&home.join("shop"), Some("git@github.com:acme/shop.git")).unwrap();
+        let tree = shop.add_worktree(&home.join("fix"), "fix").unwrap();
+        rig.world().open(SHOP, "fix").head = tree.head().unwrap();
+        let host = rig.engine.caller_by_host_token(&token).await.unwrap().unwrap();
+        Self { owner, host, home, shop, tree, clock_ahead: TimeDelta::zero(), sent: Arc::default() }
+    }
+
+    async fn gate(&self, terms: Terms) -> Gate {
+        let env = Environment::isolated(&self.home).with("GIT_ALLOW_PROTOCOL", "file");
+        Gate::new(
+            LocalHost::new(env).named("laptop").saving_in(&self.home.join("data")),
+            vec![host_path(&self.shop.path)],
+            terms,
+        )
+        .await
+        .unwrap()
+    }
+
+    async fn connect(&self, rig: &Rig, terms: Terms) -> Online {
+        let (line, (open, closed)) =
+            (Arc::new(Line(self.gate(terms).await, self.clock_ahead, self.sent.clone())), oneshot::channel());
+        let (engine, host) = (rig.engine.clone(), self.host.clone());
+        let serving = tokio::spawn(async move { engine.serve_host(&host, line, closed).await });
+        while !rig.engine.hosts(&rig.admin).await.unwrap().iter().any(|host| !host.is_local && host.online) {
+            tokio::task::yield_now().await;
+        }
+        assert_eq!(rig.refresh().await.errors, NOTHING);
+        Online(open, serving)
+    }
+
+    fn session(&self, cwd: &Checkout, id: &str) -> Transcript {
+        Transcript::new(&self.home, &cwd.path, id)
+    }
+
+    async fn said(&self, rig: &Rig) -> Vec<String> {
+        let messages =
+            rig.engine.messages(&self.owner, &rig.on_branch("fix").await.id, everything()).await.unwrap();
+        messages.items.into_iter().map(|message| message.text).collect()
+    }
+}
+
+#[tokio::test]
+async fn only_named_repositories_are_reported_and_words_only_once_their_owner_says_so() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let diary = Checkout::init(&laptop.shop.path.join("target/diary"), None).unwrap();
+    laptop.session(&diary, "private").user("Dear diary").save().unwrap();
+    let mut session = laptop.session(&laptop.tree, "work");
+    session.user("Fix the walrus").run("grep walrus", "walrus.rs", false).compact("About a walrus");
+    session.line("{\"type\":\"ai-title\",\"aiTitle\":\"walrus\"}\n").save().unwrap();
+
+    let online = laptop.connect(&rig, STATES_ONLY).await;
+    let thread = rig.on_branch("fix").await;
+    assert_eq!(
+        (&*thread.host, &*thread.owner, thread.last_human_at.is_some(), rig.threads().await.len()),
+        ("laptop", "dev-b", true, 1)
+    );
+    assert!(!laptop.sent.lock().unwrap().contains("walrus"));
+    assert_eq!(laptop.said(&rig).await, NOTHING);
+    online.sleep().await;
+
+    let _online = laptop.connect(&rig, Terms::default()).await;
+    assert_eq!(laptop.said(&rig).await, ["Fix the walrus", "walrus.rs", "About a walrus"]);
+    session.cwd = diary.path;
+    session.user("Dear diary").save().unwrap();
+    rig.refresh().await;
+    assert!(!laptop.sent.lock().unwrap().contains("diary"));
+}
+
+#[tokio::test]
+async fn the_gate_refuses_what_it_never_reported_and_what_its_owner_did_not_allow() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let diary = Checkout::init(&laptop.home.join("diary"), None).unwrap();
+    let mut private = laptop.session(&diary, "private");
+    private.user("Dear diary").save().unwrap();
+    let (elsewhere, transcript) = (host_path(&diary.path), host_path(&private.file));
+    let identity = |repo: &Checkout| json!({ "common_dir": repo.path.join(".git"), "admin_dir": repo.path.join(".git"), "made_ns": 0 });
+    let order = |repo| {
+        serde_json::from_value(json!({ "deed": "d-1", "subject": { "identity": identity(repo), "prs": [], "ask_remotes": false } })).unwrap()
+    };
+    let run = |repo, own_id: &str, resumes| {
+        let worktree = serde_json::from_value(identity(repo)).unwrap();
+        Request::StartRun(RunOrder {
+            run: "r-1".to_owned().into(),
+            worktree,
+            agent: Agent::Claude,
+            own_id: Some(own_id.into()),
+            resumes,
+            prompt: "Go".into(),
+        })
+    };
+
+    let gate = laptop.gate(Terms::default()).await;
+    gate.call(Request::Transcripts(None)).await.unwrap();
+    for request in [
+        Request::Resolve(elsewhere.clone()),
+        Request::Scan(vec![elsewhere.clone()]),
+        Request::Workspace(elsewhere),
+        Request::Probe(vec![transcript.clone()]),
+        Request::FreeBuildOutput(order(&diary)),
+        Request::Wake(WakeOrder { own_id: "private".into(), text: "Go".into() }),
+        run(&diary, "new", false),
+        run(&laptop.shop, "private", true),
+    ] {
+        assert_says(gate.call(request).await.unwrap_err(), "never reported");
+    }
+    assert!(matches!(
+        gate.call(Request::Read((transcript, Box::default()))).await,
+        Ok(Reply::Read(Reading::Gone))
+    ));
+    assert_says(gate.call(run(&laptop.shop, "--dangerous", false)).await.unwrap_err(), "no id");
+
+    let gate = laptop.gate(STATES_ONLY).await;
+    assert_says(gate.call(Request::Reclaim(order(&laptop.shop))).await.unwrap_err(), "--allow-reclaim");
+    assert_says(gate.call(run(&laptop.shop, "new", false)).await.unwrap_err(), "--allow-runs");
+}
+
+#[tokio::test]
+async fn while_it_sleeps_its_prs_are_polled_and_nothing_on_it_is_reclaimed_or_called_missing() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let online = laptop.connect(&rig, Terms::default()).await;
+    let host = rig.worktrees().await.remove(1).host_id;
+    rig.engine.set_reclaim_policy(&laptop.owner, Some(&host), Policy::All).await.unwrap();
+    online.sleep().await;
+
+    rig.advance(TimeDelta::hours(9));
+    rig.news(1, merge).await;
+    let (thread, worktree) = (rig.on_branch("fix").await, rig.worktrees().await.remove(1));
+    assert_eq!(
+        (thread.pr.unwrap().is_unfinished(), thread.host_away_since),
+        (false, Some(rig.engine.now() - TimeDelta::hours(9)))
+    );
+    assert_eq!(worktree.state, WorktreeState::Present);
+    let reclaim =
+        async || rig.engine.act_on_worktree(&rig.admin, &worktree.id, Action::Reclaim).await.unwrap_err();
+    assert_says(reclaim().await, "laptop is offline");
+
+    let online = laptop.connect(&rig, STATES_ONLY).await;
+    assert_says(reclaim().await, "--allow-reclaim");
+    assert!(laptop.tree.path.exists());
+    online.sleep().await;
+    let _online = laptop.connect(&rig, Terms::default()).await;
+    assert!(!laptop.tree.path.exists());
+}
+
+#[tokio::test]
+async fn a_clock_that_is_days_behind_does_not_settle_a_thread_that_was_just_written_to() {
+    let rig = Rig::new().await;
+    let laptop = Laptop { clock_ahead: TimeDelta::days(-5), ..Laptop::new(&rig).await };
+    let mut session = laptop.session(&laptop.shop, "lead");
+    session.clock += laptop.clock_ahead;
+    session.user("Lead the work").save().unwrap();
+    let _online = laptop.connect(&rig, Terms::default()).await;
+    let (thread, now) = (rig.on_branch("main").await, rig.engine.now());
+    assert_eq!(
+        ((now - thread.last_human_at.unwrap() + TimeDelta::minutes(30)).num_hours(), thread.is_settled(now)),
+        (1, false)
+    );
+}
+
+#[tokio::test]
+async fn a_host_speaks_only_for_itself_and_not_at_all_once_its_owner_is_removed() {
+    let mut rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    // The server's machine has a repository at the very same path.
+    rig.scan_too(&laptop.shop.path).await;
+    let online = laptop.connect(&rig, Terms::default()).await;
+    assert_eq!(Vec::from_iter(rig.worktrees().await.into_iter().map(|worktree| worktree.host)).len(), 4);
+    let elsewhere = rig.engine.create_thread(&laptop.owner, titled("Elsewhere")).await.unwrap().id;
+    let call = async |name, arguments| {
+        rig.engine.use_tool(&laptop.host, &Origin::default(), Tool::parse(name, arguments).unwrap()).await
+    };
+    for name in ["thread_brief", "thread_archive", "thread_watch"] {
+        assert_says(call(name, json!({ "thread_id": elsewhere })).await.err().unwrap(), "another machine");
+    }
+    let Ok(Outcome::Threads { page, .. }) = call("thread_list", json!({})).await else { panic!() };
+    assert_eq!(Vec::from_iter(page.items.iter().map(|thread| &thread.host)), ["laptop"]);
+
+    rig.engine.remove_person(&rig.admin, &laptop.owner.id).await.unwrap();
+    let host = rig.engine.hosts(&rig.admin).await.unwrap().remove(1);
+    assert_eq!((host.online, host.revoked), (false, true));
+    online.sleep().await;
+    rig.change(&page.items[0].id, ThreadChange { pinned: Some(true), ..ThreadChange::default() }).await;
+}

@@ -1,0 +1,74 @@
+//! What a live agent is doing, and the runs that Crewdeck starts.
+
+use crate::id::RunId;
+
+text_enum! {
+    pub enum Activity {
+        Idle = "idle",
+        Working = "working",
+        /// Its turn waits for a person to allow a tool.
+        Permission = "permission",
+        /// Its turn was cut short by the agent's usage limit.
+        Quota = "quota",
+    }
+}
+
+impl Activity {
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Self::Permission | Self::Quota)
+    }
+}
+
+text_enum! {
+    pub enum RunState {
+        Queued = "queued",
+        Running = "running",
+        Done = "done",
+        Failed = "failed",
+        Stopped = "stopped",
+    }
+}
+
+impl RunState {
+    pub fn is_over(self) -> bool {
+        self > Self::Running
+    }
+}
+
+text_enum! {
+    /// Who asked for a run. Only a person's words delay settling.
+    pub enum Cause {
+        Person = "person",
+        Agent = "agent",
+        Notice = "notice",
+    }
+}
+
+/// How the id of a run or a digest opens, in what an agent is sent. It ends at the next `]`.
+pub const MARK: &str = "[crewdeck:";
+
+/// A run's prompt. Its mark tells the transcript's copy from a turn that was typed.
+pub fn prompt(parts: &[String], run: &RunId) -> String {
+    let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
+    parts.map(|part| format!("{part}\n\n")).collect::<String>() + &format!("{MARK}{run}]")
+}
+
+/// The run that sent this prompt.
+pub fn run_of(prompt: &str) -> Option<RunId> {
+    let (_, id) = prompt.trim_end().strip_suffix(']')?.rsplit_once(MARK)?;
+    Some(id.to_owned().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_closing_mark_names_a_prompts_run() {
+        let run = RunId::from("r-1".to_owned());
+        let sent = prompt(&["Quoted: [crewdeck:r-0]\n".into(), String::new(), "Fix it".into()], &run);
+        assert_eq!(sent, "Quoted: [crewdeck:r-0]\n\nFix it\n\n[crewdeck:r-1]");
+        assert_eq!(run_of(&sent), Some(run));
+        assert_eq!(run_of("What is [crewdeck:r-1] for?"), None);
+    }
+}

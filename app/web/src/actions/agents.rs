@@ -1,0 +1,83 @@
+//! Actions that start, stop and wake agents.
+
+use crewdeck_engine::agents::WakingChange;
+use crewdeck_engine::history::Posted;
+use crewdeck_engine::runs::{HandOver, NewRun};
+use crewdeck_model::brief::NO_TASK;
+use crewdeck_model::history::Agent;
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::watch::waking::Switch;
+use leptos::prelude::server;
+
+use super::{asking, chosen, filled};
+use crate::outcome::{Done, Problem};
+use crate::pages::BriefChoice;
+
+/// A form sends each line's end as CRLF.
+fn turn(content: &str) -> Vec<Posted> {
+    vec![Posted { id: None, content: content.replace("\r\n", "\n") }]
+}
+
+fn at_composer() -> Done {
+    Done { anchor: Some("composer".into()), ..Done::default() }
+}
+
+#[server(prefix = "/actions", endpoint = "send-message")]
+pub async fn send_message(thread: ThreadId, content: String, agent: Option<String>) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let agent = chosen(agent.unwrap_or_default())?;
+    engine.start_run(&caller, &thread, NewRun { turns: turn(&content), agent, ..NewRun::default() }).await?;
+    Ok(at_composer())
+}
+
+#[server(prefix = "/actions", endpoint = "send-failure")]
+pub async fn send_failure(thread: ThreadId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.send_failure(&caller, &thread).await?;
+    Ok(at_composer())
+}
+
+/// With the brief as it was previewed.
+#[server(prefix = "/actions", endpoint = "hand-over")]
+pub async fn hand_to_agent(
+    thread: ThreadId,
+    agent: Agent,
+    task: String,
+    mode: String,
+    turns: String,
+    max_chars: String,
+) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let hand_over =
+        Some(HandOver { of: thread.clone(), request: BriefChoice { mode, turns, max_chars }.request()? });
+    let turns = turn(filled(task).as_deref().unwrap_or(NO_TASK));
+    engine.start_run(&caller, &thread, NewRun { turns, agent: Some(agent), hand_over, sender: None }).await?;
+    Ok(at_composer())
+}
+
+#[server(prefix = "/actions", endpoint = "stop-runs")]
+pub async fn stop_runs(thread: ThreadId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.stop_runs(&caller, &thread).await?;
+    Ok(at_composer())
+}
+
+#[server(prefix = "/actions", endpoint = "switch-waking")]
+pub async fn switch_waking(state: Switch) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.change_waking(&caller, WakingChange { state: Some(state), ..WakingChange::default() }).await?;
+    Ok(Done::default())
+}
+
+#[server(prefix = "/actions", endpoint = "cap-waking")]
+pub async fn cap_waking(cooldown_seconds: u32, per_pr: u32, per_day: u32) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let caps = WakingChange {
+        state: None,
+        cooldown_seconds: Some(cooldown_seconds),
+        per_pr: Some(per_pr),
+        per_day: Some(per_day),
+    };
+    engine.change_waking(&caller, caps).await?;
+    Ok(Done::saying("Saved."))
+}

@@ -1,0 +1,40 @@
+//! Actions on hosts.
+
+use crewdeck_model::id::HostId;
+use crewdeck_model::reclaim::Policy;
+use leptos::prelude::server;
+
+use super::{ORIGIN, asking};
+use crate::outcome::{Done, Problem, Secret};
+
+pub fn join_command(origin: &str, code: &str) -> String {
+    format!("crewdeck host --server {origin} --join {code} --repo .")
+}
+
+/// With `again`, the machine takes that host's place.
+#[server(prefix = "/actions", endpoint = "invite-host")]
+pub async fn invite_host(again: Option<HostId>) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let secret = Secret {
+        text: join_command(ORIGIN, &engine.invite_host(&caller, again.as_ref()).await?),
+        title: "Run this in a repository on the machine".into(),
+        advice: "It works once, within a day, and reports only that repository’s worktrees and states. Add `--share-conversations`, \
+            `--allow-reclaim` or `--allow-runs` to allow more, and run `crewdeck setup` there for the hooks."
+            .into(),
+    };
+    Ok(Done { secret: Some(secret), go_to: Some("/settings/hosts".into()), ..Done::default() })
+}
+
+#[server(prefix = "/actions", endpoint = "revoke-host")]
+pub async fn revoke_host(host: HostId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.revoke_host(&caller, &host).await?;
+    Ok(Done::saying("Revoked. Its threads stay, and their PRs are still refreshed."))
+}
+
+#[server(prefix = "/actions", endpoint = "host-policy")]
+pub async fn set_host_policy(host: HostId, policy: Policy) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.set_reclaim_policy(&caller, Some(&host), policy).await?;
+    Ok(Done::saying("Saved."))
+}

@@ -1,0 +1,109 @@
+// Leads as people run them: interactive, in a terminal.
+import type { Deck, Json } from "./support/deck.ts";
+import { expect, failing, Latch, openLive, row, test } from "./support/fixtures.ts";
+
+async function onlyThread(deck: Deck): Promise<Json> {
+  return (await deck.list("/threads"))[0] ?? {};
+}
+
+const states = async (deck: Deck): Promise<unknown[]> =>
+  (await deck.list("/notices")).map((notice) => notice.state);
+
+for (const agent of ["claude", "codex"] as const) {
+  test(`${agent} is woken when idle, told at the end of a turn when busy, and takes messages`, async ({
+    deck,
+    crew,
+    terminal,
+  }) => {
+    const [busy, told] = [new Latch(), [] as string[]];
+    await deck.api("PATCH", "/me/waking", { cooldown_seconds: 0 });
+    crew.script = async ({ fresh }) => {
+      const news = [...fresh.matchAll(/PR (#\d (checks failed|merged))/g)]
+        .map((match) => match[1])
+        .join(", ");
+      if (news) return { say: `Heard news ${told.push(news)}.` };
+      if (fresh.includes("Think hard")) await busy.pass();
+      return { say: fresh.includes("From the page") ? "Got your message." : "Ready to lead." };
+    };
+    const session = await terminal(deck.shop, agent);
+    await session.type("You are the lead");
+    await session.waitFor("Ready to lead.");
+    await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
+    const lead_id = (await onlyThread(deck)).id;
+    for (const title of ["one", "two"]) await deck.worker(title, { lead_id });
+    await deck.api("POST", "/refresh");
+
+    await deck.pr("one", failing);
+    await session.waitFor("Heard news 1.");
+    await expect.poll(() => states(deck)).toEqual(["delivered"]);
+
+    await session.type("Think hard");
+    await expect.poll(() => busy.reached).toBe(true);
+    await deck.pr("two", failing);
+    await deck.api("POST", "/refresh");
+    expect(await onlyThread(deck)).toMatchObject({ running: true });
+    busy.open();
+    await session.waitFor("Heard news 2.");
+    await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
+
+    await deck.api("POST", `/threads/${lead_id}/runs`, { content: "From the page" });
+    await session.waitFor("Got your message.");
+    await expect.poll(() => deck.runs(lead_id)).toEqual(["done"]);
+
+    await deck.pr("one", { state: "MERGED" });
+    await deck.api("POST", "/refresh");
+    await session.type("What is new?");
+    await session.waitFor("Heard news 3.");
+    await expect.poll(() => states(deck)).toEqual(["delivered", "delivered", "delivered"]);
+    expect(told).toEqual(["#1 checks failed", "#2 checks failed", "#1 merged"]);
+    expect(await deck.api("GET", "/me/waking")).toMatchObject({ used: 2 });
+    const typed = (await deck.turns(lead_id)).filter((turn) => turn.startsWith("user"));
+    expect(typed).toEqual([
+      "user: You are the lead",
+      "user: Think hard",
+      "user: From the page",
+      "user: What is new?",
+    ]);
+  });
+
+  test(`${agent} shows as waiting for a permission or its quota, and as idle after an interrupt or a kill`, async ({
+    page,
+    deck,
+    crew,
+    terminal,
+  }) => {
+    const never = new Latch();
+    crew.script = async ({ fresh }) => {
+      const last = [...fresh.matchAll(/Do (\w+) now/g)].at(-1)?.[1];
+      if (last === "nothing") await never.pass();
+      return last === "harm" ? { shell: "rm -rf build" } : { status: 429 };
+    };
+    await crew.configureCodex("approval_policy", "on-request");
+    const session = await terminal(
+      deck.worktree("work"),
+      agent,
+      ...(agent === "claude" ? ["--permission-mode", "default"] : []),
+    );
+    const is = (state: Json): Promise<void> => expect.poll(() => onlyThread(deck)).toMatchObject(state);
+    await openLive(page, deck.link);
+
+    await session.type("Do harm now");
+    await is({ running: true, waits_for: "permission" });
+    await expect(row(page, "work")).toHaveClass(/attention/);
+    await expect(page.getByText("Its agent waits for a permission.")).toBeVisible();
+    await session.waitFor(/1\. Yes/);
+    await session.press("Escape");
+    await is({ running: false, waits_for: null });
+
+    await session.type("Do nothing now");
+    await expect.poll(() => never.reached).toBe(true);
+    await is({ running: true, waits_for: null });
+    await session.press("Escape");
+    await is({ running: false });
+
+    await session.type("Do much now");
+    await is({ running: true, waits_for: "quota" });
+    session.kill();
+    await is({ running: false, waits_for: null });
+  });
+}

@@ -1,0 +1,174 @@
+//! `crewdeck doctor`: each thing that Crewdeck depends on, and the cure for what is wrong.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use crewdeck_engine::{Database, Environment, github};
+use crewdeck_model::history::Agent;
+use crewdeck_model::repo::GITHUB_COM;
+use crewdeck_model::text::{age, number};
+use reqwest::Method;
+
+use super::host::Membership;
+use super::setup::{self, Entries, Wanted};
+use super::{say, store};
+use crate::cli::ServeFlags;
+use crate::client::{Address, Client};
+use crate::config;
+
+const OLDEST_GIT: [u32; 2] = [2, 36];
+
+enum Finding {
+    Well(String),
+    /// Crewdeck works, but does less.
+    Lacking(String),
+    Broken(String),
+}
+
+use Finding::{Broken, Lacking, Well};
+
+/// Fails only for what is broken.
+pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
+    let env = Environment::of_this_process();
+    let settings = config::Serve::new(flags, &env)?;
+    let mut is_well = true;
+    let mut tell = |subject: &str, finding| {
+        is_well &= !matches!(finding, Broken(_));
+        let (mark, words) = match finding {
+            Well(words) => ("ok", words),
+            Lacking(words) => ("warn", words),
+            Broken(words) => ("FAIL", words),
+        };
+        say(format_args!("{mark:<5} {subject:<13} {words}"));
+    };
+    tell("git", git(&env).await);
+    if let Some(membership) = Membership::read(&settings.data_dir) {
+        tell("host", host(&settings.data_dir, &membership));
+    } else {
+        for host in BTreeSet::from_iter(settings.github.hosts.keys().map(String::as_str).chain([GITHUB_COM]))
+        {
+            match github::probe(&settings.github, host).await {
+                Ok((source, left)) => {
+                    tell("token", Well(format!("{host} takes the one from {source}.")));
+                    tell("quota", quota(left));
+                }
+                Err(problem) => tell("token", Broken(problem)),
+            }
+        }
+        tell(
+            "database",
+            database(settings.database, &env).await.unwrap_or_else(|error| Broken(error.to_string())),
+        );
+        tell("server", server(&env, &settings.data_dir).await);
+        tell(
+            "live updates",
+            match crate::http::has_browser_code() {
+                true => Well("They are built in.".into()),
+                false => Lacking(
+                    "They are off. Run `rustup target add wasm32-unknown-unknown`, and build again.".into(),
+                ),
+            },
+        );
+    }
+    let agents = setup::installed(&env);
+    for agent in &agents {
+        tell(
+            "hooks",
+            hooks(&env, &settings.data_dir, *agent).unwrap_or_else(|error| Broken(error.to_string())),
+        );
+    }
+    if agents.is_empty() {
+        tell(
+            "hooks",
+            Lacking("Neither Claude Code nor Codex is here. Install one, then run `crewdeck setup`.".into()),
+        );
+    }
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn git(env: &Environment) -> Finding {
+    let printed = tokio::time::timeout(
+        Duration::from_secs(10),
+        env.command("git").arg("--version").kill_on_drop(true).output(),
+    )
+    .await;
+    let printed =
+        printed.ok().and_then(Result::ok).map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
+    let cure = format!("Install git {}.{} or later.", OLDEST_GIT[0], OLDEST_GIT[1]);
+    match printed.as_ref().and_then(|printed| printed.split_whitespace().nth(2)) {
+        None => Broken(format!("It is not on the PATH, or does not answer. {cure}")),
+        Some(version) if version.split('.').map_while(|part| part.parse::<u32>().ok()).lt(OLDEST_GIT) => {
+            Broken(format!("{version} is too old. {cure}"))
+        }
+        Some(version) => Well(version.into()),
+    }
+}
+
+fn quota(quota: Option<github::Quota>) -> Finding {
+    let Some(quota) = quota else { return Well("This GitHub sets no limit.".into()) };
+    let left = format!("{} of {} points are left.", number(quota.remaining), number(quota.limit));
+    let cure = format!(
+        "Wait {}, or give Crewdeck a token that nothing else uses.",
+        age((quota.resets_at - chrono::Utc::now()).num_seconds())
+    );
+    match quota.remaining {
+        0 => Broken(format!("{left} {cure}")),
+        _ if quota.is_low() => Lacking(format!("{left} Polling is slowed. {cure}")),
+        _ => Well(left),
+    }
+}
+
+async fn database(database: Database, env: &Environment) -> Result<Finding> {
+    let name = match &database {
+        Database::Sqlite(path) if !path.exists() => {
+            return Ok(Well(format!("The first start makes {}.", path.display())));
+        }
+        Database::Sqlite(path) => path.display().to_string(),
+        Database::Postgres(_) => "PostgreSQL".into(),
+    };
+    let engine = store::open_at(database, env).await?;
+    let damage = engine.store_damage().await.unwrap_or_else(|error| Some(error.to_string()));
+    engine.close().await;
+    Ok(match damage {
+        Some(damage) => Broken(format!(
+            "{name} is damaged ({}). Stop Crewdeck, and restore a backup.",
+            crewdeck_model::text::one_line(&damage, 200)
+        )),
+        None => Well(format!("{name} opens, and is up to date.")),
+    })
+}
+
+async fn server(env: &Environment, data_dir: &Path) -> Finding {
+    match async { Client::find(env, data_dir)?.call(Method::GET, &["me"], None).await }.await {
+        Ok(()) => Well("It answers.".into()),
+        Err(error) => Lacking(error.to_string()),
+    }
+}
+
+fn host(data_dir: &Path, Membership { server, .. }: &Membership) -> Finding {
+    let socket = Address::read(data_dir).and_then(|address| address.socket);
+    match socket.is_some_and(|socket| std::os::unix::net::UnixStream::connect(socket).is_ok()) {
+        true => Well(format!("It runs. {server}/settings/hosts says whether it is connected.")),
+        false => Lacking(format!(
+            "This machine has joined {server}, but `crewdeck host` is not running. Start it."
+        )),
+    }
+}
+
+fn hooks(env: &Environment, data_dir: &Path, agent: Agent) -> Result<Finding> {
+    let (entries, name) = (Entries::new(env, data_dir)?, agent.name());
+    Ok(if entries.edits(agent, Wanted::Nothing)?.is_empty() {
+        Lacking(format!("{name} has none, so it gets no notices. Run `crewdeck setup`."))
+    } else if !entries.edits(agent, Wanted::HooksAndTools)?.is_empty() {
+        Broken(format!(
+            "Those of {name} are incomplete, or for another copy or data folder. Run `crewdeck setup`."
+        ))
+    } else if agent == Agent::Codex && !entries.codex_trusts_hooks() {
+        Lacking("Codex runs none until you trust them. Start `codex`, and review its hooks.".into())
+    } else {
+        Well(format!("{name} has them, and the tools."))
+    })
+}

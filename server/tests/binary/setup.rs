@@ -1,0 +1,136 @@
+//! `crewdeck setup`, `doctor` and `hook`.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crewdeck_standin::git::Checkout;
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const FILES: [&str; 4] = [".claude/settings.json", ".claude.json", ".codex/hooks.json", ".codex/config.toml"];
+const SETTINGS: &str = "\u{feff}{\r\n\t\"model\": \"opus\",\r\n\t\"hooks\": {\r\n\t\t\"Stop\": [\r\n\t\t\t{ \"hooks\": [{ \"type\": \"command\", \"command\": \"say fini\" }] }\r\n\t\t]\r\n\t}\r\n}\r\n";
+const CONFIG: &str = "# Mine.\nmodel = 'gpt'\n\n[mcp_servers.docs]\ncommand = \"docs\" # 文書\n";
+
+fn with_settings(home: &Home) -> impl Fn() -> [Option<String>; 4] {
+    let folder = Checkout { path: home.path.clone() };
+    folder.write(FILES[0], SETTINGS).unwrap();
+    folder.write("dotfiles/codex.toml", CONFIG).unwrap();
+    fs::set_permissions(home.path.join(FILES[0]), PermissionsExt::from_mode(0o640)).unwrap();
+    fs::create_dir(home.path.join(".codex")).unwrap();
+    symlink("../dotfiles/codex.toml", home.path.join(FILES[3])).unwrap();
+    move || FILES.map(|file| fs::read_to_string(folder.path.join(file)).ok())
+}
+
+#[tokio::test]
+async fn setup_shows_first_keeps_the_rest_can_be_repeated_and_is_undone_to_the_byte() {
+    let home = Home::new().await;
+    let files = with_settings(&home);
+    let before = files();
+    let declined = run_with(&mut home.command(&["setup"]), "n\n").await;
+    assert_eq!((declined.code, files()), (Some(1), before.clone()));
+    assert_says(&declined.stdout, "+[mcp_servers.crewdeck]");
+
+    assert_eq!(
+        run_with(&mut home.command(&["setup", "--data-dir", "it's here"]), "y\ny\nn\n").await.code,
+        Some(0)
+    );
+    assert_eq!(run_with(&mut home.command(&["setup"]), "y\ny\n").await.code, Some(0));
+    let after = files();
+    let settings: Value = serde_json::from_str(&after[0].as_ref().unwrap()[3..]).unwrap();
+    assert_eq!(
+        (&settings["model"], &settings["permissions"]["allow"]),
+        (&json!("opus"), &json!(["mcp__crewdeck"]))
+    );
+    assert_eq!(settings["hooks"]["Stop"].as_array().unwrap().len(), 2);
+    assert!(after.iter().flatten().all(|file| !file.contains("s here") && !file.contains("cdk_")));
+    assert_eq!(home.serve(&[]).await.get("/me/waking").await["state"], "on");
+
+    assert_eq!((home.run(&["setup", "--yes"]).await.code, files()), (Some(0), after));
+    assert_eq!((home.run(&["setup", "--undo", "--yes"]).await.code, files()), (Some(0), before));
+    assert!(home.path.join(FILES[3]).is_symlink());
+    assert_eq!(home.path.join(FILES[0]).metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[tokio::test]
+async fn setup_changes_nothing_while_one_file_cannot_be_understood() {
+    let home = Home::on_sqlite().await;
+    let files = with_settings(&home);
+    for (text, cause) in [("{\"hooks\": ", "not JSON"), ("{\"hooks\": []}", "hooks is not an object")] {
+        fs::write(home.path.join(FILES[2]), text).unwrap();
+        let (before, ran) = (files(), home.run(&["setup", "--yes"]).await);
+        assert_eq!((ran.code, files()), (Some(1), before));
+        assert!(ran.stderr.contains("hooks.json") && ran.stderr.contains(cause), "{}", ran.stderr);
+    }
+}
+
+#[tokio::test]
+async fn doctor_gives_each_fault_its_cure() {
+    let home = Home::on_sqlite().await;
+    fs::create_dir(home.path.join(".claude")).unwrap();
+    let ran = home.run(&["doctor"]).await;
+    assert_eq!(ran.code, Some(0), "{}", ran.stdout);
+    assert_says(&ran.stdout, "points are left");
+    assert_says(&ran.stdout, "Claude Code has none, so it gets no notices. Run `crewdeck setup`.");
+    home.run(&["setup", "--yes", "--agent", "claude"]).await;
+    assert_says(home.run(&["doctor"]).await.stdout, "Claude Code has them");
+
+    Checkout { path: home.path.clone() }.write("bad/crewdeck.db", [7; 8_192]).unwrap();
+    let ran = run(home
+        .command(&["doctor", "--data-dir", "bad"])
+        .env("PATH", "/nowhere")
+        .env("GH_TOKEN", "revoked"))
+    .await;
+    assert_eq!((ran.code, ran.stdout.matches("FAIL").count()), (Some(1), 4), "{}", ran.stdout);
+    for cure in
+        ["Install git", "gh auth login", "crewdeck.db cannot be opened", "another copy or data folder"]
+    {
+        assert_says(&ran.stdout, cure);
+    }
+}
+
+#[tokio::test]
+async fn a_hook_exits_0_and_prints_nothing_whatever_goes_wrong() {
+    let home = Home::on_sqlite().await;
+    let event =
+        json!({ "hook_event_name": "UserPromptSubmit", "session_id": "one", "cwd": home.path }).to_string();
+    // It takes connections, and never answers.
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut hung = home.command(&["hook"]);
+    hung.env("CREWDECK_URL", format!("http://{}", silent.local_addr().unwrap()))
+        .env("CREWDECK_TOKEN", "dummy");
+    for (mut command, input) in [
+        (home.command(&["hook"]), &*event),
+        (hung, &event),
+        (home.command(&["hook", "--no-such-flag"]), &event),
+        (home.command(&["hook", "--data-dir", "/dev/null/none"]), &event),
+        (home.command(&["hook"]), &event.replace("one", "../one")),
+        (home.command(&["hook"]), "not JSON"),
+    ] {
+        let ran = run_with(&mut command, input).await;
+        assert_eq!((ran.code, &*ran.stdout), (Some(0), ""), "{input}");
+    }
+}
+
+#[tokio::test]
+async fn a_hook_that_is_given_a_url_needs_no_folder_in_common_with_its_server() {
+    let home = Home::new().await;
+    let shop = Checkout::init(&home.path.join("shop"), None).unwrap();
+    let tree = shop.add_worktree(&home.path.join("fix"), "fix").unwrap();
+    let server = home.serve(&["--repo", "shop", "--data-dir", "elsewhere"]).await;
+    let token = home.token(&["--data-dir", "elsewhere"]).await;
+    let server = Server { token, ..server };
+    server.refresh().await;
+    for (name, is_running) in
+        [("UserPromptSubmit", true), ("Stop", false), ("UserPromptSubmit", true), ("SessionEnd", false)]
+    {
+        let event = json!({ "hook_event_name": name, "session_id": "one", "cwd": tree.path });
+        run_with(
+            home.command(&["hook"]).env("CREWDECK_URL", &server.origin).env("CREWDECK_TOKEN", &server.token),
+            &event.to_string(),
+        )
+        .await;
+        server.refresh().await;
+        assert_eq!(server.list("/threads").await[0]["running"], is_running, "{name}");
+    }
+}

@@ -1,0 +1,72 @@
+//! Backups, and moving a store. The copies go into PostgreSQL when the tests run on that.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+async fn everything(server: &Server) -> Vec<Value> {
+    let mut all =
+        [server.list("/threads").await, server.list("/notices").await, server.list("/people").await].concat();
+    for thread in server.list("/threads").await {
+        all.extend(server.list(&format!("/threads/{}/messages", thread["id"].as_str().unwrap())).await);
+    }
+    // Each start reads the PRs again.
+    all.iter_mut()
+        .filter_map(|item| item.get_mut("pr")?.as_object_mut())
+        .for_each(|pr| drop(pr.remove("checked_at")));
+    all
+}
+
+#[tokio::test]
+async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let worker = server.worker(&home, None, "fix").await;
+    let lead = server.create(json!({ "title": "A lead that is younger than its worker" })).await;
+    server.ok(&format!("PATCH /threads/{worker}"), json!({ "lead_id": lead })).await;
+    server
+        .ok(
+            &format!("POST /threads/{lead}/messages"),
+            json!({ "messages": [{ "role": "user", "content": "語 ? $1 '\"\\" }] }),
+        )
+        .await;
+    home.github.world().pr(SHOP, 1).set_checks(&[("test", "FAILURE")]);
+    server.refresh().await;
+    let before = everything(&server).await;
+
+    let ran = home.run(&["backup", "my backup.db"]).await;
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    assert_says(home.run(&["backup", "my backup.db"]).await.stderr, "exists already");
+    server.create(json!({ "title": "Too late" })).await;
+
+    let fresh = Home { github: home.github.clone(), ..Home::new().await };
+    let restore = async || {
+        fresh
+            .run(&[
+                "copy-store",
+                "--database-url",
+                &format!("sqlite:{}/my backup.db", home.path.display()),
+                "--to",
+                &fresh.store_url(),
+            ])
+            .await
+    };
+    assert_says(restore().await.stdout, "every table reads back the same");
+    assert_says(restore().await.stderr, "has data in it already");
+    let restored = Server {
+        token: server.token.clone(),
+        ..Server::start(&mut fresh.command(&["serve", "--database-url", &fresh.store_url()])).await
+    };
+    restored.refresh().await;
+    assert_eq!(everything(&restored).await, before);
+    restored.create(json!({ "title": "After" })).await;
+}
+
+#[tokio::test]
+async fn a_store_that_is_served_or_missing_is_not_moved() {
+    let (home, target) = (Home::on_sqlite().await, Home::new().await);
+    let copy = async || home.run(&["copy-store", "--to", &target.store_url()]).await.stderr;
+    assert_says(copy().await, "There is no database at");
+    let _server = home.serve(&[]).await;
+    assert_says(copy().await, "Stop it first");
+}
