@@ -120,13 +120,19 @@ impl Reader {
         let mut text_bytes = 0;
         let at_end = lines.each(|line| {
             let known = self.entries.len();
-            self.skips_tools = line.end <= start;
-            if !self.read(&line) || line.end <= start {
+            // By where it begins: a record may have been read before its line break was written.
+            let is_old = self.cursor.offset < start;
+            self.skips_tools = is_old;
+            let is_read = self.read(&line);
+            if is_old {
                 self.entries.truncate(known);
+            }
+            if !is_read || line.end <= start {
                 return ControlFlow::Continue(());
             }
+            let unseen = (line.end - start).min(TAIL_BYTES as u64) as usize;
             match line.bytes {
-                Some(bytes) => tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]),
+                Some(bytes) => tail.extend(&bytes[bytes.len().saturating_sub(unseen)..]),
                 None => tail.clear(),
             }
             tail.drain(..tail.len().saturating_sub(TAIL_BYTES));

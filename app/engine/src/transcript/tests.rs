@@ -304,3 +304,20 @@ fn a_file_that_is_read_as_it_grows_gives_the_entries_of_one_reading() {
         assert!(entries.iter().any(|entry| entry.kind == Kind::User));
     }
 }
+
+#[test]
+fn a_record_that_was_read_before_its_line_break_is_not_repeated_when_the_file_is_read_again() {
+    let bytes = written(|session| {
+        session.user("one").tip = Some("a parent that the cursor does not know".into());
+        session.user("two");
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (mut cursor, mut texts) = (Cursor::default(), Vec::new());
+    for length in [bytes.iter().position(|byte| *byte == b'\n').unwrap(), bytes.len(), bytes.len()] {
+        fs::write(&file, &bytes[..length]).unwrap();
+        let batch = read_batch(file.path(), cursor).unwrap().expect("the file only grew");
+        texts.extend(batch.entries.into_iter().map(|entry| entry.text));
+        cursor = batch.cursor;
+    }
+    assert_eq!(texts, ["one", "two"]);
+}
