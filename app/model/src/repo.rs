@@ -16,7 +16,7 @@ impl RepoRef {
     /// `None` unless all three parts could be names on GitHub.
     pub fn new(host: &str, owner: &str, name: &str) -> Option<Self> {
         let host = host.to_ascii_lowercase();
-        let host = match host.strip_prefix("www.").unwrap_or(&host) {
+        let host = match host.trim_start_matches("www.") {
             "ssh.github.com" => GITHUB_COM,
             host => host,
         };
@@ -158,6 +158,7 @@ mod tests {
             "https://github.com/acme/shop.git",
             "https://github.com/acme/shop.git/",
             "https://www.GitHub.com/Acme/Shop/",
+            "https://www.www.github.com/acme/shop",
             "https://x-access-token:secret@github.com:443/acme/shop.git",
             "http://github.com/acme/shop",
             "git@github.com:acme/shop.git",
