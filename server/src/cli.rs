@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
 use crewdeck_model::brief::Mode;
 use crewdeck_model::history::Agent;
 use crewdeck_model::person::Role;
@@ -43,6 +44,8 @@ pub enum Command {
     Brief(BriefFlags),
     /// Start a second agent on a task, with a brief of this folder's newest session if you ask for one
     Rescue(RescueFlags),
+    /// Print a script that completes these commands in your shell
+    Completions { shell: Shell },
 }
 
 #[derive(Subcommand)]

@@ -39,6 +39,7 @@ async fn main() -> ExitCode {
         Command::Run(flags) => commands::run(flags).await,
         Command::Brief(flags) => commands::brief(flags).await.map(done),
         Command::Rescue(flags) => commands::rescue(flags).await,
+        Command::Completions { shell } => commands::completions(shell).map(done),
     };
     match outcome {
         Ok(code) => code,

@@ -2,6 +2,7 @@
 
 mod brief;
 mod child;
+mod completions;
 mod demo;
 mod listen;
 mod rescue;
@@ -11,6 +12,7 @@ mod status;
 mod token;
 
 pub use self::brief::brief;
+pub use self::completions::completions;
 pub use self::demo::demo;
 pub use self::rescue::rescue;
 pub use self::run::run;

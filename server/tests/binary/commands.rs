@@ -130,3 +130,13 @@ async fn the_demo_touches_nothing_of_the_users_and_leaves_nothing_behind() {
     );
     assert_eq!(home.github.world().requests.len(), 0);
 }
+
+#[tokio::test]
+async fn completions_know_the_commands_and_mind_no_closed_pipe() {
+    let home = Home::on_sqlite().await;
+    for shell in ["bash", "zsh", "fish"] {
+        assert_says(home.run(&["completions", shell]).await.stdout, "sign-in-link");
+    }
+    let (_, closed) = std::io::pipe().unwrap();
+    assert!(home.command(&["completions", "bash"]).stdout(closed).status().await.unwrap().success());
+}
