@@ -8,6 +8,13 @@ step() { printf '\n== %s\n' "$*" >&2; }
 fail() { printf 'error: %s\n' "$*" >&2; exit 1; }
 has() { command -v "$1" >/dev/null 2>&1; }
 
+# macOS has no `sha256sum`, but it has `shasum`.
+sha256() {
+  if has sha256sum; then sha256sum "$@"; else shasum -a 256 "$@"; fi
+}
+
+host_target() { rustc -vV | sed -n 's/^host: //p'; }
+
 # Runs a command for at most SECONDS. macOS has no `timeout`, but it has perl.
 within() {
   if has timeout; then timeout "$@"; else perl -e 'alarm shift; exec @ARGV' "$@"; fi
@@ -30,6 +37,15 @@ conda_install() {
     micromamba create -y -q -p "$prefix" -c conda-forge "$@" >/dev/null || return 1
   fi
   export PATH="$prefix/bin:$PATH"
+}
+
+# Builds a crate's program of the same name into a folder of its own, and puts that first on the PATH.
+cargo_install() {
+  if [ ! -x "$TOOLS/$1/bin/$1" ]; then
+    step "Building $1"
+    cargo install --quiet --locked --root "$TOOLS/$1" "$1" || return 1
+  fi
+  export PATH="$TOOLS/$1/bin:$PATH"
 }
 
 need_rust() {
@@ -79,6 +95,32 @@ need_worktrunk() {
     [ "$(rustc --version | cut -d. -f2)" -ge 96 ] || conda_install rust rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0
     cargo install --quiet --locked --root "$TOOLS/worktrunk" 'worktrunk@~0.74'
   ) || fail "Worktrunk did not build. Update Rust to 1.96 or later, or name the other benchmarks."
+}
+
+# Sets GH to the peer that a refresh is measured against. conda-forge's is years newer than Debian's.
+need_gh() {
+  conda_install gh gh || has gh || apt_install gh ||
+    fail "GitHub's CLI is missing. Run: sudo apt-get install gh (macOS: brew install gh)"
+  GH=$(command -v gh) && export GH
+}
+
+need_cargo_deny() {
+  has cargo-deny || conda_install cargo-deny cargo-deny || cargo_install cargo-deny ||
+    fail "cargo-deny is missing. Run: cargo install --locked cargo-deny"
+}
+
+need_cargo_fuzz() {
+  has c++ || apt_install g++ ||
+    fail "libFuzzer needs a C++ compiler. Run: sudo apt-get install g++ (macOS: xcode-select --install)"
+  has cargo-fuzz || cargo_install cargo-fuzz || fail "cargo-fuzz is missing. Run: cargo install --locked cargo-fuzz"
+}
+
+# The fuzzers are a workspace of their own, which starts from the versions that the product is built with.
+lock_fuzzers() { [ fuzz/Cargo.lock -nt Cargo.lock ] || cp Cargo.lock fuzz/Cargo.lock; }
+
+need_tmux() {
+  has tmux || apt_install tmux || conda_install tmux tmux ||
+    fail "tmux is missing. Run: sudo apt-get install tmux (macOS: brew install tmux)"
 }
 
 # Sets CHROMIUM, unless it is set or Playwright has its own browser.

@@ -92,6 +92,19 @@ pub fn index(output: &[u8]) -> Index {
     index
 }
 
+/// `git config -z --list`: each key that has a value, with that value.
+pub fn settings(output: &str) -> impl Iterator<Item = (&str, &str)> {
+    output.split('\0').filter_map(|entry| entry.split_once('\n'))
+}
+
+/// `git remote -v`: each name and URL.
+pub fn remotes(output: &str) -> impl Iterator<Item = (&str, &str)> {
+    output.lines().filter_map(|line| {
+        let (name, rest) = line.split_once('\t')?;
+        Some((name, rest.split(" (").next()?))
+    })
+}
+
 /// The commits of `git rev-list --parents`.
 pub struct Graph<'a>(HashMap<&'a str, Vec<&'a str>>);
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 
-use super::LocalHost;
+use super::{LocalHost, porcelain};
 use crate::environment::output;
 use crate::host::{Remote, Upstream};
 
@@ -35,11 +35,9 @@ impl LocalHost {
             self.git.at(repo, ["config", "-z", "--list"]).text(),
             self.git.at(repo, ["remote", "-v"]).text()
         )?;
-        let settings = || config.split('\0').filter_map(|entry| entry.split_once('\n'));
+        let settings = || porcelain::settings(&config);
         // `insteadOf` can turn a short name into GitHub's URL, or GitHub's URL into a mirror's.
-        let as_used = rewritten.lines().filter_map(|line| {
-            Some((line.split_once('\t')?.0, line.split_once('\t')?.1.split(" (").next()?))
-        });
+        let as_used = porcelain::remotes(&rewritten);
         let as_written = settings()
             .filter_map(|(key, url)| Some((key.strip_prefix("remote.")?.strip_suffix(".url")?, url)));
         let urls: Vec<_> = as_used.chain(as_written).collect();
