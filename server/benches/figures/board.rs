@@ -9,7 +9,7 @@ use crate::harness::{Home, SHOP, Server};
 use crate::{Figures, median_ms};
 
 /// Crews of a lead and nine workers. Nothing is settled, and one PR in ten fails.
-async fn filled(home: &Home, threads: usize) -> Server {
+pub async fn filled(home: &Home, threads: usize) -> Server {
     let server = home.serve(&[]).await;
     for crew in 0..threads / 10 {
         let lead = server.create(json!({ "title": format!("Lead {crew}") })).await;

@@ -2,9 +2,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod board;
+mod cpu;
+mod gh;
+mod growth;
 #[path = "../../tests/binary/harness.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod harness;
+mod idle;
 mod polling;
 mod scan;
 mod transcripts;
@@ -17,18 +21,23 @@ async fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let mut figures = Figures::default();
     for name in if chosen.is_empty() {
-        ["refresh", "quota", "board", "scan", "reader", "import"].map(String::from).into()
+        ["refresh", "gh", "quota", "board", "scan", "reader", "import", "growth", "idle"]
+            .map(String::from)
+            .into()
     } else {
         chosen
     } {
         println!("\n{name}");
         match name.as_str() {
             "refresh" => polling::refresh(&mut figures).await,
+            "gh" => gh::gh(&mut figures).await,
             "quota" => polling::quota(&mut figures).await,
             "board" => board::board(&mut figures).await,
             "scan" => scan::scan(&mut figures).await,
             "reader" => transcripts::reader(&mut figures).await,
             "import" => transcripts::import(&mut figures).await,
+            "growth" => growth::growth(&mut figures).await,
+            "idle" => idle::idle(&mut figures).await,
             _ => panic!("There is no benchmark {name:?}. See docs/performance.md for their names."),
         }
     }
@@ -46,11 +55,21 @@ impl Figures {
     }
 
     fn at_most(&mut self, what: &str, value: f64, target: f64) {
-        self.missed |= value > target;
+        self.judge(what, value, &format!("at most {target}"), value <= target);
+    }
+
+    fn at_least(&mut self, what: &str, value: f64, target: f64) {
+        self.judge(what, value, &format!("at least {target}"), value >= target);
+    }
+
+    /// A ratio to a cost that read as zero proves nothing.
+    fn judge(&mut self, what: &str, value: f64, target: &str, is_met: bool) {
+        let is_met = is_met && value.is_finite();
+        self.missed |= !is_met;
         println!(
-            "  {what:<66} {:>8}  target: at most {target}{}",
+            "  {what:<66} {:>8}  target: {target}{}",
             (value * 100.0).round() / 100.0,
-            if value > target { "  MISSED" } else { "" }
+            if is_met { "" } else { "  MISSED" }
         );
     }
 }

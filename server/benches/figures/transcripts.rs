@@ -18,7 +18,7 @@ const PEER: &str = "let records = 0;
         .on('close', () => console.log(records));";
 
 /// Exchanges of eight tool calls each, whose results Claude Code writes twice, and a compaction now and then.
-fn write(home: &Path, cwd: &Path, id: &str, bytes: u64) -> Transcript {
+pub fn write(home: &Path, cwd: &Path, id: &str, bytes: u64) -> Transcript {
     let (mut session, mut random) = (Transcript::new(home, cwd, id), fastrand::Rng::with_seed(bytes));
     session.user("Begin").save().unwrap();
     let mut exchange = 0;

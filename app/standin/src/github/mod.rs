@@ -109,8 +109,9 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
     if !headers.contains_key(header::USER_AGENT) {
         return refuse(StatusCode::FORBIDDEN, "A User-Agent header is required");
     }
-    let token =
-        headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    let credential = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    // gh uses the older word.
+    let token = credential.and_then(|value| value.strip_prefix("Bearer ").or(value.strip_prefix("token ")));
     if token != Some(&world.token) {
         return refuse(StatusCode::UNAUTHORIZED, "Bad credentials");
     }

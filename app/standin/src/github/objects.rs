@@ -33,6 +33,18 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
                 |(repo, pr)| pull_request(world, repo, pr),
             )
         }
+        // Only gh asks for these.
+        ("Repository", "id") => json!(format!("REPO_{}", parent["nameWithOwner"].as_str()?)),
+        ("Repository", "name") => json!(parent["nameWithOwner"].as_str()?.split_once('/')?.1),
+        ("User", "id") => json!(format!("USER_{}", parent["login"].as_str()?)),
+        ("User", "name") => Value::Null,
+        ("PullRequest", "latestReviews") => parent["latestOpinionatedReviews"].clone(),
+        ("PullRequestReview", "authorAssociation") => json!("MEMBER"),
+        ("PullRequestReview", "body") => json!(""),
+        ("CheckRun", "startedAt") => parent["checkSuite"]["createdAt"].clone(),
+        ("CheckRun", "completedAt") => {
+            json!((parent["status"] == "COMPLETED").then(|| &parent["checkSuite"]["createdAt"]))
+        }
         ("Repository", "pullRequests") => {
             let repo = repo?;
             let in_state = |pr: &Pr| {
