@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
 use crewdeck_model::brief::Mode;
 use crewdeck_model::history::Agent;
 use crewdeck_model::limits::DEFAULT_RUNS_AT_ONCE;
@@ -60,6 +61,8 @@ pub enum Command {
     AwaitNews(FolderFlag),
     /// For agents: serve the MCP tools on standard input and output
     Mcp(FolderFlag),
+    /// Print a script that completes these commands in your shell
+    Completions { shell: Shell },
 }
 
 #[derive(Subcommand)]

@@ -70,6 +70,7 @@ async fn run(command: Command) -> ExitCode {
         Command::Backup(flags) => commands::backup(flags).await.map(done),
         Command::CopyStore(flags) => commands::copy_store(flags).await.map(done),
         Command::Hook(_) | Command::AwaitNews(_) => unreachable!("main runs these"),
+        Command::Completions { shell } => commands::completions(shell).map(done),
     };
     match outcome {
         Ok(code) => code,

@@ -9,7 +9,7 @@ use crate::harness::{Home, SHOP, Server};
 use crate::{Figures, median_ms};
 
 /// Crews of a lead and nine workers. Nothing is settled, and one PR in ten fails.
-async fn filled(home: &Home, threads: usize) -> Server {
+pub async fn filled(home: &Home, threads: usize) -> Server {
     let server = home.serve(&[]).await;
     for crew in 0..threads / 10 {
         let lead = server.create(json!({ "title": format!("Lead {crew}") })).await;
@@ -47,14 +47,9 @@ pub async fn board(figures: &mut Figures) {
 
     let server = &servers[1];
     server.refresh().await;
-    let resident = std::process::Command::new("ps")
-        .args(["-o", "rss=", "-p", &server.process.id().unwrap().to_string()])
-        .output()
-        .unwrap();
-    let kilobytes: f64 = String::from_utf8(resident.stdout).unwrap().trim().parse().unwrap();
     figures.at_most(
         "MB resident at 10,000 threads, just after a full pass",
-        kilobytes * 1_024.0 / 1e6,
+        crate::resident_mb(server),
         100.0,
     );
 

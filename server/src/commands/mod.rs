@@ -2,6 +2,7 @@
 
 mod brief;
 mod child;
+mod completions;
 mod demo;
 mod doctor;
 mod hook;
@@ -17,6 +18,7 @@ mod store;
 mod token;
 
 pub use self::brief::brief;
+pub use self::completions::completions;
 pub use self::demo::demo;
 pub use self::doctor::doctor;
 pub use self::hook::{await_news, hook};

@@ -29,6 +29,7 @@ async fn sessions_join_the_deepest_worktree_in_order_and_have_their_own_threads_
     let shop = rig.shop().await;
     let inner = shop.add_worktree(&shop.path.join("trees/fix"), "fix").unwrap();
     symlink(&inner.path, rig.root.join("link")).unwrap();
+    std::fs::create_dir(rig.root.join(".git")).unwrap();
     let mut earlier = rig.session(&inner.path.join("src"), "a");
     rig.session(&rig.root.join("link"), "b").user("second").save().unwrap();
     earlier.user("first").cwd = rig.root.clone();

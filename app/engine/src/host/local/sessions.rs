@@ -83,6 +83,8 @@ pub fn locate(folder: &Path) -> Option<Location> {
         Some(path)
     };
     let cwd = folder.ancestors().filter(|_| folder.is_absolute()).find_map(resolved)?;
-    let checkout = cwd.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(host_path);
+    // Codex's sandbox can leave an empty `.git` in any folder that it may write to.
+    let is_checkout = |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
+    let checkout = cwd.ancestors().find(is_checkout).map(host_path);
     Some(Location { cwd: host_path(&cwd), checkout })
 }
