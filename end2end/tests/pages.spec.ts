@@ -40,7 +40,9 @@ for (const [look, options] of Object.entries({
         "/inbox",
         "/review",
         "/privacy",
-        ...["", "/agents", "/hosts", "/people", "/access", "/usage", "/audit"].map((tab) => `/settings${tab}`),
+        ...["", "/agents", "/hosts", "/people", "/access", "/usage", "/audit"].map(
+          (tab) => `/settings${tab}`,
+        ),
       ]) {
         await openLive(page, deck.origin + path);
         await page

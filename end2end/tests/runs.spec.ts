@@ -35,7 +35,7 @@ for (const agent of ["claude", "codex"] as const) {
     const last = beats(pulse);
     await page.getByLabel(/^Message /).fill("Second");
     await page.getByRole("button", { name: "Send", exact: true }).click();
-    await expect(page.getByText("Second done.")).toBeVisible();
+    await expect(page.locator("#turns").getByText("Second done.")).toBeVisible();
     await expect.poll(() => deck.runs(id)).toEqual(["stopped", "done"]);
     expect(beats(pulse)).toBe(last);
     expect(await deck.turns(id)).toEqual(["user: First", "user: Second", "assistant: Second done."]);

@@ -1,6 +1,6 @@
 // Leads as people run them: interactive, in a terminal.
 import type { Deck, Json } from "./support/deck.ts";
-import { expect, failing, Latch, openLive, row, test } from "./support/fixtures.ts";
+import { expect, failing, Latch, openLive, test } from "./support/fixtures.ts";
 
 async function onlyThread(deck: Deck): Promise<Json> {
   return (await deck.list("/threads"))[0] ?? {};
@@ -18,9 +18,8 @@ for (const agent of ["claude", "codex"] as const) {
     const [busy, told] = [new Latch(), [] as string[]];
     await deck.api("PATCH", "/me/waking", { cooldown_seconds: 0 });
     crew.script = async ({ fresh }) => {
-      const news = [...fresh.matchAll(/PR (#\d (checks failed|merged))/g)]
-        .map((match) => match[1])
-        .join(", ");
+      // Claude Code shows its model the reason of a Stop hook twice.
+      const news = [...new Set(fresh.match(/#\d (checks failed|merged)/g))].join(", ");
       if (news) return { say: `Heard news ${told.push(news)}.` };
       if (fresh.includes("Think hard")) await busy.pass();
       return { say: fresh.includes("From the page") ? "Got your message." : "Ready to lead." };
@@ -89,7 +88,7 @@ for (const agent of ["claude", "codex"] as const) {
 
     await session.type("Do harm now");
     await is({ running: true, waits_for: "permission" });
-    await expect(row(page, "work")).toHaveClass(/attention/);
+    await expect(page.locator(`#${(await onlyThread(deck)).id}`)).toHaveClass(/attention/);
     await expect(page.getByText("Its agent waits for a permission.")).toBeVisible();
     await session.waitFor(/1\. Yes/);
     await session.press("Escape");

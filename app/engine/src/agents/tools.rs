@@ -14,6 +14,9 @@ use crate::runs::{HandOver, NewRun, Run};
 use crate::threads::{NewThread, ThreadChange, ThreadFilter};
 use crate::{Caller, Engine, Error, PageRequest, Result, runs, threads};
 
+const LOOKS_FOR_A_SESSION: usize = 12;
+const LOOK_EVERY: std::time::Duration = std::time::Duration::from_millis(250);
+
 macro_rules! tools {
     ($($(#[$meta:meta])* $variant:ident = $name:literal { $($(#[$field_meta:meta])* $field:ident: $type:ty,)+ })+) => {
         $(
@@ -227,15 +230,25 @@ impl Engine {
                 .value(sessions.then(own_hosts()).then(runs).then(own_hosts()).then(sql!(")")))
                 .await
         };
-        if origin.own_id.is_some() && by_session().await?.is_none() {
-            // Its first turn may be younger than the last look at the transcripts.
-            let hosts: Vec<HostId> = self.read().await?.column(own_hosts()).await?;
+        // A first turn can call a tool before its transcript has been written, let alone read.
+        let is_live = || {
+            sql!("SELECT host_id FROM agents WHERE own_id = ? AND host_id IN (", origin.own_id)
+                .then(own_hosts())
+                .then(sql!(")"))
+        };
+        for attempt in 0..if origin.own_id.is_some() { LOOKS_FOR_A_SESSION } else { 0 } {
+            if let Some(thread) = by_session().await? {
+                return Ok(Some(thread));
+            }
+            let hosts: Vec<HostId> =
+                self.read().await?.column(if attempt == 0 { own_hosts() } else { is_live() }).await?;
+            if hosts.is_empty() {
+                break;
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
             for host in hosts {
                 let _ = self.on_host::<()>(&host, Errand::ListSessions).await;
             }
-        }
-        if let Some(thread) = by_session().await? {
-            return Ok(Some(thread));
         }
         let by_folder = sql!(
             "SELECT t.id FROM worktrees w JOIN threads t ON t.worktree_id = w.id WHERE w.path = ? AND w.state = 'present' AND w.is_main = 0 \

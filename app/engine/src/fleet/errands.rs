@@ -88,11 +88,11 @@ impl Engine {
         errand: impl Fn() -> Errand,
     ) -> Result<Vec<String>> {
         self.local_link(false).await?;
-        let online: Vec<(HostId, String, bool)> = self
-            .read()
-            .await?
-            .all(sql!("SELECT id, name, is_local FROM hosts WHERE server IS NOT NULL"))
-            .await?;
+        let mut db = self.read().await?;
+        let live = db.live_servers().await?;
+        let online: Vec<(HostId, String, bool)> =
+            db.all(sql!("SELECT id, name, is_local FROM hosts WHERE server IN (?)", live)).await?;
+        drop(db);
         let patience = if asked { PATIENCE_WHEN_ASKED } else { PATIENCE };
         let outcomes = join_all(
             online.iter().map(|(id, ..)| timeout(patience, self.on_host::<Vec<String>>(id, errand()))),

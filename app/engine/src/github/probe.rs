@@ -11,7 +11,7 @@ use crate::http_client;
 pub async fn probe(config: &Config, host: &str) -> Result<(&'static str, Option<Quota>), String> {
     let github = GitHub::new(config.clone(), http_client(config.timeout).map_err(|error| error.to_string())?);
     let access = github.access(host).await?;
-    let query = json!({ "query": "query { rateLimit { remaining limit resetAt } }" });
+    let query = json!({ "query": "query { rateLimit { remaining } }" });
     let response = github
         .http
         .post(&access.endpoint)

@@ -76,7 +76,7 @@ async fn listen(
     let mut pings = interval(PING_EVERY);
     loop {
         tokio::select! {
-            heard = listener.try_recv() => match heard?.ok_or(sqlx::Error::PoolClosed)?.payload().split_once(' ') {
+            heard = listener.try_recv() => match heard?.ok_or(std::io::Error::from(std::io::ErrorKind::ConnectionReset))?.payload().split_once(' ') {
                 Some(("revision", number)) => raise(revision, number.parse().unwrap_or_default()),
                 Some((from, name)) if from.parse() != Ok(server) => _ = stirs.send(name.into()),
                 _ => {}

@@ -44,7 +44,7 @@ pub struct Setup {
     pub github: github::Config,
     pub env: Environment,
     pub data_dir: PathBuf,
-    clock: Clock,
+    pub clock: Clock,
     trial_merges: Arc<AtomicUsize>,
 }
 
