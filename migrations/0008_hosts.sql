@@ -32,10 +32,12 @@ CREATE TABLE errands (
     asked_by BIGINT NOT NULL,
     request TEXT NOT NULL,
     taken BIGINT NOT NULL DEFAULT 0,
-    answer TEXT
+    answer TEXT,
+    created_at BIGINT NOT NULL
 );
 
 -- Each poll asks for the next few of these. Without it, a pass would read every PR once for each batch.
 CREATE INDEX prs_with_old_details ON prs (
     host, (CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT)), (COALESCE(details_at, 0)), number
 ) WHERE state = 'open' AND change_mark <> COALESCE(details_mark, '');
+CREATE INDEX worktrees_queued ON worktrees (host_id) WHERE queued_by IS NOT NULL;

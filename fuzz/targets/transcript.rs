@@ -77,7 +77,7 @@ fn cuts(bytes: &[u8], random: &mut Rng) -> Vec<usize> {
 fn read_on(path: &Path, cursor: &mut Cursor) -> Vec<Entry> {
     let mut entries = Vec::new();
     loop {
-        let batch = read_batch(path, cursor.clone()).unwrap().expect("the file only grew");
+        let batch = read_batch(path, cursor.clone(), u64::MAX).unwrap().expect("the file only grew");
         *cursor = serde_json::from_str(&serde_json::to_string(&batch.cursor).unwrap()).unwrap();
         entries.extend(batch.entries);
         if batch.at_end {

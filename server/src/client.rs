@@ -67,6 +67,15 @@ pub struct Client {
 }
 
 impl Client {
+    /// For hooks and tools. On a machine that has joined a server they go through its host, and so its gate.
+    pub fn for_agent(env: &Environment, data_dir: &Path) -> Result<Self> {
+        match crate::commands::Membership::read(data_dir) {
+            Some(_) => Self::find(&Environment::default(), data_dir)
+                .context("`crewdeck host` is not running on this machine."),
+            None => Self::find(env, data_dir),
+        }
+    }
+
     /// The local server's token is never sent to a `CREWDECK_URL`.
     pub fn find(env: &Environment, data_dir: &Path) -> Result<Self> {
         let token = env.get("CREWDECK_TOKEN").map(str::to_owned);

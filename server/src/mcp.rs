@@ -77,7 +77,7 @@ impl Tools {
                     own_id,
                     location: std::env::current_dir().ok().and_then(|here| locate(&here)),
                 };
-                let asked = async { Client::find(env, data_dir)?.ask(&call(origin)).await };
+                let asked = async { Client::for_agent(env, data_dir)?.ask(&call(origin)).await };
                 asked.await.map_err(|error| error.to_string())
             }
         }

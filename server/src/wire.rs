@@ -18,7 +18,12 @@ use tokio::time::timeout;
 /// Rises when a host and a server of different releases would misunderstand each other.
 pub const PROTOCOL: u32 = 1;
 pub const PROTOCOL_HEADER: &str = "crewdeck-protocol";
-pub const LARGEST_FRAME: usize = 64 << 20;
+const LARGEST_FRAME: usize = 64 << 20;
+/// A frame goes in pieces, so that a slow line is not taken for a silent one. Each opens with a mark.
+const PIECE_BYTES: usize = 32 << 10;
+pub const LARGEST_MESSAGE: usize = PIECE_BYTES + 1;
+const MORE: char = '+';
+const LAST: char = '.';
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 const ASKS_AT_ONCE: usize = 256;
@@ -75,7 +80,7 @@ impl Peer {
         let mut working = JoinSet::new();
         let listen = async {
             let mut stream = pin!(stream);
-            while let Ok(Some(Some(text))) = timeout(LONGEST_SILENCE, stream.next()).await {
+            while let Some(text) = next_frame(&mut stream).await {
                 while working.try_join_next().is_some() {}
                 match serde_json::from_str(&text) {
                     Ok(Frame::Answer(id, answer)) => drop(
@@ -139,11 +144,29 @@ impl Drop for Owed {
     }
 }
 
+async fn next_frame(stream: &mut (impl Stream<Item = Option<String>> + Unpin)) -> Option<String> {
+    let mut frame = String::new();
+    while frame.len() <= LARGEST_FRAME {
+        let piece = timeout(LONGEST_SILENCE, stream.next()).await.ok()???;
+        frame += piece.get(1..).unwrap_or_default();
+        if piece.starts_with(LAST) {
+            return Some(frame);
+        }
+    }
+    None
+}
+
 async fn speak(mut outbox: Outbox, sink: impl Sink<String>) -> Option<()> {
     let mut sink = pin!(sink);
     loop {
         let frame = timeout(HEARTBEAT, outbox.0.recv()).await.unwrap_or(Some(Frame::Heartbeat))?;
-        sink.send(serde_json::to_string(&frame).ok()?).await.ok()?;
+        let text = serde_json::to_string(&frame).ok()?;
+        let mut rest = text.as_str();
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+            sink.send(format!("{}{piece}", if rest.is_empty() { LAST } else { MORE })).await.ok()?;
+        }
     }
 }
 

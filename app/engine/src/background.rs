@@ -15,10 +15,8 @@ impl Engine {
             self.keep_running_errands(),
             self.keep_local_host(),
             self.keep_refreshing(),
-            self.after_each_change("usage", || self.as_poller(self.drop_old_usage())),
-            self.after_each_change("chat", || self.as_poller(self.deliver_to_chat())),
-            self.after_each_change("inspect", || self.inspect_worktrees()),
-            self.after_each_change("reclaim", || self.reclaim_queued()),
+            self.after_each_change(|| self.step("usage", self.as_poller(self.drop_old_usage()))),
+            self.after_each_change(|| self.step("chat", self.as_poller(self.deliver_to_chat()))),
         );
     }
 
@@ -26,14 +24,10 @@ impl Engine {
         if self.is_poller().await? { step.await } else { Ok(()) }
     }
 
-    async fn after_each_change<Step: Future<Output = Result<()>>>(
-        &self,
-        task: &'static str,
-        step: impl Fn() -> Step,
-    ) {
+    pub(crate) async fn after_each_change<Step: Future>(&self, step: impl Fn() -> Step) {
         let mut changes = self.changes();
         loop {
-            self.step(task, step()).await;
+            step().await;
             // Lets a burst of changes pass as one.
             tokio::time::sleep(Duration::from_secs(1)).await;
             let _ = tokio::time::timeout(LOOK_EVERY, changes.changed()).await;

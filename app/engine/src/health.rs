@@ -52,6 +52,15 @@ impl Tasks {
     }
 }
 
+/// A step that is cancelled is not stuck.
+struct Busy<'t>(&'t Tasks, &'static str);
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        self.0.all().entry(self.1).or_default().busy_since = None;
+    }
+}
+
 impl Engine {
     /// One step of a background task. A failure that repeats is logged once.
     pub(crate) async fn step<T>(
@@ -60,6 +69,7 @@ impl Engine {
         step: impl Future<Output = Result<T>>,
     ) -> Option<T> {
         self.0.tasks.all().entry(name).or_default().busy_since = Some(Instant::now());
+        let _busy = Busy(&self.0.tasks, name);
         let outcome = step.await;
         let mut tasks = self.0.tasks.all();
         let task = tasks.entry(name).or_default();
@@ -100,14 +110,5 @@ impl Engine {
                 CAST(CASE WHEN poller = ? THEN 1 ELSE 0 END AS BIGINT) AS is_poller, refreshed_at FROM store_state",
             self.0.store.server
         )).await
-    }
-
-    /// What the database's own check finds wrong. PostgreSQL has no such check built in.
-    pub async fn store_damage(&self) -> Result<Option<String>> {
-        if self.0.store.is_shared() {
-            return Ok(None);
-        }
-        let verdict: Option<String> = self.read().await?.value(sql!("PRAGMA quick_check(1)")).await?;
-        Ok(verdict.filter(|verdict| verdict != "ok"))
     }
 }

@@ -10,6 +10,7 @@ mod background;
 pub mod board;
 mod clock;
 mod consent;
+mod days;
 mod environment;
 mod error;
 pub mod fleet;

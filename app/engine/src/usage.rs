@@ -6,9 +6,8 @@ use crewdeck_model::person::Need;
 use crewdeck_model::usage::{Event, KEPT_FOR};
 use crewdeck_model::{Time, TimeDelta};
 
+use crate::days;
 use crate::{Caller, Engine, Error, Result, people};
-
-const DAY_MS: i64 = 86_400_000;
 
 pub struct Usage {
     /// Page views on each day that is kept, by UTC, up to today.
@@ -79,7 +78,7 @@ impl Engine {
 
     pub async fn usage(&self, caller: &Caller) -> Result<Usage> {
         caller.require(Need::Admin, "see how Crewdeck is used")?;
-        let (mut db, today) = (self.read().await?, self.now().timestamp_millis() / DAY_MS);
+        let mut db = self.read().await?;
         let views: Vec<(i64, u64)> = db
             .all(sql!(
                 "SELECT created_at / 86400000, COUNT(*) FROM usage_events WHERE kind = 'page' GROUP BY 1"
@@ -96,12 +95,12 @@ impl Engine {
              GROUP BY kind, name ORDER BY 3 DESC, name"
         )).await?;
         let (pages, features) = tallies.into_iter().partition(|tally| tally.kind == "page");
-        let day = |day: i64| {
+        let day = |(day, start)| {
             let count = views.iter().find(|(on, _)| *on == day).map_or(0, |(_, count)| *count);
-            (Time::from_timestamp_millis(day * DAY_MS).unwrap_or_default(), count)
+            (start, count)
         };
         Ok(Usage {
-            days: (today + 1 - KEPT_FOR.num_days()..=today).map(day).collect(),
+            days: days::last(KEPT_FOR.num_days(), self.now()).map(day).collect(),
             people,
             browsers,
             pages,

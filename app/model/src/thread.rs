@@ -73,6 +73,8 @@ pub struct Lead {
     pub id: ThreadId,
     pub seq: i64,
     pub title: String,
+    /// As [`Thread::opening`], if it has the same owner as its worker.
+    pub opening: Option<String>,
     pub archived: bool,
     pub trashed: bool,
 }
@@ -110,6 +112,11 @@ impl Thread {
 
     pub fn seen_by(mut self, person: &PersonId) -> Self {
         let opening = self.opening.take().filter(|_| self.is_readable_by(person));
+        if let Some(lead) = &mut self.lead
+            && let Some(opening) = lead.opening.take().filter(|_| self.owner_id == *person)
+        {
+            lead.title = opening;
+        }
         Self { title: opening.unwrap_or(self.title), ..self }
     }
 
@@ -241,6 +248,7 @@ pub(crate) mod tests {
     fn only_a_live_lead_is_told() {
         let under = |archived, trashed| Thread {
             lead: Some(Lead {
+                opening: None,
                 id: "t-lead".to_owned().into(),
                 seq: 0,
                 title: "Lead".into(),

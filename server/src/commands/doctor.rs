@@ -13,8 +13,8 @@ use crewdeck_model::text::{age, number};
 use reqwest::Method;
 
 use super::host::Membership;
+use super::say;
 use super::setup::{self, Entries, Wanted};
-use super::{say, store};
 use crate::cli::ServeFlags;
 use crate::client::{Address, Client};
 use crate::config;
@@ -60,7 +60,7 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
         }
         tell(
             "database",
-            database(settings.database, &env).await.unwrap_or_else(|error| Broken(error.to_string())),
+            database(&settings.database).await.unwrap_or_else(|error| Broken(error.to_string())),
         );
         tell("server", server(&env, &settings.data_dir).await);
         tell(
@@ -121,23 +121,21 @@ fn quota(quota: Option<github::Quota>) -> Finding {
     }
 }
 
-async fn database(database: Database, env: &Environment) -> Result<Finding> {
-    let name = match &database {
-        Database::Sqlite(path) if !path.exists() => {
-            return Ok(Well(format!("The first start makes {}.", path.display())));
-        }
-        Database::Sqlite(path) => path.display().to_string(),
-        Database::Postgres(_) => "PostgreSQL".into(),
+async fn database(database: &Database) -> Result<Finding> {
+    let Some(contents) = database.contents().await? else {
+        return Ok(Well(format!("The first start fills {database}.")));
     };
-    let engine = store::open_at(database, env).await?;
-    let damage = engine.store_damage().await.unwrap_or_else(|error| Some(error.to_string()));
-    engine.close().await;
-    Ok(match damage {
-        Some(damage) => Broken(format!(
-            "{name} is damaged ({}). Stop Crewdeck, and restore a backup.",
-            crewdeck_model::text::one_line(&damage, 200)
-        )),
-        None => Well(format!("{name} opens, and is up to date.")),
+    Ok(match database.damage().await? {
+        Some(damage) => {
+            Broken(format!("There is damage in {database} ({damage}). Stop Crewdeck, and restore a backup."))
+        }
+        None if contents.is_from_newer_release => {
+            Broken(format!("A newer release wrote {database}. Upgrade Crewdeck."))
+        }
+        None if !contents.is_current => {
+            Lacking(format!("The next start migrates {database}. Run `crewdeck backup FILE` first."))
+        }
+        None => Well(format!("It is whole and up to date: {database}.")),
     })
 }
 

@@ -96,7 +96,7 @@ async fn report(flags: HookFlags) -> Result<Option<serde_json::Value>> {
             record: env.get("CREWDECK_URL").map(|_| record.into()),
         };
         // With no server, there is nothing to say: it reads the spool when it is back.
-        let answer = async { Client::find(&env, &data_dir)?.ask(&Call::Hook(report)).await };
+        let answer = async { Client::for_agent(&env, &data_dir)?.ask(&Call::Hook(report)).await };
         anyhow::Ok(answer.await.ok().and_then(|text| text.as_str().map(str::to_owned)))
     };
     Ok(match (tell(moment, activity).await?, moment) {

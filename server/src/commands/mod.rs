@@ -22,7 +22,7 @@ pub use self::completions::completions;
 pub use self::demo::demo;
 pub use self::doctor::doctor;
 pub use self::hook::{await_news, hook};
-pub use self::host::host;
+pub use self::host::{Membership, host};
 pub use self::mcp::mcp;
 pub use self::rescue::rescue;
 pub use self::run::run;

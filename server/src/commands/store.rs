@@ -15,10 +15,9 @@ use crate::cli::{BackupFlags, CopyFlags, StoreFlags};
 use crate::config::{self, Sources, UsageError};
 
 pub async fn backup(flags: BackupFlags) -> Result<()> {
-    let rows =
-        crewdeck_engine::back_up(&database(flags.store, &Environment::of_this_process())?, &flags.file)
-            .await?;
-    say(format_args!("Wrote {} to {}, and read them back.", counted(rows, "row"), flags.file.display()));
+    let from = database(flags.store, &Environment::of_this_process())?;
+    crewdeck_engine::back_up(&from, &flags.file).await?;
+    say(format_args!("Backed up {from} to {}, and checked that file.", flags.file.display()));
     Ok(())
 }
 
@@ -35,7 +34,7 @@ pub async fn copy_store(flags: CopyFlags) -> Result<()> {
     };
     let rows = counted(crewdeck_engine::copy(&from, &to).await?, "row");
     say(format_args!(
-        "Copied {rows}, and every table reads back the same. Start Crewdeck with that --database-url and the same --data-dir."
+        "Copied {rows} from {from}, and every table reads back the same. Start Crewdeck with that --database-url and the same --data-dir."
     ));
     Ok(())
 }
@@ -47,10 +46,7 @@ fn database(flags: StoreFlags, env: &Environment) -> Result<Database, UsageError
 
 /// An engine that only reads and writes the store, beside any server.
 pub async fn open(flags: StoreFlags, env: &Environment) -> Result<Engine> {
-    open_at(database(flags, env)?, env).await
-}
-
-pub async fn open_at(database: Database, env: &Environment) -> Result<Engine> {
+    let database = database(flags, env)?;
     let (github, host) = (github::Config::new(Environment::default()), Arc::new(LocalHost::new(env.clone())));
     Ok(Engine::open(Config {
         database,

@@ -20,7 +20,7 @@ use tokio::sync::oneshot;
 use super::{Problem, Server};
 use crate::api::Body;
 use crate::calls::Call;
-use crate::wire::{LARGEST_FRAME, PROTOCOL, PROTOCOL_HEADER, Peer};
+use crate::wire::{LARGEST_MESSAGE, PROTOCOL, PROTOCOL_HEADER, Peer};
 
 #[derive(Deserialize)]
 pub struct Joining {
@@ -74,7 +74,7 @@ pub async fn connect(
         )
     })?;
     let upgrade =
-        upgrade.max_message_size(LARGEST_FRAME).max_frame_size(LARGEST_FRAME).read_buffer_size(8 << 10);
+        upgrade.max_message_size(LARGEST_MESSAGE).max_frame_size(LARGEST_MESSAGE).read_buffer_size(8 << 10);
     Ok(upgrade.on_upgrade(move |socket| serve(engine, caller, socket)))
 }
 

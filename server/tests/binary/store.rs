@@ -1,6 +1,7 @@
 //! Backups, and moving a store. The copies go into PostgreSQL when the tests run on that.
 
 use serde_json::{Value, json};
+use sqlx::{Connection, Executor, SqliteConnection};
 
 use crate::harness::*;
 
@@ -66,7 +67,21 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
 async fn a_store_that_is_served_or_missing_is_not_moved() {
     let (home, target) = (Home::on_sqlite().await, Home::new().await);
     let copy = async || home.run(&["copy-store", "--to", &target.store_url()]).await.stderr;
-    assert_says(copy().await, "There is no database at");
+    assert_says(copy().await, "There is no data in");
+    assert_says(target.run(&["backup", "empty.db"]).await.stderr, "There is no data in");
     let _server = home.serve(&[]).await;
     assert_says(copy().await, "Stop it first");
+}
+
+#[tokio::test]
+async fn a_backup_leaves_an_older_store_as_it_is() {
+    let home = Home::on_sqlite().await;
+    home.token(&["--data-dir", "old"]).await;
+    let mut store =
+        SqliteConnection::connect(home.path.join("old/crewdeck.db").to_str().unwrap()).await.unwrap();
+    store.execute("DELETE FROM _sqlx_migrations WHERE version > 6").await.unwrap();
+    assert_eq!(home.run(&["backup", "old.db", "--data-dir", "old"]).await.code, Some(0));
+    for store in [["--data-dir", "old"], ["--database-url", "sqlite:old.db"]] {
+        assert_says(home.run(&[&["doctor"], &store[..]].concat()).await.stdout, "The next start migrates");
+    }
 }

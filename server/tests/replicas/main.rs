@@ -64,7 +64,9 @@ impl Laptop {
 
     async fn hook(&self, event: &str) -> String {
         let event = json!({ "hook_event_name": event, "session_id": "lead", "cwd": self.shop.path });
-        run_with(&mut self.home.command(&["hook"]), &event.to_string()).await.stdout
+        // These are for other commands, and must not lead a hook past its host.
+        let elsewhere = [("CREWDECK_URL", self.home.github.url()), ("CREWDECK_TOKEN", "dummy".into())];
+        run_with(self.home.command(&["hook"]).envs(elsewhere), &event.to_string()).await.stdout
     }
 }
 

@@ -10,7 +10,7 @@ use crewdeck_model::{Time, TimeDelta};
 use super::digest::News;
 use crate::audit::{self, Topic};
 use crate::store::{Db, Json, Tx};
-use crate::{Caller, Engine, Error, Result, history};
+use crate::{Caller, Engine, Error, Result, history, threads};
 
 const LONGEST_COOLDOWN: u32 = 86_400;
 const LARGEST_CAP: u32 = 10_000;
@@ -48,11 +48,11 @@ impl Engine {
         Ok(WakingStatus {
             terms: terms(&mut db, &caller.id).await?.0,
             used: used(&mut db, &caller.id, self.now()).await?,
-            latest: db.all(sql!(
-                "SELECT w.thread_id, t.title, p.number, w.created_at FROM wakes w JOIN threads t ON t.id = w.thread_id JOIN prs p ON p.id = w.pr_id \
+            latest: db.all(sql!("SELECT ").then(threads::title_for(Some(&caller.id), "t")).then(sql!(
+ " AS title, w.thread_id, p.number, w.created_at FROM wakes w JOIN threads t ON t.id = w.thread_id JOIN prs p ON p.id = w.pr_id \
                  WHERE w.person_id = ? ORDER BY w.created_at DESC LIMIT ?",
                 caller.id, WAKES_SHOWN
-            )).await?,
+ ))).await?,
         })
     }
 

@@ -11,7 +11,7 @@ use futures_util::future::{BoxFuture, join_all};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Link;
 use crate::host::{Host, NewWorktree, Reply, Request};
@@ -23,6 +23,9 @@ use crate::{Engine, Error, Result, people};
 /// How long a pass waits for one host. Its work goes on, and the next pass has what it found.
 const PATIENCE: Duration = Duration::from_secs(20);
 const PATIENCE_WHEN_ASKED: Duration = Duration::from_secs(600);
+
+/// When PostgreSQL restarts, every server seems gone for a moment.
+const TO_RECONNECT: Duration = Duration::from_secs(10);
 
 /// Each is asked for by an operation that has checked its caller.
 #[derive(Serialize, Deserialize)]
@@ -71,13 +74,17 @@ impl Engine {
         }
         let (name, server): (String, Option<i64>) =
             self.read().await?.one(sql!("SELECT name, server FROM hosts WHERE id = ?", id)).await?;
-        let answer = match server.filter(|server| *server != self.0.store.server) {
-            Some(server) => self.ask(server, Posted::OnHost(id.clone(), errand.into())).await?,
-            None => None,
-        };
+        let live = self.read().await?.live_servers().await?;
+        let server = server.filter(|server| *server != self.0.store.server && live.contains(server));
+        let server = server
+            .ok_or(Error::Conflict(format!("The host {name} is offline. Try again when it is back.")))?;
+        let unknown = format!(
+            "The server that {name} is linked to went away, so this may or may not have been done. Look before you try again."
+        );
         typed(
-            answer
-                .ok_or(Error::Conflict(format!("The host {name} is offline. Try again when it is back.")))?,
+            self.ask(server, Posted::OnHost(id.clone(), errand.into()), TO_RECONNECT)
+                .await?
+                .ok_or(Error::Unavailable(unknown))?,
         )
     }
 
@@ -102,8 +109,9 @@ impl Engine {
         for ((_, name, is_local), outcome) in online.iter().zip(outcomes) {
             let errors = match outcome {
                 Ok(Ok(errors)) => errors,
-                Ok(Err(error @ Error::Store(_))) => return Err(error),
-                Ok(Err(error)) => vec![error.to_string()],
+                // Another machine's report may be what the store refused, and that must not stop the pass.
+                Ok(Err(error @ Error::Store(_))) if *is_local => return Err(error),
+                Ok(Err(error)) => vec![error.report()],
                 Err(_) => vec![format!(
                     "Its disks took over {} s, so the pass went on without them.",
                     patience.as_secs()
@@ -118,18 +126,19 @@ impl Engine {
 
     /// `None` when that server is gone before it answers.
     pub(crate) async fn ask_for_refresh(&self, poller: i64) -> Result<Option<crate::refresh::Report>> {
-        self.ask(poller, Posted::Refresh).await?.map(typed).transpose()
+        self.ask(poller, Posted::Refresh, Duration::ZERO).await?.map(typed).transpose()
     }
 
-    async fn ask(&self, server: i64, posted: Posted) -> Result<Option<Value>> {
+    async fn ask(&self, server: i64, posted: Posted, grace: Duration) -> Result<Option<Value>> {
         let id: ErrandId = new_id()?;
         let (mut answered, mut tx) = (self.0.store.stirs(&id), self.write().await?);
         tx.run(sql!(
-            "INSERT INTO errands (id, server, asked_by, request) VALUES (?, ?, ?, ?)",
+            "INSERT INTO errands (id, server, asked_by, request, created_at) VALUES (?, ?, ?, ?, ?)",
             id,
             server,
             self.0.store.server,
-            Json(posted)
+            Json(posted),
+            tx.now
         ))
         .await?;
         tx.stir(server);
@@ -137,12 +146,13 @@ impl Engine {
         // A task of its own, so that the row is cleared away whatever becomes of the caller.
         let engine = self.clone();
         finished(tokio::spawn(async move {
-            let answer: Option<Json<Result<Value>>> = loop {
-                let mut db = engine.read().await?;
-                let is_up = db.live_servers().await?.contains(&server);
-                match db.value(sql!("SELECT answer FROM errands WHERE id = ?", id)).await? {
-                    Some(None) if is_up => drop(db),
-                    answer => break answer.flatten(),
+            let mut seen_at = Instant::now();
+            let answer = loop {
+                match engine.answer_so_far(&id, server).await {
+                    Ok((Some(answer), _)) => break Some(answer),
+                    Ok((None, true)) => seen_at = Instant::now(),
+                    _ if seen_at.elapsed() >= grace => break None,
+                    _ => {}
                 }
                 answered.wait(Duration::from_secs(1)).await;
             };
@@ -152,6 +162,15 @@ impl Engine {
             answer.map(|answer| answer.0).transpose()
         }))
         .await
+    }
+
+    /// With whether one can still come.
+    async fn answer_so_far(&self, id: &ErrandId, server: i64) -> Result<(Option<Json<Result<Value>>>, bool)> {
+        let mut db = self.read().await?;
+        let is_up = db.live_servers().await?.contains(&server);
+        let row = db.value(sql!("SELECT answer FROM errands WHERE id = ?", id)).await?;
+        let can_come = is_up && row.is_some();
+        Ok((row.flatten(), can_come))
     }
 
     pub(crate) async fn keep_running_errands(&self) {

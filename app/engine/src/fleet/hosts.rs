@@ -117,7 +117,7 @@ impl Engine {
             db.optional(sql!("SELECT id, owner_id FROM hosts WHERE token_hash = ?", digest(token))).await?;
         let Some((host, owner)) = host else { return Ok(None) };
         let mut caller = people::get(&mut db, &owner).await?;
-        caller.host = Some(host);
+        (caller.host, caller.host_key) = (Some(host), Some(digest(token)));
         Ok(Some(caller))
     }
 

@@ -16,7 +16,7 @@ use tokio::sync::{Mutex, MutexGuard, watch};
 
 use crate::host::{Host, Machine};
 use crate::ids::new_number;
-use crate::store::Tx;
+use crate::store::{Db, Tx};
 use crate::{Caller, Engine, Error, Result, agents, repos};
 
 /// A smaller difference may be the network's delay.
@@ -128,6 +128,12 @@ impl Engine {
         }
         let linking = self.0.links.linking.lock().await;
         let mut tx = self.write().await?;
+        if !tx
+            .exists(sql!("SELECT 1 FROM hosts WHERE id = ? AND token_hash = ?", id, caller.host_key))
+            .await?
+        {
+            return Err(Error::Forbidden("The host was revoked as it connected.".into()));
+        }
         tx.run(sql!("DELETE FROM repo_paths WHERE host_id = ?", id)).await?;
         for path in &machine.repos {
             repos::add_path(&mut tx, id, path, RepoSource::Flag).await?;
@@ -162,16 +168,34 @@ impl Engine {
             return Ok(Some(link));
         }
         let machine = self.0.host.describe(()).await?;
+        // Every replica asks this again and again, so it first looks without the write lock.
+        if self.free_local_host(&mut self.read().await?, &machine, is_starting).await?.is_none() {
+            return Ok(None);
+        }
         let mut tx = self.write().await?;
-        let row: Option<LocalRow> = tx.optional(sql!(
+        match self.free_local_host(&mut tx, &machine, is_starting).await? {
+            Some(row) => {
+                self.link(tx, (&row.id, &row.owner_id), true, self.0.host.clone(), machine).await.map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
+    async fn free_local_host(
+        &self,
+        db: &mut Db<'_>,
+        machine: &Machine,
+        is_starting: bool,
+    ) -> Result<Option<LocalRow>> {
+        let row: Option<LocalRow> = db.optional(sql!(
             "SELECT h.id, h.owner_id, h.name, h.server, h.data_dir, s.poller, (SELECT COUNT(*) FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \
                 WHERE d.done = 0 AND w.host_id = h.id) AS has_deeds FROM hosts h, store_state s WHERE h.is_local = 1"
         )).await?;
-        let live = tx.live_servers().await?;
+        let live = db.live_servers().await?;
         let is_another = |server: Option<i64>| {
             server.is_some_and(|server| server != self.0.store.server && live.contains(&server))
         };
-        let is_free = |row: &LocalRow| {
+        Ok(row.filter(|row| {
             let has_journals = !self.0.store.is_shared()
                 || !row.has_deeds
                 || row.data_dir.is_none()
@@ -179,13 +203,7 @@ impl Engine {
             !is_another(row.server)
                 && has_journals
                 && (row.name == machine.name || is_starting && !is_another(row.poller))
-        };
-        match row.filter(is_free) {
-            Some(row) => {
-                self.link(tx, (&row.id, &row.owner_id), true, self.0.host.clone(), machine).await.map(Some)
-            }
-            None => Ok(None),
-        }
+        }))
     }
 
     async fn link(
@@ -249,7 +267,16 @@ impl Engine {
 
     async fn attend(&self, link: &Link) {
         // Boxed, as these futures are too large to be moved about on a stack.
-        tokio::join!(Box::pin(self.keep_following(link)), Box::pin(self.keep_tending(link)));
+        tokio::join!(
+            Box::pin(self.keep_following(link)),
+            Box::pin(self.keep_tending(link)),
+            self.after_each_change(|| self.host_step(link, "inspect", Box::pin(self.inspect_due(link)))),
+            self.after_each_change(|| self.host_step(
+                link,
+                "reclaim",
+                Box::pin(self.reclaim_queued_on(link))
+            )),
+        );
     }
 
     /// A laptop's trouble is not the server's, so it does not count against the server's health.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crewdeck_model::TimeDelta;
 use crewdeck_model::id::HostId;
 
 use super::link::{mark_away, mark_here};
@@ -67,7 +68,14 @@ impl Engine {
         let live = db.live_servers().await?;
         let hosts: Vec<(HostId, Option<i64>, Option<i64>)> =
             db.all(sql!("SELECT id, server, link FROM hosts")).await?;
-        let has_leftovers = db.exists(sql!("SELECT 1 FROM errands WHERE asked_by NOT IN (?)", live)).await?;
+        let leftovers = || {
+            sql!(
+                " FROM errands WHERE asked_by NOT IN (?) AND created_at < ?",
+                live,
+                self.now() - TimeDelta::minutes(1)
+            )
+        };
+        let has_leftovers = db.exists(sql!("SELECT 1").then(leftovers())).await?;
         drop(db);
         let (mut returned, mut lost) = (Vec::new(), Vec::new());
         for (id, server, number) in &hosts {
@@ -96,8 +104,7 @@ impl Engine {
                     mark_here(&mut tx, &link.id, me).await?;
                 }
             }
-            let live = tx.live_servers().await?;
-            tx.run(sql!("DELETE FROM errands WHERE asked_by NOT IN (?)", live)).await?;
+            tx.run(sql!("DELETE").then(leftovers())).await?;
             tx.commit().await?;
         }
         Ok(is_poller)

@@ -15,6 +15,9 @@ use super::readable;
 use crate::store::{CHUNK, Db, Json, Sql};
 use crate::{Caller, Engine, Error, Result};
 
+/// A laptop that has just been shut still counts as online, and a page must not wait for it.
+const HOST_ANSWERS_WITHIN: std::time::Duration = std::time::Duration::from_secs(5);
+
 row_struct! {
     struct Sketch {
         seq: i64,
@@ -65,7 +68,9 @@ impl Engine {
         drop(db);
         let workspace = match thread.worktree.filter(|worktree| worktree.state == WorktreeState::Present) {
             Some(worktree) if budget.mode() != Mode::None => {
-                self.host(&thread.host_id).workspace(worktree.path).await.unwrap_or(Workspace::Unknown)
+                let host = self.host(&thread.host_id);
+                let answer = tokio::time::timeout(HOST_ANSWERS_WITHIN, host.workspace(worktree.path)).await;
+                answer.ok().and_then(Result::ok).unwrap_or(Workspace::Unknown)
             }
             _ => Workspace::Unknown,
         };

@@ -31,6 +31,8 @@ pub struct Caller {
     pub github_login: Option<String>,
     /// The host that speaks for them, and to which they are then held.
     pub(crate) host: Option<HostId>,
+    /// The digest of that host's token.
+    pub(crate) host_key: Option<String>,
 }
 
 impl std::ops::Deref for Caller {
@@ -84,6 +86,7 @@ impl FromRow for Caller {
             shares_words: row.get("shares_words")?,
             github_login: row.get("github_login")?,
             host: None,
+            host_key: None,
         })
     }
 }

@@ -1,12 +1,10 @@
 //! Reclaims that nobody waits for: the automatic ones, a confirmed selection, and expiry.
 
 use crewdeck_model::TimeDelta;
-use crewdeck_model::id::{DeedId, HostId, PersonId, WorktreeId};
+use crewdeck_model::id::{DeedId, PersonId, WorktreeId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::{Action, Depth, Holds, due_at, verdict};
-
-use futures_util::future::try_join_all;
 
 use crate::fleet::Link;
 use crate::worktrees::{self, Listing};
@@ -30,6 +28,7 @@ impl Engine {
         for Listing { worktree, threads } in candidates
             .iter()
             .filter(|each| due_at(&each.worktree, &each.threads, now).is_ok_and(|due| due <= now))
+            .take_while(|_| link.host.is_connected())
         {
             let rested = worktree.inspected_at.zip(worktree.depth.as_ref()).is_none_or(|(at, depth)| {
                 now - at >= TimeDelta::milliseconds(depth.took_ms.saturating_mul(REST_PER_MS_TAKEN))
@@ -109,23 +108,19 @@ impl Engine {
     }
 
     pub async fn reclaim_queued(&self) -> Result<()> {
-        let waiting = sql!("SELECT DISTINCT host_id FROM worktrees WHERE queued_by IS NOT NULL");
-        let (hosts, links): (Vec<HostId>, _) =
-            (self.read().await?.column(waiting).await?, self.links().await?);
-        try_join_all(
-            links.iter().filter(|link| hosts.contains(&link.id)).map(|link| self.reclaim_queued_on(link)),
-        )
-        .await
-        .map(drop)
+        for link in self.links().await? {
+            self.reclaim_queued_on(&link).await?;
+        }
+        Ok(())
     }
 
-    async fn reclaim_queued_on(&self, link: &Link) -> Result<()> {
+    pub(crate) async fn reclaim_queued_on(&self, link: &Link) -> Result<()> {
         let queued: Vec<(WorktreeId, PersonId)> = self
             .read()
             .await?
             .all(sql!("SELECT id, queued_by FROM worktrees WHERE queued_by IS NOT NULL AND host_id = ? ORDER BY seq", link.id))
             .await?;
-        for (id, person) in queued {
+        for (id, person) in queued.into_iter().take_while(|_| link.host.is_connected()) {
             let scanning = link.scanning().await;
             if let Some(error) =
                 unless_kept(self.carry_out(&id, Action::Reclaim, Some(&person), &scanning).await)?

@@ -1,6 +1,7 @@
 //! The merge order, with what trial merges have shown. Pages only read trials; passes run them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use crewdeck_model::id::{HostId, PrId};
 use crewdeck_model::path::HostPath;
@@ -14,6 +15,7 @@ use crate::store::{Db, Json};
 use crate::{Engine, Result};
 
 const TRIALS_A_PASS: usize = 20;
+const TIME_A_PASS: Duration = Duration::from_secs(15);
 /// A commit that was not on disk may have been fetched by then.
 const RETRY_AFTER: TimeDelta = TimeDelta::minutes(10);
 
@@ -121,17 +123,22 @@ impl Engine {
             .filter(|partner| !clones_of(&partner.pr.repo).is_empty())
             .collect();
         due.sort_by_key(|partner| partner.tried_at);
-        let mut seen = BTreeSet::new();
+        let (mut seen, deadline) = (BTreeSet::new(), tokio::time::Instant::now() + TIME_A_PASS);
         for partner in due.into_iter().filter(|partner| seen.insert(&partner.commits)).take(TRIALS_A_PASS) {
+            if deadline.elapsed() > Duration::ZERO {
+                break;
+            }
             let mut conflicts = None;
             for (host, clone) in clones_of(&partner.pr.repo) {
                 if conflicts.is_none() {
                     // A host that has just gone cannot tell either.
-                    conflicts = self
-                        .host(host)
-                        .try_merge((clone.clone(), partner.commits.clone()))
-                        .await
-                        .unwrap_or_default();
+                    conflicts = tokio::time::timeout_at(
+                        deadline,
+                        self.host(host).try_merge((clone.clone(), partner.commits.clone())),
+                    )
+                    .await
+                    .ok()
+                    .and_then(|tried| tried.ok()?);
                 }
             }
             let (mut tx, [ours, theirs]) = (self.write().await?, &partner.commits);

@@ -8,9 +8,8 @@ use crewdeck_model::review::Reason;
 
 use super::{Item, count, items};
 use crate::store::{CHUNK, Db};
-use crate::{Engine, Result};
+use crate::{Engine, Result, days};
 
-const DAY_SECONDS: i64 = 86_400;
 const DAYS_SHOWN: i64 = 30;
 
 fn by_turn(items: &[Item]) -> [u64; 4] {
@@ -39,7 +38,7 @@ impl Engine {
             items.extend(some.into_iter().filter(bears_on_merging));
         }
         items::sort(&mut items, self.now());
-        let ([reviewer, merger, agent, waiting], today) = (counts, self.now().timestamp() / DAY_SECONDS);
+        let ([reviewer, merger, agent, waiting], today) = (counts, days::of(self.now()));
         let stored = db
             .optional(sql!("SELECT reviewer, merger, agent, waiting FROM review_days WHERE day = ?", today))
             .await?;
@@ -65,15 +64,12 @@ impl Engine {
 }
 
 pub async fn days(db: &mut Db<'_>, items: &[Item], now: Time) -> Result<Vec<(Time, Option<[u64; 4]>)>> {
-    let today = now.timestamp() / DAY_SECONDS;
+    let today = days::of(now);
     let stored: Vec<(i64, u64, u64, u64, u64)> =
         db.all(sql!("SELECT day, reviewer, merger, agent, waiting FROM review_days")).await?;
-    let day = |day: i64| {
+    let day = |(day, start)| {
         let counted = stored.iter().find(|row| row.0 == day).map(|row| [row.1, row.2, row.3, row.4]);
-        (
-            Time::from_timestamp(day * DAY_SECONDS, 0).unwrap_or_default(),
-            if day == today { Some(by_turn(items)) } else { counted },
-        )
+        (start, if day == today { Some(by_turn(items)) } else { counted })
     };
-    Ok((today + 1 - DAYS_SHOWN..=today).map(day).collect())
+    Ok(days::last(DAYS_SHOWN, now).map(day).collect())
 }

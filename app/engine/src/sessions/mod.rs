@@ -37,7 +37,7 @@ impl Import {
         let (sessions_left, left): (u64, u64) = db
             .one(sql!(
                 "SELECT COUNT(*), CAST(COALESCE(SUM(bytes - read_to), 0) AS BIGINT) FROM agent_sessions \
-             WHERE pending = 1 AND placed = 1 AND bytes > read_to"
+             WHERE pending = 1 AND placed = 1 AND bytes > read_to AND host_id IN (SELECT id FROM hosts WHERE away_since IS NULL)"
             ))
             .await?;
         if left < WORTH_SHOWING {

@@ -1,11 +1,13 @@
 //! Copying a whole store: from SQLite into PostgreSQL, and from either into a backup.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use futures_util::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use super::column::Value;
+use super::examine::Contents;
 use super::{Database, Db, Link, Row, Sql, Store, Tx};
 use crate::{Clock, Error, Result};
 
@@ -68,37 +70,59 @@ struct Table {
 }
 
 /// Gives how many rows it copied. `to` must be empty, and stays so unless every table reads back the same.
+/// `from` is never migrated, so the release that wrote it can still open it.
 pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
-    let (source, target) = (open_existing(from).await?, Store::open(to, Clock::default()).await?);
+    let (mut source, folder) = (
+        from.clone(),
+        tempfile::tempdir()
+            .map_err(|error| Error::Unavailable(format!("There is no temporary folder: {error}.")))?,
+    );
+    if !filled(from).await?.is_current {
+        let (Database::Sqlite(_), draft) = (from, folder.path().join("copy.db")) else {
+            return Err(Error::Conflict(
+                "The database in PostgreSQL is of another release. Use that release, or pg_dump.".into(),
+            ));
+        };
+        from.snapshot_into(&draft).await?;
+        source = Database::Sqlite(draft);
+    }
+    let (source, target) =
+        (Store::open(&source, Clock::default()).await?, Store::open(to, Clock::default()).await?);
     let copied = copy_rows(&source, &target).await;
     tokio::join!(source.close(), target.close());
     copied
 }
 
 /// Writes one SQLite file, whichever the store is. It appears only when it is whole.
-pub async fn back_up(from: &Database, file: &Path) -> Result<u64> {
+pub async fn back_up(from: &Database, file: &Path) -> Result<()> {
     let failed =
         |error: std::io::Error| Error::Unavailable(format!("{} cannot be written: {error}.", file.display()));
     let file = std::path::absolute(file).map_err(failed)?;
     if file.symlink_metadata().is_ok() {
         return Err(Error::Conflict(format!("{} exists already. Name a new file.", file.display())));
     }
-    let folder = tempfile::tempdir_in(file.parent().unwrap_or(&file)).map_err(failed)?;
+    let folder =
+        tempfile::tempdir_in(file.parent().unwrap_or(&file)).map_err(|error| failed(error.kind().into()))?;
     let draft = folder.path().join("backup.db");
-    let rows = copy(from, &Database::Sqlite(draft.clone())).await?;
+    match from {
+        Database::Postgres(_) => copy(from, &Database::Sqlite(draft.clone())).await.map(drop)?,
+        Database::Sqlite(_) => filled(from).await.map(|_| from.snapshot_into(&draft))?.await?,
+    }
+    if let Some(damage) = Database::Sqlite(draft.clone()).damage().await? {
+        return Err(Error::Unavailable(format!(
+            "The backup does not read back whole ({damage}), so it was not kept."
+        )));
+    }
+    std::fs::set_permissions(&draft, PermissionsExt::from_mode(0o600)).map_err(failed)?;
     std::fs::File::open(&draft).and_then(|draft| draft.sync_all()).map_err(failed)?;
-    std::fs::rename(draft, &file).map_err(failed)?;
-    Ok(rows)
+    std::fs::rename(draft, &file).map_err(failed)
 }
 
-async fn open_existing(database: &Database) -> Result<Store> {
-    match database {
-        Database::Sqlite(path) if !path.is_file() => Err(Error::NotFound(format!(
-            "There is no database at {}. Name its folder with --data-dir.",
-            path.display()
-        ))),
-        _ => Store::open(database, Clock::default()).await,
-    }
+async fn filled(database: &Database) -> Result<Contents> {
+    let missing = format!(
+        "There is no data in {database}. Name the store with --data-dir or --database-url, and check CREWDECK_DATABASE_URL."
+    );
+    database.contents().await?.filter(|contents| contents.has_people).ok_or(Error::NotFound(missing))
 }
 
 async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {

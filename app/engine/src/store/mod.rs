@@ -8,6 +8,7 @@
 mod sql;
 mod column;
 pub mod copy;
+mod examine;
 mod open;
 mod presence;
 

@@ -18,7 +18,7 @@ use crate::ids::new_number;
 use crate::{Clock, Error, Result};
 
 /// In order. Listed by hand, since `sqlx::migrate!` would have both database drivers built twice.
-const MIGRATIONS: &[&str] = &[
+pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0001_threads.sql"),
     include_str!("../../../../migrations/0002_watches.sql"),
     include_str!("../../../../migrations/0003_reclaim.sql"),
@@ -57,7 +57,29 @@ impl Database {
         }
     }
 
-    fn failure(&self, cause: impl std::fmt::Display) -> Error {
+    fn url(&self) -> Result<String> {
+        match self {
+            Self::Postgres(url) => Ok(url.clone()),
+            Self::Sqlite(path) => {
+                let url = std::path::absolute(path).ok().and_then(|path| url::Url::from_file_path(path).ok());
+                Ok(format!(
+                    "sqlite://{}",
+                    url.ok_or_else(|| self.failure("its path cannot be made absolute"))?.path()
+                ))
+            }
+        }
+    }
+
+    /// A connection of its own: a pool would retry a refusal until it timed out, and hide the cause.
+    pub(super) async fn connect(&self) -> Result<AnyConnection> {
+        sqlx::any::install_default_drivers();
+        let connecting = tokio::time::timeout(CONNECT_WITHIN, AnyConnection::connect(&self.url()?)).await;
+        connecting
+            .map_err(|_| self.failure("it does not answer"))?
+            .map_err(|error| self.failure(root_cause(&error)))
+    }
+
+    pub(super) fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::Unavailable(match self {
             Self::Sqlite(path) => format!(
                 "The database {} cannot be opened: {cause}. Check the file and its folder, restore a backup, or choose another folder with --data-dir.",
@@ -70,17 +92,24 @@ impl Database {
     }
 }
 
+/// Never with the URL.
+impl std::fmt::Display for Database {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(_) => f.write_str("the PostgreSQL database"),
+        }
+    }
+}
+
 impl Store {
     pub async fn open(database: &Database, clock: Clock) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let is_sqlite = matches!(database, Database::Sqlite(_));
-        let (url, _setting_up) = match database {
-            Database::Sqlite(path) => prepare_file(path)
-                .map(|(url, lock)| (url, Some(lock)))
-                .map_err(|error| database.failure(error))?,
-            Database::Postgres(url) => (url.clone(), None),
+        let (url, is_sqlite) = (database.url()?, matches!(database, Database::Sqlite(_)));
+        let _setting_up = match database {
+            Database::Sqlite(path) => Some(prepare_file(path).map_err(|error| database.failure(error))?),
+            Database::Postgres(_) => None,
         };
-        migrate(database, &url).await?;
+        migrate(database).await?;
 
         let pool = AnyPoolOptions::new()
             .max_connections(8)
@@ -127,11 +156,9 @@ impl Store {
     }
 }
 
-/// On a connection of its own: a pool would retry a refusal until it timed out, and hide the cause.
-async fn migrate(database: &Database, url: &str) -> Result<()> {
+async fn migrate(database: &Database) -> Result<()> {
     let failure = |error: sqlx::Error| database.failure(root_cause(&error));
-    let connecting = tokio::time::timeout(CONNECT_WITHIN, AnyConnection::connect(url)).await;
-    let mut connection = connecting.map_err(|_| database.failure("it does not answer"))?.map_err(failure)?;
+    let mut connection = database.connect().await?;
     if matches!(database, Database::Sqlite(_)) {
         connection.execute("PRAGMA journal_mode = WAL").await.map_err(failure)?;
     }
@@ -149,9 +176,9 @@ async fn migrate(database: &Database, url: &str) -> Result<()> {
     connection.close().await.map_err(failure)
 }
 
-/// Makes the file, private to the user; SQLite gives its side files the same mode. Gives its URL,
-/// and a lock that keeps a second process from migrating at the same time.
-fn prepare_file(path: &Path) -> io::Result<(String, File)> {
+/// Makes the file, private to the user; SQLite gives its side files the same mode. Gives
+/// a lock that keeps a second process from migrating at the same time.
+fn prepare_file(path: &Path) -> io::Result<File> {
     let path = std::path::absolute(path)?;
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
     let mut private = OpenOptions::new();
@@ -162,17 +189,5 @@ fn prepare_file(path: &Path) -> io::Result<(String, File)> {
     if !path.exists() {
         private.open(&path)?;
     }
-    let url = url::Url::from_file_path(&path).map_err(|()| io::Error::other("its path is not absolute"))?;
-    Ok((format!("sqlite://{}", url.path()), lock))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_migration_in_the_folder_is_listed_in_order() {
-        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../migrations")).unwrap();
-        let files: std::collections::BTreeSet<_> = folder.map(|entry| entry.unwrap().path()).collect();
-        let texts: Vec<_> = files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
-        assert_eq!(texts, super::MIGRATIONS);
-    }
+    Ok(lock)
 }

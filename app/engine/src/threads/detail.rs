@@ -52,11 +52,12 @@ impl Engine {
     }
 
     /// Threads that a form can offer as a lead, by id and title: present leads, then the newest.
-    pub async fn lead_choices(&self, _caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
-        self.read().await?.all(sql!(
-            "SELECT t.id, t.title FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
+    pub async fn lead_choices(&self, caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
+        let select = sql!("SELECT t.id, ").then(super::title_for(Some(&caller.id), "t"));
+        self.read().await?.all(select.then(sql!(
+ " FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
              ORDER BY CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, b.place LIMIT ?",
             MOST_LEAD_CHOICES
-        )).await
+ ))).await
     }
 }

@@ -6,7 +6,7 @@ mod detail;
 mod lease;
 pub(crate) mod link;
 
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{PersonId, ThreadId};
 use crewdeck_model::pr::PullRequest;
 use crewdeck_model::text::quoted;
 use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree};
@@ -62,6 +62,20 @@ pub(crate) fn seen_by(caller: &Caller, threads: Vec<Thread>) -> Vec<Thread> {
     threads.into_iter().map(|thread| thread.seen_by(&caller.id)).collect()
 }
 
+/// The title of the thread under this alias. For its owner, a first prompt beats an agent and a date.
+pub(crate) fn title_for(reader: Option<&PersonId>, alias: &'static str) -> Sql {
+    let column = |name| sql!(alias).then(sql!(name));
+    let parts = [
+        sql!("COALESCE(CASE WHEN"),
+        column(".title_source = 'start' AND"),
+        column(".owner_id ="),
+        sql!("? THEN", reader.cloned()),
+        column(".opening END,"),
+        column(".title)"),
+    ];
+    Sql::join(parts, " ")
+}
+
 /// Whole threads, as `t`. Add the joins and conditions that pick them.
 pub(crate) fn select() -> Sql {
     select_with("")
@@ -74,6 +88,7 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
             t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
             t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, \
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
+            CASE WHEN l.title_source = 'start' AND l.owner_id = t.owner_id THEN l.opening END AS lead_opening, \
             CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
             t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
@@ -112,6 +127,7 @@ impl FromRow for Thread {
                 id,
                 seq: row.get("lead_seq")?,
                 title: row.get("lead_title")?,
+                opening: row.get("lead_opening")?,
                 archived: row.get("lead_archived")?,
                 trashed: row.get("lead_trashed")?,
             })

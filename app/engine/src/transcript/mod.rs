@@ -17,6 +17,6 @@ mod wrappers;
 
 pub use self::folders::{Folders, SessionFile};
 pub use self::outline::{Conversation, read_for_brief};
-pub use self::probe::{Probe, probe};
+pub use self::probe::{Probe, moves, probe};
 pub(crate) use self::reader::read_batch;
 pub use self::reader::{Batch, Cursor, Damage, Facts};

@@ -52,3 +52,23 @@ pub fn probe(path: &Path) -> io::Result<Probe> {
         first,
     })
 }
+
+/// Each folder that the session moves to after this offset, with the offset of the line that does. Also
+/// gives how far it read.
+pub fn moves(path: &Path, from: u64) -> io::Result<(Vec<(u64, String)>, u64)> {
+    let (mut reader, mut moves) =
+        (Reader { skips_tools: true, ..Reader::default() }, Vec::<(u64, String)>::new());
+    reader.cursor.offset = from;
+    Lines::open(path, from)?.each(|line| {
+        let begins_at = reader.cursor.offset;
+        reader.read(&line);
+        reader.entries.clear();
+        if let Some(cwd) =
+            reader.facts.cwd.as_ref().filter(|cwd| moves.last().is_none_or(|(_, last)| last != *cwd))
+        {
+            moves.push((begins_at, cwd.clone()));
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok((moves, reader.cursor.offset))
+}

@@ -100,7 +100,8 @@ pub(super) struct Source<'a> {
 }
 
 /// The next entries after `cursor`. `None` when the file no longer has what was read before.
-pub fn read_batch(path: &Path, cursor: Cursor) -> io::Result<Option<Batch>> {
+/// It takes no line that begins at or after `limit`.
+pub fn read_batch(path: &Path, cursor: Cursor, limit: u64) -> io::Result<Option<Batch>> {
     let (start, (tail_length, tail_digest)) = (cursor.offset, cursor.tail.clone());
     let mut lines = Lines::open(path, start.saturating_sub(tail_length as u64))?;
     let tail = lines.take(tail_length)?;
@@ -109,9 +110,9 @@ pub fn read_batch(path: &Path, cursor: Cursor) -> io::Result<Option<Batch>> {
     }
     let mut reader = Reader { cursor, ..Reader::default() };
     reader.cursor.chain.is_partial = start > 0;
-    match reader.batch(lines, start, tail.clone())? {
+    match reader.batch(lines, start..limit, tail.clone())? {
         Some(batch) => Ok(Some(batch)),
-        None => Reader::default().batch(Lines::open(path, 0)?, start, tail),
+        None => Reader::default().batch(Lines::open(path, 0)?, start..limit, tail),
     }
 }
 
@@ -120,10 +121,14 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 impl Reader {
-    /// Entries before `start` are read only for their links. `None` when the chain needs those.
-    fn batch(mut self, lines: Lines, start: u64, mut tail: Vec<u8>) -> io::Result<Option<Batch>> {
+    /// Entries before the span are read only for their links. `None` when the chain needs those.
+    fn batch(mut self, lines: Lines, span: Range<u64>, mut tail: Vec<u8>) -> io::Result<Option<Batch>> {
+        let start = span.start;
         let mut text_bytes = 0;
         let at_end = lines.each(|line| {
+            if self.cursor.offset >= span.end {
+                return ControlFlow::Break(());
+            }
             let known = self.entries.len();
             // By where it begins: a record may have been read before its line break was written.
             let is_old = self.cursor.offset < start;

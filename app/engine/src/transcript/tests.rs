@@ -283,7 +283,7 @@ fn a_file_that_is_read_as_it_grows_gives_the_entries_of_one_reading() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("t.jsonl");
     let follow = |cursor: &mut Cursor| -> Vec<Entry> {
-        let batch = read_batch(&path, cursor.clone()).unwrap().unwrap();
+        let batch = read_batch(&path, cursor.clone(), u64::MAX).unwrap().unwrap();
         *cursor = serde_json::from_str(&serde_json::to_string(&batch.cursor).unwrap()).unwrap();
         batch.entries
     };
@@ -315,7 +315,7 @@ fn a_record_that_was_read_before_its_line_break_is_not_repeated_when_the_file_is
     let (mut cursor, mut texts) = (Cursor::default(), Vec::new());
     for length in [bytes.iter().position(|byte| *byte == b'\n').unwrap(), bytes.len(), bytes.len()] {
         fs::write(&file, &bytes[..length]).unwrap();
-        let batch = read_batch(file.path(), cursor).unwrap().expect("the file only grew");
+        let batch = read_batch(file.path(), cursor, u64::MAX).unwrap().expect("the file only grew");
         texts.extend(batch.entries.into_iter().map(|entry| entry.text));
         cursor = batch.cursor;
     }

@@ -48,13 +48,16 @@ impl Engine {
 
     /// The threads that were told most lately, by id and title, each with the caller's unread count.
     pub async fn recipients(&self, caller: &Caller) -> Result<Vec<(ThreadId, String, u64)>> {
-        let unread = sql!("SELECT t.id, t.title, COUNT(CASE WHEN ").then(is_unread(Some(&caller.id)));
+        let unread = sql!("SELECT t.id, ")
+            .then(threads::title_for(Some(&caller.id), "t"))
+            .then(sql!(", COUNT(CASE WHEN "))
+            .then(is_unread(Some(&caller.id)));
         let recent = sql!(
             " THEN 1 END) FROM (SELECT * FROM notices ORDER BY seq DESC LIMIT 5000) n JOIN threads t ON t.id = n.to_id"
         );
         self.read()
             .await?
-            .all(unread.then(recent).then(sql!(" GROUP BY t.id, t.title ORDER BY MAX(n.seq) DESC LIMIT 200")))
+            .all(unread.then(recent).then(sql!(" GROUP BY t.id ORDER BY MAX(n.seq) DESC LIMIT 200")))
             .await
     }
 
@@ -135,9 +138,13 @@ fn is_unread(person: Option<&PersonId>) -> Sql {
 /// Whole notices, as `n`, as read or unread for `reader`.
 pub(super) fn select(reader: Option<&PersonId>) -> Sql {
     sql!(
-        "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, n.to_id, r.title AS to_title, \
-            r.owner_id AS to_owner, n.about_id, a.title AS about_title, a.owner_id AS about_owner, CAST(CASE WHEN "
+        "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, n.to_id, \
+            r.owner_id AS to_owner, n.about_id, a.owner_id AS about_owner, "
     )
+    .then(threads::title_for(reader, "r"))
+    .then(sql!(" AS to_title, "))
+    .then(threads::title_for(reader, "a"))
+    .then(sql!(" AS about_title, CAST(CASE WHEN "))
     .then(is_unread(reader))
     .then(sql!(" THEN 0 ELSE 1 END AS BIGINT) AS is_read FROM notices n JOIN threads r ON r.id = n.to_id JOIN threads a ON a.id = n.about_id"))
 }

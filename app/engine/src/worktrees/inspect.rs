@@ -4,8 +4,6 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::id::WorktreeId;
 use crewdeck_model::pr::{PrState, PullRequest};
 
-use futures_util::future::try_join_all;
-
 use crate::fleet::Link;
 use crate::host::{Identity, Inspection, PrHead, Subject};
 use crate::store::{Db, Json, Tx};
@@ -18,10 +16,13 @@ impl Engine {
     /// Inspects, one at a time, each worktree whose findings are missing or old. One with uncommitted files
     /// is kept anyway, so it can wait.
     pub async fn inspect_worktrees(&self) -> Result<()> {
-        try_join_all(self.links().await?.iter().map(|link| self.inspect_due(link))).await.map(drop)
+        for link in self.links().await? {
+            self.inspect_due(&link).await?;
+        }
+        Ok(())
     }
 
-    async fn inspect_due(&self, link: &Link) -> Result<()> {
+    pub(crate) async fn inspect_due(&self, link: &Link) -> Result<()> {
         let now = self.now();
         let due: Vec<(WorktreeId, i64)> = self.read().await?.all(sql!(
             "SELECT w.id, (SELECT COUNT(*) FROM threads t JOIN prs p ON p.id = t.pr_id WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed')) \

@@ -70,7 +70,7 @@ pub struct Section {
 }
 
 impl Engine {
-    pub async fn inventory(&self, _caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
+    pub async fn inventory(&self, caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
         let (search, now) = (checked_search(&filter.search)?.to_lowercase(), self.now());
         let mut db = self.read().await?;
         let all = list(&mut db, sql!("")).await?;
@@ -85,7 +85,11 @@ impl Engine {
         let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
         let repos = all.iter().map(|listing| listing.worktree.repo.clone()).collect();
         let has_several_hosts = all.windows(2).any(|two| two[0].worktree.host_id != two[1].worktree.host_id);
-        let matching = all.into_iter().filter(|listing| {
+        let seen = |listing: Listing| Listing {
+            threads: crate::threads::seen_by(caller, listing.threads),
+            ..listing
+        };
+        let matching = all.into_iter().map(seen).filter(|listing| {
             filter.repo.as_ref().is_none_or(|repo| *repo == listing.worktree.repo)
                 && listing.mentions(&search)
         });

@@ -7,7 +7,6 @@ use crewdeck_engine::agents::tools::{Origin, Outcome, Tool};
 use crewdeck_engine::host::{
     Gate, Host, LocalHost, Reading, Reply, Request, RunOrder, Terms, WakeOrder, host_path,
 };
-use crewdeck_engine::threads::ThreadChange;
 use crewdeck_engine::{Caller, Environment};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::history::Agent;
@@ -135,9 +134,15 @@ async fn only_named_repositories_are_reported_and_words_only_once_their_owner_sa
 
     let _online = laptop.connect(&rig, Terms::default()).await;
     assert_eq!(laptop.said(&rig).await, ["Fix the walrus", "walrus.rs", "About a walrus"]);
-    session.cwd = diary.path;
-    session.user("Dear diary").save().unwrap();
+    // There and back between two readings, and a session that began elsewhere.
+    session.user("Before").cwd = diary.path;
+    session.user("Dear diary").cwd = laptop.tree.path.clone();
+    session.assistant("Your diary says").save().unwrap();
+    let mut outside = Transcript::new(&laptop.home, &laptop.home, "outside");
+    outside.user("Open my diary").cwd = laptop.tree.path.clone();
+    outside.assistant("Done").save().unwrap();
     rig.refresh().await;
+    assert_eq!(laptop.said(&rig).await[3..], ["Before"]);
     assert!(!laptop.sent.lock().unwrap().contains("diary"));
 }
 
@@ -215,8 +220,17 @@ async fn while_it_sleeps_its_prs_are_polled_and_nothing_on_it_is_reclaimed_or_ca
     assert_says(reclaim().await, "--allow-reclaim");
     assert!(laptop.tree.path.exists());
     online.sleep().await;
-    let _online = laptop.connect(&rig, Terms::default()).await;
+    let online = laptop.connect(&rig, Terms::default()).await;
     assert!(!laptop.tree.path.exists());
+
+    // With another repository named in its place, this one is no longer the server's to change.
+    online.sleep().await;
+    let laptop = Laptop { shop: Checkout::init(&laptop.home.join("other"), None).unwrap(), ..laptop };
+    let _online = laptop.connect(&rig, Terms::default()).await;
+    assert_says(
+        rig.engine.act_on_worktree(&rig.admin, &worktree.id, Action::Restore).await.unwrap_err(),
+        "never reported",
+    );
 }
 
 #[tokio::test]
@@ -241,7 +255,7 @@ async fn a_host_speaks_only_for_itself_and_not_at_all_once_its_owner_is_removed(
     // The server's machine has a repository at the very same path.
     rig.scan_too(&laptop.shop.path).await;
     let online = laptop.connect(&rig, Terms::default()).await;
-    assert_eq!(Vec::from_iter(rig.worktrees().await.into_iter().map(|worktree| worktree.host)).len(), 4);
+    assert_eq!(rig.worktrees().await.len(), 4);
     let elsewhere = rig.engine.create_thread(&laptop.owner, titled("Elsewhere")).await.unwrap().id;
     let call = async |name, arguments| {
         rig.engine.use_tool(&laptop.host, &Origin::default(), Tool::parse(name, arguments).unwrap()).await
@@ -253,8 +267,42 @@ async fn a_host_speaks_only_for_itself_and_not_at_all_once_its_owner_is_removed(
     assert_eq!(Vec::from_iter(page.items.iter().map(|thread| &thread.host)), ["laptop"]);
 
     rig.engine.remove_person(&rig.admin, &laptop.owner.id).await.unwrap();
+    // Its token was checked before that, and it only now says who it is.
+    let late = rig.engine.serve_host(
+        &laptop.host,
+        Arc::new(laptop.gate(Terms::default()).await),
+        std::future::pending::<()>(),
+    );
+    assert_says(late.await.unwrap_err(), "revoked");
     let host = rig.engine.hosts(&rig.admin).await.unwrap().remove(1);
     assert_eq!((host.online, host.revoked), (false, true));
     online.sleep().await;
-    rig.change(&page.items[0].id, ThreadChange { pinned: Some(true), ..ThreadChange::default() }).await;
+}
+
+#[tokio::test]
+async fn a_host_whose_report_cannot_be_stored_stops_nobodys_polling() {
+    struct Stutter(Gate);
+    #[async_trait::async_trait]
+    impl Host for Stutter {
+        async fn call(&self, request: Request) -> Result<Reply, String> {
+            let mut reply = self.0.call(request).await?;
+            if let Reply::Scan(scans) = &mut reply {
+                scans.iter_mut().flatten().for_each(|scan| scan.worktrees.extend_from_within(..));
+            }
+            Ok(reply)
+        }
+    }
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    rig.worker(None, "other").await;
+
+    let (engine, host) = (rig.engine.clone(), Arc::new(Stutter(laptop.gate(STATES_ONLY).await)));
+    let serving =
+        tokio::spawn(
+            async move { engine.serve_host(&laptop.host, host, std::future::pending::<()>()).await },
+        );
+    while rig.engine.hosts(&rig.admin).await.unwrap().len() < 2 {}
+    let report = rig.refresh().await;
+    assert_eq!((report.polled, report.errors.len()), (1, 1));
+    serving.abort();
 }

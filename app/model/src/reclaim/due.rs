@@ -78,6 +78,7 @@ mod tests {
 
     fn worker(state: PrState) -> Thread {
         let lead = Lead {
+            opening: None,
             id: "t-lead".to_owned().into(),
             seq: 0,
             title: "Lead".into(),

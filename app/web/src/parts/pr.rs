@@ -150,6 +150,9 @@ fn review(status: &Status) -> State {
     let by = if reviewers.is_empty() { String::new() } else { format!("by {}", some_of(&reviewers, 2)) };
     match status.review {
         ReviewState::Approved => State::new(Tone::Good, "check", "Approved").detail(by),
+        ReviewState::ChangesRequested if status.is_open() && status.changed_since_verdict() => {
+            State::new(Tone::Plain, "changes", "Pushed since review").detail(by)
+        }
         ReviewState::ChangesRequested => State::new(
             if status.is_open() { Tone::Warn } else { Tone::Quiet },
             "changes",

@@ -69,8 +69,8 @@ pub fn problems(overview: &Overview, section: Section) -> AnyView {
     });
     let is_about_notices = matches!(section, Section::Board | Section::Inbox);
     let held = (is_about_notices && overview.held > 0).then(|| {
-        let cause = format!("{} did not wake your agents.", text::counted(overview.held, "notice"));
-        callout("warn", "bell", view! { <b>{cause}</b> " Each says why in the " <a href="/inbox">"inbox"</a> ". Prompt its lead, and it is told then." })
+        let cause = format!("No agent was woken for {}.", text::counted(overview.held, "notice"));
+        callout("warn", "bell", view! { <b>{cause}</b> " The " <a href="/inbox">"inbox"</a> " says why. A lead is told when you next prompt it." })
     });
     let paused = (is_about_notices && overview.waking_is_paused).then(|| {
         callout(

@@ -23,7 +23,7 @@ use super::say;
 use crate::cli::HostFlags;
 use crate::client::refusal;
 use crate::config::{self, UsageError};
-use crate::wire::{LARGEST_FRAME, PROTOCOL, PROTOCOL_HEADER, Peer};
+use crate::wire::{LARGEST_MESSAGE, PROTOCOL, PROTOCOL_HEADER, Peer};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
@@ -123,8 +123,8 @@ async fn dial(
     match response.status() {
         StatusCode::SWITCHING_PROTOCOLS => {
             let config = WebSocketConfig::default()
-                .max_message_size(Some(LARGEST_FRAME))
-                .max_frame_size(Some(LARGEST_FRAME));
+                .max_message_size(Some(LARGEST_MESSAGE))
+                .max_frame_size(Some(LARGEST_MESSAGE));
             Ok(WebSocketStream::from_raw_socket(
                 response.upgrade().await.map_err(unreachable)?,
                 Role::Client,

@@ -98,5 +98,8 @@ async fn pass_on(State(route): State<Route>, Body(mut call): Body<Call, 16>) -> 
         StatusCode::SERVICE_UNAVAILABLE,
         "This machine is not connected to its Crewdeck server. Try again later.",
     ))?;
-    server.ask(&call).await.map(Json).map_err(|refusal| Problem::new(StatusCode::CONFLICT, refusal))
+    let answer = server.ask(&call).await.map_err(|refusal| Problem::new(StatusCode::CONFLICT, refusal))?;
+    let takes_none =
+        matches!(call, Call::Hook(report) if matches!(report.moment, Moment::Other | Moment::End));
+    Ok(Json(if takes_none { Value::Null } else { answer }))
 }

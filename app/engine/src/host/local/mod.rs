@@ -124,7 +124,7 @@ impl Host for LocalHost {
             Request::Forget((deed, identity)) => Reply::Forget(self.forget(&deed, &identity).await?),
             Request::Transcripts(since) => Reply::Transcripts(self.transcripts(since).await?),
             Request::Probe(paths) => Reply::Probe(self.probe(paths).await?),
-            Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor).await?),
+            Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor, u64::MAX).await?),
             Request::Workspace(path) => Reply::Workspace(self.workspace(&local_path(&path)).await),
             Request::TryMerge((repo, commits)) => {
                 Reply::TryMerge(self.try_merge(&local_path(&repo), &commits).await)
@@ -165,7 +165,7 @@ fn line_as_path(line: &[u8]) -> PathBuf {
 }
 
 /// Runs work on the disk away from the threads that serve requests.
-async fn blocking<T: Send + 'static>(
+pub(super) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {
     tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?

@@ -19,7 +19,7 @@ impl LocalHost {
         blocking(move || Ok(Listing { as_of, files: folders.list(since), names: folders.names(since) })).await
     }
 
-    pub(super) async fn probe(&self, paths: Vec<HostPath>) -> Result<Vec<Option<Found>>, String> {
+    pub(in crate::host) async fn probe(&self, paths: Vec<HostPath>) -> Result<Vec<Option<Found>>, String> {
         let folders = Folders::new(&self.env);
         let look = move |path: &HostPath| {
             let probe = transcript::probe(&folders.admit(&local_path(path)).ok()?).ok()?;
@@ -28,11 +28,18 @@ impl LocalHost {
         blocking(move || Ok(paths.iter().map(look).collect())).await
     }
 
-    pub(super) async fn read(&self, path: HostPath, cursor: Cursor) -> Result<Reading, String> {
+    pub(in crate::host) async fn read(
+        &self,
+        path: HostPath,
+        cursor: Cursor,
+        limit: u64,
+    ) -> Result<Reading, String> {
         let folders = Folders::new(&self.env);
         blocking(move || {
             Ok(
-                match folders.admit(&local_path(&path)).and_then(|path| transcript::read_batch(&path, cursor))
+                match folders
+                    .admit(&local_path(&path))
+                    .and_then(|path| transcript::read_batch(&path, cursor, limit))
                 {
                     Ok(Some(batch)) => {
                         let location = location_of(&batch.facts.cwd);

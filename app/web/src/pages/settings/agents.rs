@@ -8,8 +8,7 @@ use leptos::prelude::*;
 
 use crate::actions::agents::{CapWaking, SwitchWaking};
 use crate::parts::forms::{action, button, field};
-use crate::parts::state::{State, Tone};
-use crate::parts::{age, card, hint, meter, prose, thread_link};
+use crate::parts::{age, card, hint, meter, prose, tag, thread_link};
 use crate::shell::Section;
 use crate::site::Visit;
 
@@ -32,15 +31,13 @@ fn waking(WakingStatus { terms, used, .. }: &WakingStatus, visit: &Visit) -> Any
         view! { <div id=format!("waking-{to}")>{action::<SwitchWaking>("", &[("state", to.as_str())], button(class, None, label))}</div> }.into_any()
     };
     let (state, switches) = match terms.state {
-        Switch::Off => {
-            (State::new(Tone::Quiet, "idle", "Off"), vec![switch(Switch::On, "primary", "Turn on")])
-        }
+        Switch::Off => (tag("", Some("idle"), "Off"), vec![switch(Switch::On, "primary", "Turn on")]),
         Switch::On => (
-            State::new(Tone::Good, "pass", "On"),
+            tag("live", Some("pass"), "On"),
             vec![switch(Switch::Paused, "", "Pause"), switch(Switch::Off, "", "Turn off")],
         ),
         Switch::Paused => (
-            State::new(Tone::Warn, "clock", "Paused"),
+            tag("", Some("clock"), "Paused"),
             vec![switch(Switch::On, "primary", "Resume"), switch(Switch::Off, "", "Turn off")],
         ),
     };
@@ -67,7 +64,7 @@ fn waking(WakingStatus { terms, used, .. }: &WakingStatus, visit: &Visit) -> Any
             {may_change.then(|| action::<CapWaking>("caps", &[], caps))}
         </div>
     };
-    card("waking", "Waking", state.view(), body)
+    card("waking", "Waking", state, body)
 }
 
 fn latest(wakes: &[Wake], visit: &Visit) -> Option<AnyView> {

@@ -66,7 +66,6 @@ fn row(host: &HostListing, visit: &Visit) -> AnyView {
     });
     view! {
         <li id=host.id.to_string()>
-            <span class="row-state">{state.view()}</span>
             <div class="grow">
                 <b class="title">{host.name.clone()}</b> {host.is_local.then(|| tag("", None, "Server"))}
                 <span class="detail">
@@ -76,6 +75,7 @@ fn row(host: &HostListing, visit: &Visit) -> AnyView {
                 </span>
                 {controls(host, visit)}
             </div>
+            {state.view()}
             {clock}
         </li>
     }

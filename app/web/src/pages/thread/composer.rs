@@ -115,7 +115,7 @@ fn outcome(run: &Run) -> Vec<AnyView> {
     let calls = run.denied().iter().map(|call| view! { <li><code>{call.clone()}</code></li> }).collect_view();
     let denied = view! {
         <b>{format!("The last run was denied {}.", counted(run.denied().len() as u64, "tool call"))}</b> " "
-        {hint("Allow them in the agent’s own settings, then send again.")}
+        {hint("Change the agent’s own permissions, then send again.")}
         <ul class="denied">{calls}</ul>
     };
     failed.into_iter().chain((!run.denied().is_empty()).then(|| callout("warn", "lock", denied))).collect()

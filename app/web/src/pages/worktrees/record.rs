@@ -44,6 +44,7 @@ pub fn policy(inventory: &Inventory, visit: &Visit) -> AnyView {
         <div class="card-body">
             <p class="muted">"Which worktrees go by themselves once their PR is merged, or closed for seven days. The same guard holds as for the button."</p>
             {action::<SetReclaimPolicy>("cluster", &[], choices.collect_view())}
+            {inventory.has_several_hosts.then(|| view! { <p class="hint">"This is for the server’s own machine. The others have theirs under " <a href="/settings/hosts">"Hosts"</a> "."</p> })}
             {(!may_choose).then(|| hint("Only this machine’s owner can change this."))}
         </div>
     };

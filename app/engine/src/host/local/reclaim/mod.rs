@@ -19,6 +19,7 @@ mod restore;
 use std::fs;
 
 use crewdeck_model::id::DeedId;
+use crewdeck_model::path::HostPath;
 use crewdeck_model::reclaim::{Holds, Lock, build_output_verdict, verdict};
 
 use self::journal::{Journal, Step};
@@ -80,6 +81,11 @@ impl LocalHost {
             Some(mut journal) => self.settle(&mut journal).await,
             None => Ok(Standing::Untouched),
         }
+    }
+
+    /// The repository that this reclaim was in.
+    pub(in crate::host) fn repo_of(&self, deed: &DeedId) -> Option<HostPath> {
+        Some(Journal::open(self.folder_of(deed).ok()?).ok()??.identity.common_dir)
     }
 
     /// Every step here can be run again.

@@ -2,18 +2,17 @@
 //! repositories that its owner named, on its owner's terms. A path in a request is only ever a name for
 //! something that this host reported.
 
-use std::collections::{HashMap, HashSet};
+mod transcripts;
+
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use crewdeck_model::history::{Entry, Kind};
+use crewdeck_model::limits::RULE_ENTRIES;
 use crewdeck_model::path::HostPath;
 
-use super::{
-    Host, Identity, Listing, LocalHost, Location, Machine, Reading, Reply, Request, Terms, host_path,
-    local_path,
-};
-use crate::transcript::Facts;
+use self::transcripts::Reported;
+use super::{Host, Identity, LocalHost, Location, Machine, Reply, Request, Terms, host_path, local_path};
 
 pub struct Gate {
     local: LocalHost,
@@ -27,21 +26,31 @@ pub struct Gate {
 struct Known {
     /// Whether each checkout belongs to a named repository.
     checkouts: HashMap<HostPath, bool>,
-    /// The transcripts that were reported, each with what its agent calls the session.
-    reported: HashMap<HostPath, Option<String>>,
-    /// The others, each with its size when it was last looked at.
+    reported: HashMap<HostPath, Reported>,
+    /// The other transcripts, each with its size when it was last looked at.
     withheld: HashMap<HostPath, u64>,
 }
 
 impl Gate {
-    /// `Err` says why one of the repositories cannot be read.
-    pub async fn new(local: LocalHost, repos: Vec<HostPath>, terms: Terms) -> Result<Self, String> {
-        let mut common_dirs = Vec::new();
-        for repo in &repos {
-            let common_dir =
-                local.common_dir(&local_path(repo)).await.map_err(|cause| format!("{repo} {cause}."))?;
-            common_dirs.push(host_path(&common_dir));
+    /// A repository that cannot be read is left out, unless none can be.
+    pub async fn new(local: LocalHost, named: Vec<HostPath>, terms: Terms) -> Result<Self, String> {
+        if named.len() > RULE_ENTRIES {
+            return Err(format!("A host can report {RULE_ENTRIES} repositories. Name fewer."));
         }
+        let (mut repos, mut common_dirs, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        for repo in named {
+            match local.common_dir(&local_path(&repo)).await {
+                Ok(common_dir) => {
+                    common_dirs.push(host_path(&common_dir));
+                    repos.push(repo);
+                }
+                Err(cause) => problems.push(format!("{repo} {cause}.")),
+            }
+        }
+        if repos.is_empty() {
+            return Err(problems.join(" "));
+        }
+        problems.iter().for_each(|problem| tracing::warn!("{problem} It is left out until the next start."));
         Ok(Self { local: local.on_terms(terms), terms, repos, common_dirs, known: Mutex::default() })
     }
 
@@ -88,12 +97,14 @@ impl Gate {
         }
         let is_ours = |worktree: &Identity| self.is_named(&worktree.common_dir);
         let was_reported = |path: &HostPath| self.known().reported.contains_key(path);
-        let is_session = |own_id: &String| self.known().reported.values().flatten().any(|id| id == own_id);
+        let is_session =
+            |own_id: &String| self.known().reported.values().any(|file| file.own_id.as_ref() == Some(own_id));
         let is_known = match request {
             Request::Describe(()) | Request::Transcripts(_) | Request::Agents(()) => true,
             // These name only what the host itself wrote down, under an id that is no path.
-            Request::Restore(_) | Request::Recover(_) | Request::Discard(_) => true,
+            Request::Recover(_) | Request::Discard(_) => true,
             Request::RunStatus(_) | Request::StopRun(_) | Request::DropRun(_) => true,
+            Request::Restore(deed) => self.local.repo_of(deed).is_none_or(|repo| self.is_named(&repo)),
             Request::Resolve(_) | Request::Spool(_) => false,
             Request::Scan(paths) => paths.iter().all(|path| self.repos.contains(path) || self.is_named(path)),
             Request::Inspect(subject) => is_ours(&subject.identity),
@@ -114,7 +125,6 @@ impl Gate {
     }
 
     async fn filter(&self, mut reply: Reply) -> Result<Reply, String> {
-        let is_private = !self.terms.shares_words;
         match &mut reply {
             Reply::Describe(Machine { repos, .. }) => repos.clone_from(&self.repos),
             Reply::Scan(scans) => {
@@ -127,31 +137,12 @@ impl Gate {
                 self.known().checkouts = worktrees.map(|worktree| (worktree.path.clone(), true)).collect();
             }
             Reply::Transcripts(listing) => self.filter_listing(listing).await?,
-            Reply::Probe(all) if is_private => {
-                for probe in all.iter_mut().flatten().map(|found| &mut found.probe) {
-                    withhold(probe.first.as_mut_slice(), &mut probe.facts);
-                }
-            }
-            Reply::Read(Reading::Batch(batch, location)) => {
-                // A session can move on to a repository that its owner did not name.
-                let has_left = match location {
-                    Some(now) if now.checkout.is_some() => !self.admits(now).await,
-                    _ => false,
-                };
-                if has_left {
-                    (*location, batch.facts) =
-                        (None, Facts { digests: batch.facts.digests.clone(), ..Facts::default() });
-                }
-                if is_private || has_left {
-                    withhold(&mut batch.entries, &mut batch.facts);
-                }
-            }
             Reply::Agents(live) => {
                 for agent in std::mem::take(&mut live.agents) {
                     live.agents.extend(self.admits(&agent.location).await.then_some(agent));
                 }
             }
-            Reply::RunStatus(status) if is_private => {
+            Reply::RunStatus(status) if !self.terms.shares_words => {
                 if let Some(end) = &mut status.end {
                     end.denied.fill("a tool call".into());
                     end.error = end
@@ -164,60 +155,16 @@ impl Gate {
         }
         Ok(reply)
     }
-
-    async fn filter_listing(&self, listing: &mut Listing) -> Result<(), String> {
-        let local: &dyn Host = &self.local;
-        let unseen = Vec::from_iter(listing.files.iter().filter(|file| {
-            let known = self.known();
-            !known.reported.contains_key(&file.path) && known.withheld.get(&file.path) != Some(&file.bytes)
-        }));
-        for file in unseen {
-            let found = local
-                .probe(vec![file.path.clone()])
-                .await
-                .map_err(|error| error.to_string())?
-                .pop()
-                .flatten();
-            let mut admitted = None;
-            if let Some(found) = found
-                && let Some(now) = &found.location
-            {
-                // One that began elsewhere holds words from there.
-                let began = found.probe.first_cwd.as_ref().and_then(|cwd| super::locate(cwd.as_ref()));
-                let began = began.filter(|began| began.checkout.is_some()).unwrap_or(now.clone());
-                admitted = (self.admits(now).await && self.admits(&began).await)
-                    .then(|| file.own_id(&found.probe.facts));
-            }
-            match admitted {
-                Some(own_id) => drop(self.known().reported.insert(file.path.clone(), own_id)),
-                None => drop(self.known().withheld.insert(file.path.clone(), file.bytes)),
-            }
-        }
-        let known = self.known();
-        listing.files.retain(|file| known.reported.contains_key(&file.path));
-        let ids: HashSet<_> = known.reported.values().flatten().collect();
-        listing.names.retain(|id, _| self.terms.shares_words && ids.contains(id));
-        Ok(())
-    }
 }
 
 #[async_trait]
 impl Host for Gate {
     async fn call(&self, request: Request) -> Result<Reply, String> {
         self.check(&request)?;
-        if matches!(&request, Request::Read((path, _)) if !self.known().reported.contains_key(path)) {
-            return Ok(Reply::Read(Reading::Gone));
+        match request {
+            Request::Probe(paths) => self.probe(paths).await.map(Reply::Probe),
+            Request::Read((path, cursor)) => self.read(path, *cursor).await.map(Reply::Read),
+            request => self.filter(self.local.call(request).await?).await,
         }
-        self.filter(self.local.call(request).await?).await
-    }
-}
-
-/// Leaves only when each entry was written, which tells when a person last wrote.
-fn withhold(entries: &mut [Entry], facts: &mut Facts) {
-    (facts.name, facts.title) = (None, None);
-    for entry in entries {
-        let is_a_persons = entry.kind == Kind::User && crewdeck_model::agent::run_of(&entry.text).is_none();
-        entry.kind = if is_a_persons { Kind::User } else { Kind::Assistant };
-        (entry.text, entry.tool, entry.kept) = (String::new(), None, Vec::new());
     }
 }

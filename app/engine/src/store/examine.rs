@@ -1,0 +1,75 @@
+//! Looking at a database as it is. Nothing here creates or migrates one.
+
+use std::path::Path;
+
+use crewdeck_model::text::one_line;
+use sqlx::{AnyConnection, Connection};
+
+use super::Database;
+use super::open::MIGRATIONS;
+use crate::Result;
+use crate::error::root_cause;
+
+pub struct Contents {
+    /// It has this release's format.
+    pub is_current: bool,
+    pub is_from_newer_release: bool,
+    pub has_people: bool,
+}
+
+impl Database {
+    /// `None` while Crewdeck has never opened it.
+    pub async fn contents(&self) -> Result<Option<Contents>> {
+        let is_ours = match self {
+            Self::Sqlite(path) if !path.exists() => return Ok(None),
+            Self::Sqlite(_) => "SELECT COUNT(*) FROM sqlite_schema WHERE name = 'people'",
+            Self::Postgres(_) => "SELECT COUNT(to_regclass('people'))",
+        };
+        self.with_connection(async |connection| {
+            let mut count = async |query: &'static str| {
+                sqlx::query_scalar::<_, i64>(query).fetch_one(&mut *connection).await
+            };
+            if count(is_ours).await? == 0 {
+                return Ok(None);
+            }
+            let format =
+                count("SELECT COUNT(*) FROM _sqlx_migrations").await?.cmp(&(MIGRATIONS.len() as i64));
+            let has_people = count("SELECT COUNT(*) FROM people").await? > 0;
+            Ok(Some(Contents {
+                is_current: format.is_eq(),
+                is_from_newer_release: format.is_gt(),
+                has_people,
+            }))
+        })
+        .await
+    }
+
+    /// What SQLite's own check finds wrong. PostgreSQL has no such check built in.
+    pub async fn damage(&self) -> Result<Option<String>> {
+        if matches!(self, Self::Postgres(_)) {
+            return Ok(None);
+        }
+        let verdict: String = self
+            .with_connection(async |connection| {
+                sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(connection).await
+            })
+            .await?;
+        Ok((verdict != "ok").then(|| one_line(&verdict, 200)))
+    }
+
+    /// Of SQLite. It is one moment's state, also while a server writes.
+    pub(super) async fn snapshot_into(&self, file: &Path) -> Result<()> {
+        let vacuum = sqlx::query("VACUUM INTO $1").bind(file.to_string_lossy().into_owned());
+        self.with_connection(async |connection| vacuum.execute(connection).await.map(drop)).await
+    }
+
+    async fn with_connection<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut AnyConnection) -> sqlx::Result<T>,
+    ) -> Result<T> {
+        let mut connection = self.connect().await?;
+        let outcome = work(&mut connection).await;
+        let closed = connection.close().await;
+        outcome.and_then(|value| closed.map(|()| value)).map_err(|error| self.failure(root_cause(&error)))
+    }
+}
