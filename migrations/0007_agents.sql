@@ -18,6 +18,8 @@ CREATE TABLE agents (
 CREATE INDEX agents_by_thread ON agents (thread_id);
 -- Derived from `agents`, like the lease with the empty name.
 ALTER TABLE threads ADD COLUMN waits_for TEXT;
+-- Its last run failed, and no turn has begun since.
+ALTER TABLE threads ADD COLUMN run_failed BIGINT NOT NULL DEFAULT 0;
 
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
@@ -75,14 +77,14 @@ CREATE INDEX notices_to_wake_for ON notices (to_id) WHERE state = 'pending' AND 
 CREATE INDEX notices_held ON notices (to_id) WHERE state = 'pending' AND held IS NOT NULL;
 CREATE INDEX notices_by_digest ON notices (digest_id);
 
--- One row for each PR of each digest that started a turn.
+-- Each digest that started a turn, with a row for each of its PRs; and each run that a worker asked of its lead.
 CREATE TABLE wakes (
-    digest_id TEXT NOT NULL,
-    pr_id TEXT NOT NULL,
+    sending_id TEXT NOT NULL,
+    cause_id TEXT NOT NULL,
     person_id TEXT NOT NULL REFERENCES people (id),
     thread_id TEXT NOT NULL REFERENCES threads (id),
     created_at BIGINT NOT NULL,
-    PRIMARY KEY (digest_id, pr_id)
+    PRIMARY KEY (sending_id, cause_id)
 );
 CREATE INDEX wakes_by_person ON wakes (person_id, created_at);
 -- JSON: a person's terms. Only notices after `waking_from`, a seq, wake; it is NULL unless waking is on or paused.

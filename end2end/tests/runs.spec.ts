@@ -20,7 +20,9 @@ for (const agent of ["claude", "codex"] as const) {
     crew.script = ({ fresh }) =>
       fresh.includes("Second")
         ? { say: "Second done." }
-        : { shell: "trap '' TERM; while :; do echo . >> pulse; sleep 0.1; done" };
+        : {
+            shell: `(nohup sh -c "trap '' TERM; while :; do echo . >> pulse; sleep 0.1; done" >/dev/null 2>&1 &); sleep 600`,
+          };
     await openLive(page, deck.link);
     await openLive(page, `${deck.origin}/threads/${id}`);
     if (agent === "codex") await page.getByLabel("Agent", { exact: true }).selectOption("codex");
@@ -30,16 +32,22 @@ for (const agent of ["claude", "codex"] as const) {
     await expect(page.getByText("echo . >> pulse").first()).toBeVisible();
     await expectAccessible(page);
 
+    await deck.api("POST", `/threads/${id}/runs`, { content: "Never mind" });
     await page.getByRole("button", { name: "Stop" }).click();
-    await expect.poll(() => deck.runs(id)).toEqual(["stopped"]);
+    await expect.poll(() => deck.runs(id)).toEqual(["stopped", "stopped"]);
     const last = beats(pulse);
     await page.getByLabel(/^Message /).fill("Second");
     await page.getByRole("button", { name: "Send", exact: true }).click();
     await expect(page.locator("#turns").getByText("Second done.")).toBeVisible();
-    await expect.poll(() => deck.runs(id)).toEqual(["stopped", "done"]);
+    await expect.poll(() => deck.runs(id)).toEqual(["stopped", "stopped", "done"]);
     expect(beats(pulse)).toBe(last);
-    expect(await deck.turns(id)).toEqual(["user: First", "user: Second", "assistant: Second done."]);
-    expect(crew.lastGot("First")).toBe(true);
+    expect(await deck.turns(id)).toEqual([
+      "user: First",
+      "user: Never mind",
+      "user: Second",
+      "assistant: Second done.",
+    ]);
+    expect([crew.lastGot("First"), crew.lastGot("Never mind")]).toEqual([true, false]);
   });
 
   test(`${agent} runs within its owner's settings, gets no token, and shows what it was denied`, async ({

@@ -106,3 +106,70 @@ for (const agent of ["claude", "codex"] as const) {
     await is({ running: false, waits_for: null });
   });
 }
+
+test("after /resume, Claude Code's workers go under the lead that it resumed", async ({
+  deck,
+  crew,
+  terminal,
+}) => {
+  const resumed = "11111111-1111-4111-8111-111111111111";
+  crew.script = ({ fresh, toolResult }) =>
+    fresh.includes("Hand it out") && !toolResult
+      ? { mcp: "thread_spawn", args: { title: "Cart" } }
+      : { say: toolResult ? "Handed out." : "Noted." };
+  await crew.run(deck.shop, "claude", "-p", "--session-id", resumed, "The real lead");
+  const session = await terminal(deck.shop, "claude", "--permission-mode", "default");
+  await session.type("Just a chat");
+  await session.waitFor("Noted.");
+  await session.type(`/resume ${resumed}`);
+  await session.waitFor("The real lead");
+  await session.type("Hand it out");
+  await session.waitFor("Handed out.");
+  const threads = await deck.list("/threads");
+  expect(await deck.turns(threads.find(({ title }) => title === "Cart")?.lead_id)).toContain(
+    "user: The real lead",
+  );
+});
+
+test("Claude Code can be woken again after a woken turn was interrupted", async ({
+  deck,
+  crew,
+  terminal,
+}) => {
+  const never = new Latch();
+  crew.script = async ({ fresh }) => {
+    if (fresh.includes("Second")) return { say: "Awake again." };
+    if (fresh.includes("First")) await never.pass();
+    return { say: "Ready." };
+  };
+  const session = await terminal(deck.worktree("work"), "claude");
+  await session.type("Hello");
+  await session.waitFor("Ready.");
+  const runs = `/threads/${(await onlyThread(deck)).id}/runs`;
+  await deck.api("POST", runs, { content: "First" });
+  await expect.poll(() => never.reached).toBe(true);
+  await session.press("Escape");
+  await deck.api("POST", runs, { content: "Second" });
+  await session.waitFor("Awake again.");
+});
+
+test("a Codex session that is open but has fired no hook gets no second process", async ({
+  deck,
+  crew,
+  terminal,
+}) => {
+  expect((await crew.run(deck.home, "crewdeck", "doctor", "--github-api-url", deck.origin)).stdout).toContain(
+    "Codex has them",
+  );
+  const { stderr } = await crew.run(deck.shop, "codex", "exec", "You are the lead");
+  await terminal(deck.shop, "codex", "resume", String(stderr.match(/session id: (\S+)/)?.[1]));
+  await deck.api("POST", "/refresh");
+  const lead_id = (await onlyThread(deck)).id;
+  await deck.thread({ title: "Work", lead_id, pr_url: await deck.pr("work", failing) });
+  await expect.poll(() => deck.runs(lead_id)).toEqual([expect.stringContaining("open in a terminal")]);
+  expect(await deck.list("/notices")).toMatchObject([{ state: "pending", held: expect.any(String) }]);
+  expect([await deck.api("GET", "/me/waking"), await onlyThread(deck)]).toMatchObject([
+    { used: 0 },
+    { run_failed: true },
+  ]);
+});

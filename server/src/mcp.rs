@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use crewdeck_engine::agents::tools::{Origin, Tool};
-use crewdeck_engine::host::locate;
+use crewdeck_engine::host::{calling_session, locate};
 use crewdeck_engine::{Caller, Engine, Environment};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -71,7 +71,7 @@ impl Tools {
                 call(origin).answer(engine, caller).await.map_err(|error| error.report())
             }
             Self::Beside { env, data_dir } => {
-                let own_id = own_id.or(env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned));
+                let own_id = own_id.or_else(|| calling_session(env));
                 let origin = Origin {
                     thread: None,
                     own_id,

@@ -14,6 +14,11 @@ text_enum! {
 }
 
 impl Activity {
+    /// After a quota error it takes a prompt again, though it still counts as running.
+    pub fn is_in_a_turn(self) -> bool {
+        matches!(self, Self::Working | Self::Permission)
+    }
+
     pub fn needs_a_person(self) -> bool {
         matches!(self, Self::Permission | Self::Quota)
     }
@@ -50,7 +55,10 @@ pub const MARK: &str = "[crewdeck:";
 /// A run's prompt. Its mark tells the transcript's copy from a turn that was typed.
 pub fn prompt(parts: &[String], run: &RunId) -> String {
     let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
-    parts.map(|part| format!("{part}\n\n")).collect::<String>() + &format!("{MARK}{run}]")
+    let text = parts.map(|part| format!("{part}\n\n")).collect::<String>();
+    // Claude Code would take "/login returns 500" for a command.
+    let opening = if text.trim_start().starts_with('/') { "The message:\n" } else { "" };
+    format!("{opening}{text}{MARK}{run}]")
 }
 
 /// The run that sent this prompt.
@@ -68,6 +76,7 @@ mod tests {
         let run = RunId::from("r-1".to_owned());
         let sent = prompt(&["Quoted: [crewdeck:r-0]\n".into(), String::new(), "Fix it".into()], &run);
         assert_eq!(sent, "Quoted: [crewdeck:r-0]\n\nFix it\n\n[crewdeck:r-1]");
+        assert_eq!(prompt(&["/login fails".into()], &run), "The message:\n/login fails\n\n[crewdeck:r-1]");
         assert_eq!(run_of(&sent), Some(run));
         assert_eq!(run_of("What is [crewdeck:r-1] for?"), None);
     }

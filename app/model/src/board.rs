@@ -52,7 +52,7 @@ impl Shelf {
 
 impl Standing {
     pub fn of(thread: &Thread) -> Self {
-        if thread.waits_for.is_some() {
+        if thread.waits_for.is_some() || thread.run_failed && !thread.archived {
             return Self::Attention;
         }
         let Some(pr) = thread.pr.as_ref().filter(|pr| pr.is_unfinished()) else { return Self::Calm };

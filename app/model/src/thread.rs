@@ -35,6 +35,8 @@ pub struct Thread {
     pub host_away_since: Option<Time>,
     /// What its agent cannot go on without.
     pub waits_for: Option<Activity>,
+    /// Its last run failed, and no turn has begun since.
+    pub run_failed: bool,
     pub worktree: Option<ThreadWorktree>,
     /// The current PR.
     pub pr: Option<PullRequest>,
@@ -196,6 +198,7 @@ pub(crate) mod tests {
             host_owner: "u-1".to_owned().into(),
             host_away_since: None,
             waits_for: None,
+            run_failed: false,
             worktree: None,
             pr: None,
             earlier_open_prs: 0,

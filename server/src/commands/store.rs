@@ -39,14 +39,13 @@ pub async fn copy_store(flags: CopyFlags) -> Result<()> {
     Ok(())
 }
 
-fn database(flags: StoreFlags, env: &Environment) -> Result<Database, UsageError> {
+pub fn database(flags: StoreFlags, env: &Environment) -> Result<Database, UsageError> {
     let sources = Sources::with_file(env, flags.config.as_deref())?;
     config::database(flags, &sources)
 }
 
 /// An engine that only reads and writes the store, beside any server.
-pub async fn open(flags: StoreFlags, env: &Environment) -> Result<Engine> {
-    let database = database(flags, env)?;
+pub async fn open(database: Database, env: &Environment) -> Result<Engine> {
     let (github, host) = (github::Config::new(Environment::default()), Arc::new(LocalHost::new(env.clone())));
     Ok(Engine::open(Config {
         database,

@@ -7,13 +7,14 @@ use anyhow::Result;
 
 use crewdeck_engine::Environment;
 
-use super::store::open;
+use super::store::{database, open};
 use crate::cli::{SignInLinkFlags, TokenFlags};
 use crate::client::Address;
 use crate::config::{self, DEFAULT_LISTEN, Sources};
 
 pub async fn create_token(flags: TokenFlags) -> Result<()> {
-    let engine = open(flags.store, &Environment::of_this_process()).await?;
+    let env = Environment::of_this_process();
+    let engine = open(database(flags.store, &env)?, &env).await?;
     let token = engine.create_token(flags.name.as_deref(), flags.role).await;
     engine.close().await;
     Ok(writeln!(std::io::stdout(), "{}", token?)?)
@@ -29,7 +30,7 @@ pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
         .filter(|address| address.socket.is_none())
         .map(|address| address.public_url.unwrap_or(address.url))
         .or(configured);
-    let engine = open(flags.store, &env).await?;
+    let engine = open(database(flags.store, &env)?, &env).await?;
     let made = engine.operators_sign_in_code(flags.name.as_deref()).await;
     engine.close().await;
     let (person, code) = made?;

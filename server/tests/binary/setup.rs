@@ -44,10 +44,12 @@ async fn setup_shows_first_keeps_the_rest_can_be_repeated_and_is_undone_to_the_b
     );
     assert_eq!(settings["hooks"]["Stop"].as_array().unwrap().len(), 2);
     assert!(after.iter().flatten().all(|file| !file.contains("s here") && !file.contains("cdk_")));
-    assert_eq!(home.serve(&[]).await.get("/me/waking").await["state"], "on");
+    let server = home.serve(&[]).await;
+    assert_eq!(server.get("/me/waking").await["state"], "on");
 
     assert_eq!((home.run(&["setup", "--yes"]).await.code, files()), (Some(0), after));
     assert_eq!((home.run(&["setup", "--undo", "--yes"]).await.code, files()), (Some(0), before));
+    assert_eq!(server.get("/me/waking").await["state"], "off");
     assert!(home.path.join(FILES[3]).is_symlink());
     assert_eq!(home.path.join(FILES[0]).metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }

@@ -3,6 +3,7 @@
 
 use crewdeck_model::agent::RunState;
 use crewdeck_model::id::{DigestId, HostId, NoticeId, PrId, RunId, ThreadId};
+use crewdeck_model::limits::LIVE_MESSAGE_CHARS;
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::repo::RepoRules;
 use crewdeck_model::text::abridged;
@@ -16,8 +17,6 @@ use crate::{Result, history, prs, runs};
 
 /// More than fit into one digest.
 const NOTICES_AT_ONCE: usize = 200;
-/// Codex's queue takes a message as one argument, which Linux limits to 128 KB.
-const MESSAGE_CHARS: usize = 25_000;
 
 /// A pending notice, less whatever in it has stopped being true.
 pub struct News {
@@ -124,16 +123,10 @@ impl Claim<'_> {
                 lines.push(news.line);
             }
             tx.run(sql!("UPDATE notices SET digest_id = ?, held = NULL WHERE id = ?", id, news.id)).await?;
-            if self.wakes_for.contains(&index) {
-                let wake = sql!(
-                    "INSERT INTO wakes (digest_id, pr_id, person_id, thread_id, created_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                    id,
-                    news.pr,
-                    thread.owner_id,
-                    thread.id,
-                    tx.now
-                );
-                woken.extend((tx.run(wake).await? > 0).then(|| format!("#{}", news.pr_number)));
+            if self.wakes_for.contains(&index)
+                && super::waking::note_wake(tx, thread, id.as_str(), news.pr.as_str()).await?
+            {
+                woken.push(format!("#{}", news.pr_number));
             }
         }
         if !woken.is_empty() {
@@ -156,7 +149,8 @@ impl Claim<'_> {
                 run
             ))
             .await?;
-            message = Some(abridged(&runs::words(tx, run).await?, MESSAGE_CHARS).into_owned());
+            // Only one that was queued before the session opened can be longer.
+            message = Some(abridged(&runs::words(tx, run).await?, LIVE_MESSAGE_CHARS + 1_000).into_owned());
         }
         tx.announce();
         Ok((id.clone(), digest::write(&id, &lines, message.as_deref())))
@@ -189,6 +183,8 @@ pub async fn release(tx: &mut Tx<'_>, which: Sql, reason: Option<&str>) -> Resul
             .await?;
         if let Some(reason) = reason {
             super::waking::hold_back(tx, &notices, reason).await?;
+            // It woke nobody, and is not tried again.
+            tx.run(sql!("DELETE FROM wakes WHERE sending_id = ?", id)).await?;
         }
         if let Some(run) = run.filter(|_| route != Route::Run) {
             let error = format!(

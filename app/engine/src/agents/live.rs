@@ -142,6 +142,9 @@ pub async fn hold(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
         tx.run(sql!("INSERT INTO leases (thread_id, name, expires_at) VALUES (?, '', ?)", thread, never))
             .await?;
     }
+    if turns.contains(&Activity::Working) {
+        tx.run(sql!("UPDATE threads SET run_failed = 0 WHERE id = ?", thread)).await?;
+    }
     let waits_for = turns.into_iter().find(|activity| activity.needs_a_person());
     tx.run(sql!("UPDATE threads SET waits_for = ? WHERE id = ?", waits_for, thread)).await?;
     project(tx, vec![thread.clone()]).await

@@ -10,5 +10,5 @@ mod waking;
 pub(crate) use self::digest::{Claim, confirm, release, still_true};
 pub use self::hook::{Moment, Report};
 pub(crate) use self::live::{hold, host_left, host_returned};
-pub(crate) use self::waking::allowed as wakes_allowed;
 pub use self::waking::{Wake, WakingChange, WakingStatus};
+pub(crate) use self::waking::{allowed as wakes_allowed, is_paused, wake_for_message};

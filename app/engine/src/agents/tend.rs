@@ -61,7 +61,7 @@ impl Engine {
             "SELECT thread_id, MIN(seq) FROM (SELECT thread_id, seq FROM runs WHERE host_id = ? AND state = 'queued' \
                 UNION ALL SELECT n.to_id, n.seq FROM notices n JOIN threads t ON t.id = n.to_id JOIN people p ON p.id = t.owner_id \
                 WHERE n.state = 'pending' AND n.wakes = 1 AND n.held IS NULL AND n.digest_id IS NULL \
-                    AND n.seq > p.waking_from AND t.host_id = ? AND t.archived = 0 AND t.trashed = 0) work GROUP BY thread_id ORDER BY 2",
+                    AND n.seq > p.waking_from AND p.waking LIKE '%\"on\"%' AND t.host_id = ? AND t.archived = 0 AND t.trashed = 0) work GROUP BY thread_id ORDER BY 2",
             link.id, link.id
         )).await?;
         for (thread, _) in &waiting {
@@ -89,7 +89,7 @@ impl Engine {
             tx.now - TO_ARRIVE,
             tx.now
         );
-        if live.iter().any(|agent| agent.activity != Activity::Idle) || tx.exists(is_taken).await? {
+        if live.iter().any(|agent| agent.activity.is_in_a_turn()) || tx.exists(is_taken).await? {
             return Ok(());
         }
         let has_queued =
@@ -99,11 +99,15 @@ impl Engine {
             Some(session) => runs::next_to_hand_over(&mut tx, id, session.agent).await?,
             None => None,
         };
-        let wakes_for =
-            if has_queued { Vec::new() } else { waking::allowed(&mut tx, &thread, &notices).await? };
+        let wakes_for = waking::allowed(&mut tx, &thread, &notices).await?;
         let woken = Vec::from_iter(wakes_for.iter().map(|index| notices[*index].id.clone()));
+        // The news rides along with a message, which would start a turn anyway.
+        let wakes_for = if has_queued { Vec::new() } else { wakes_for };
         match session {
             _ if !has_queued && woken.is_empty() => {}
+            Some(session) if !has_queued && session.activity == Activity::Quota => {
+                waking::hold_back(&mut tx, &woken, "it has hit its usage limit").await?
+            }
             Some(session) if run.is_some() || !has_queued => {
                 if session.reachable {
                     let route = if session.agent == Agent::Codex { Route::Queue } else { Route::Listener };
@@ -137,7 +141,7 @@ impl Engine {
         // If the link broke it may have arrived, which only the transcript can tell.
         if let Some(error) = link.host.wake(order).await.err().filter(|_| link.host.is_connected()) {
             let mut tx = self.write().await?;
-            tx.run(sql!("DELETE FROM wakes WHERE digest_id = ?", digest)).await?;
+
             release(&mut tx, sql!("id = ?", digest), Some(error.to_string().trim_end_matches('.'))).await?;
             tx.commit().await?;
         }
@@ -148,7 +152,7 @@ impl Engine {
     async fn settle_digests(&self, link: &Link) -> Result<()> {
         let overdue: Vec<(DigestId, ThreadId, Route, Option<RunId>)> = self.read().await?.all(sql!(
             "SELECT d.id, d.thread_id, d.route, d.run_id FROM digests d WHERE d.host_id = ? AND d.route <> 'run' AND d.own_id IS NOT NULL AND d.created_at < ? \
-                AND NOT EXISTS (SELECT 1 FROM agents WHERE thread_id = d.thread_id AND activity <> 'idle')",
+                AND NOT EXISTS (SELECT 1 FROM agents WHERE thread_id = d.thread_id AND activity IN ('working', 'permission'))",
             link.id, self.now() - TO_ARRIVE
         )).await?;
         for (digest, thread, route, run) in overdue {

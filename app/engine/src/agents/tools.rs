@@ -47,7 +47,7 @@ macro_rules! tools {
 }
 
 tools! {
-    /// List threads with their pull requests' states. `you` in the answer is your own thread.
+    /// List threads with their pull requests' states, and whether their last run failed. `you` in the answer is your own thread.
     List = "thread_list" {
         /// Only the workers of this lead. "me" is your own thread.
         lead_id: Option<String>,
@@ -68,7 +68,7 @@ tools! {
         branch: Option<String>,
         /// What to branch from. By default, the repository's default branch.
         base: Option<String>,
-        /// "claude" or "codex". By default, your own kind.
+        /// Who takes the prompt: "claude" or "codex". By default, your own kind.
         agent: Option<String>,
         /// Also give it a brief of your conversation.
         brief: Option<bool>,
@@ -164,6 +164,9 @@ impl Engine {
             }
             Tool::Message(Message { thread_id, message }) => {
                 let id = meant(Some(thread_id)).await?.id;
+                if own.as_ref() == Some(&id) {
+                    return Err(Error::Invalid("That is your own thread. Just go on working.".into()));
+                }
                 let run = NewRun {
                     turns: vec![Posted { id: None, content: message }],
                     sender,
@@ -271,7 +274,8 @@ impl Engine {
         let (common_dir,): (HostPath,) = db.one(sql!(
             "SELECT r.common_dir FROM threads t JOIN worktrees w ON w.id = t.worktree_id JOIN repos r ON r.id = w.repo_id WHERE t.id = ?", lead.id
         )).await?;
-        let agent = word(spawn.agent)?.or(runs::last_agent(&mut db, &lead.id).await?);
+        let chosen = word(spawn.agent)?;
+        let agent = chosen.or(runs::last_agent(&mut db, &lead.id).await?);
         let turns = Vec::from_iter(spawn.prompt.map(|content| Posted { id: None, content }));
         // Before anything is made, so that a refusal leaves nothing behind.
         turns.iter().try_for_each(|turn| crate::history::check_content(&turn.content))?;
@@ -281,8 +285,8 @@ impl Engine {
             .brief
             .filter(|wanted| *wanted)
             .map(|_| HandOver { of: lead.id.clone(), request: brief::Request::default() });
-        if hand_over.is_some() && turns.is_empty() {
-            return Err(Error::Invalid("A brief goes with a task. Give a prompt too.".into()));
+        if turns.is_empty() && (hand_over.is_some() || chosen.is_some()) {
+            return Err(Error::Invalid("`agent` and `brief` go with a task. Give a prompt too.".into()));
         }
         let branch = spawn.branch.map_or_else(|| branch_for(&spawn.title), Ok)?;
         let new = NewThread { title: spawn.title, lead_id: Some(lead.id.clone()), ..NewThread::default() };

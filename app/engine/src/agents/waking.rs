@@ -1,6 +1,6 @@
 //! Each person's terms for waking their agents, and what has been spent under them.
 
-use crewdeck_model::id::{NoticeId, PersonId, ThreadId};
+use crewdeck_model::id::{NoticeId, PersonId, RunId, ThreadId};
 use crewdeck_model::person::Need;
 use crewdeck_model::text::number;
 use crewdeck_model::thread::Thread;
@@ -37,7 +37,8 @@ row_struct! {
     pub struct Wake {
         pub thread_id: ThreadId,
         pub title: String,
-        pub number: u32,
+        /// Its PR's; `None` for a worker's message.
+ pub number: Option<u32>,
         pub created_at: Time,
     }
 }
@@ -49,7 +50,7 @@ impl Engine {
             terms: terms(&mut db, &caller.id).await?.0,
             used: used(&mut db, &caller.id, self.now()).await?,
             latest: db.all(sql!("SELECT ").then(threads::title_for(Some(&caller.id), "t")).then(sql!(
- " AS title, w.thread_id, p.number, w.created_at FROM wakes w JOIN threads t ON t.id = w.thread_id JOIN prs p ON p.id = w.pr_id \
+ " AS title, w.thread_id, p.number, w.created_at FROM wakes w JOIN threads t ON t.id = w.thread_id LEFT JOIN prs p ON p.id = w.cause_id \
                  WHERE w.person_id = ? ORDER BY w.created_at DESC LIMIT ?",
                 caller.id, WAKES_SHOWN
  ))).await?,
@@ -110,7 +111,7 @@ async fn terms(db: &mut Db<'_>, person: &PersonId) -> Result<(Waking, Option<i64
 
 async fn used(db: &mut Db<'_>, person: &PersonId, now: Time) -> Result<u32> {
     let count = sql!(
-        "SELECT COUNT(DISTINCT digest_id) FROM wakes WHERE person_id = ? AND created_at > ?",
+        "SELECT COUNT(DISTINCT sending_id) FROM wakes WHERE person_id = ? AND created_at > ?",
         person,
         now - TimeDelta::days(1)
     );
@@ -122,25 +123,15 @@ pub async fn allowed(tx: &mut Tx<'_>, thread: &Thread, notices: &[News]) -> Resu
     if thread.archived || thread.trashed || notices.iter().all(|news| !news.wakes) {
         return Ok(Vec::new());
     }
-    let (now, (terms, from)) = (tx.now, terms(tx, &thread.owner_id).await?);
-    let in_a_day = used(tx, &thread.owner_id, now).await?;
-    let (last_at, allows_runs): (_, bool) = tx.one(sql!(
-        "SELECT (SELECT MAX(created_at) FROM wakes WHERE person_id = ? AND thread_id = ?), allows_runs FROM hosts WHERE id = ?",
-        thread.owner_id, thread.id, thread.host_id
-    )).await?;
+    let (terms, from) = terms(tx, &thread.owner_id).await?;
+    let (allows_runs,): (bool,) =
+        tx.one(sql!("SELECT allows_runs FROM hosts WHERE id = ?", thread.host_id)).await?;
     let mut allowed = Vec::new();
     for (index, news) in
         notices.iter().enumerate().filter(|(_, news)| news.wakes && from.is_some_and(|from| news.seq > from))
     {
-        let (on_its_pr,) = tx
-            .one(sql!(
-                "SELECT COUNT(*) FROM wakes WHERE person_id = ? AND pr_id = ?",
-                thread.owner_id,
-                news.pr
-            ))
-            .await?;
         let notice = std::slice::from_ref(&news.id);
-        match terms.verdict(Spent { on_its_pr, in_a_day, last_at }, now) {
+        match terms.verdict(spent(tx, thread, news.pr.as_str()).await?, tx.now) {
             Verdict::Wake if !allows_runs => {
                 hold_back(tx, notice, "its host was started without --allow-runs").await?
             }
@@ -150,6 +141,46 @@ pub async fn allowed(tx: &mut Tx<'_>, thread: &Thread, notices: &[News]) -> Resu
         }
     }
     Ok(allowed)
+}
+
+/// A worker that writes to its lead wakes it, and counts against the cap as a PR does.
+pub async fn wake_for_message(tx: &mut Tx<'_>, lead: &Thread, worker: &str, run: &RunId) -> Result<()> {
+    let (terms, _) = terms(tx, &lead.owner_id).await?;
+    let reason = match terms.verdict(spent(tx, lead, worker).await?, tx.now) {
+        Verdict::Wake => return note_wake(tx, lead, run.as_str(), worker).await.map(drop),
+        Verdict::Hold(reason) => reason,
+        Verdict::Wait if terms.state == Switch::On => "it was woken a moment ago".into(),
+        Verdict::Wait => "the user has not turned waking on".into(),
+    };
+    Err(Error::Conflict(format!(
+        "Your lead cannot be woken now: {reason}. Say it in your answer, which your lead can read with thread_brief."
+    )))
+}
+
+/// False when this sending has been counted for that cause already.
+pub(super) async fn note_wake(tx: &mut Tx<'_>, thread: &Thread, sending: &str, cause: &str) -> Result<bool> {
+    let wake = sql!(
+        "INSERT INTO wakes (sending_id, cause_id, person_id, thread_id, created_at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        sending,
+        cause,
+        thread.owner_id,
+        thread.id,
+        tx.now
+    );
+    Ok(tx.run(wake).await? > 0)
+}
+
+async fn spent(tx: &mut Tx<'_>, thread: &Thread, cause: &str) -> Result<Spent> {
+    let (now, owner) = (tx.now, &thread.owner_id);
+    let (on_its_pr, last_at) = tx.one(sql!(
+        "SELECT COUNT(CASE WHEN cause_id = ? THEN 1 END), MAX(CASE WHEN thread_id = ? THEN created_at END) FROM wakes WHERE person_id = ?",
+        cause, thread.id, owner
+    )).await?;
+    Ok(Spent { on_its_pr, in_a_day: used(tx, owner, now).await?, last_at })
+}
+
+pub async fn is_paused(db: &mut Db<'_>, person: &PersonId) -> Result<bool> {
+    Ok(terms(db, person).await?.0.state == Switch::Paused)
 }
 
 /// Tells the people, once, that this bad news woke nobody. It still goes with the next turn.

@@ -18,7 +18,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::agents::{LiveAgent, LiveAgents, NewWorktree, RunEnd, RunOrder, RunStatus, WakeOrder};
 pub use self::gate::Gate;
-pub use self::local::{LocalHost, Record, Spool, host_path, local_path, locate, whereabouts};
+pub use self::local::{
+    LocalHost, Record, Spool, calling_session, host_path, local_path, locate, whereabouts,
+};
 pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
 pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
 pub use self::sessions::{Found, Listing, Location, Reading};

@@ -1,6 +1,6 @@
 //! Starting a run: choosing its session, taking its lease, and writing its prompt.
 
-use crewdeck_model::agent::{self, Cause, RunState};
+use crewdeck_model::agent::{self, Activity, Cause, RunState};
 use crewdeck_model::brief;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{DigestId, ThreadId};
@@ -176,13 +176,15 @@ async fn has_room(db: &mut Db<'_>, thread: &Thread, engine: &Engine) -> Result<b
         thread.host_id,
         thread.id
     );
-    Ok(!thread.is_running(engine.now()) && db.exists(is_under_cap).await?)
+    // An agent that is out of quota is just the one to hand over from.
+    Ok((!thread.is_running(engine.now()) || thread.waits_for == Some(Activity::Quota))
+        && db.exists(is_under_cap).await?)
 }
 
-/// Leaves out the turns that are in this run's own prompt, or in a later one's.
+/// Leaves out the turns that are in this run's own prompt or in a later one's, and those that Stop dropped.
 fn not_waiting() -> Sql {
     sql!(
-        " AND NOT EXISTS (SELECT 1 FROM runs w WHERE w.id = h.run_id AND w.launched = 0 AND w.state IN ('queued', 'running'))"
+        " AND NOT EXISTS (SELECT 1 FROM runs w WHERE w.id = h.run_id AND w.launched = 0 AND w.state IN ('queued', 'running', 'stopped'))"
     )
 }
 

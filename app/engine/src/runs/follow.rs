@@ -62,7 +62,7 @@ impl Engine {
     async fn follow_handed(&self, link: &Link, run: &Run) -> Result<()> {
         let goes_on = || {
             sql!(
-                "SELECT 1 FROM digests WHERE run_id = ? UNION SELECT 1 FROM agents WHERE thread_id = ? AND activity <> 'idle'",
+                "SELECT 1 FROM digests WHERE run_id = ? UNION SELECT 1 FROM agents WHERE thread_id = ? AND activity IN ('working', 'permission')",
                 run.id,
                 run.thread_id
             )
@@ -72,7 +72,15 @@ impl Engine {
         }
         self.catch_up_on(link, Some(&run.thread_id)).await?;
         let mut tx = self.write().await?;
-        finish(&mut tx, &run.id, RunState::Done, None, Vec::new()).await?;
+        let is_cut_short = tx
+            .exists(sql!("SELECT 1 FROM agents WHERE thread_id = ? AND activity = 'quota'", run.thread_id))
+            .await?;
+        let (state, error) = if is_cut_short {
+            (RunState::Failed, Some("The agent has hit its usage limit.".into()))
+        } else {
+            (RunState::Done, None)
+        };
+        finish(&mut tx, &run.id, state, error, Vec::new()).await?;
         tx.commit().await
     }
 
@@ -131,6 +139,16 @@ pub async fn finish(
         let words =
             if state == RunState::Failed { "[run] A run failed." } else { "[run] A run was stopped." };
         history::add_activity(tx, &thread, words).await?;
+    }
+    let lead: Option<Option<ThreadId>> = tx
+        .value(sql!(
+            "UPDATE threads SET run_failed = ? WHERE id = ? RETURNING lead_id",
+            state == RunState::Failed,
+            thread
+        ))
+        .await?;
+    if let Some(lead) = lead.flatten().filter(|_| state == RunState::Failed) {
+        history::add_activity(tx, &lead, &format!("[run] A run of worker {thread} failed.")).await?;
     }
     // Its transcript has been read to the end. Another wake would most likely go the same way.
     let unconfirmed = sql!("run_id = ? AND route = 'run'", run);

@@ -7,10 +7,10 @@ mod follow;
 use crewdeck_model::agent::{Cause, RunState, run_of};
 use crewdeck_model::history::{Agent, Entry, Kind};
 use crewdeck_model::id::{HostId, RunId, ThreadId};
-use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, QUEUED_RUNS};
+use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, LIVE_MESSAGE_CHARS, QUEUED_RUNS};
 use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::Action;
-use crewdeck_model::text::quoted;
+use crewdeck_model::text::{number, quoted};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
 use crewdeck_model::{Time, TimeDelta, brief, watch};
@@ -20,7 +20,7 @@ pub(crate) use self::follow::finish;
 use crate::history::{self, Posted};
 use crate::ids::new_id;
 use crate::store::{Db, Json, Sql, Tx};
-use crate::{Caller, Engine, Error, Page, PageRequest, Result, threads};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result, agents, threads};
 
 #[derive(Debug, Default)]
 pub struct NewRun {
@@ -75,12 +75,23 @@ impl Engine {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
         caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+        let sender = new.sender.clone();
         let cause = if new.sender.is_some() { Cause::Agent } else { Cause::Person };
-        let Some(first) = history::add_turns(&mut tx, id, new.turns, new.sender).await?.into_iter().next()
-        else {
+        let turns = history::add_turns(&mut tx, id, new.turns, new.sender).await?;
+        let Some(first) = turns.first() else {
             return Ok(None);
         };
         check_may_run(&mut tx, caller, &thread).await?;
+        let length = turns.iter().map(|turn| turn.text.chars().count()).sum::<usize>();
+        if length > LIVE_MESSAGE_CHARS
+            && new.hand_over.is_none()
+            && tx.exists(sql!("SELECT 1 FROM agents WHERE thread_id = ?", id)).await?
+        {
+            let limit = number(LIVE_MESSAGE_CHARS as u64);
+            return Err(Error::Invalid(format!(
+                "A live session takes {limit} characters at most. Put the rest into a file, and name that."
+            )));
+        }
         if let Some(hand_over) = &new.hand_over {
             history::readable(&mut tx, caller, &hand_over.of).await?;
             hand_over.request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
@@ -97,6 +108,11 @@ impl Engine {
             check_agents_allowance(&mut tx, caller, now).await?;
         }
         let run = insert(&mut tx, &thread, cause, new.agent, new.hand_over).await?;
+        if let Some(worker) = sender
+            && tx.exists(sql!("SELECT 1 FROM threads WHERE id = ? AND lead_id = ?", worker, id)).await?
+        {
+            agents::wake_for_message(&mut tx, &thread, &worker, &run.id).await?;
+        }
         tx.run(sql!("UPDATE history SET run_id = ? WHERE thread_id = ? AND seq >= ?", run.id, id, first.seq))
             .await?;
         tx.commit().await?;
@@ -181,6 +197,11 @@ pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thr
 }
 
 pub(crate) async fn check_agents_allowance(db: &mut Db<'_>, caller: &Caller, now: Time) -> Result<()> {
+    if agents::is_paused(db, &caller.id).await? {
+        return Err(Error::Conflict(
+            "The user has paused waking, so no agent may start another. Tell them what you wanted.".into(),
+        ));
+    }
     let today = sql!(
         "SELECT COUNT(*) FROM runs r JOIN hosts h ON h.id = r.host_id WHERE h.owner_id = ? AND r.cause = 'agent' AND r.created_at > ?",
         caller.id,
@@ -216,9 +237,11 @@ pub(crate) async fn stop_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
         .all::<(RunId, HostId, RunState, bool)>(asked.then(sql!(" RETURNING id, host_id, state, handed")))
         .await?
     {
-        // A session in somebody's terminal is theirs to interrupt.
-        if state == RunState::Queued || handed {
+        if state == RunState::Queued {
             finish(tx, &run, RunState::Stopped, None, Vec::new()).await?;
+        } else if handed {
+            let error = "Its message has gone to the open session, and cannot be recalled. Interrupt the agent there.";
+            finish(tx, &run, RunState::Stopped, Some(error.into()), Vec::new()).await?;
         }
         tx.stir(host);
         tx.announce();

@@ -86,7 +86,7 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
     sql!("SELECT ").then(sql!(columns)).then(sql!(
         "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
             t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
-            t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, \
+            t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, t.run_failed, \
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
             CASE WHEN l.title_source = 'start' AND l.owner_id = t.owner_id THEN l.opening END AS lead_opening, \
             CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
@@ -159,6 +159,7 @@ impl FromRow for Thread {
             host_owner: row.get("host_owner")?,
             host_away_since: row.get("away_since")?,
             waits_for: row.get("waits_for")?,
+            run_failed: row.get("run_failed")?,
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
             earlier_open_prs: row.get("earlier_open_prs")?,

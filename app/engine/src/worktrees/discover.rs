@@ -106,7 +106,15 @@ impl Engine {
                 }
             }
         }
-        tx.run(sql!("UPDATE repos SET scanned = CASE WHEN id IN (SELECT repo_id FROM repo_paths WHERE active = 1) THEN 1 ELSE 0 END WHERE host_id = ?", host)).await?;
+        let is_wanted =
+            || sql!("CASE WHEN id IN (SELECT repo_id FROM repo_paths WHERE active = 1) THEN 1 ELSE 0 END");
+        let update = sql!("UPDATE repos SET scanned = ")
+            .then(is_wanted())
+            .then(sql!(" WHERE host_id = ? AND scanned <> ", host));
+        // Each announcement has every open tab drawn again, and most scans find nothing new.
+        if tx.run(update.then(is_wanted())).await? > 0 || !errors.is_empty() {
+            tx.announce();
+        }
         // A disk that is not mounted has not lost its worktrees, but nothing is known of their files.
         let unknown =
             Json(Glance { unreadable: Some("its repository was not read".into()), ..Glance::default() });
@@ -116,7 +124,6 @@ impl Engine {
             host
         );
         tx.run(unread.then_if(!read.is_empty(), sql!(" AND repo_id NOT IN (?)", read))).await?;
-        tx.announce();
         tx.commit().await?;
         Ok(errors)
     }
@@ -178,6 +185,7 @@ async fn record_repo(
         changed = tx.column(search_again).await?;
     }
     for worktrees in changed.chunks(crate::store::CHUNK) {
+        tx.announce();
         let threads: Vec<ThreadId> =
             tx.column(sql!("SELECT id FROM threads WHERE worktree_id IN (?)", worktrees)).await?;
         project(tx, threads).await?;

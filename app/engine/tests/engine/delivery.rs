@@ -2,6 +2,7 @@
 
 use std::thread::JoinHandle;
 
+use crewdeck_engine::agents::tools::{Origin, Tool};
 use crewdeck_engine::agents::{Moment, Report, WakingChange};
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::host::Spool;
@@ -279,4 +280,52 @@ async fn nobody_starts_an_agent_on_another_persons_machine() {
         "Only its owner can start an agent on a machine",
     );
     assert_eq!(rig.engine.messages(&other, &id, everything()).await.unwrap().items, []);
+}
+
+#[tokio::test]
+async fn agents_cannot_keep_each_other_going_outside_their_owners_terms() {
+    let lead = Lead::new().await;
+    lead.hook(Moment::Prompt).await;
+    let worker = lead.rig.on_branch("one").await.id;
+    let send = async |from: &ThreadId, message: &str| {
+        let tool = Tool::parse("thread_send", json!({ "thread_id": lead.id, "message": message })).unwrap();
+        let origin = Origin { thread: Some(from.clone()), ..Origin::default() };
+        lead.rig
+            .engine
+            .use_tool(&lead.rig.admin, &origin, tool)
+            .await
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or("sent".into())
+    };
+    assert_says(send(&lead.id, "Again").await, "your own thread");
+    assert_says(send(&worker, "Done").await, "has not turned waking on");
+    lead.waking(Switch::Paused, WakingChange::default()).await;
+    assert_says(send(&lead.rig.lead("Other").await, "Hello").await, "paused");
+    lead.waking(Switch::On, WakingChange::default()).await;
+    assert_says(send(&worker, &"x".repeat(25_001)).await, "25,000 characters");
+    assert_says(send(&worker, "Done").await, "sent");
+    assert_says(send(&worker, "Really").await, "a moment ago");
+    assert_eq!(lead.wakes().await, 1);
+}
+
+#[tokio::test]
+async fn news_that_waits_behind_a_message_or_a_usage_limit_is_told_to_the_people() {
+    for (activity, reason) in [
+        (Activity::Idle, "its open session cannot be woken"),
+        (Activity::Quota, "it has hit its usage limit"),
+    ] {
+        let lead = Lead::new().await;
+        lead.waking(Switch::On, WakingChange::default()).await;
+        lead.note(activity);
+        lead.tend_after(0).await;
+        if activity == Activity::Idle {
+            let message =
+                NewRun { turns: vec![Posted { id: None, content: "Go on".into() }], ..NewRun::default() };
+            lead.rig.engine.start_run(&lead.rig.admin, &lead.id, message).await.unwrap();
+        }
+        lead.rig.news(1, fail).await;
+        lead.tend_after(60).await;
+        assert_eq!(lead.states().await, [reason]);
+    }
 }

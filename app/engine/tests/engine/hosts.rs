@@ -143,7 +143,9 @@ async fn only_named_repositories_are_reported_and_words_only_once_their_owner_sa
     outside.assistant("Done").save().unwrap();
     rig.refresh().await;
     assert_eq!(laptop.said(&rig).await[3..], ["Before"]);
-    assert!(!laptop.sent.lock().unwrap().contains("diary"));
+    for private in ["Dear diary", "diary says", "my diary", "target-diary"] {
+        assert!(!laptop.sent.lock().unwrap().contains(private), "{private}");
+    }
 }
 
 #[tokio::test]

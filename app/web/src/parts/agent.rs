@@ -28,6 +28,12 @@ pub fn waiting_note(thread: &Thread) -> Option<AnyView> {
     Some(note("warning", cause.into_any(), cure.into_any()))
 }
 
+pub fn failure_note(thread: &Thread) -> Option<AnyView> {
+    let cure = view! { <a href=format!("/threads/{}#composer", thread.id)>"See why"</a> };
+    (thread.run_failed && !thread.archived)
+        .then(|| note("fail", "Its last run failed.".into_any(), cure.into_any()))
+}
+
 pub fn offline_note(thread: &Thread, now: Time) -> Option<AnyView> {
     let since = thread.host_away_since.filter(|_| thread.worktree.is_some())?;
     let cause = view! { {format!("{} has been offline for ", thread.host)} {age(since, now)} "." };

@@ -126,12 +126,12 @@ impl Watcher {
                 Some(run) if !run.state.is_over() => {
                     drop(tokio::time::timeout(Duration::from_secs(10), changes.changed()).await)
                 }
-                Some(run) if run.state != RunState::Done => {
-                    return Err(Error::Conflict(run.error.unwrap_or("The run was stopped.".into())));
-                }
                 run => {
                     self.send(run.as_ref().and_then(events::denials)).await;
-                    return Ok(());
+                    let unfinished = run.filter(|run| run.state != RunState::Done);
+                    return unfinished.map_or(Ok(()), |run| {
+                        Err(Error::Conflict(run.error.unwrap_or("The run was stopped.".into())))
+                    });
                 }
             }
         }

@@ -32,6 +32,8 @@ pub struct Thread {
     /// `permission` or `quota`, while its agent waits for that.
     #[schema(required)]
     waits_for: Option<&'static str>,
+    /// Its last run failed, and no turn has begun since.
+    run_failed: bool,
     /// Set while its host is offline. Its PR is still refreshed; all else is as of then.
     #[schema(required)]
     host_offline_since: Option<DateTime<Utc>>,
@@ -101,6 +103,7 @@ impl Thread {
             worktree_id: thread.worktree.as_ref().map(|worktree| worktree.id.to_string()),
             running: thread.is_running(now),
             waits_for: thread.waits_for.map(|activity| activity.as_str()),
+            run_failed: thread.run_failed,
             host_offline_since: thread.host_away_since,
             on_board: Shelf::of(&thread, now) == Shelf::Active,
             settled: thread.is_settled(now),

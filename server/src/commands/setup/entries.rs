@@ -9,6 +9,7 @@ use crewdeck_model::history::Agent;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::file::Edit;
@@ -85,32 +86,35 @@ impl Entries {
         Ok(edits.into_iter().flatten().collect())
     }
 
-    /// Codex notes each hook that its user has trusted, by file and event.
+    /// Codex notes a digest of each hook that its user has trusted, with its defaults filled in.
     pub fn codex_trusts_hooks(&self) -> bool {
         let config = self
             .folders
             .home(Agent::Codex)
             .and_then(|home| std::fs::read_to_string(home.join("config.toml")).ok());
-        config.is_some_and(|config| config.contains("hooks.json:user_prompt_submit:"))
+        let command = &self.group(Agent::Codex, "UserPromptSubmit")["hooks"][0]["command"];
+        let hook = json!({ "event_name": "user_prompt_submit", "hooks": [{ "async": false, "command": command, "timeout": 600, "type": "command" }] });
+        config.is_some_and(|config| config.contains(&hex::encode(Sha256::digest(hook.to_string()))))
     }
 
-    fn groups(&self, agent: Agent, event: &str) -> Vec<Value> {
+    fn group(&self, agent: Agent, event: &str) -> Value {
         let command = |words: &str| {
             format!("{} {words} --data-dir {}", shell_word(&self.program), shell_word(&self.data_dir))
         };
         let mut hooks =
             vec![json!({ "type": "command", "command": command(&format!("hook --agent {agent}")) })];
-        if agent == Agent::Claude && ["SessionStart", "Stop"].contains(&event) {
+        // A wake uses the listener up, and a turn that is interrupted has no Stop.
+        if agent == Agent::Claude && ["SessionStart", "UserPromptSubmit", "Stop"].contains(&event) {
             hooks.push(json!({ "type": "command", "command": command("await-news"), "asyncRewake": true, "timeout": LISTENS_FOR }));
         }
-        vec![json!({ "hooks": hooks })]
+        json!({ "hooks": hooks })
     }
 
     fn set_hooks(&self, root: &CstObject, agent: Agent, wanted: Wanted) -> Result<(), String> {
         let own_event = if agent == Agent::Claude { "StopFailure" } else { "Interrupt" };
         within(root, "hooks", |hooks| {
             for event in EVENTS.into_iter().chain([own_event]) {
-                let ours = if wanted == Wanted::Nothing { Vec::new() } else { self.groups(agent, event) };
+                let ours = Vec::from_iter((wanted != Wanted::Nothing).then(|| self.group(agent, event)));
                 set_in_list(hooks, event, ours, |group| {
                     // The user may have put a hook of their own into Crewdeck's group.
                     let hooks = group
@@ -127,15 +131,24 @@ impl Entries {
     }
 
     fn set_claude_server(&self, root: &CstObject, wanted: Wanted) -> Result<(), String> {
-        let entry =
-            json!({ "type": "stdio", "command": self.program, "args": ["mcp", "--data-dir", self.data_dir] });
         within(root, "mcpServers", |servers| {
-            let old = servers.get(NAME).and_then(|old| old.value()?.to_serde_value()).unwrap_or_default();
-            if wanted == Wanted::Nothing || ["command", "args"].iter().any(|key| old[key] != entry[key]) {
+            if wanted == Wanted::Nothing {
                 servers.get(NAME).into_iter().for_each(|old| old.remove());
-                (wanted != Wanted::Nothing).then(|| servers.append(NAME, input(entry)));
+                return Ok(());
             }
-            Ok(())
+            within(servers, NAME, |server| {
+                for (key, value) in [
+                    ("type", json!("stdio")),
+                    ("command", json!(self.program)),
+                    ("args", json!(["mcp", "--data-dir", self.data_dir])),
+                ] {
+                    match server.get(key) {
+                        Some(old) => old.set_value(input(value)),
+                        None => drop(server.append(key, input(value))),
+                    }
+                }
+                Ok(())
+            })
         })
     }
 

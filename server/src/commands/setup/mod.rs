@@ -61,8 +61,13 @@ pub async fn setup(flags: SetupFlags) -> Result<()> {
     }
     let names = Vec::from_iter(agents.iter().map(|agent| agent.name())).join(" and ");
     if flags.undo {
-        say(format_args!("Crewdeck is in no settings of {names}. Waking is switched in Settings, Agents."));
-        return Ok(());
+        say(format_args!("Crewdeck is in no settings of {names}."));
+        // With no hooks, a lead that has ended could still be woken by a run.
+        return if flags.agent.is_none() {
+            switch_waking(&env, &data_dir, flags.store, Switch::Off).await
+        } else {
+            Ok(())
+        };
     }
     say(format_args!("{names}: set up. Sessions that are open need a restart."));
     if agents.contains(&Agent::Codex) {
@@ -79,7 +84,7 @@ pub async fn setup(flags: SetupFlags) -> Result<()> {
         "Wake an idle lead when a worker's PR breaks? Each wake is a turn that you pay for; the caps start at {per_pr} a PR and {per_day} a day."
     );
     if flags.wake || !flags.yes && ask(&question)? {
-        turn_waking_on(&env, &data_dir, flags.store).await?;
+        switch_waking(&env, &data_dir, flags.store, Switch::On).await?;
     }
     Ok(())
 }
@@ -106,23 +111,27 @@ fn ask(question: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
-async fn turn_waking_on(env: &Environment, data_dir: &Path, flags: StoreFlags) -> Result<()> {
+async fn switch_waking(env: &Environment, data_dir: &Path, flags: StoreFlags, state: Switch) -> Result<()> {
     if env.get("CREWDECK_URL").is_some() {
         Client::find(env, data_dir)?
-            .call(Method::PATCH, &["me", "waking"], Some(json!({ "state": "on" })))
+            .call(Method::PATCH, &["me", "waking"], Some(json!({ "state": state })))
             .await?;
     } else if let Some(Membership { server, .. }) = Membership::read(data_dir) {
         say(format_args!(
-            "A host cannot spend for you. Turn waking on at {server}/settings/agents, and start `crewdeck host` with --allow-runs."
+            "A host cannot switch waking. Turn it {state} at {server}/settings/agents; this machine is woken only with `crewdeck host --allow-runs`."
         ));
         return Ok(());
     } else {
-        let engine = store::open(flags, env).await?;
-        let on = WakingChange { state: Some(Switch::On), ..WakingChange::default() };
-        let changed = async { engine.change_waking(&engine.local_owner().await?, on).await }.await;
+        let database = store::database(flags, env)?;
+        if state == Switch::Off && database.contents().await?.is_none() {
+            return Ok(());
+        }
+        let engine = store::open(database, env).await?;
+        let change = WakingChange { state: Some(state), ..WakingChange::default() };
+        let changed = async { engine.change_waking(&engine.local_owner().await?, change).await }.await;
         engine.close().await;
         changed?;
     }
-    say("Waking is on. Its caps and its pause switch are in Settings, Agents.");
+    say(format_args!("Waking is {state}. Its caps and its pause switch are in Settings, Agents."));
     Ok(())
 }

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use crewdeck_model::path::HostPath;
 
-pub use self::agents::{Record, Spool};
+pub use self::agents::{Record, Spool, calling_session};
 use self::git::Git;
 pub use self::sessions::{locate, whereabouts};
 use super::{Host, Machine, Reply, Request, Terms};

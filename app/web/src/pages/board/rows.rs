@@ -178,12 +178,17 @@ impl Rows<'_> {
         });
         // A lead with a PR of its own has no room left in its row for its crew.
         let crew = workers.filter(|_| thread.pr.is_some()).map(|workers| self.crew(thread, workers));
-        let notes: Vec<_> =
-            [agent::waiting_note(thread), watch::unheard_note(thread, self.visit), stale, earlier, crew]
-                .into_iter()
-                .flatten()
-                .map(|note| view! { <div>{note}</div> })
-                .collect();
+        let notes: Vec<_> = [
+            agent::waiting_note(thread).or_else(|| agent::failure_note(thread)),
+            watch::unheard_note(thread, self.visit),
+            stale,
+            earlier,
+            crew,
+        ]
+        .into_iter()
+        .flatten()
+        .map(|note| view! { <div>{note}</div> })
+        .collect();
         let class = format!("note{}", if kind.is_empty() { String::new() } else { format!(" of-{kind}") });
         (!notes.is_empty() && !thread.trashed).then(|| view! { <tr id=format!("note-{}", thread.id) class=class><td colspan="2"></td><td colspan="7" class="cell-note">{notes}</td></tr> }.into_any())
     }

@@ -71,7 +71,7 @@ fn latest(wakes: &[Wake], visit: &Visit) -> Option<AnyView> {
     let row = |wake: &Wake| {
         view! {
             <li>
-                <span class="grow">{thread_link(&wake.thread_id, &wake.title)} " " {hint(format!("for PR #{}", wake.number))}</span>
+                <span class="grow">{thread_link(&wake.thread_id, &wake.title)} " " {hint(wake.number.map_or("for a worker’s message".into(), |number| format!("for PR #{number}")))}</span>
                 <span class="hint">{age(wake.created_at, visit.overview.now)} " ago"</span>
             </li>
         }

@@ -111,7 +111,7 @@ fn outcome(run: &Run) -> Vec<AnyView> {
     let failed = run
         .error
         .as_ref()
-        .map(|error| callout("bad", "fail", view! { <b>"The last run failed."</b> " " {prose(error)} }));
+        .map(|error| callout("bad", "fail", view! { <b>{if run.state == RunState::Failed { "The last run failed." } else { "Not stopped." }}</b> " " {prose(error)} }));
     let calls = run.denied().iter().map(|call| view! { <li><code>{call.clone()}</code></li> }).collect_view();
     let denied = view! {
         <b>{format!("The last run was denied {}.", counted(run.denied().len() as u64, "tool call"))}</b> " "

@@ -15,6 +15,7 @@ use crewdeck_model::reclaim::Process;
 use crewdeck_model::text::one_line;
 
 pub use self::runs::Children;
+pub use self::signs::calling_session;
 pub use self::spool::{Record, Spool};
 use super::{LocalHost, blocking, local_path};
 use crate::environment::output;

@@ -67,17 +67,20 @@ impl Known {
     }
 }
 
-/// The process and all below it. An agent gives each tool call a process group of its own.
-pub fn family(pid: u32) -> Vec<Known> {
+/// The process, all below it, and all that have this in their environment. An agent gives each tool call
+/// a process group of its own.
+pub fn family(pid: Option<u32>, mark: &str) -> Vec<Known> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(
         ProcessesToUpdate::All,
         false,
-        ProcessRefreshKind::nothing().without_tasks(),
+        ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always),
     );
     let descends = |process: &&sysinfo::Process| {
         let lineage = std::iter::successors(Some(*process), |child| system.process(child.parent()?));
-        lineage.take(64).any(|each| each.pid().as_u32() == pid)
+        lineage.take(64).any(|each| {
+            Some(each.pid().as_u32()) == pid || each.environ().iter().any(|variable| variable == mark)
+        })
     };
     system.processes().values().filter(descends).map(Known::new).collect()
 }

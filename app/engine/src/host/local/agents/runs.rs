@@ -22,6 +22,8 @@ use crate::host::local::{LocalHost, blocking, is_plain};
 use crate::host::{RunEnd, RunOrder, RunStatus};
 use crate::transcript::Folders;
 
+/// By which Stop finds what a run left in the background.
+const RUN_VARIABLE: &str = "CREWDECK_RUN";
 const TIME_TO_STOP: Duration = Duration::from_secs(3);
 /// Set when Crewdeck was itself started from Claude Code. A run must not pass for part of that session.
 const SESSION_VARIABLES: [&str; 8] = [
@@ -72,10 +74,10 @@ impl LocalHost {
         if let Some(own_id) = &order.own_id
             && self.is_live(own_id).await?
         {
-            return Err("Its session is open in a terminal that has no Crewdeck hooks. Run `crewdeck setup` and open it again, or close it.".into());
+            return Err("Its session is open in a terminal, but no hook has said so. Prompt it there; if that does not help, run `crewdeck doctor`.".into());
         }
         let mut command = self.agent_command(order)?;
-        command.current_dir(worktree.path());
+        command.current_dir(worktree.path()).env(RUN_VARIABLE, order.run.as_str());
         self.launch(command, order, &folder).map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
                 format!("There is no command {} on the PATH that Crewdeck has on {}.", order.agent, self.name)
@@ -84,10 +86,12 @@ impl LocalHost {
         })
     }
 
-    /// Resuming a live session of Claude Code would branch it unseen. Codex refuses by itself.
+    /// Resuming a live session of Claude Code would branch it unseen.
     async fn is_live(&self, own_id: &str) -> Result<bool, String> {
-        let mut processes = signs::claude_processes(&Folders::new(&self.env)).into_iter();
+        let folders = Folders::new(&self.env);
+        let mut processes = signs::claude_processes(&folders).into_iter();
         Ok(processes.any(|status| status.session_id == own_id && Known::of(status.pid).is_some())
+            || is_plain(own_id) && signs::is_open_in_codex(&folders, own_id)
             || self.records().await?.iter().any(|record| record.own_id == own_id))
     }
 
@@ -153,11 +157,13 @@ impl LocalHost {
 
     pub(in crate::host::local) async fn stop_run(&self, run: &RunId) -> Result<(), String> {
         let (folder, is_child) = (self.folder("runs", run.as_str())?, self.children.all().contains(run));
+        let mark = format!("{RUN_VARIABLE}={run}");
         blocking(move || {
             let leader = Started::read(&folder).and_then(|started| started.process);
-            if let Some(leader) = leader.filter(|leader| is_child || leader.is_surely_alive()) {
-                end_family(&leader);
-            }
+            end_family(
+                leader.filter(|leader| is_child || leader.is_surely_alive()).map(|leader| leader.pid),
+                &mark,
+            );
             Ok(())
         })
         .await
@@ -168,10 +174,10 @@ impl LocalHost {
     }
 }
 
-fn end_family(leader: &Known) {
-    let family = process::family(leader.pid);
+fn end_family(leader: Option<u32>, mark: &str) {
+    let family = process::family(leader, mark);
     for signal in [Signal::TERM, Signal::KILL] {
-        as_pid(leader.pid).map(|group| kill_process_group(group, signal));
+        leader.and_then(as_pid).map(|group| kill_process_group(group, signal));
         for member in family.iter().filter(|member| member.is_surely_alive()) {
             as_pid(member.pid).map(|pid| kill_process(pid, signal));
         }

@@ -9,7 +9,9 @@ use crewdeck_model::history::Agent;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::process::Known;
 use super::spool::Record;
+use crate::Environment;
 use crate::transcript::Folders;
 
 const TAIL_BYTES: u64 = 64 << 10;
@@ -48,6 +50,22 @@ pub fn applied(record: Record, folders: &Folders) -> Record {
         Some((stamp, activity)) => Record { stamp, activity, ..record },
         None => record,
     }
+}
+
+/// The session that the Claude Code which started this process is in now. Its variable goes stale on `/resume`.
+pub fn calling_session(env: &Environment) -> Option<String> {
+    let status = || {
+        read_status(&Folders::new(env).claude_processes()?.join(format!("{}.json", Known::caller()?.0.pid)))
+    };
+    status().map(|status| status.session_id).or(env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned))
+}
+
+/// Codex locks a file for each session that it has open, hooks or no hooks.
+pub fn is_open_in_codex(folders: &Folders, own_id: &str) -> bool {
+    let lock = folders
+        .home(Agent::Codex)
+        .and_then(|home| File::open(home.join(format!("thread-writer-locks/{own_id}.lock"))).ok());
+    lock.is_some_and(|lock| matches!(lock.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
 }
 
 /// Also those that have no hooks.
