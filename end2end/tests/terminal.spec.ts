@@ -138,18 +138,18 @@ test("Claude Code can be woken again after a woken turn was interrupted", async 
 }) => {
   const never = new Latch();
   crew.script = async ({ fresh }) => {
-    if (fresh.includes("Second")) return { say: "Awake again." };
-    if (fresh.includes("First")) await never.pass();
+    if (fresh.includes("Wake two")) return { say: "Awake again." };
+    if (fresh.includes("Wake one")) await never.pass();
     return { say: "Ready." };
   };
   const session = await terminal(deck.worktree("work"), "claude");
   await session.type("Hello");
   await session.waitFor("Ready.");
   const runs = `/threads/${(await onlyThread(deck)).id}/runs`;
-  await deck.api("POST", runs, { content: "First" });
+  await deck.api("POST", runs, { content: "Wake one" });
   await expect.poll(() => never.reached).toBe(true);
   await session.press("Escape");
-  await deck.api("POST", runs, { content: "Second" });
+  await deck.api("POST", runs, { content: "Wake two" });
   await session.waitFor("Awake again.");
 });
 

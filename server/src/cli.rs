@@ -150,7 +150,7 @@ pub struct StoreFlags {
     /// Where to keep data [default: the platform's data folder]
     #[arg(long, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
-    /// A postgres:// URL, to use in place of SQLite
+    /// A postgres:// URL or sqlite:FILE, in place of the SQLite file in the data folder
     #[arg(long, value_name = "URL")]
     pub database_url: Option<String>,
     /// A TOML file of settings [default: config.toml in the platform's config folder, if it exists]
@@ -334,7 +334,7 @@ pub struct BackupFlags {
 
 #[derive(Args)]
 pub struct CopyFlags {
-    /// The empty database's postgres:// URL. PGPASSWORD can hold its password
+    /// The empty database: a postgres:// URL, whose password can be in PGPASSWORD, or sqlite:FILE
     #[arg(long, value_name = "URL")]
     pub to: String,
     #[command(flatten)]

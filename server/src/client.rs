@@ -1,7 +1,6 @@
 //! How commands find a server and talk to it.
 
 use std::fs;
-use std::io::Write;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -37,14 +36,8 @@ impl Address {
 
     pub fn publish(&self, data_dir: &Path) -> Result<Published> {
         let path = data_dir.join(FILE);
-        let write = || {
-            crate::config::create_private_folder(data_dir)?;
-            // Replaced whole, since a hook may be reading it.
-            let mut draft = tempfile::NamedTempFile::new_in(data_dir)?;
-            draft.write_all(&serde_json::to_vec(self)?)?;
-            Ok::<_, std::io::Error>(draft.persist(&path).map(drop)?)
-        };
-        write().map_err(|error| {
+        // Replaced whole, since a hook may be reading it.
+        crewdeck_engine::private::replace_file(&path, &serde_json::to_vec(self)?).map_err(|error| {
             anyhow!("{} cannot be written: {error}. Choose another folder with --data-dir.", path.display())
         })?;
         Ok(Published(data_dir.to_owned(), self.token.clone()))

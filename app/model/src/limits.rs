@@ -23,6 +23,8 @@ pub const TRANSCRIPT_LINE_BYTES: usize = 32 << 20;
 pub const BRIEF_CHARS: usize = 10_000_000;
 /// Codex's queue takes a message as one argument, which Linux limits to 128 KB.
 pub const LIVE_MESSAGE_CHARS: usize = 25_000;
+/// How many of the calls that a run was denied are shown.
+pub const DENIALS_KEPT: usize = 20;
 pub const QUEUED_RUNS: i64 = 20;
 /// Runs that one person's agents may ask for in a day, so that two cannot keep each other going for ever.
 pub const AGENT_RUNS_PER_DAY: i64 = 500;

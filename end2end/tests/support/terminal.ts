@@ -62,6 +62,8 @@ export class Terminal {
 
   /** Ends the agent with no chance to fire a hook. */
   kill(): void {
+    // Group 0 would be the test's own.
+    if (!this.pid) throw new Error("The terminal is closed");
     process.kill(-this.pid, "SIGKILL");
   }
 

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use crewdeck_engine::host::{Host, LocalHost, host_path};
 use crewdeck_engine::{Database, Environment, github};
 use crewdeck_model::history::Agent;
 use crewdeck_model::repo::GITHUB_COM;
-use crewdeck_model::text::{age, number};
+use crewdeck_model::text::{age, counted, number};
 use reqwest::Method;
 
 use super::host::Membership;
@@ -45,6 +46,9 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
         say(format_args!("{mark:<5} {subject:<13} {words}"));
     };
     tell("git", git(&env).await);
+    for path in &settings.repos {
+        tell("repository", repository(&env, path).await.unwrap_or_else(|error| Broken(error.to_string())));
+    }
     if let Some(membership) = Membership::read(&settings.data_dir) {
         tell("host", host(&settings.data_dir, &membership));
     } else {
@@ -105,6 +109,16 @@ async fn git(env: &Environment) -> Finding {
         }
         Some(version) => Well(version.into()),
     }
+}
+
+async fn repository(env: &Environment, path: &Path) -> Result<Finding> {
+    let host: &dyn Host = &LocalHost::new(env.clone());
+    Ok(match host.scan(vec![host_path(&std::path::absolute(path)?)]).await?.remove(0) {
+        Ok(scan) => {
+            Well(format!("{} has {}.", scan.root(), counted(scan.worktrees.len() as u64, "worktree")))
+        }
+        Err(problem) => Broken(problem),
+    })
 }
 
 fn quota(quota: Option<github::Quota>) -> Finding {

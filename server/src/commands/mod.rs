@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod backup;
 mod brief;
 mod child;
 mod completions;
@@ -17,6 +18,7 @@ mod status;
 mod store;
 mod token;
 
+pub use self::backup::{backup, copy_store};
 pub use self::brief::brief;
 pub use self::completions::completions;
 pub use self::demo::demo;
@@ -29,7 +31,6 @@ pub use self::run::run;
 pub use self::serve::serve;
 pub use self::setup::setup;
 pub use self::status::status;
-pub use self::store::{backup, copy_store};
 pub use self::token::{create_token, sign_in_link};
 
 /// Prints a line. A reader that has gone away is no reason to stop serving.

@@ -126,7 +126,7 @@ impl Rescues {
 
     fn add(&self, rescue: Rescue) -> Result<()> {
         let append = || {
-            self.file.parent().map_or(Ok(()), config::create_private_folder)?;
+            self.file.parent().map_or(Ok(()), crewdeck_engine::private::create_folder)?;
             let line = serde_json::to_string(&rescue)? + "\n";
             fs::OpenOptions::new().create(true).append(true).open(&self.file)?.write_all(line.as_bytes())
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use crewdeck_engine::host::{LocalHost, Terms, host_path};
 use crewdeck_engine::{Clock, Config, Engine, Environment};
 
@@ -15,6 +15,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     let env = Environment::of_this_process();
     let settings = config::Serve::new(flags, &env)?;
     let listener = Listener::bind(settings.listen.address.unwrap_or(DEFAULT_LISTEN)).await?;
+    settings.database.require_whole().await?;
     let engine = Engine::open(Config {
         database: settings.database.clone(),
         github: settings.github,
@@ -27,7 +28,12 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
         clock: Clock::default(),
     })
     .await?;
-    let _only_server = super::store::claim(&settings.database)?;
+    let _only_server = super::store::claim(&settings.database, || {
+        anyhow!(
+            "Another Crewdeck already serves {}. Use that one, stop it, or choose another folder with --data-dir.",
+            settings.database
+        )
+    })?;
 
     let repos = settings
         .repos

@@ -3,18 +3,18 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use crewdeck_engine::{Engine, Environment};
 
-use crewdeck_engine::Environment;
-
+use super::Membership;
 use super::store::{database, open};
-use crate::cli::{SignInLinkFlags, TokenFlags};
+use crate::cli::{SignInLinkFlags, StoreFlags, TokenFlags};
 use crate::client::Address;
-use crate::config::{self, DEFAULT_LISTEN, Sources};
+use crate::config::{self, Sources};
 
 pub async fn create_token(flags: TokenFlags) -> Result<()> {
     let env = Environment::of_this_process();
-    let engine = open(database(flags.store, &env)?, &env).await?;
+    let engine = open_on_server(flags.store, &env).await?;
     let token = engine.create_token(flags.name.as_deref(), flags.role).await;
     engine.close().await;
     Ok(writeln!(std::io::stdout(), "{}", token?)?)
@@ -23,21 +23,28 @@ pub async fn create_token(flags: TokenFlags) -> Result<()> {
 pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
     let env = Environment::of_this_process();
     let sources = Sources::with_file(&env, flags.store.config.as_deref())?;
-    let running = Address::read(&config::data_dir(flags.store.data_dir.clone(), &sources)?);
-    let configured =
-        sources.value("public_url", None, config::public_url)?.map(|url| url.origin().ascii_serialization());
-    let origin = running
-        .filter(|address| address.socket.is_none())
-        .map(|address| address.public_url.unwrap_or(address.url))
-        .or(configured);
-    let engine = open(database(flags.store, &env)?, &env).await?;
+    let data_dir = config::data_dir(flags.store.data_dir.clone(), &sources)?;
+    let origin = match Address::read(&data_dir).filter(|address| address.socket.is_none()) {
+        Some(running) => running.public_url.unwrap_or(running.url),
+        None => config::origin(&sources)?,
+    };
+    let engine = open_on_server(flags.store, &env).await?;
     let made = engine.operators_sign_in_code(flags.name.as_deref()).await;
     engine.close().await;
     let (person, code) = made?;
     eprintln!("This link signs in {}, once, within a day:", person.name);
-    Ok(writeln!(
-        std::io::stdout(),
-        "{}/sign-in?code={code}",
-        origin.unwrap_or(format!("http://{DEFAULT_LISTEN}"))
-    )?)
+    Ok(writeln!(std::io::stdout(), "{origin}/sign-in?code={code}")?)
+}
+
+/// On a host's machine this would make a new store, whose tokens no server takes.
+async fn open_on_server(flags: StoreFlags, env: &Environment) -> Result<Engine> {
+    let data_dir =
+        config::data_dir(flags.data_dir.clone(), &Sources::with_file(env, flags.config.as_deref())?);
+    let database = database(flags, env)?;
+    if let Some(Membership { server, .. }) = data_dir.ok().and_then(|folder| Membership::read(&folder))
+        && database.contents().await?.is_none()
+    {
+        bail!("This machine is a host of {server}. Run this on that server.");
+    }
+    open(database, env).await
 }

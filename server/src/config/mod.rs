@@ -13,7 +13,7 @@ use crewdeck_model::reclaim::Policy;
 use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use url::Url;
 
-pub use self::sources::{Sources, UsageError};
+pub use self::sources::{Sources, UsageError, toml_fault};
 use crate::cli::{FolderFlag, ListenFlags, OAuthFlags, ServeFlags, StoreFlags};
 use crate::http::Options;
 
@@ -114,11 +114,29 @@ impl Listen {
     }
 }
 
+/// Where a server with these settings will answer.
+pub fn origin(sources: &Sources<'_>) -> Result<String, UsageError> {
+    Ok(match sources.value("public_url", None, public_url)? {
+        Some(url) => url.origin().ascii_serialization(),
+        None => format!("http://{}", sources.value("listen", None, address)?.unwrap_or(DEFAULT_LISTEN)),
+    })
+}
+
 pub fn database(flags: StoreFlags, sources: &Sources<'_>) -> Result<Database, UsageError> {
-    if let Some(database) = sources.value("database_url", flags.database_url, Database::from_url)? {
+    if let Some(database) =
+        sources.value("database_url", flags.database_url, |url| database_url(url, sources))?
+    {
         return Ok(database);
     }
     Ok(Database::in_folder(&data_dir(flags.data_dir, sources)?))
+}
+
+/// No shell expands the `~` of `sqlite:~/x`.
+pub fn database_url(url: &str, sources: &Sources<'_>) -> Result<Database, String> {
+    Ok(match Database::from_url(url)? {
+        Database::Sqlite(path) => Database::Sqlite(sources.with_home(&path)),
+        postgres => postgres,
+    })
 }
 
 pub fn data_dir(flag: Option<PathBuf>, sources: &Sources<'_>) -> Result<PathBuf, UsageError> {
@@ -135,10 +153,6 @@ impl FolderFlag {
             if self.data_dir.is_some() { Sources::without_file(env) } else { Sources::with_file(env, None)? };
         data_dir(self.data_dir, &sources)
     }
-}
-
-pub fn create_private_folder(path: &std::path::Path) -> std::io::Result<()> {
-    std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700).create(path)
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -126,7 +126,7 @@ impl<'a> Sources<'a> {
         Ok(folder.join(self.with_home(Path::new(text))))
     }
 
-    fn with_home(&self, path: &Path) -> PathBuf {
+    pub fn with_home(&self, path: &Path) -> PathBuf {
         self.env
             .path("HOME")
             .zip(path.strip_prefix("~").ok())
@@ -138,7 +138,12 @@ fn variable(key: &str) -> String {
     format!("CREWDECK_{}", key.to_uppercase())
 }
 
-/// An error never quotes the file, which can hold secrets.
+/// Unlike the parser's own words, it never quotes the file, which can hold secrets.
+pub fn toml_fault(text: &str, span: Option<std::ops::Range<usize>>, message: &str) -> String {
+    let before = text.get(..span.map_or(0, |span| span.start)).unwrap_or_default();
+    format!("line {}: {}", before.matches('\n').count() + 1, message.trim())
+}
+
 fn read_keys(file: &Path) -> Result<BTreeMap<String, Vec<String>>, String> {
     let mut text = String::new();
     let length = File::open(file)
@@ -150,10 +155,8 @@ fn read_keys(file: &Path) -> Result<BTreeMap<String, Vec<String>>, String> {
     if length as u64 > LARGEST_FILE {
         return Err("it is larger than 1 MB".into());
     }
-    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
-        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-        format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
-    })?;
+    let table: toml::Table =
+        text.parse().map_err(|error: toml::de::Error| toml_fault(&text, error.span(), error.message()))?;
 
     let known: Vec<_> = Cli::command()
         .get_arguments()

@@ -70,13 +70,17 @@ async fn a_corrupt_database_stops_the_start_and_is_left_as_it_is() {
     let home = Home::on_sqlite().await;
     home.token(DATA).await;
     let file = home.path.join("data/crewdeck.db");
-    let mut bytes = fs::read(&file).unwrap();
-    bytes[4_096..].fill(0xaa);
-    fs::write(&file, &bytes).unwrap();
-    let ran = home.run(&[&["serve"], DATA].concat()).await;
-    assert_eq!(ran.code, Some(1));
-    assert!(ran.stderr.contains("malformed") && ran.stderr.contains("restore a backup"), "{}", ran.stderr);
-    assert!(fs::read(&file).unwrap() == bytes);
+    let whole = fs::read(&file).unwrap();
+    // All but the first page, then one page that no start reads.
+    for damaged in [4_096..whole.len(), whole.len() - 4_096..whole.len()] {
+        let mut bytes = whole.clone();
+        bytes[damaged].fill(0xaa);
+        fs::write(&file, &bytes).unwrap();
+        let ran = home.run(&[&["serve"], DATA].concat()).await;
+        assert_eq!(ran.code, Some(1));
+        assert_says(ran.stderr, "restore a backup");
+        assert!(fs::read(&file).unwrap() == bytes);
+    }
 }
 
 #[tokio::test]

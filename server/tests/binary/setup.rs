@@ -58,12 +58,40 @@ async fn setup_shows_first_keeps_the_rest_can_be_repeated_and_is_undone_to_the_b
 async fn setup_changes_nothing_while_one_file_cannot_be_understood() {
     let home = Home::on_sqlite().await;
     let files = with_settings(&home);
-    for (text, cause) in [("{\"hooks\": ", "not JSON"), ("{\"hooks\": []}", "hooks is not an object")] {
+    for (text, cause) in [
+        ("{\"hooks\": ", "not JSON"),
+        ("{\"a\": 1 \"b\": 2}", "not JSON"),
+        ("// Mine.\n", "not JSON"),
+        ("{\"hooks\": []}", "hooks is not an object"),
+    ] {
         fs::write(home.path.join(FILES[2]), text).unwrap();
         let (before, ran) = (files(), home.run(&["setup", "--yes"]).await);
         assert_eq!((ran.code, files()), (Some(1), before));
         assert!(ran.stderr.contains("hooks.json") && ran.stderr.contains(cause), "{}", ran.stderr);
     }
+}
+
+#[tokio::test]
+async fn setup_changes_nothing_while_one_file_cannot_be_written() {
+    let home = Home::on_sqlite().await;
+    let files = with_settings(&home);
+    let (before, config) = (files(), home.path.join("dotfiles/codex.toml"));
+    fs::set_permissions(&config, PermissionsExt::from_mode(0o444)).unwrap();
+    assert_says(home.run(&["setup", "--yes"]).await.stderr, "codex.toml is read-only");
+    assert_eq!(files(), before);
+    fs::remove_file(config).unwrap();
+    assert_says(home.run(&["setup", "--yes"]).await.stderr, "config.toml is a link to nothing");
+    assert_eq!(files()[..3], before[..3]);
+}
+
+#[tokio::test]
+async fn undo_keeps_a_file_of_comments() {
+    let home = Home::on_sqlite().await;
+    Checkout { path: home.path.clone() }.write(FILES[3], "# Mine.\n").unwrap();
+    for command in [&["setup", "--yes"][..], &["setup", "--yes", "--undo"]] {
+        assert_eq!(home.run(command).await.code, Some(0));
+    }
+    assert_eq!(fs::read_to_string(home.path.join(FILES[3])).unwrap(), "# Mine.\n");
 }
 
 #[tokio::test]
@@ -76,6 +104,15 @@ async fn doctor_gives_each_fault_its_cure() {
     assert_says(&ran.stdout, "Claude Code has none, so it gets no notices. Run `crewdeck setup`.");
     home.run(&["setup", "--yes", "--agent", "claude"]).await;
     assert_says(home.run(&["doctor"]).await.stdout, "Claude Code has them");
+
+    Checkout::init(&home.path.join("shop"), None).unwrap();
+    let ran = home.run(&["doctor", "--repo", "shop", "--repo", "shpo"]).await;
+    assert_says(&ran.stdout, "shop has 1 worktree.");
+    assert!(
+        ran.stdout.lines().any(|line| line.starts_with("FAIL") && line.contains("shpo")),
+        "{}",
+        ran.stdout
+    );
 
     Checkout { path: home.path.clone() }.write("bad/crewdeck.db", [7; 8_192]).unwrap();
     let ran = run(home

@@ -54,6 +54,11 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
     };
     assert_says(restore().await.stdout, "every table reads back the same");
     assert_says(restore().await.stderr, "has data in it already");
+    let names =
+        std::fs::read_dir(&home.path).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    assert_eq!(Vec::from_iter(names.filter(|name| name.starts_with("my backup"))), ["my backup.db"]);
+    // This byte is 2 in a file that needs a log, and so a folder that can be written to.
+    assert_eq!(std::fs::read(home.path.join("my backup.db")).unwrap()[18], 1);
     let restored = Server {
         token: server.token.clone(),
         ..Server::start(&mut fresh.command(&["serve", "--database-url", &fresh.store_url()])).await
@@ -67,7 +72,7 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
 async fn a_store_that_is_served_or_missing_is_not_moved() {
     let (home, target) = (Home::on_sqlite().await, Home::new().await);
     let copy = async || home.run(&["copy-store", "--to", &target.store_url()]).await.stderr;
-    assert_says(copy().await, "There is no data in");
+    assert_says(copy().await, "there is no such file");
     assert_says(target.run(&["backup", "empty.db"]).await.stderr, "There is no data in");
     let _server = home.serve(&[]).await;
     assert_says(copy().await, "Stop it first");
@@ -84,4 +89,33 @@ async fn a_backup_leaves_an_older_store_as_it_is() {
     for store in [["--data-dir", "old"], ["--database-url", "sqlite:old.db"]] {
         assert_says(home.run(&[&["doctor"], &store[..]].concat()).await.stdout, "The next start migrates");
     }
+}
+
+#[tokio::test]
+async fn a_backup_is_restored_in_place_as_the_manual_says() {
+    let home = Home::on_sqlite().await;
+    let token = home.token(&["--data-dir", "data"]).await;
+    home.run(&["backup", "monday.db", "--data-dir", "data"]).await;
+    std::fs::rename(home.path.join("data/crewdeck.db"), home.path.join("broken.db")).unwrap();
+    let ran = home
+        .run(&["copy-store", "--database-url", "sqlite:~/monday.db", "--to", "sqlite:~/data/crewdeck.db"])
+        .await;
+    assert_eq!(ran.code, Some(0), "{}", ran.stderr);
+    let server = Server { token, ..Server::start(&mut home.command(&["serve", "--data-dir", "data"])).await };
+    assert_eq!(server.get("/me").await["role"], "admin");
+}
+
+#[tokio::test]
+async fn a_sign_in_link_leads_to_the_server_and_is_not_made_on_a_host() {
+    let home = Home::on_sqlite().await;
+    let ran = run(home.command(&["sign-in-link"]).env("CREWDECK_LISTEN", "7500")).await;
+    assert_says(ran.stdout, "http://127.0.0.1:7500/sign-in?code=");
+    std::fs::create_dir(home.path.join("laptop")).unwrap();
+    std::fs::write(home.path.join("laptop/host.json"), r#"{"server":"https://deck.test","token":"dummy"}"#)
+        .unwrap();
+    for command in [&["sign-in-link"][..], &["token", "create"]] {
+        let ran = home.run(&[command, &["--data-dir", "laptop"]].concat()).await;
+        assert_says(ran.stderr, "is a host of https://deck.test");
+    }
+    assert!(!home.path.join("laptop/crewdeck.db").exists());
 }

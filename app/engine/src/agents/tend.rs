@@ -44,7 +44,7 @@ impl Engine {
         }
     }
 
-    /// One round on each host of this server's.
+    /// For tests, which run no background tasks: one round on each host of this server's.
     pub async fn tend_agents(&self) -> Result<()> {
         for link in self.links().await? {
             self.tend(&link).await?;

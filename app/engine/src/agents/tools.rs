@@ -195,9 +195,17 @@ impl Engine {
             }
             Tool::Read(Read { thread_id, mode, turns, max_chars }) => {
                 let request = brief::Request { mode: word(mode)?, turns, max_chars, resume: false };
-                self.brief(caller, &meant(thread_id).await?.id, request).await.map(Outcome::Brief)
+                let thread = meant(thread_id).await?;
+                self.read_latest_words(&thread).await;
+                self.brief(caller, &thread.id, request).await.map(Outcome::Brief)
             }
         }
+    }
+
+    /// An agent asks for a brief in the middle of a turn, whose start may not be in history yet.
+    async fn read_latest_words(&self, thread: &Thread) {
+        // With its host offline, what is stored will do.
+        let _ = self.on_host::<()>(&thread.host_id, Errand::CatchUp(Some(thread.id.clone()))).await;
     }
 
     /// A host can speak only for itself.
@@ -250,7 +258,7 @@ impl Engine {
             }
             tokio::time::sleep(LOOK_EVERY).await;
             for host in hosts {
-                let _ = self.on_host::<()>(&host, Errand::ListSessions).await;
+                let _ = self.on_host::<()>(&host, Errand::CatchUp(None)).await;
             }
         }
         let by_folder = sql!(
@@ -287,6 +295,9 @@ impl Engine {
             .map(|_| HandOver { of: lead.id.clone(), request: brief::Request::default() });
         if turns.is_empty() && (hand_over.is_some() || chosen.is_some()) {
             return Err(Error::Invalid("`agent` and `brief` go with a task. Give a prompt too.".into()));
+        }
+        if hand_over.is_some() {
+            self.read_latest_words(&lead).await;
         }
         let branch = spawn.branch.map_or_else(|| branch_for(&spawn.title), Ok)?;
         let new = NewThread { title: spawn.title, lead_id: Some(lead.id.clone()), ..NewThread::default() };

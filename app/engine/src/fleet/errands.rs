@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use crewdeck_model::id::{ErrandId, HostId, PersonId, WorktreeId};
+use crewdeck_model::id::{ErrandId, HostId, PersonId, ThreadId, WorktreeId};
 use crewdeck_model::reclaim::Action;
 use futures_util::future::{BoxFuture, join_all};
 use serde::de::DeserializeOwned;
@@ -38,7 +38,8 @@ pub enum Errand {
         asked: bool,
     },
     Discover,
-    ListSessions,
+    /// Lists the transcripts, and reads this thread's to their ends.
+    CatchUp(Option<ThreadId>),
     Act {
         worktree: WorktreeId,
         action: Action,
@@ -234,7 +235,7 @@ impl Engine {
                 Errand::Sweep { asked } => untyped(engine.sweep(&link, asked).await?),
                 Errand::ReclaimDue { asked } => untyped(engine.reclaim_due(&link, asked).await?),
                 Errand::Discover => untyped(engine.discover(&link).await?),
-                Errand::ListSessions => untyped(engine.catch_up_on(&link, None).await?),
+                Errand::CatchUp(thread) => untyped(engine.catch_up_on(&link, thread.as_ref()).await?),
                 Errand::Act { worktree, action, by } => {
                     untyped(engine.act(&link, &worktree, action, &by).await?)
                 }

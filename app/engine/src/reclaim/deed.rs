@@ -153,13 +153,7 @@ pub async fn finish(engine: &Engine, link: &Link, deed: &Deed, outcome: Outcome)
     );
     let by: Option<PersonId> =
         tx.value(sql!("SELECT person_id FROM deeds WHERE id = ? AND person_id IS NOT NULL", deed.id)).await?;
-    let verb = match deed.action {
-        Action::Reclaim => "reclaimed",
-        Action::Restore => "restored",
-        Action::FreeBuildOutput => "freed the build output of",
-        Action::Unlock => "unlocked",
-        Action::Forget => "forgot",
-    };
+    let verb = deed.action.verb();
     audit::record(&mut tx, by.as_ref(), Topic::Worktree, format!("{verb} the worktree {}", worktree.path))
         .await?;
     for thread in &threads {

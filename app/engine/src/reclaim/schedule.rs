@@ -107,6 +107,7 @@ impl Engine {
         tx.commit().await
     }
 
+    /// For tests, which run no background tasks: one round on each host of this server's.
     pub async fn reclaim_queued(&self) -> Result<()> {
         for link in self.links().await? {
             self.reclaim_queued_on(&link).await?;

@@ -4,7 +4,7 @@ use crewdeck_model::agent::RunState;
 use crewdeck_model::brief::mask;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{HostId, RunId, ThreadId};
-use crewdeck_model::limits::{MESSAGE_ID_CHARS, TITLE_CHARS};
+use crewdeck_model::limits::{DENIALS_KEPT, MESSAGE_ID_CHARS, TITLE_CHARS};
 use crewdeck_model::text::one_line;
 
 use super::Run;
@@ -12,8 +12,6 @@ use crate::fleet::Link;
 use crate::host::RunEnd;
 use crate::store::{Db, Json, Tx};
 use crate::{Engine, Result, agents, history};
-
-const DENIALS_KEPT: usize = 20;
 
 impl Engine {
     /// True when the host has any under way.

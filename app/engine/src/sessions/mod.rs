@@ -117,7 +117,7 @@ impl Engine {
         }
     }
 
-    /// One look at each host of this server's.
+    /// For tests, which run no background tasks: one look at each host of this server's.
     pub async fn follow_sessions(&self) -> Result<Duration> {
         let mut wait = LONGEST_WAIT;
         for link in self.links().await? {

@@ -77,7 +77,9 @@ pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
         tempfile::tempdir()
             .map_err(|error| Error::Unavailable(format!("There is no temporary folder: {error}.")))?,
     );
-    if !filled(from).await?.is_current {
+    let contents = filled(from).await?;
+    from.require_whole().await?;
+    if !contents.is_current {
         let (Database::Sqlite(_), draft) = (from, folder.path().join("copy.db")) else {
             return Err(Error::Conflict(
                 "The database in PostgreSQL is of another release. Use that release, or pg_dump.".into(),
@@ -87,10 +89,12 @@ pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
         source = Database::Sqlite(draft);
     }
     let (source, target) =
-        (Store::open(&source, Clock::default()).await?, Store::open(to, Clock::default()).await?);
+        (Store::as_it_is(&source, Clock::default()).await?, Store::open(to, Clock::default()).await?);
     let copied = copy_rows(&source, &target).await;
     tokio::join!(source.close(), target.close());
-    copied
+    let rows = copied?;
+    to.make_one_file().await?;
+    Ok(rows)
 }
 
 /// Writes one SQLite file, whichever the store is. It appears only when it is whole.
@@ -119,9 +123,12 @@ pub async fn back_up(from: &Database, file: &Path) -> Result<()> {
 }
 
 async fn filled(database: &Database) -> Result<Contents> {
-    let missing = format!(
-        "There is no data in {database}. Name the store with --data-dir or --database-url, and check CREWDECK_DATABASE_URL."
-    );
+    let cause = match database {
+        Database::Sqlite(path) if !path.exists() => ": there is no such file",
+        _ => "",
+    };
+    let missing =
+        format!("There is no data in {database}{cause}. Name the store with --data-dir or --database-url.");
     database.contents().await?.filter(|contents| contents.has_people).ok_or(Error::NotFound(missing))
 }
 
@@ -150,10 +157,6 @@ async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {
         total += sent.rows;
     }
     tx.commit().await?;
-    if target.is_sqlite {
-        // Leaves everything in the one file.
-        target.read().await?.all::<()>(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await?;
-    }
     Ok(total)
 }
 

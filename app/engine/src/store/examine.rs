@@ -57,6 +57,23 @@ impl Database {
         Ok((verdict != "ok").then(|| one_line(&verdict, 200)))
     }
 
+    /// Writing to a damaged file could spread the damage. One that is not there yet is whole.
+    pub async fn require_whole(&self) -> Result<()> {
+        if matches!(self, Self::Sqlite(path) if !path.exists()) {
+            return Ok(());
+        }
+        self.damage().await?.map_or(Ok(()), |damage| Err(self.failure(format!("it is damaged ({damage})"))))
+    }
+
+    /// SQLite can then read it from a read-only folder. The next start turns the log on again.
+    pub(super) async fn make_one_file(&self) -> Result<()> {
+        if matches!(self, Self::Postgres(_)) {
+            return Ok(());
+        }
+        let end_log = sqlx::query("PRAGMA journal_mode = DELETE");
+        self.with_connection(async |connection| end_log.execute(connection).await.map(drop)).await
+    }
+
     /// Of SQLite. It is one moment's state, also while a server writes.
     pub(super) async fn snapshot_into(&self, file: &Path) -> Result<()> {
         let vacuum = sqlx::query("VACUUM INTO $1").bind(file.to_string_lossy().into_owned());

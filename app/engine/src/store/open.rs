@@ -1,8 +1,8 @@
 //! Connecting and migrating.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -53,7 +53,7 @@ impl Database {
                     .then(|| Self::Sqlite(path.into()))
                     .ok_or("a sqlite: URL must name a file".to_owned())
             }
-            _ => Err("it must look like postgres://user:password@host/database".to_owned()),
+            _ => Err("it must look like postgres://user:password@host/database, or sqlite:FILE".to_owned()),
         }
     }
 
@@ -82,7 +82,7 @@ impl Database {
     pub(super) fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::Unavailable(match self {
             Self::Sqlite(path) => format!(
-                "The database {} cannot be opened: {cause}. Check the file and its folder, restore a backup, or choose another folder with --data-dir.",
+                "The database {} cannot be opened: {cause}. Check the file and its folder, restore a backup, or name another.",
                 path.display()
             ),
             Self::Postgres(_) => format!(
@@ -104,13 +104,17 @@ impl std::fmt::Display for Database {
 
 impl Store {
     pub async fn open(database: &Database, clock: Clock) -> Result<Self> {
-        let (url, is_sqlite) = (database.url()?, matches!(database, Database::Sqlite(_)));
         let _setting_up = match database {
             Database::Sqlite(path) => Some(prepare_file(path).map_err(|error| database.failure(error))?),
             Database::Postgres(_) => None,
         };
         migrate(database).await?;
+        Self::as_it_is(database, clock).await
+    }
 
+    /// Of a store that has this release's format. It writes nothing, so the file can be read-only.
+    pub(super) async fn as_it_is(database: &Database, clock: Clock) -> Result<Self> {
+        let (url, is_sqlite) = (database.url()?, matches!(database, Database::Sqlite(_)));
         let pool = AnyPoolOptions::new()
             .max_connections(8)
             .acquire_timeout(CONNECT_WITHIN)
@@ -180,7 +184,7 @@ async fn migrate(database: &Database) -> Result<()> {
 /// a lock that keeps a second process from migrating at the same time.
 fn prepare_file(path: &Path) -> io::Result<File> {
     let path = std::path::absolute(path)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
+    crate::private::create_folder(path.parent().unwrap_or(&path))?;
     let mut private = OpenOptions::new();
     private.create(true).append(true).mode(0o600);
     let lock = private.open(path.with_added_extension("setup"))?;

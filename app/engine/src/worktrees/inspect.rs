@@ -13,8 +13,7 @@ const AGAIN_AFTER_WORK: TimeDelta = TimeDelta::minutes(10);
 const AGAIN_ANYWAY: TimeDelta = TimeDelta::hours(6);
 
 impl Engine {
-    /// Inspects, one at a time, each worktree whose findings are missing or old. One with uncommitted files
-    /// is kept anyway, so it can wait.
+    /// For tests, which run no background tasks: one round on each host of this server's.
     pub async fn inspect_worktrees(&self) -> Result<()> {
         for link in self.links().await? {
             self.inspect_due(&link).await?;
@@ -22,6 +21,8 @@ impl Engine {
         Ok(())
     }
 
+    /// Inspects, one at a time, each worktree whose findings are missing or old. One with uncommitted files
+    /// is kept anyway, so it can wait.
     pub(crate) async fn inspect_due(&self, link: &Link) -> Result<()> {
         let now = self.now();
         let due: Vec<(WorktreeId, i64)> = self.read().await?.all(sql!(

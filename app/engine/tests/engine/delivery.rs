@@ -2,7 +2,7 @@
 
 use std::thread::JoinHandle;
 
-use crewdeck_engine::agents::tools::{Origin, Tool};
+use crewdeck_engine::agents::tools::{Origin, Outcome, Tool};
 use crewdeck_engine::agents::{Moment, Report, WakingChange};
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::host::Spool;
@@ -328,4 +328,25 @@ async fn news_that_waits_behind_a_message_or_a_usage_limit_is_told_to_the_people
         lead.tend_after(60).await;
         assert_eq!(lead.states().await, [reason]);
     }
+}
+
+#[tokio::test]
+async fn a_brief_that_an_agent_asks_for_has_the_turn_that_is_under_way() {
+    let mut lead = Lead::new().await;
+    let origin = Origin { thread: Some(lead.id.clone()), ..Origin::default() };
+    let call = async |name, arguments| {
+        lead.rig
+            .engine
+            .use_tool(&lead.rig.admin, &origin, Tool::parse(name, arguments).unwrap())
+            .await
+            .unwrap()
+    };
+    lead.session.user("Just typed").save().unwrap();
+    let Outcome::Brief(brief) = call("thread_brief", json!({})).await else { panic!("no brief") };
+    assert_says(brief.text, "Just typed");
+
+    lead.session.user("Typed later").save().unwrap();
+    call("thread_spawn", json!({ "title": "Cart", "prompt": "Fix it", "brief": true })).await;
+    let brief = lead.rig.engine.brief(&lead.rig.admin, &lead.id, Default::default()).await.unwrap();
+    assert_says(brief.text, "Typed later");
 }

@@ -23,6 +23,19 @@ text_enum! {
     }
 }
 
+impl Action {
+    /// As in "Ada reclaimed the worktree".
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Reclaim => "reclaimed",
+            Self::Restore => "restored",
+            Self::FreeBuildOutput => "freed the build output of",
+            Self::Unlock => "unlocked",
+            Self::Forget => "forgot",
+        }
+    }
+}
+
 /// One line of the record of who did what.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Deed {

@@ -18,7 +18,7 @@ impl Site {
             view! {
                 {problem.map(|problem| callout("bad", "warning", prose(problem)))}
                 {self.has_github_sign_in.then(|| view! { <a class="button primary" href=link_to("/sign-in/github", &[("next", next)])>"Sign in with GitHub"</a> })}
-                <p>{prose("Open your invitation, or the link that `crewdeck serve` or `crewdeck sign-in-link` printed. Or paste a token.")}</p>
+                <p>{prose("Open your invitation, or the link that `crewdeck serve` or `crewdeck sign-in-link` printed on the server. Or paste a token.")}</p>
                 <form method="post" action="/sign-in" class="inline-form">
                     {hidden(&[("next", next)])} {field("Token", secret_input("token", "cdk_…"))} {button(if self.has_github_sign_in { "" } else { "primary" }, None, "Sign in")}
                 </form>

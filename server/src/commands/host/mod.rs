@@ -22,7 +22,7 @@ use self::relay::Relay;
 use super::say;
 use crate::cli::HostFlags;
 use crate::client::refusal;
-use crate::config::{self, UsageError};
+use crate::config::UsageError;
 use crate::wire::{LARGEST_MESSAGE, PROTOCOL, PROTOCOL_HEADER, Peer};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -48,8 +48,8 @@ pub async fn host(flags: HostFlags) -> Result<()> {
     let local =
         flags.name.iter().fold(LocalHost::new(env).saving_in(&data_dir), |local, name| local.named(name));
     let gate = Arc::new(Gate::new(local, repos, terms).await.map_err(UsageError)?);
-    config::create_private_folder(&data_dir)?;
-    let _alone = super::store::claim(&Database::in_folder(&data_dir)).map_err(|_| {
+    crewdeck_engine::private::create_folder(&data_dir)?;
+    let _alone = super::store::claim(&Database::in_folder(&data_dir), || {
         anyhow!(
             "Another Crewdeck already uses {}. Stop it, or choose another folder with --data-dir.",
             data_dir.display()

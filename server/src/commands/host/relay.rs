@@ -42,7 +42,7 @@ impl Relay {
             .then(|| tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir())
             .transpose()?;
         let private = folder.as_ref().map_or(data_dir, |folder| folder.path()).join("relay");
-        crate::config::create_private_folder(&private)?;
+        crewdeck_engine::private::create_folder(&private)?;
         let socket = private.join("socket");
         let _ = std::fs::remove_file(&socket);
         let (listener, (server, receiver)) = (UnixListener::bind(&socket)?, watch::channel(None));

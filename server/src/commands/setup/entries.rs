@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::file::Edit;
+use crate::config::toml_fault;
 
 const NAME: &str = "crewdeck";
 const ALLOW_RULE: &str = "mcp__crewdeck";
@@ -153,9 +154,9 @@ impl Entries {
     }
 
     fn with_codex_server(&self, text: &str, wanted: Wanted) -> Result<String, String> {
-        let mut config: DocumentMut = text
-            .parse()
-            .map_err(|error: toml_edit::TomlError| format!("it is not TOML ({})", error.message().trim()))?;
+        let mut config: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+            format!("it is not TOML ({})", toml_fault(text, error.span(), error.message()))
+        })?;
         let mut implicit = Table::new();
         implicit.set_implicit(true);
         let servers = config
@@ -207,9 +208,11 @@ fn set_allow_rule(root: &CstObject, wanted: Wanted) -> Result<(), String> {
 
 /// Gives the text as it was unless its meaning changes, and no text if nothing is left of it.
 fn in_json(text: &str, change: impl FnOnce(&CstObject) -> Result<(), String>) -> Result<String, String> {
-    let tree =
-        CstRootNode::parse(if text.trim().is_empty() { "{}\n" } else { text }, &ParseOptions::default());
-    let tree = tree.map_err(|error| format!("it is not JSON ({error})"))?;
+    let json = if text.trim().is_empty() { "{}\n" } else { text };
+    let not_json = |error: &dyn std::fmt::Display| format!("it is not JSON ({error})");
+    // The tree's own parser forgives what the agents do not.
+    serde_json::from_str::<serde::de::IgnoredAny>(json).map_err(|error| not_json(&error))?;
+    let tree = CstRootNode::parse(json, &ParseOptions::default()).map_err(|error| not_json(&error))?;
     let (root, before) = (tree.object_value().ok_or("it is not a JSON object")?, tree.to_serde_value());
     change(&root)?;
     Ok(match tree.to_serde_value() {

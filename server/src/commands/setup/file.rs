@@ -4,10 +4,9 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use crewdeck_model::brief::mask;
-
-use crate::config::create_private_folder;
+use rustix::fs::{Access, access};
 
 const BOM: &str = "\u{feff}";
 
@@ -62,15 +61,42 @@ impl Edit {
         .to_string()
     }
 
-    pub fn apply(&self) -> Result<()> {
-        // A link into the user's dotfiles stays a link.
-        let target = self.path.canonicalize().unwrap_or(self.path.clone());
+    /// Makes none of them unless all can be made.
+    pub fn apply_all(edits: &[Self]) -> Result<()> {
+        edits.iter().try_for_each(Self::require_writable)?;
+        edits.iter().try_for_each(Self::apply)
+    }
+
+    /// A link into the user's dotfiles stays a link.
+    fn target(&self) -> PathBuf {
+        self.path.canonicalize().unwrap_or(self.path.clone())
+    }
+
+    fn require_writable(&self) -> Result<()> {
+        let target = self.target();
+        let folder = target.ancestors().skip(1).find(|folder| folder.exists());
+        let cause = match target.metadata() {
+            Err(_) if target.is_symlink() => "is a link to nothing",
+            Ok(file) if file.permissions().readonly() => "is read-only",
+            _ if folder.is_none_or(|folder| access(folder, Access::WRITE_OK).is_err()) => {
+                "is in a read-only folder"
+            }
+            _ => return Ok(()),
+        };
+        bail!(
+            "{} {cause}, so nothing was changed. Mend that, or make the changes above by hand.",
+            target.display()
+        )
+    }
+
+    fn apply(&self) -> Result<()> {
+        let target = self.target();
         let write = || {
             if self.after.is_empty() && !self.path.is_symlink() {
                 return fs::remove_file(&target);
             }
             let folder = target.parent().unwrap_or(Path::new("."));
-            create_private_folder(folder)?;
+            crewdeck_engine::private::create_folder(folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
             let is_json = self.path.extension().is_some_and(|extension| extension == "json");
             draft.write_all(if self.after.is_empty() && is_json {

@@ -45,8 +45,10 @@ pub async fn setup(flags: SetupFlags) -> Result<()> {
         let shown = edits()?;
         shown.iter().for_each(|edit| say(edit.diff()));
         let is_agreed = shown.is_empty() || flags.yes || ask(question)?;
-        // Read again, since an agent may have written its settings meanwhile.
-        edits()?.iter().filter(|_| is_agreed).try_for_each(file::Edit::apply)?;
+        if is_agreed {
+            // Read again, since an agent may have written its settings meanwhile.
+            file::Edit::apply_all(&edits()?)?;
+        }
         Ok(is_agreed)
     };
     let wanted = if flags.undo {

@@ -1,6 +1,7 @@
 //! The repositories that are scanned, and each GitHub repository's rules.
 
-use crewdeck_engine::repos::{RuledRepo, ScannedPath};
+use crewdeck_engine::repo_rules::RuledRepo;
+use crewdeck_engine::repos::ScannedPath;
 use crewdeck_model::person::Need;
 use crewdeck_model::repo::{GITHUB_COM, RepoRules, RepoSource};
 use crewdeck_model::text::some_of;

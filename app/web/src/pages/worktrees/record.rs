@@ -2,7 +2,7 @@
 
 use crewdeck_engine::worktrees::Inventory;
 use crewdeck_model::person::Need;
-use crewdeck_model::reclaim::{Action, Deed, Policy};
+use crewdeck_model::reclaim::{Deed, Policy};
 use crewdeck_model::text::size;
 use leptos::prelude::*;
 
@@ -13,13 +13,7 @@ use crate::site::Visit;
 
 pub fn record(deeds: &[Deed], visit: &Visit) -> AnyView {
     let row = |deed: &Deed| {
-        let verb = match deed.action {
-            Action::Reclaim => "reclaimed",
-            Action::Restore => "restored",
-            Action::FreeBuildOutput => "freed the build output of",
-            Action::Unlock => "unlocked",
-            Action::Forget => "forgot",
-        };
+        let verb = deed.action.verb();
         view! {
             <li>
                 <span class="grow"><b>{deed.by.clone().unwrap_or("The automatic pass".into())}</b> {format!(" {verb} ")} <code>{deed.path.clone()}</code></span>

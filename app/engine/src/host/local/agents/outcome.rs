@@ -6,13 +6,11 @@ use std::path::Path;
 
 use crewdeck_model::brief::mask;
 use crewdeck_model::history::Agent;
-use crewdeck_model::limits::TRANSCRIPT_LINE_BYTES;
+use crewdeck_model::limits::{DENIALS_KEPT, TRANSCRIPT_LINE_BYTES};
 use crewdeck_model::text::one_line;
 use serde_json::Value;
 
 use crate::host::RunEnd;
-
-const DENIALS_KEPT: usize = 20;
 
 /// The id that Codex gives its session in its first event.
 pub fn session(folder: &Path) -> Option<String> {

@@ -2,9 +2,8 @@
 //! restart of Crewdeck, which then picks it up where it is.
 
 use std::collections::HashSet;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -114,7 +113,7 @@ impl LocalHost {
     }
 
     fn launch(&self, mut command: Command, order: &RunOrder, folder: &Path) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        crate::private::create_folder(folder)?;
         fs::write(folder.join("prompt"), &order.prompt)?;
         command.stdin(File::open(folder.join("prompt"))?).process_group(0);
         let mut child = command

@@ -1,9 +1,8 @@
 //! The folder in which hooks leave each live session's state, one file each. It is the truth on its
 //! machine, so a report that never reached the server costs nothing but a moment.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,9 +11,9 @@ use crewdeck_model::history::Agent;
 use serde::{Deserialize, Serialize};
 
 use super::process::Known;
-use crate::Environment;
 use crate::host::local::is_plain;
 use crate::host::{LiveAgent, Location, locate};
+use crate::{Environment, private};
 
 const LISTEN_EVERY: Duration = Duration::from_millis(250);
 
@@ -71,7 +70,7 @@ impl Spool {
     }
 
     pub fn keep(&self, record: &Record) -> io::Result<()> {
-        self.replace(&self.file(&record.own_id)?, &serde_json::to_vec(record)?)
+        private::replace_file(&self.file(&record.own_id)?, &serde_json::to_vec(record)?)
     }
 
     pub fn activity(&self, own_id: &str) -> Option<Activity> {
@@ -88,7 +87,7 @@ impl Spool {
         let Some((process, _)) = Known::caller().filter(|_| !is_headless_claude(env)) else {
             return Ok(None);
         };
-        self.make_folder()?;
+        private::create_folder(&self.0)?;
         let (ear, bell) = (File::create(self.of(&process, "ear"))?, self.of(&process, "bell"));
         // The host takes the lock for an instant whenever it looks for a listener.
         if !(0..5).any(|_| ear.try_lock().inspect_err(|_| std::thread::sleep(LISTEN_EVERY / 10)).is_ok()) {
@@ -109,7 +108,7 @@ impl Spool {
 
     pub(super) fn ring(&self, process: &Known, text: &str) -> io::Result<()> {
         match self.has_listener(process) {
-            true => self.replace(&self.of(process, "bell"), text.as_bytes()),
+            true => private::replace_file(&self.of(process, "bell"), text.as_bytes()),
             false => Err(io::Error::other("its background hook is not running")),
         }
     }
@@ -160,17 +159,6 @@ impl Spool {
     /// By process, since a listener outlives `/clear`.
     fn of(&self, process: &Known, kind: &str) -> PathBuf {
         self.0.join(format!("{}.{kind}", process.pid))
-    }
-
-    fn make_folder(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
-    }
-
-    fn replace(&self, file: &Path, content: &[u8]) -> io::Result<()> {
-        self.make_folder()?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
-        draft.write_all(content)?;
-        Ok(draft.persist(file).map(drop)?)
     }
 }
 

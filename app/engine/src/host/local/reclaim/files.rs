@@ -1,9 +1,9 @@
 //! Copying a worktree's ignored files out and back, and deleting folders. A link is only ever copied or
 //! removed as a link.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use crewdeck_model::path::HostPath;
@@ -69,7 +69,7 @@ pub fn drop_saved(folder: &Path) -> Result<(), String> {
 }
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    make_private_folder(to.parent().unwrap_or(to))?;
+    crate::private::create_folder(to.parent().unwrap_or(to))?;
     fs::remove_file(to).or_else(unless_absent)?;
     let metadata = from.symlink_metadata()?;
     if metadata.is_symlink() {
@@ -100,10 +100,6 @@ pub fn delete(folder: &Path) -> Result<(), String> {
     removed.map_err(|error| {
         format!("Part of {} cannot be deleted: {error}. Delete it by hand.", folder.display())
     })
-}
-
-pub fn make_private_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 pub fn create_private(file: &Path) -> io::Result<File> {

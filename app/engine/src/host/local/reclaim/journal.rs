@@ -81,7 +81,7 @@ impl Journal {
     }
 
     fn write(&self) -> io::Result<()> {
-        files::make_private_folder(&self.folder)?;
+        crate::private::create_folder(&self.folder)?;
         let draft = self.folder.join("journal.draft");
         let mut file = files::create_private(&draft)?;
         file.write_all(&serde_json::to_vec_pretty(self)?)?;

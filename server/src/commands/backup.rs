@@ -1,0 +1,40 @@
+//! `crewdeck backup` and `crewdeck copy-store`.
+
+use anyhow::{Result, anyhow};
+use crewdeck_engine::{Database, Environment};
+use crewdeck_model::text::counted;
+
+use super::{say, store};
+use crate::cli::{BackupFlags, CopyFlags};
+use crate::config::{self, Sources, UsageError};
+
+pub async fn backup(flags: BackupFlags) -> Result<()> {
+    let from = store::database(flags.store, &Environment::of_this_process())?;
+    crewdeck_engine::back_up(&from, &flags.file).await?;
+    say(format_args!("Backed up {from} to {}, and checked that file.", flags.file.display()));
+    Ok(())
+}
+
+pub async fn copy_store(flags: CopyFlags) -> Result<()> {
+    let env = Environment::of_this_process();
+    let to = config::database_url(&flags.to, &Sources::without_file(&env))
+        .map_err(|cause| UsageError(format!("--to cannot be used: {cause}.")))?;
+    let from = store::database(flags.store, &env)?;
+    // What a server wrote after the copy would be left behind.
+    let _nobody_serves = [keep_servers_off(&from)?, keep_servers_off(&to)?];
+    let rows = counted(crewdeck_engine::copy(&from, &to).await?, "row");
+    let next = match to {
+        Database::Sqlite(_) => "",
+        Database::Postgres(_) => " Start Crewdeck with that --database-url and the same --data-dir.",
+    };
+    say(format_args!("Copied {rows} from {from} to {to}, and every table reads back the same.{next}"));
+    Ok(())
+}
+
+/// A backup has never been served, and gets no lock beside it.
+fn keep_servers_off(database: &Database) -> Result<Option<std::fs::File>> {
+    match store::lock_file(database).is_some_and(|lock| lock.exists()) {
+        true => store::claim(database, || anyhow!("Crewdeck is serving {database}. Stop it first.")),
+        false => Ok(None),
+    }
+}
