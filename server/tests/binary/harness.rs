@@ -161,6 +161,7 @@ impl Server {
         };
         let http = reqwest::Client::builder()
             .no_proxy()
+            .read_timeout(PATIENCE)
             .redirect(reqwest::redirect::Policy::none())
             .build()
             .unwrap();

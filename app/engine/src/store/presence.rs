@@ -90,9 +90,11 @@ async fn listen(
     }
 }
 
+/// `pg_locks` spans the cluster, where a copy of this store can name a server of the original.
 pub fn holders() -> Sql {
     sql!(
-        "SELECT CAST(objid AS BIGINT) FROM pg_locks WHERE locktype = 'advisory' AND classid = 7420 AND objsubid = 2 AND granted"
+        "SELECT CAST(objid AS BIGINT) FROM pg_locks WHERE locktype = 'advisory' AND classid = 7420 AND objsubid = 2 AND granted \
+         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     )
 }
 

@@ -80,10 +80,7 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
     }
 }
 
-#[tokio::test]
-async fn a_sparse_checkout_comes_back_sparse() {
-    let scene = Scene::new().await;
-    scene.tree.git(["sparse-checkout", "set", "docs"]).unwrap();
+async fn assert_comes_back_clean(scene: &Scene) {
     let before = files(&scene.tree.path);
     scene.act(Action::Reclaim).await.unwrap();
     scene.act(Action::Restore).await.unwrap();
@@ -91,6 +88,13 @@ async fn a_sparse_checkout_comes_back_sparse() {
         (files(&scene.tree.path), scene.tree.git(["status", "--short"]).unwrap()),
         (before, String::new())
     );
+}
+
+#[tokio::test]
+async fn a_sparse_checkout_comes_back_sparse() {
+    let scene = Scene::new().await;
+    scene.tree.git(["sparse-checkout", "set", "docs"]).unwrap();
+    assert_comes_back_clean(&scene).await;
 }
 
 #[tokio::test]
@@ -249,13 +253,7 @@ async fn a_file_that_differs_from_its_commit_and_reads_clean_comes_back_as_it_wa
     scene.tree.write("\"odd\"\nname.txt", "saved on Windows\r\n").unwrap();
     scene.tree.commit("plot.ipynb", "code\noutput: hours of work\n").unwrap();
     scene.tree.git(["push", "--quiet"]).unwrap();
-    let before = files(&scene.tree.path);
-    scene.act(Action::Reclaim).await.unwrap();
-    scene.act(Action::Restore).await.unwrap();
-    assert_eq!(
-        (files(&scene.tree.path), scene.tree.git(["status", "--short"]).unwrap()),
-        (before, String::new())
-    );
+    assert_comes_back_clean(&scene).await;
 }
 
 #[tokio::test]
