@@ -5,7 +5,7 @@ use crewdeck_model::watch::waking::{Switch, Waking};
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::github::HostState;
-use crate::repos::scanned_paths;
+use crate::repos::path_states;
 use crate::sessions::Import;
 use crate::store::Json;
 use crate::watch::unread_count;
@@ -52,7 +52,7 @@ impl Engine {
         )).await?;
         let hosts: Vec<(String, Json<HostState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
-        let paths = scanned_paths(&mut db).await?;
+        let paths = path_states(&mut db).await?;
         let chosen = || paths.iter().filter(|path| path.source != RepoSource::Session);
         let distinct = |messages: std::collections::BTreeSet<String>| Vec::from_iter(messages);
         Ok(Overview {
@@ -69,15 +69,7 @@ impl Engine {
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
             import: Import::under_way(&mut db).await?,
             has_repos: !paths.is_empty(),
-            repo_errors: distinct(
-                chosen()
-                    .filter_map(|path| {
-                        path.error.as_ref().map(|error| {
-                            path.host.as_ref().map_or(error.clone(), |host| format!("On {host}: {error}"))
-                        })
-                    })
-                    .collect(),
-            ),
+            repo_errors: distinct(chosen().filter_map(|path| path.error.clone()).collect()),
             repo_notes: distinct(chosen().filter_map(|path| path.remote_problem.clone()).collect()),
         })
     }

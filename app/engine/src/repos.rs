@@ -28,6 +28,17 @@ row_struct! {
     }
 }
 
+row_struct! {
+    pub(crate) struct PathState {
+        pub source: RepoSource,
+        pub error: Option<String>,
+        pub remote_problem: Option<String>,
+    }
+}
+
+const SCANNED: &str = " FROM repo_paths rp JOIN hosts h ON h.id = rp.host_id LEFT JOIN repos r ON r.id = rp.repo_id \
+    WHERE rp.active = 1 AND (h.is_local = 1 OR h.token_hash IS NOT NULL)";
+
 impl Engine {
     /// For the operator, at start. With `named` paths, only they and those from settings are scanned;
     /// with none, `here` joins the repositories that the server was started in before, and those in
@@ -72,7 +83,10 @@ impl Engine {
     }
 
     pub async fn scanned_paths(&self, _caller: &Caller) -> Result<Vec<ScannedPath>> {
-        scanned_paths(&mut self.read().await?).await
+        let select = sql!(
+            "SELECT rp.path, rp.source, rp.error, r.name, r.remote_problem, CASE WHEN h.is_local = 0 THEN h.name END AS host"
+        );
+        self.read().await?.all(select.then(sql!(SCANNED)).then(sql!(" ORDER BY rp.path, rp.source"))).await
     }
 
     pub async fn add_repo(&self, caller: &Caller, path: &str) -> Result<()> {
@@ -125,12 +139,13 @@ pub(crate) async fn resolve_path(host: &dyn Host, path: &str) -> Result<Option<H
     host.resolve(path.to_owned().into()).await
 }
 
-pub(crate) async fn scanned_paths(db: &mut Db<'_>) -> Result<Vec<ScannedPath>> {
-    db.all(sql!(
-        "SELECT rp.path, rp.source, rp.error, r.name, r.remote_problem, CASE WHEN h.is_local = 0 THEN h.name END AS host \
-         FROM repo_paths rp JOIN hosts h ON h.id = rp.host_id LEFT JOIN repos r ON r.id = rp.repo_id \
-         WHERE rp.active = 1 AND (h.is_local = 1 OR h.token_hash IS NOT NULL) ORDER BY rp.path, rp.source"
-    )).await
+/// Every page asks, so paths that fare alike are one row, however many hosts there are.
+pub(crate) async fn path_states(db: &mut Db<'_>) -> Result<Vec<PathState>> {
+    let select = sql!(
+        "SELECT DISTINCT rp.source, r.remote_problem, \
+            CASE WHEN h.is_local = 1 THEN rp.error ELSE 'On ' || h.name || ': ' || rp.error END AS error"
+    );
+    db.all(select.then(sql!(SCANNED))).await
 }
 
 pub(crate) async fn add_path(

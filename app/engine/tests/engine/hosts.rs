@@ -308,3 +308,16 @@ async fn a_host_whose_report_cannot_be_stored_stops_nobodys_polling() {
     assert_eq!((report.polled, report.errors.len()), (1, 1));
     serving.abort();
 }
+
+#[tokio::test]
+async fn a_repository_that_cannot_be_read_is_shown_with_its_host() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let _online = laptop.connect(&rig, STATES_ONLY).await;
+    let errors = async || rig.engine.overview(&rig.admin).await.unwrap().repo_errors;
+    assert_eq!(errors().await, NOTHING);
+    std::fs::rename(&laptop.shop.path, laptop.home.join("moved")).unwrap();
+    rig.refresh().await;
+    let [error] = errors().await.try_into().unwrap();
+    assert!(error.starts_with("On laptop: ") && error.contains("shop"), "{error}");
+}
