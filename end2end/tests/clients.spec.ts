@@ -43,9 +43,8 @@ test("AG-UI believes only new user turns, and its PR card survives a run and a r
   await crew.allowTools();
   crew.script = ({ fresh, toolResult }) =>
     toolResult || fresh.includes("Again") ? { say: "Looked." } : { shell: "echo seen" };
-  const id = await deck.thread({
+  const id = await deck.threadIn(deck.worktree("work"), {
     title: "Work",
-    worktree: deck.worktree("work"),
     pr_url: await deck.pr("work", failing),
   });
   await deck.api("POST", "/refresh");
@@ -77,7 +76,10 @@ test("AG-UI believes only new user turns, and its PR card survives a run and a r
 
   const reloaded = agui(deck, id);
   expect(await run(reloaded)).toBe("RUN_FINISHED");
-  expect(reloaded.messages).toEqual(client.messages);
+  // A pass between the two runs moves the card's time.
+  const timeless = ({ messages }: HttpAgent): unknown =>
+    JSON.parse(JSON.stringify(messages, (key, value) => (key === "checked_at" ? undefined : value)));
+  expect(timeless(reloaded)).toEqual(timeless(client));
   expect(await deck.runs(id)).toEqual(["done", "done"]);
 });
 
@@ -90,7 +92,7 @@ test("two AG-UI runs posted at once both end up in history, and a stopped one en
     if (fresh.includes("Hang")) await never.pass();
     return { say: `Answer to ${fresh.match(/Question \w/g)?.join(" and ")}.` };
   };
-  const id = await deck.thread({ title: "Work", worktree: deck.worktree("work") });
+  const id = await deck.threadIn(deck.worktree("work"), { title: "Work" });
   const ends = await Promise.all(["Question A", "Question B"].map((content) => run(agui(deck, id), content)));
   expect(ends).toEqual(["RUN_FINISHED", "RUN_FINISHED"]);
   expect((await deck.turns(id)).sort()).toEqual([
@@ -109,7 +111,7 @@ test("two AG-UI runs posted at once both end up in history, and a stopped one en
 for (const over of ["stdio", "HTTP"]) {
   test(`the MCP client uses every tool that starts no agent, over ${over}`, async ({ deck }) => {
     const cwd = deck.worktree("lead");
-    const lead = await deck.thread({ title: "Lead", worktree: cwd });
+    const lead = await deck.threadIn(cwd, { title: "Lead" });
     await deck.api("POST", `/threads/${lead}/messages`, {
       messages: [{ role: "user", content: "Lead the work" }],
     });

@@ -16,7 +16,7 @@ for (const agent of ["claude", "codex"] as const) {
   }) => {
     await crew.allowTools();
     const worktree = deck.worktree("work");
-    const [id, pulse] = [await deck.thread({ title: "Work", worktree }), join(worktree, "pulse")];
+    const [id, pulse] = [await deck.threadIn(worktree, { title: "Work" }), join(worktree, "pulse")];
     crew.script = ({ fresh }) =>
       fresh.includes("Second")
         ? { say: "Second done." }
@@ -57,7 +57,7 @@ for (const agent of ["claude", "codex"] as const) {
   }) => {
     await crew.configureCodex("sandbox_mode", "read-only");
     const worktree = deck.worktree("work");
-    const id = await deck.thread({ title: "Work", worktree });
+    const id = await deck.threadIn(worktree, { title: "Work" });
     crew.script = ({ toolResult }) => (toolResult ? { say: "I may not." } : { shell: "touch made" });
     await deck.api("POST", `/threads/${id}/runs`, { content: "Make it", agent });
     await expect.poll(() => deck.runs(id)).toEqual(["done"]);
@@ -80,8 +80,8 @@ test("a run outlives a crash of the server, and others wait for a free place", a
   await deck.stopServer();
   await deck.serve("--max-runs", "1");
   const [first, second] = [
-    await deck.thread({ title: "One", worktree: deck.worktree("one") }),
-    await deck.thread({ title: "Two", worktree: deck.worktree("two") }),
+    await deck.threadIn(deck.worktree("one"), { title: "One" }),
+    await deck.threadIn(deck.worktree("two"), { title: "Two" }),
   ];
   for (const id of [first, second]) await deck.api("POST", `/threads/${id}/runs`, { content: "Go" });
   await expect.poll(() => thinking.reached).toBe(true);
@@ -104,9 +104,8 @@ test.describe("with no JavaScript", () => {
 
   test("a failure goes to the worker, and its brief to a second agent", async ({ page, deck, crew }) => {
     crew.script = ({ agent }) => ({ say: `Tried, says ${agent}.` });
-    const id = await deck.thread({
+    const id = await deck.threadIn(deck.worktree("work"), {
       title: "Work",
-      worktree: deck.worktree("work"),
       pr_url: await deck.pr("work", failing),
     });
     await deck.api("POST", "/refresh");

@@ -1,4 +1,6 @@
 // Leads as people run them: interactive, in a terminal.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Deck, Json } from "./support/deck.ts";
 import { expect, failing, Latch, openLive, test } from "./support/fixtures.ts";
 
@@ -172,4 +174,57 @@ test("a Codex session that is open but has fired no hook gets no second process"
     { used: 0 },
     { run_failed: true },
   ]);
+});
+
+test("two sessions in Codex's daemon stay apart, and one is woken also after its terminal has closed", async ({
+  deck,
+  crew,
+  terminal,
+}) => {
+  const busy = new Latch();
+  await deck.api("PATCH", "/me/waking", { cooldown_seconds: 0 });
+  await crew.configureCodex("features.daemon_auto_start", true);
+  crew.script = async ({ fresh, toolResult }) => {
+    const news = fresh.match(/#\d checks failed/);
+    if (news || toolResult) return { say: news ? `Heard ${news}.` : "Handed out." };
+    if (fresh.includes("Hand it out")) return { mcp: "thread_spawn", args: { title: "Cart" } };
+    await busy.pass();
+    return { say: "Thought." };
+  };
+  // The model gives both the same title.
+  const asked = async (prompt: string): Promise<Json> => {
+    for (const thread of await deck.list("/threads")) {
+      if ((await deck.turns(thread.id)).includes(`user: ${prompt}`)) return thread;
+    }
+    return {};
+  };
+  try {
+    const [lead, other] = [await terminal(deck.shop, "codex"), await terminal(deck.shop, "codex")];
+    await other.type("Think hard");
+    await lead.type("Hand it out");
+    await lead.waitFor("Handed out.");
+    await expect.poll(() => asked("Think hard")).toMatchObject({ running: true });
+    await expect.poll(() => asked("Hand it out")).toMatchObject({ running: false });
+    const lead_id = (await asked("Hand it out")).id;
+    expect((await deck.list("/threads")).find(({ title }) => title === "Cart")).toMatchObject({ lead_id });
+
+    for (const title of ["one", "two"]) await deck.worker(title, { lead_id });
+    await deck.api("POST", "/refresh");
+    await deck.pr("one", failing);
+    await lead.waitFor("Heard #1 checks failed.");
+    await lead.close();
+    await deck.pr("two", failing);
+    await expect.poll(() => deck.turns(lead_id)).toContain("assistant: Heard #2 checks failed.");
+    await expect.poll(() => states(deck)).toEqual(["delivered", "delivered"]);
+    expect(await asked("Think hard")).toMatchObject({ running: true });
+    busy.open();
+    await expect.poll(() => asked("Think hard")).toMatchObject({ running: false });
+  } finally {
+    busy.open();
+    // `daemon stop` leaves the daemon's updater running.
+    const updater = readFileSync(join(deck.home, ".codex/app-server-daemon/daemon-updater.pid"), "utf8");
+    process.kill(JSON.parse(updater).pid);
+    const stopped = await crew.run(deck.home, "codex", "app-server", "daemon", "stop");
+    expect(stopped.stdout, "the daemon ran").toContain('"stopped"');
+  }
 });

@@ -56,7 +56,7 @@ export class Agents {
     const config = [
       'model = "gpt-5.5"\nmodel_provider = "standin"\napproval_policy = "never"',
       "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false",
-      // The terminal UI would otherwise copy 400 MB and start a daemon that outlives the test.
+      // The terminal UI would otherwise copy 400 MB and start a daemon, which only the test of that needs.
       "daemon_auto_start = false\ndaemon_updates = false",
       '[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"',
       `[model_providers.standin]\nname = "standin"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "MODEL_KEY"`,

@@ -168,6 +168,13 @@ export class Deck {
     return String((await this.api("POST", "/threads", fields)).id);
   }
 
+  /** Sets fields of the thread that a scan gives the worktree. Creating one would race with that scan. */
+  async threadIn(worktree: string, fields: Json): Promise<string> {
+    await this.api("POST", "/refresh");
+    const id = (await this.list("/threads")).find((thread) => thread.worktree === worktree)?.id;
+    return String((await this.api("PATCH", `/threads/${id}`, fields)).id);
+  }
+
   /** A thread with a PR of its own. Its title is also the PR's branch. */
   async worker(title: string, fields: Json = {}): Promise<string> {
     return this.thread({ title, pr_url: await this.pr(title), ...fields });
