@@ -221,10 +221,10 @@ test("two sessions in Codex's daemon stay apart, and one is woken also after its
     await expect.poll(() => asked("Think hard")).toMatchObject({ running: false });
   } finally {
     busy.open();
+    const stopped = await crew.run(deck.home, "codex", "app-server", "daemon", "stop");
     // `daemon stop` leaves the daemon's updater running.
     const updater = readFileSync(join(deck.home, ".codex/app-server-daemon/daemon-updater.pid"), "utf8");
     process.kill(JSON.parse(updater).pid);
-    const stopped = await crew.run(deck.home, "codex", "app-server", "daemon", "stop");
     expect(stopped.stdout, "the daemon ran").toContain('"stopped"');
   }
 });
