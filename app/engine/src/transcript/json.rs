@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{SeqAccess, Visitor};
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -51,6 +51,14 @@ impl<'a> Lazy<'a> {
     pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
         serde_json::from_str(self.0?.get()).ok()
     }
+}
+
+/// The object that these bytes begin with, and what follows it.
+pub fn split_first_object(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    values.next().filter(|_| bytes.starts_with(b"{"))?.ok()?;
+    let (value, rest) = bytes.split_at_checked(values.byte_offset())?;
+    Some((value, rest.trim_ascii_start()))
 }
 
 /// Text that was cut in the middle of an emoji has half a surrogate pair, which only decodes as bytes.

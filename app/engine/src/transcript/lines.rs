@@ -21,6 +21,23 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// Its parts before and after this offset in the file. One that is too long counts as wholly before or after.
+    pub fn split_at(self, offset: u64) -> (Option<Self>, Option<Self>) {
+        let Some(after) = self.end.checked_sub(offset).filter(|after| *after > 0) else {
+            return (Some(self), None);
+        };
+        match self.bytes.filter(|bytes| bytes.len() as u64 > after) {
+            Some(bytes) => {
+                let (old, new) = bytes.split_at(bytes.len() - after as usize);
+                (
+                    Some(Self { bytes: Some(old), is_whole: false, end: offset }),
+                    Some(Self { bytes: Some(new), ..self }),
+                )
+            }
+            None => (None, Some(self)),
+        }
+    }
+
     pub fn trimmed(&self) -> Option<&[u8]> {
         self.bytes.map(|bytes| bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii())
     }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::chain::Chain;
-use super::json::Lazy;
+use super::json::{Lazy, split_first_object};
 use super::lines::{Line, Lines};
 use super::record::{Envelope, Record};
 
@@ -24,6 +24,8 @@ const BATCH_ENTRIES: usize = 1_000;
 const BATCH_TEXT_BYTES: usize = 2 << 20;
 const BATCH_FILE_BYTES: u64 = 32 << 20;
 const TAIL_BYTES: usize = 512;
+/// A batch ends only with a line, so this keeps one bounded.
+const RECORDS_A_LINE: usize = 100;
 
 /// Stored as JSON.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -129,21 +131,19 @@ impl Reader {
             if self.cursor.offset >= span.end {
                 return ControlFlow::Break(());
             }
+            // A record may have been read before the rest of its line was written.
+            let (old, new) = line.split_at(start);
+            if let Some(old) = old {
+                self.skips_tools = true;
+                self.read(&old);
+                self.entries.clear();
+                self.skips_tools = false;
+            }
             let known = self.entries.len();
-            // By where it begins: a record may have been read before its line break was written.
-            let is_old = self.cursor.offset < start;
-            self.skips_tools = is_old;
-            let is_read = self.read(&line);
-            if is_old {
-                self.entries.truncate(known);
-            }
-            if !is_read || line.end <= start {
-                return ControlFlow::Continue(());
-            }
+            let Some(line) = new.filter(|line| self.read(line)) else { return ControlFlow::Continue(()) };
             self.note_digests(line.bytes.unwrap_or_default());
-            let unseen = (line.end - start).min(TAIL_BYTES as u64) as usize;
             match line.bytes {
-                Some(bytes) => tail.extend(&bytes[bytes.len().saturating_sub(unseen)..]),
+                Some(bytes) => tail.extend(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]),
                 None => tail.clear(),
             }
             tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
@@ -186,16 +186,13 @@ impl Reader {
 
     /// False for a half-written last line, which waits.
     pub fn read(&mut self, line: &Line<'_>) -> bool {
-        let is_sound = line.trimmed().is_some_and(|bytes| {
-            bytes.is_empty() || self.parse(bytes) || self.parse_oddity(&String::from_utf8_lossy(bytes))
-        });
+        let is_sound = line.trimmed().is_some_and(|bytes| bytes.is_empty() || self.parse_any(bytes));
         if !is_sound && !line.is_whole {
             return false;
         }
         let Cursor { offset, lines, .. } = &mut self.cursor;
         (*offset, *lines) = (line.end, *lines + u64::from(line.is_whole));
-        if !is_sound {
-            self.salvage(line.trimmed().unwrap_or_default());
+        if !is_sound && !line.trimmed().is_some_and(|bytes| self.salvage(bytes)) {
             let Cursor { lines, damage, .. } = &mut self.cursor;
             *damage = Damage {
                 lines: damage.lines + 1,
@@ -215,17 +212,28 @@ impl Reader {
         true
     }
 
-    /// An agent that died in the middle of a line writes its next record onto the end of it.
-    fn salvage(&mut self, line: &[u8]) {
+    /// An agent that died before a line's end writes its next record onto that line. True when nothing is lost.
+    fn salvage(&mut self, mut line: &[u8]) -> bool {
+        let mut is_all_read = true;
+        for _ in 0..RECORDS_A_LINE {
+            let Some((record, rest)) = split_first_object(line) else { break };
+            is_all_read &= self.parse_any(record);
+            line = rest;
+        }
         let starts =
             [&b"{\"parentUuid\":"[..], b"{\"timestamp\":"].map(|start| memchr::memmem::rfind(line, start));
         if let Some(start) = starts.into_iter().flatten().max() {
             self.parse(&line[start..]);
         }
+        is_all_read && line.is_empty()
     }
 
     /// A stray byte spoils only its character, and a record of an unknown kind may have any shape.
-    fn parse_oddity(&mut self, line: &str) -> bool {
+    fn parse_any(&mut self, line: &[u8]) -> bool {
+        if self.parse(line) {
+            return true;
+        }
+        let line = &*String::from_utf8_lossy(line);
         let is_unknown = |envelope: Envelope<'_>| !["user", "assistant"].contains(&envelope.kind.word());
         self.parse(line.as_bytes())
             || line.starts_with('{') && serde_json::from_str(line).is_ok_and(is_unknown)

@@ -165,6 +165,15 @@ fn a_record_that_was_written_onto_a_torn_line_is_kept() {
 }
 
 #[test]
+fn records_that_share_a_line_are_all_kept() {
+    for (name, expected) in RECORDED {
+        let conversation = whole(recorded(name).replace('\n', "") + "\n");
+        assert_eq!(said(&conversation), expected, "{name}");
+        assert_eq!(conversation.damage, Damage::default());
+    }
+}
+
+#[test]
 fn a_rewind_withdraws_its_branch_but_parallel_tool_calls_do_not() {
     let words = words_of(|session| {
         session.user("lost").tip = None;
@@ -306,18 +315,25 @@ fn a_file_that_is_read_as_it_grows_gives_the_entries_of_one_reading() {
 }
 
 #[test]
-fn a_record_that_was_read_before_its_line_break_is_not_repeated_when_the_file_is_read_again() {
-    let bytes = written(|session| {
+fn a_record_that_was_read_before_its_line_break_is_told_once_when_the_file_is_read_again() {
+    let text = String::from_utf8(written(|session| {
         session.user("one").tip = Some("a parent that the cursor does not know".into());
         session.user("two");
-    });
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let (mut cursor, mut texts) = (Cursor::default(), Vec::new());
-    for length in [bytes.iter().position(|byte| *byte == b'\n').unwrap(), bytes.len(), bytes.len()] {
-        fs::write(&file, &bytes[..length]).unwrap();
-        let batch = read_batch(file.path(), cursor, u64::MAX).unwrap().expect("the file only grew");
-        texts.extend(batch.entries.into_iter().map(|entry| entry.text));
-        cursor = batch.cursor;
+    }))
+    .unwrap();
+    let first_ends = text.find('\n').unwrap();
+    // The second is from an agent that died before the line break.
+    for text in [text.clone(), text.replacen('\n', "", 1)] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (mut cursor, mut entries) = (Cursor::default(), Vec::new());
+        for length in [first_ends, text.len(), text.len()] {
+            fs::write(&file, &text[..length]).unwrap();
+            let batch = read_batch(file.path(), cursor, u64::MAX).unwrap().expect("the file only grew");
+            entries.extend(batch.entries.into_iter().map(|entry| (entry.place, entry.text)));
+            cursor = batch.cursor;
+        }
+        let at_once = read_batch(file.path(), Cursor::default(), u64::MAX).unwrap().unwrap().entries;
+        assert_eq!(Vec::from_iter(entries.iter().map(|entry| &entry.1)), ["one", "two"]);
+        assert_eq!(entries, Vec::from_iter(at_once.into_iter().map(|entry| (entry.place, entry.text))));
     }
-    assert_eq!(texts, ["one", "two"]);
 }
