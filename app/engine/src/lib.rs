@@ -78,6 +78,7 @@ struct Parts {
     passes: refresh::Passes,
     links: fleet::Links,
     tasks: health::Tasks,
+    workspaces: history::Workspaces,
 }
 
 impl Engine {
@@ -94,6 +95,7 @@ impl Engine {
             passes: refresh::Passes::default(),
             links: Default::default(),
             tasks: Default::default(),
+            workspaces: Default::default(),
         })))
     }
 

@@ -9,14 +9,10 @@ use crewdeck_model::brief::{
 };
 use crewdeck_model::history::{Kind, Place};
 use crewdeck_model::id::{SessionId, ThreadId};
-use crewdeck_model::worktree::WorktreeState;
 
-use super::readable;
+use super::{Freshness, readable};
 use crate::store::{CHUNK, Db, Json, Sql};
 use crate::{Caller, Engine, Error, Result};
-
-/// A laptop that has just been shut still counts as online, and a page must not wait for it.
-const HOST_ANSWERS_WITHIN: std::time::Duration = std::time::Duration::from_secs(5);
 
 row_struct! {
     struct Sketch {
@@ -32,7 +28,12 @@ row_struct! {
 impl Engine {
     /// Of the whole thread: all of its sessions, and what was posted to it.
     pub async fn brief(&self, caller: &Caller, id: &ThreadId, request: Request) -> Result<Brief> {
-        self.brief_where(caller, id, request, sql!("")).await
+        self.brief_where(caller, id, request, sql!(""), Freshness::Now).await
+    }
+
+    /// Where `git status` is slow, its list of uncommitted files can be half a minute old.
+    pub async fn brief_preview(&self, caller: &Caller, id: &ThreadId, request: Request) -> Result<Brief> {
+        self.brief_where(caller, id, request, sql!(""), Freshness::Recent).await
     }
 
     /// Of the thread's own rows, only those that meet this condition on `history h`.
@@ -42,6 +43,7 @@ impl Engine {
         id: &ThreadId,
         request: Request,
         which: Sql,
+        freshness: Freshness,
     ) -> Result<Brief> {
         let mut db = self.read().await?;
         let thread = readable(&mut db, caller, id).await?;
@@ -66,13 +68,9 @@ impl Engine {
             }));
         }
         drop(db);
-        let workspace = match thread.worktree.filter(|worktree| worktree.state == WorktreeState::Present) {
-            Some(worktree) if budget.mode() != Mode::None => {
-                let host = self.host(&thread.host_id);
-                let answer = tokio::time::timeout(HOST_ANSWERS_WITHIN, host.workspace(worktree.path)).await;
-                answer.ok().and_then(Result::ok).unwrap_or(Workspace::Unknown)
-            }
-            _ => Workspace::Unknown,
+        let workspace = match budget.mode() {
+            Mode::None => Workspace::Unknown,
+            _ => self.workspace(thread, freshness).await,
         };
         Ok(plan.write(&turns, &workspace, self.now()))
     }

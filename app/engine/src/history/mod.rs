@@ -6,6 +6,7 @@ mod post;
 mod read;
 mod share;
 mod words;
+mod workspace;
 
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::thread::Thread;
@@ -16,6 +17,7 @@ pub(crate) use self::post::{add_turns, check_content};
 pub use self::read::{Message, Story, ToolUse};
 pub(crate) use self::share::share;
 pub(crate) use self::words::threads_saying;
+pub(crate) use self::workspace::{Freshness, Workspaces};
 use crate::store::Db;
 use crate::{Caller, Error, Result, threads};
 

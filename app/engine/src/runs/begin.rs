@@ -13,6 +13,7 @@ use crewdeck_model::worktree::WorktreeState;
 use super::{Run, finish, insert, last_agent, words};
 use crate::agents::{self, Claim};
 use crate::fleet::Link;
+use crate::history::Freshness;
 use crate::host::RunOrder;
 use crate::ids::new_uuid;
 use crate::store::{Db, Json, Sql};
@@ -143,7 +144,9 @@ impl Engine {
                 .then_some((&thread.id, brief::Request { resume: run.resumes, ..brief::Request::default() })),
         };
         let brief = match wanted {
-            Some((of, request)) => self.brief_where(&owner, of, request, not_waiting()).await?.text,
+            Some((of, request)) => {
+                self.brief_where(&owner, of, request, not_waiting(), Freshness::Now).await?.text
+            }
             None => String::new(),
         };
         let news = news.map(|(id, lines)| digest::write(&id, &lines.0, None)).unwrap_or_default();

@@ -127,6 +127,25 @@ async fn the_store_and_the_file_give_the_same_brief() {
 }
 
 #[tokio::test]
+async fn previews_spare_a_slow_host_but_a_brief_that_is_handed_over_asks_it() {
+    let mut rig = Rig::new().await;
+    rig.setup.workspace_delay = std::time::Duration::from_millis(1_500);
+    rig.restart().await;
+    let shop = rig.shop().await;
+    let tree = rig.worktree(&shop, "fix");
+    rig.session(&tree.path, "s").user("Fix it").save().unwrap();
+    rig.refresh().await;
+    let (id, request) = (rig.on_branch("fix").await.id, Request::default());
+    let preview = async || rig.engine.brief_preview(&rig.admin, &id, request).await.unwrap().text;
+    let clean = preview().await;
+    assert_says(&clean, "⟦Branch: fix⟧");
+    std::fs::write(tree.path.join("new.txt"), "").unwrap();
+    assert_eq!(preview().await, clean);
+    assert_says(rig.engine.brief(&rig.admin, &id, request).await.unwrap().text, "new.txt");
+    assert_says(preview().await, "new.txt");
+}
+
+#[tokio::test]
 async fn search_finds_what_was_said_until_its_owner_purges_it() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;

@@ -45,6 +45,8 @@ pub struct Setup {
     pub env: Environment,
     pub data_dir: PathBuf,
     pub clock: Clock,
+    /// How much longer the host takes to list a worktree's uncommitted files for a brief.
+    pub workspace_delay: Duration,
     trial_merges: Arc<AtomicUsize>,
 }
 
@@ -55,7 +57,7 @@ impl Setup {
             github: self.github.clone(),
             host: Arc::new(Serialized(
                 LocalHost::new(self.env.clone()).named("dev-box").saving_in(&self.data_dir),
-                self.trial_merges.clone(),
+                self.clone(),
             )),
             refresh_every: TimeDelta::seconds(60),
             clock: self.clock.clone(),
@@ -85,12 +87,16 @@ async fn execute(url: &str, statement: &str) {
 }
 
 /// Every request and reply crosses the host seam as JSON, as it would cross a network.
-struct Serialized(LocalHost, Arc<AtomicUsize>);
+struct Serialized(LocalHost, Setup);
 
 #[async_trait::async_trait]
 impl Host for Serialized {
     async fn call(&self, request: Request) -> Result<Reply, String> {
-        self.1.fetch_add(matches!(request, Request::TryMerge(_)).into(), Ordering::SeqCst);
+        match request {
+            Request::TryMerge(_) => _ = self.1.trial_merges.fetch_add(1, Ordering::SeqCst),
+            Request::Workspace(_) => tokio::time::sleep(self.1.workspace_delay).await,
+            _ => {}
+        }
         let reply =
             self.0.call(serde_json::from_str(&serde_json::to_string(&request).unwrap()).unwrap()).await;
         serde_json::from_str(&serde_json::to_string(&reply).unwrap()).unwrap()
@@ -122,6 +128,7 @@ impl Rig {
             env,
             data_dir: root.join("data"),
             clock,
+            workspace_delay: Duration::ZERO,
             trial_merges: Arc::default(),
         };
         let engine = setup.open().await.unwrap();

@@ -43,7 +43,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             .await?;
         let has_words = !story.sessions.is_empty() || detail.thread.last_human_at.is_some();
         let brief = match has_words && !detail.thread.trashed && detail.thread.is_readable_by(&caller.id) {
-            true => Some((engine.brief(caller, &id, choice.request()?).await?, choice)),
+            true => Some((engine.brief_preview(caller, &id, choice.request()?).await?, choice)),
             false => None,
         };
         let runs =
