@@ -129,6 +129,10 @@ impl Engine {
         self.0.store.read().await
     }
 
+    fn read_with_others(&self) -> store::Db<'_> {
+        self.0.store.read_with_others()
+    }
+
     async fn write(&self) -> Result<store::Tx<'_>> {
         self.0.store.write().await
     }

@@ -39,20 +39,22 @@ pub struct Overview {
 impl Engine {
     /// Read this before the page's content: a change in between then only costs one more redraw.
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
-        let mut db = self.read().await?;
+        let mut db = self.read_with_others();
         let (revision, refreshed_at, threads, worktrees, to_review) = db.one(sql!(
             "SELECT revision, refreshed_at, (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
                 (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1), \
                 COALESCE((SELECT reviewer + merger FROM review_days ORDER BY day DESC LIMIT 1), 0) FROM store_state"
         )).await?;
+        let hosts: Vec<(String, Json<HostState>)> =
+            db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
+        let paths = path_states(&mut db).await?;
+        let import = Import::under_way(&mut db).await?;
+        // The caller's own come last, so that all before can be read with others.
         let (held, waking): (u64, Option<Json<Waking>>) = db.one(sql!(
             "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
                 AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 AND trashed = 0) = people.id), waking FROM people WHERE id = ?",
             caller.id
         )).await?;
-        let hosts: Vec<(String, Json<HostState>)> =
-            db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
-        let paths = path_states(&mut db).await?;
         let chosen = || paths.iter().filter(|path| path.source != RepoSource::Session);
         let distinct = |messages: std::collections::BTreeSet<String>| Vec::from_iter(messages);
         Ok(Overview {
@@ -67,7 +69,7 @@ impl Engine {
             refreshed_at,
             overdue_after: self.0.cadence.overdue_after(),
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
-            import: Import::under_way(&mut db).await?,
+            import,
             has_repos: !paths.is_empty(),
             repo_errors: distinct(chosen().filter_map(|path| path.error.clone()).collect()),
             repo_notes: distinct(chosen().filter_map(|path| path.remote_problem.clone()).collect()),

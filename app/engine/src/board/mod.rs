@@ -72,7 +72,7 @@ impl Engine {
         let narrowing = searching(caller, &filter.search)?
             .filter(" AND b.repo = ?", filter.repo.clone())
             .filter(" AND b.owner = ?", filter.person.clone());
-        let mut db = self.read().await?;
+        let mut db = self.read_with_others();
 
         let counted = if filter.search.trim().is_empty() { "board_counts" } else { "board_rows" };
         let counts = tallies(&mut db, "''", counted, narrowing.clone())

@@ -13,7 +13,7 @@ use sqlx::{ColumnIndex, Row as _};
 use crate::Result;
 
 /// PostgreSQL needs the type even of a NULL.
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize)]
 pub enum Value {
     Int(Option<i64>),
     Text(Option<String>),

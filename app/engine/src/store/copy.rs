@@ -194,7 +194,8 @@ impl Table {
             .iter()
             .position(|(column, _)| (self.name, column.as_str()) == ("threads", "lead_id"));
         let (mut tally, mut batch, mut bytes) = (Tally::default(), Vec::new(), 0);
-        let mut rows = sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(source.connection());
+        let mut rows =
+            sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(source.connection().await?);
         while let Some(row) = rows.try_next().await? {
             let mut values = self.values(&Row(row))?;
             bytes += tally.add(&values);
@@ -232,7 +233,7 @@ impl Table {
     async fn tally(&self, db: &mut Db<'_>) -> Result<Tally> {
         let (mut tally, mut rows) = (
             Tally::default(),
-            sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(db.connection()),
+            sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(db.connection().await?),
         );
         while let Some(row) = rows.try_next().await? {
             tally.add(&self.values(&Row(row))?);

@@ -11,6 +11,7 @@ pub mod copy;
 mod examine;
 mod open;
 mod presence;
+mod waiting;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,6 +26,7 @@ pub use self::open::Database;
 use self::presence::Presence;
 pub use self::presence::Stirs;
 pub use self::sql::{Bind, Sql, like};
+use self::waiting::{Place, Rows, Waiting};
 use crate::{Clock, Result};
 
 /// How many ids go into one `IN (…)`.
@@ -45,12 +47,19 @@ pub struct Store {
     /// The random number by which other servers know this one.
     pub server: i64,
     presence: Option<Presence>,
+    waiting: Waiting,
     statements: AtomicU64,
 }
 
 impl Store {
     pub async fn read(&self) -> Result<Db<'_>> {
-        Ok(Db { store: self, link: Link::Reading(self.pool.acquire().await?) })
+        Ok(Db { store: self, link: Link::Reading(Some(self.pool.acquire().await?)) })
+    }
+
+    /// For what many tabs read at the same moment. It takes a connection only once it has a statement
+    /// that nobody else waits with.
+    pub fn read_with_others(&self) -> Db<'_> {
+        Db { store: self, link: Link::Reading(None) }
     }
 
     pub async fn write(&self) -> Result<Tx<'_>> {
@@ -107,14 +116,13 @@ pub struct Db<'s> {
 }
 
 enum Link {
-    Reading(PoolConnection<Any>),
+    Reading(Option<PoolConnection<Any>>),
     Writing(Transaction<'static, Any>),
 }
 
 impl Db<'_> {
     pub async fn all<T: FromRow>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        let rows = sql.into_query().fetch_all(self.connection()).await?;
-        rows.into_iter().map(|row| T::from_row(&Row(row))).collect()
+        Box::pin(self.rows(sql)).await?.iter().map(T::from_row).collect()
     }
 
     pub async fn optional<T: FromRow>(&mut self, sql: Sql) -> Result<Option<T>> {
@@ -149,12 +157,34 @@ impl Db<'_> {
         Ok(live)
     }
 
-    fn connection(&mut self) -> &mut AnyConnection {
-        self.store.statements.fetch_add(1, Ordering::Relaxed);
-        match &mut self.link {
-            Link::Reading(connection) => connection,
-            Link::Writing(transaction) => transaction,
+    async fn rows(&mut self, sql: Sql) -> Result<Rows> {
+        let waiting = &self.store.waiting;
+        let first = match matches!(self.link, Link::Reading(None)).then(|| waiting.join(&sql)) {
+            Some(Place::First(first)) => Some(first),
+            Some(Place::Behind(mut answer)) => match answer.recv().await {
+                Ok(rows) => return Ok(rows),
+                Err(_) => None,
+            },
+            None => None,
+        };
+        let connection = self.connection().await?;
+        let behind = first.inspect(|_| waiting.close(&sql));
+        let rows = Rows::from_iter(sql.into_query().fetch_all(connection).await?.into_iter().map(Row));
+        if let Some(behind) = behind {
+            // It fails when nobody is behind.
+            let _ = behind.send(rows.clone());
         }
+        Ok(rows)
+    }
+
+    async fn connection(&mut self) -> Result<&mut AnyConnection> {
+        let connection: &mut AnyConnection = match &mut self.link {
+            Link::Reading(Some(connection)) => connection,
+            Link::Reading(none) => none.insert(Box::pin(self.store.pool.acquire()).await?),
+            Link::Writing(transaction) => transaction,
+        };
+        self.store.statements.fetch_add(1, Ordering::Relaxed);
+        Ok(connection)
     }
 }
 
@@ -174,7 +204,7 @@ pub struct Tx<'s> {
 impl Tx<'_> {
     /// Gives the number of rows that it changed.
     pub async fn run(&mut self, sql: Sql) -> Result<u64> {
-        Ok(sql.into_query().execute(self.db.connection()).await?.rows_affected())
+        Ok(sql.into_query().execute(self.db.connection().await?).await?.rows_affected())
     }
 
     /// The first row that a change returns. Unlike `optional`, its statement can name `self.now`.

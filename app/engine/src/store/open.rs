@@ -29,6 +29,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0008_hosts.sql"),
 ];
 
+pub(super) const CONNECTIONS: u32 = 8;
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 
 /// A URL can hold a password, so this has no `Debug`.
@@ -116,7 +117,7 @@ impl Store {
     pub(super) async fn as_it_is(database: &Database, clock: Clock) -> Result<Self> {
         let (url, is_sqlite) = (database.url()?, matches!(database, Database::Sqlite(_)));
         let pool = AnyPoolOptions::new()
-            .max_connections(8)
+            .max_connections(CONNECTIONS)
             .acquire_timeout(CONNECT_WITHIN)
             .test_before_acquire(!is_sqlite)
             .after_connect(move |connection, _| {
@@ -151,6 +152,7 @@ impl Store {
             stirs,
             server,
             presence,
+            waiting: Default::default(),
             statements: Default::default(),
         };
         let first = async { store.read().await?.one(sql!("SELECT revision FROM store_state")).await };

@@ -32,7 +32,7 @@ macro_rules! row_struct {
     };
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Sql {
     text: String,
     /// What each `?` stands for.

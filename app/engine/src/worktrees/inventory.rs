@@ -72,7 +72,7 @@ pub struct Section {
 impl Engine {
     pub async fn inventory(&self, caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
         let (search, now) = (checked_search(&filter.search)?.to_lowercase(), self.now());
-        let mut db = self.read().await?;
+        let mut db = self.read_with_others();
         let all = list(&mut db, sql!("")).await?;
         let deeds: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
             "SELECT d.action, p.name, w.path, d.bytes, d.created_at FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \

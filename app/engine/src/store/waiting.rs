@@ -1,0 +1,110 @@
+//! Readers that wait for a connection with the same statement share one run of it. Nobody joins a run
+//! that has begun, so unlike a cache this never gives an answer older than the question.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::broadcast::{Receiver, Sender, WeakSender};
+
+use super::{Row, Sql};
+
+pub type Rows = Arc<[Row]>;
+
+#[derive(Default)]
+pub struct Waiting(Mutex<HashMap<Sql, WeakSender<Rows>>>);
+
+pub enum Place {
+    /// It runs the statement for those behind it.
+    First(Sender<Rows>),
+    /// The channel closes if the first fails or leaves.
+    Behind(Receiver<Rows>),
+}
+
+impl Waiting {
+    pub fn join(&self, sql: &Sql) -> Place {
+        let mut waiting = self.lock();
+        if let Some(first) = waiting.get(sql).and_then(WeakSender::upgrade) {
+            return Place::Behind(first.subscribe());
+        }
+        waiting.retain(|_, first| first.strong_count() > 0);
+        let first = Sender::new(1);
+        waiting.insert(sql.clone(), first.downgrade());
+        Place::First(first)
+    }
+
+    /// For the first to call before it runs the statement.
+    pub fn close(&self, sql: &Sql) {
+        self.lock().remove(sql);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<Sql, WeakSender<Rows>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::{join_all, poll_immediate};
+    use tempfile::TempDir;
+
+    use super::super::open::CONNECTIONS;
+    use super::super::{Database, Db, Store};
+    use crate::Clock;
+
+    async fn store() -> (Store, TempDir) {
+        let folder = TempDir::new().unwrap();
+        (Store::open(&Database::in_folder(folder.path()), Clock::simulated()).await.unwrap(), folder)
+    }
+
+    async fn take_all_connections(store: &Store) -> Vec<Db<'_>> {
+        join_all((0..CONNECTIONS).map(|_| async { store.read().await.unwrap() })).await
+    }
+
+    async fn revision_plus(store: &Store, number: i64) -> i64 {
+        let query = sql!("SELECT revision + ? FROM store_state", number);
+        store.read_with_others().value(query).await.unwrap().unwrap()
+    }
+
+    #[tokio::test]
+    async fn readers_that_wait_together_run_each_distinct_statement_once() {
+        let (store, _folder) = store().await;
+        let (taken, before) = (take_all_connections(&store).await, store.statements_run());
+        let readers = join_all([1, 2, 1, 1, 2].map(|number| revision_plus(&store, number)));
+        let (answers, ()) = tokio::join!(biased; readers, async { drop(taken) });
+        assert_eq!((answers, store.statements_run() - before), (vec![1, 2, 1, 1, 2], 2));
+    }
+
+    #[tokio::test]
+    async fn a_reader_that_comes_after_a_write_does_not_join_a_run_from_before_it() {
+        let (store, _folder) = store().await;
+        let (mut early, before) = (Box::pin(revision_plus(&store, 0)), store.statements_run());
+        let mut answer = None;
+        while store.statements_run() == before {
+            answer = poll_immediate(&mut early).await;
+            tokio::task::yield_now().await;
+        }
+        let mut tx = store.write().await.unwrap();
+        tx.announce();
+        tx.commit().await.unwrap();
+        let before = store.statements_run();
+        let finish_early = async {
+            if answer.is_none() {
+                early.await;
+            }
+        };
+        let (late, ()) = tokio::join!(biased; revision_plus(&store, 0), finish_early);
+        assert_eq!((late, store.statements_run() - before), (1, 1));
+    }
+
+    #[tokio::test]
+    async fn those_behind_a_reader_that_leaves_read_for_themselves() {
+        let (store, _folder) = store().await;
+        let taken = take_all_connections(&store).await;
+        let [mut first, mut second] = [7, 7].map(|number| Box::pin(revision_plus(&store, number)));
+        assert_eq!((poll_immediate(&mut first).await, poll_immediate(&mut second).await), (None, None));
+        drop((first, taken));
+        assert_eq!(second.await, 7);
+        assert_eq!(revision_plus(&store, 8).await, 8);
+        assert!(store.waiting.lock().is_empty());
+    }
+}
