@@ -75,7 +75,12 @@ impl Sql {
         for (values, piece) in self.places.iter().zip(pieces) {
             let marks: Vec<_> =
                 numbers.by_ref().take(values.len()).map(|number| format!("${number}")).collect();
-            text += &if marks.is_empty() { "NULL".to_owned() } else { marks.join(", ") };
+            text += &match marks.join(", ") {
+                none if none.is_empty() => "NULL".to_owned(),
+                // SQLite compiles a statement anew for each run if its limit is a bare parameter.
+                limit if text.ends_with("LIMIT ") => format!("CAST({limit} AS BIGINT)"),
+                marks => marks,
+            };
             text += piece;
         }
         self.places.into_iter().flatten().fold(sqlx::query(AssertSqlSafe(text)), |query, value| match value {
