@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// The close code with which the server says that a tab's session is over.
 pub const SIGNED_OUT: u16 = 4401;
 
+/// A tab rests this long after each redraw, since a pass over many PRs changes the store many times a second.
+pub const REST_AFTER_REDRAW_MS: i32 = 400;
+
 /// Something changed, so the tab should fetch its page again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Update {

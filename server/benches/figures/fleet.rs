@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use crewdeck_engine::host::{
     Inspection, Listing, LiveAgents, Machine, Reply, RepoScan, Request, Terms, WorktreeScan,
 };
+use crewdeck_model::live::{REST_AFTER_REDRAW_MS, Update};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::reclaim::{Depth, Glance};
 use futures_util::{SinkExt, StreamExt};
@@ -32,20 +33,27 @@ const GROWTH: f64 = 12.5;
 
 pub async fn fleet(figures: &mut Figures) {
     let (small, large) = (measure(5).await, measure(50).await);
-    let names = ["MB resident", "median milliseconds from a change to the last tab", "percent of a core"];
+    let names = [
+        "MB resident",
+        "median milliseconds from a change to the last tab",
+        "percent of a core",
+        "median milliseconds for the review queue",
+        "median milliseconds for the worktrees page",
+    ];
     for (name, (small, large)) in names.into_iter().zip(small.into_iter().zip(large)) {
         figures.note(&format!("{name}, at full size"), large);
         figures.at_most("that, over the same at a tenth", large / small, GROWTH);
     }
 }
 
-async fn measure(hosts: usize) -> [f64; 3] {
+async fn measure(hosts: usize) -> [f64; 5] {
     let home = Home::on_sqlite().await;
     let token = home.token(&[]).await;
     let server = Arc::new(Server { token, ..Server::start(&mut home.command(&["serve"])).await });
-    let mut clients = JoinSet::new();
+    let (mut clients, mut people) = (JoinSet::new(), Vec::new());
     for number in 0..hosts {
-        let code = server.ok("POST /hosts", Value::Null).await;
+        people.push(home.token(&[&format!("dev-{number}"), "--role", "member"]).await);
+        let (_, code) = server.call_as(&people[number], "POST /hosts", Value::Null).await;
         let joined = server.request(Method::POST, "/hosts/join").json(&code).send().await.unwrap();
         let token = joined.json::<Value>().await.unwrap()["token"].as_str().unwrap().to_owned();
         clients.spawn(host(number, connect(&server, "/hosts/connect", &token).await));
@@ -67,9 +75,9 @@ async fn measure(hosts: usize) -> [f64; 3] {
     home.github.world().repo(SHOP).prs.last_mut().unwrap().set_checks(&[("test", "FAILURE")]);
     assert_eq!(server.refresh().await["polled"], hosts * WORKTREES_A_HOST / 10);
 
-    let (drawn, mut seen) = mpsc::unbounded_channel();
-    for _ in 0..hosts * TABS_A_HOST {
-        clients.spawn(tab(server.clone(), drawn.clone()));
+    let (mut tabs, (drawn, mut seen)) = (JoinSet::new(), mpsc::unbounded_channel());
+    for token in people.iter().flat_map(|token| [token; TABS_A_HOST]) {
+        tabs.spawn(tab(server.clone(), token.clone(), drawn.clone()));
     }
     eventually("the tabs", is_calm).await;
     let (began, before, mut delays) = (tokio::time::Instant::now(), cpu::of(&server), Vec::new());
@@ -83,11 +91,21 @@ async fn measure(hosts: usize) -> [f64; 3] {
         tokio::time::sleep_until(began + BETWEEN_CHANGES * change).await;
     }
     assert_eq!(server.list("/hosts").await.iter().filter(|host| host["online"] == true).count(), hosts + 1);
-    [
-        resident_mb(&server),
-        median_ms(delays),
-        (cpu::of(&server) - before) / began.elapsed().as_secs_f64() * 100.0,
-    ]
+    let busy = (cpu::of(&server) - before) / began.elapsed().as_secs_f64() * 100.0;
+    let resident = resident_mb(&server);
+    tabs.shutdown().await;
+    let (review, worktrees) = (page_ms(&server, "/review").await, page_ms(&server, "/worktrees").await);
+    [resident, median_ms(delays), busy, review, worktrees]
+}
+
+async fn page_ms(server: &Server, path: &str) -> f64 {
+    let mut times = Vec::new();
+    for _ in 0..15 {
+        let start = Instant::now();
+        assert_says(server.page(path).await, "Page 1 of");
+        times.push(start.elapsed());
+    }
+    median_ms(times)
 }
 
 type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
@@ -99,18 +117,22 @@ async fn connect(server: &Server, path: &str, token: &str) -> Socket {
     tokio_tungstenite::connect_async(request).await.unwrap().0
 }
 
-/// As a visible tab does, it fetches the board again after each new revision. It reports each change once.
-async fn tab(server: Arc<Server>, drawn: mpsc::UnboundedSender<u32>) {
-    let (mut socket, mut revision, mut next) =
-        (connect(&server, "/live", &server.token).await, Value::Null, 1);
+/// As a visible tab does, it fetches the board when it hears of a revision after the one that it shows, and
+/// then rests. It reports each change once.
+async fn tab(server: Arc<Server>, token: String, drawn: mpsc::UnboundedSender<u32>) {
+    let (mut socket, mut shown, mut next) = (connect(&server, "/live", &token).await, -1, 1);
     while let Some(Ok(Message::Text(update))) = socket.next().await {
-        let now = serde_json::from_str::<Value>(&update).unwrap()["revision"].take();
-        if std::mem::replace(&mut revision, now) != revision
-            && server.page("/").await.contains(&format!("Change {next}."))
-        {
+        if serde_json::from_str::<Update>(&update).unwrap().revision <= shown {
+            continue;
+        }
+        let board = server.request(Method::GET, "/").bearer_auth(&token).send().await.unwrap();
+        let board = board.text().await.unwrap();
+        shown = board.split_once("data-revision=\"").unwrap().1.split_once('"').unwrap().0.parse().unwrap();
+        if board.contains(&format!("Change {next}.")) {
             drawn.send(next).unwrap();
             next += 1;
         }
+        tokio::time::sleep(Duration::from_millis(REST_AFTER_REDRAW_MS as u64)).await;
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use crewdeck_model::live::REST_AFTER_REDRAW_MS;
 use leptos::prelude::{document, window};
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
@@ -9,9 +10,6 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{DomParser, Event, MouseEvent, Response, SupportedType};
 
 use super::{ages, closest, find, listen, morph};
-
-/// A pass over many PRs changes the store many times a second.
-const REDRAW_AT_MOST_EVERY_MS: i32 = 400;
 
 const TWO_COLUMNS_FROM_PX: f64 = 992.0;
 
@@ -65,10 +63,10 @@ fn catch_up() {
     spawn_local(async {
         while !document().hidden() && OUTDATED.replace(false) {
             let pause = match redraw().await {
-                Ok(()) => REDRAW_AT_MOST_EVERY_MS,
+                Ok(()) => REST_AFTER_REDRAW_MS,
                 Err(_) => {
                     OUTDATED.set(true);
-                    10 * REDRAW_AT_MOST_EVERY_MS
+                    10 * REST_AFTER_REDRAW_MS
                 }
             };
             sleep(pause).await;
