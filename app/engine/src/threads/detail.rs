@@ -51,13 +51,14 @@ impl Engine {
         })
     }
 
-    /// Threads that a form can offer as a lead, by id and title: present leads, then the newest.
+    /// Threads that a form can offer as a lead, by id and title. The caller's own come first, and among
+    /// both those and the others', present leads and then the newest.
     pub async fn lead_choices(&self, caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
         let select = sql!("SELECT t.id, ").then(super::title_for(Some(&caller.id), "t"));
         self.read().await?.all(select.then(sql!(
  " FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
-             ORDER BY CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, b.place LIMIT ?",
-            MOST_LEAD_CHOICES
+             ORDER BY t.owner_id <> ?, CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, b.place LIMIT ?",
+            caller.id, MOST_LEAD_CHOICES
  ))).await
     }
 }

@@ -44,6 +44,16 @@ impl Engine {
         }))
     }
 
+    /// Those that a form can offer for a new thread: on the caller's own machines first, and the newest first.
+    pub async fn worktree_choices(&self, caller: &Caller) -> Result<Vec<Worktree>> {
+        let present = sql!(
+            " WHERE r.scanned = 1 AND w.state = 'present' ORDER BY h.owner_id <> ?, w.seq DESC LIMIT ?",
+            caller.id,
+            crewdeck_model::limits::LARGEST_PAGE
+        );
+        self.read().await?.all(select().then(present)).await
+    }
+
     /// Those of these that are in the inventory.
     pub async fn selected_worktrees(&self, _caller: &Caller, ids: &[WorktreeId]) -> Result<Vec<Listing>> {
         let ids = &ids[..ids.len().min(crewdeck_model::limits::SELECTION)];
@@ -67,14 +77,17 @@ pub(crate) async fn get(db: &mut Db<'_>, id: &WorktreeId) -> Result<Listing> {
     })
 }
 
-async fn load(db: &mut Db<'_>, picking: Sql) -> Result<Vec<Listing>> {
-    let select = sql!(
+fn select() -> Sql {
+    sql!(
         "SELECT w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, h.away_since, h.allows_reclaims, r.name AS repo, \
             (SELECT created_at FROM deeds WHERE id = w.reclaim_id) AS reclaimed_at, \
             (SELECT MAX(action) FROM deeds WHERE worktree_id = w.id AND done = 0) AS busy \
          FROM worktrees w JOIN hosts h ON h.id = w.host_id JOIN repos r ON r.id = w.repo_id"
-    );
-    let worktrees: Vec<Worktree> = db.all(select.then(picking)).await?;
+    )
+}
+
+async fn load(db: &mut Db<'_>, picking: Sql) -> Result<Vec<Listing>> {
+    let worktrees: Vec<Worktree> = db.all(select().then(picking)).await?;
     let mut by_worktree: HashMap<WorktreeId, Vec<Thread>> = HashMap::new();
     for some in worktrees.chunks(CHUNK) {
         let ids = Vec::from_iter(some.iter().map(|worktree| worktree.id.clone()));

@@ -1,9 +1,6 @@
 //! The form for a thread that no scan would find.
 
 use axum::response::Response;
-use crewdeck_engine::PageRequest;
-use crewdeck_model::limits::LARGEST_PAGE;
-use crewdeck_model::worktree::WorktreeState;
 use leptos::prelude::*;
 
 use crate::actions::threads::CreateThread;
@@ -14,16 +11,14 @@ use crate::site::Visit;
 
 pub async fn new_thread(visit: Visit) -> Response {
     let (engine, caller) = (&visit.site.engine, &visit.caller);
-    let loaded = async {
-        Ok((
-            engine.lead_choices(caller).await?,
-            engine.worktrees(caller, PageRequest::new(Some(LARGEST_PAGE), None)?).await?.items,
-        ))
-    };
+    let loaded = async { Ok((engine.lead_choices(caller).await?, engine.worktree_choices(caller).await?)) };
     visit.respond(Section::Thread, loaded.await, |(leads, worktrees)| {
         let leads = leads.into_iter().map(|(id, title)| (id.to_string(), title));
-        let present = worktrees.iter().map(|listing| &listing.worktree).filter(|worktree| worktree.state == WorktreeState::Present);
-        let worktrees = present.map(|worktree| (worktree.id.to_string(), format!("{} ({})", path(worktree), branch(worktree))));
+        let has_several_hosts = worktrees.windows(2).any(|two| two[0].host_id != two[1].host_id);
+        let worktrees = worktrees.iter().map(|worktree| {
+            let host = if has_several_hosts { format!("{}: ", worktree.host) } else { String::new() };
+            (worktree.id.to_string(), format!("{host}{} ({})", path(worktree), branch(worktree)))
+        });
         let fields = view! {
             <p class="muted">"Each linked worktree gets a thread by itself. Make one by hand for a lead, or for a pull request that has no checkout here."</p>
             {field("Title", text_input("title", "", "What it is for", true))}
