@@ -314,7 +314,7 @@ pub struct HostFlags {
     /// How many agents it may run at once
     #[arg(long, value_name = "N", default_value_t = DEFAULT_RUNS_AT_ONCE, value_parser = clap::value_parser!(u32).range(1..=1_000))]
     pub max_runs: u32,
-    /// What the board calls this machine [default: its host name]
+    /// What the board calls this machine [default: the last one given, or its host name]
     #[arg(long)]
     pub name: Option<String>,
     /// Take a plain http:// server on another machine. Only on a network that is private anyway

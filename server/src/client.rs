@@ -57,14 +57,16 @@ pub struct Client {
     http: reqwest::Client,
     url: Url,
     token: String,
+    is_to_host: bool,
 }
+
+const HOST_IS_DOWN: &str = "`crewdeck host` is not running on this machine.";
 
 impl Client {
     /// For hooks and tools. On a machine that has joined a server they go through its host, and so its gate.
     pub fn for_agent(env: &Environment, data_dir: &Path) -> Result<Self> {
         match crate::commands::Membership::read(data_dir) {
-            Some(_) => Self::find(&Environment::default(), data_dir)
-                .context("`crewdeck host` is not running on this machine."),
+            Some(_) => Self::find(&Environment::default(), data_dir).context(HOST_IS_DOWN),
             None => Self::find(env, data_dir),
         }
     }
@@ -95,10 +97,11 @@ impl Client {
             // Loading the system's certificates would take most of a hook's time, and a proxy would see the token.
             http = http.tls_certs_only([]).no_proxy();
         }
+        let is_to_host = address.socket.is_some();
         if let Some(socket) = address.socket {
             http = http.unix_socket(socket);
         }
-        Ok(Self { http: http.build()?, url, token: address.token })
+        Ok(Self { http: http.build()?, url, token: address.token, is_to_host })
     }
 
     /// `path` is the segments after `/api/v1`.
@@ -161,11 +164,13 @@ impl Client {
 
     async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response> {
         let sent = request.send().await;
-        let response = sent.map_err(|_| {
-            anyhow!(
+        let response = sent.map_err(|error| match self.is_to_host {
+            true if error.is_connect() => anyhow!(HOST_IS_DOWN),
+            true => anyhow!("`crewdeck host` did not answer. Check that it is still running."),
+            false => anyhow!(
                 "Crewdeck does not answer at {}. Check that it is running.",
                 self.url.origin().ascii_serialization()
-            )
+            ),
         })?;
         match response.status().is_success() {
             true => Ok(response),
@@ -176,7 +181,11 @@ impl Client {
 
 /// The `detail` of a problem.
 pub async fn refusal(response: reqwest::Response) -> String {
-    let status = response.status();
+    let foreign = format!(
+        "{} answered {}, and not as Crewdeck does. Check the address, and that Crewdeck runs there.",
+        response.url().origin().ascii_serialization(),
+        response.status()
+    );
     let problem: Value = response.json().await.unwrap_or_default();
-    problem["detail"].as_str().map_or(format!("The server answered {status}."), str::to_owned)
+    problem["detail"].as_str().map_or(foreign, str::to_owned)
 }

@@ -68,8 +68,12 @@ fn store_cure(error: &sqlx::Error) -> &'static str {
 }
 
 /// The innermost cause, which is the one that says what happened.
-pub(crate) fn root_cause(mut error: &dyn std::error::Error) -> String {
+pub(crate) fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
     while let Some(source) = error.source() {
+        // Without the line of PostgreSQL's own source code.
+        if let Some(refusal) = error.downcast_ref().and_then(sqlx::Error::as_database_error) {
+            return refusal.message().into();
+        }
         error = source;
     }
     error.to_string()

@@ -95,6 +95,8 @@ pub struct ThreadWorktree {
     pub state: WorktreeState,
     /// Its repository's name: `owner/name` on GitHub, else the folder's.
     pub repo: String,
+    /// Once its repository is no longer named, all that is known of it is old.
+    pub is_scanned: bool,
     /// Why it is not known whether its branch has a PR.
     pub search_error: Option<String>,
 }

@@ -21,11 +21,19 @@ pub async fn copy_store(flags: CopyFlags) -> Result<()> {
         .map_err(|cause| UsageError(format!("--to cannot be used: {cause}.")))?;
     let from = store::database(flags.store, &env)?;
     // What a server wrote after the copy would be left behind.
-    let _nobody_serves = [keep_servers_off(&from)?, keep_servers_off(&to)?];
+    let (was_served, _nobody_serves) = (keep_servers_off(&from)?, keep_servers_off(&to)?);
     let rows = counted(crewdeck_engine::copy(&from, &to).await?, "row");
     let next = match to {
         Database::Sqlite(_) => "",
-        Database::Postgres(_) => " Start Crewdeck with that --database-url and the same --data-dir.",
+        Database::Postgres(_) => {
+            " Set database_url to that URL in the config file, or give it to every command as --database-url. Keep the same data folder."
+        }
+    };
+    // The copy is done, and a mark is only for a warning.
+    let _ = match (store::moved_mark(&to), store::moved_mark(&from)) {
+        (Some(outdated), _) => std::fs::remove_file(outdated),
+        (None, Some(mark)) if was_served.is_some() => std::fs::write(mark, ""),
+        _ => Ok(()),
     };
     say(format_args!("Copied {rows} from {from} to {to}, and every table reads back the same.{next}"));
     Ok(())

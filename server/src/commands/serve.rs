@@ -15,6 +15,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     let env = Environment::of_this_process();
     let settings = config::Serve::new(flags, &env)?;
     let listener = Listener::bind(settings.listen.address.unwrap_or(DEFAULT_LISTEN)).await?;
+    super::store::warn_if_moved(&settings.database);
     settings.database.require_whole().await?;
     let engine = Engine::open(Config {
         database: settings.database.clone(),

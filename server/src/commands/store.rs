@@ -15,7 +15,24 @@ use crate::config::{self, Sources, UsageError};
 
 pub fn database(flags: StoreFlags, env: &Environment) -> Result<Database, UsageError> {
     let sources = Sources::with_file(env, flags.config.as_deref())?;
-    config::database(flags, &sources)
+    config::database(flags, &sources).inspect(warn_if_moved)
+}
+
+/// It lies beside an SQLite file that was copied into PostgreSQL.
+pub fn moved_mark(database: &Database) -> Option<PathBuf> {
+    let Database::Sqlite(path) = database else { return None };
+    Some(path.with_added_extension("moved"))
+}
+
+/// Only a warning, since the copy may have been a trial.
+pub fn warn_if_moved(database: &Database) {
+    if let Some(mark) = moved_mark(database).filter(|mark| mark.exists()) {
+        tracing::warn!(
+            "{database} was copied into PostgreSQL, and has nothing that was stored there since. Set database_url in the config file, \
+             or give --database-url. To stay with SQLite, delete {}.",
+            mark.display()
+        );
+    }
 }
 
 /// An engine that only reads and writes the store, beside any server.

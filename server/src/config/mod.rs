@@ -179,10 +179,10 @@ pub fn public_url(text: &str) -> Result<Url, String> {
             && url.query().is_none()
             && url.username().is_empty()
     };
-    Url::parse(text)
-        .ok()
-        .filter(is_origin)
-        .ok_or("it must be a URL with no path, such as https://crewdeck.example.com".into())
+    Url::parse(text).ok().filter(is_origin).ok_or(
+        "it must begin with https:// or http:// and have no path, such as https://crewdeck.example.com"
+            .into(),
+    )
 }
 
 fn enterprise_host(text: &str) -> Result<(String, Option<Url>), String> {

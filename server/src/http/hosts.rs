@@ -11,6 +11,7 @@ use axum::response::Response;
 use axum::{Extension, Json};
 use crewdeck_engine::host::{Host, Reply, Request};
 use crewdeck_engine::{Caller, Engine};
+use crewdeck_model::id::HostId;
 use crewdeck_model::text::one_line;
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
@@ -25,13 +26,16 @@ use crate::wire::{LARGEST_MESSAGE, PROTOCOL, PROTOCOL_HEADER, Peer};
 #[derive(Deserialize)]
 pub struct Joining {
     code: String,
+    /// The host that this machine was on this server.
+    was: Option<HostId>,
 }
 
 pub async fn join(
     State(server): State<Server>,
     Body(joining): Body<Joining>,
 ) -> Result<Json<Value>, Problem> {
-    Ok(Json(json!({ "token": server.site.engine.join_host(&joining.code).await? })))
+    let (id, token) = server.site.engine.join_host(&joining.code, joining.was.as_ref()).await?;
+    Ok(Json(json!({ "id": id, "token": token })))
 }
 
 pub async fn answer_call(
@@ -55,7 +59,7 @@ pub async fn connect(
         .await?;
     let caller = caller.ok_or(Problem::new(
         StatusCode::UNAUTHORIZED,
-        "This server does not know this host: it was revoked, or has joined again elsewhere. Copy a new command from Settings, Hosts.",
+        "This server does not know this host: it was revoked, has joined again elsewhere, or the server has another database now. Copy a new command from Settings, Hosts.",
     ))?;
     let theirs = header(PROTOCOL_HEADER);
     if theirs.parse() != Ok(PROTOCOL) {

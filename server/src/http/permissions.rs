@@ -240,7 +240,7 @@ impl Team {
         engine.post_turns(owner, &thread, vec![Posted { id: None, content: PRIVATE.into() }]).await?;
         engine.create_own_token(owner, "second").await?;
         engine.save_session("secret", &owner.id, "A browser", engine.now() + TimeDelta::hours(1)).await?;
-        let hosts_token = engine.join_host(&engine.invite_host(owner, None).await?).await?;
+        let (_, hosts_token) = engine.join_host(&engine.invite_host(owner, None).await?, None).await?;
         let laptop = engine.caller_by_host_token(&hosts_token).await?.ok_or(anyhow::anyhow!("no host"))?;
         engine.serve_host(&laptop, Arc::new(LocalHost::new(Environment::default())), async {}).await?;
         let ids = vec![

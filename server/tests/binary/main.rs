@@ -11,6 +11,7 @@ mod consent;
 mod crash;
 mod faults;
 mod harness;
+mod hosts;
 mod limits;
 mod reclaim;
 mod review;

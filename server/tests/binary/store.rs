@@ -79,6 +79,21 @@ async fn a_store_that_is_served_or_missing_is_not_moved() {
 }
 
 #[tokio::test]
+async fn only_a_store_that_moved_to_postgresql_warns_whoever_still_uses_it() {
+    let (home, target) = (Home::on_sqlite().await, Home::new().await);
+    home.serve(&[]).await.stop(rustix::process::Signal::TERM).await;
+    if let Some(url) = &target.database_url {
+        let refusal = home.run(&["copy-store", "--to", &format!("{url}_gone")]).await.stderr;
+        assert_says(refusal, "does not exist. Check its URL");
+    }
+    assert_eq!(home.run(&["token", "create"]).await.stderr, "");
+    assert_eq!(home.run(&["copy-store", "--to", &target.store_url()]).await.code, Some(0));
+    let ran = home.run(&["token", "create"]).await;
+    let has_warned = ran.stderr.contains("was copied into PostgreSQL");
+    assert_eq!((ran.code, has_warned), (Some(0), target.database_url.is_some()), "{}", ran.stderr);
+}
+
+#[tokio::test]
 async fn a_backup_leaves_an_older_store_as_it_is() {
     let home = Home::on_sqlite().await;
     home.token(&["--data-dir", "old"]).await;

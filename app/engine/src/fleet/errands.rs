@@ -24,6 +24,11 @@ use crate::{Engine, Error, Result, people};
 const PATIENCE: Duration = Duration::from_secs(20);
 const PATIENCE_WHEN_ASKED: Duration = Duration::from_secs(600);
 
+/// A laptop that is shut says no goodbye. One that is slow with its work is asked this often whether it is
+/// there, and has this long to answer.
+const ASK_IF_AWAKE_EVERY: Duration = Duration::from_secs(2);
+const AWAKE_ANSWERS_WITHIN: Duration = Duration::from_secs(3);
+
 /// When PostgreSQL restarts, every server seems gone for a moment.
 const TO_RECONNECT: Duration = Duration::from_secs(10);
 
@@ -102,9 +107,17 @@ impl Engine {
             db.all(sql!("SELECT id, name, is_local FROM hosts WHERE server IN (?)", live)).await?;
         drop(db);
         let patience = if asked { PATIENCE_WHEN_ASKED } else { PATIENCE };
-        let outcomes = join_all(
-            online.iter().map(|(id, ..)| timeout(patience, self.on_host::<Vec<String>>(id, errand()))),
-        )
+        let outcomes = join_all(online.iter().map(|(id, _, is_local)| {
+            let work = self.on_host::<Vec<String>>(id, errand());
+            timeout(patience, async move {
+                tokio::select! {
+                    outcome = work => outcome,
+                    () = self.fallen_silent(id), if !is_local => {
+                        Ok(vec!["It does not answer, so the pass went on without it.".into()])
+                    }
+                }
+            })
+        }))
         .await;
         let mut all = Vec::new();
         for ((_, name, is_local), outcome) in online.iter().zip(outcomes) {
@@ -123,6 +136,15 @@ impl Engine {
             );
         }
         Ok(all)
+    }
+
+    async fn fallen_silent(&self, id: &HostId) {
+        loop {
+            tokio::time::sleep(ASK_IF_AWAKE_EVERY).await;
+            if timeout(AWAKE_ANSWERS_WITHIN, self.host(id).describe(())).await.is_err() {
+                return;
+            }
+        }
     }
 
     /// `None` when that server is gone before it answers.

@@ -94,20 +94,37 @@ impl Engine {
         Ok(code)
     }
 
-    /// Uses the code up, and gives the host's token.
-    pub async fn join_host(&self, code: &str) -> Result<String> {
+    /// Uses the code up, and gives the host's id and token. A machine that `was` a host of the same owner,
+    /// which is offline, takes that one's place: else each of its worktrees would get a second thread.
+    pub async fn join_host(&self, code: &str, was: Option<&HostId>) -> Result<(HostId, String)> {
         let (token, mut tx) = (format!("cdh_{}", new_secret()?), self.write().await?);
-        let joined: Option<(HostId, PersonId)> = tx.returning(sql!(
- "UPDATE hosts SET token_hash = ?, join_hash = NULL, link = NULL WHERE join_hash = ? AND join_by > ? RETURNING id, owner_id",
-            digest(&token), digest(code.trim()), tx.now
-        )).await?;
-        let (id, owner) = joined.ok_or(Error::NotFound(
-            "That code was used, or is more than a day old. Copy a new command from Settings, Hosts.".into(),
+        let invited: Option<(HostId, PersonId)> = tx
+            .returning(sql!(
+                "UPDATE hosts SET join_hash = NULL WHERE join_hash = ? AND join_by > ? RETURNING id, owner_id",
+                digest(code.trim()),
+                tx.now
+            ))
+            .await?;
+        let (mut id, owner) = invited.ok_or(Error::NotFound(
+            "That code was used, is mistyped, or is more than a day old. Copy a new command from Settings, Hosts.".into(),
         ))?;
+        let earlier = sql!(
+            "SELECT id FROM hosts WHERE id = ? AND id <> ? AND owner_id = ? AND is_local = 0 AND server IS NULL",
+            was.cloned(),
+            id,
+            owner
+        );
+        // A code from "Join again" names its host itself.
+        if let Some(earlier) = tx.value(earlier).await?
+            && tx.run(sql!("DELETE FROM hosts WHERE id = ? AND version IS NULL", id)).await? > 0
+        {
+            id = earlier;
+        }
+        tx.run(sql!("UPDATE hosts SET token_hash = ?, link = NULL WHERE id = ?", digest(&token), id)).await?;
         audit::record(&mut tx, Some(&owner), Topic::Access, format!("joined the host {id}")).await?;
         tx.stir(REVOKED);
         tx.commit().await?;
-        Ok(token)
+        Ok((id, token))
     }
 
     /// Its owner, held to what is on that host. No route but the host's own connection takes this token.

@@ -76,7 +76,11 @@ impl Engine {
             }
             Err(error) => {
                 self.settle_deeds(scanning).await?;
-                Err(Error::Conflict(error.to_string()))
+                let sequel = match scanning.host.is_connected() {
+                    true => "",
+                    false => " When the host is back, this is finished or rolled back.",
+                };
+                Err(Error::Conflict(format!("{error}{sequel}")))
             }
         }
     }

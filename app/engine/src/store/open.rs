@@ -87,7 +87,7 @@ impl Database {
                 path.display()
             ),
             Self::Postgres(_) => format!(
-                "PostgreSQL cannot be used: {cause}. Check --database-url, and that the server runs and the database exists."
+                "PostgreSQL cannot be used: {cause}. Check its URL, and that the server runs and the database exists."
             ),
         })
     }

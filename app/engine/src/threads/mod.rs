@@ -90,7 +90,7 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
             CASE WHEN l.title_source = 'start' AND l.owner_id = t.owner_id THEN l.opening END AS lead_opening, \
             CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
-            t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, \
+            t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, r.scanned, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
             (SELECT COUNT(*) FROM thread_prs tp JOIN prs e ON e.id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
                 AND e.state = 'open' AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, "
@@ -139,6 +139,7 @@ impl FromRow for Thread {
                 branch: row.get("branch")?,
                 state: row.get("worktree_state")?,
                 repo: row.get("worktree_repo")?,
+                is_scanned: row.get("scanned")?,
                 search_error: row.get("search_error")?,
             })
         };

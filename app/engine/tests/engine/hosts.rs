@@ -69,7 +69,8 @@ impl Online {
 impl Laptop {
     async fn new(rig: &Rig) -> Self {
         let (owner, home) = (rig.person("dev-b", Role::Member).await, rig.root.join("laptop"));
-        let token = rig.engine.join_host(&rig.engine.invite_host(&owner, None).await.unwrap()).await.unwrap();
+        let code = rig.engine.invite_host(&owner, None).await.unwrap();
+        let (_, token) = rig.engine.join_host(&code, None).await.unwrap();
         assert!(rig.engine.caller_by_token(&token).await.unwrap().is_none());
         let shop = Checkout::init(&home.join("shop"), Some("git@github.com:acme/shop.git")).unwrap();
         let tree = shop.add_worktree(&home.join("fix"), "fix").unwrap();
@@ -227,8 +228,11 @@ async fn while_it_sleeps_its_prs_are_polled_and_nothing_on_it_is_reclaimed_or_ca
 
     // With another repository named in its place, this one is no longer the server's to change.
     online.sleep().await;
+    let is_scanned = async || rig.on_branch("fix").await.worktree.unwrap().is_scanned;
+    assert!(is_scanned().await);
     let laptop = Laptop { shop: Checkout::init(&laptop.home.join("other"), None).unwrap(), ..laptop };
     let _online = laptop.connect(&rig, Terms::default()).await;
+    assert!(!is_scanned().await);
     assert_says(
         rig.engine.act_on_worktree(&rig.admin, &worktree.id, Action::Restore).await.unwrap_err(),
         "never reported",
@@ -320,4 +324,36 @@ async fn a_repository_that_cannot_be_read_is_shown_with_its_host() {
     rig.refresh().await;
     let [error] = errors().await.try_into().unwrap();
     assert!(error.starts_with("On laptop: ") && error.contains("shop"), "{error}");
+}
+
+#[tokio::test]
+async fn a_machine_that_joins_anew_takes_only_the_place_of_its_owners_offline_host() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let (online, id) = (laptop.connect(&rig, STATES_ONLY).await, rig.worktrees().await.remove(0).host_id);
+    let was = Some(&id);
+    let takes_its_place = async |caller: &Caller, was| {
+        let code = rig.engine.invite_host(caller, None).await.unwrap();
+        Some(&rig.engine.join_host(&code, was).await.unwrap().0) == was
+    };
+    assert!(!takes_its_place(&laptop.owner, was).await);
+    online.sleep().await;
+    assert!(!takes_its_place(&rig.admin, was).await);
+    let local = rig.engine.hosts(&rig.admin).await.unwrap().remove(0).id;
+    assert!(!takes_its_place(&rig.admin, Some(&local)).await);
+    assert!(takes_its_place(&laptop.owner, was).await);
+}
+
+#[tokio::test]
+async fn forms_offer_what_is_the_callers_own_first() {
+    let mut rig = Rig::new().await;
+    let (laptop, shop) = (Laptop::new(&rig).await, rig.repo("local", None).await);
+    rig.worktree(&shop, "early");
+    rig.refresh().await;
+    let _online = laptop.connect(&rig, STATES_ONLY).await;
+    for (caller, branch) in [(&rig.admin, "early"), (&laptop.owner, "fix")] {
+        let worktrees = rig.engine.worktree_choices(caller).await.unwrap();
+        assert_eq!((worktrees.len(), worktrees[0].branch.as_deref()), (4, Some(branch)));
+        assert_eq!(rig.engine.lead_choices(caller).await.unwrap()[0].1, branch);
+    }
 }

@@ -8,6 +8,7 @@ use crewdeck_engine::github::private_url;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::why_unreachable;
 use crate::client::refusal;
 use crate::config::{UsageError, public_url};
 
@@ -19,6 +20,9 @@ pub struct Membership {
     #[serde(default)]
     pub server: String,
     pub(super) token: String,
+    id: Option<String>,
+    /// The last `--name`.
+    pub(super) name: Option<String>,
     /// The code that it joined with, which is spent.
     #[serde(default)]
     code: String,
@@ -27,6 +31,15 @@ pub struct Membership {
 impl Membership {
     pub fn read(data_dir: &Path) -> Option<Self> {
         serde_json::from_slice(&std::fs::read(data_dir.join(FILE)).ok()?).ok()
+    }
+
+    pub(super) fn remember_name(&mut self, name: Option<String>, data_dir: &Path) -> Result<()> {
+        if self.name == name {
+            return Ok(());
+        }
+        self.name = name;
+        crewdeck_engine::private::replace_file(&data_dir.join(FILE), &serde_json::to_vec(self)?)
+            .with_context(|| format!("{} cannot be written to.", data_dir.display()))
     }
 
     /// The same command can be run again, as from a shell's history or a service's file.
@@ -45,16 +58,19 @@ impl Membership {
             )));
         }
         let server = url.origin().ascii_serialization();
-        if let Some(known) = Self::read(data_dir).filter(|known| known.code == code && known.server == server)
-        {
-            return Ok(known);
-        }
+        let was = match Self::read(data_dir) {
+            Some(known) if known.code == code && known.server == server => return Ok(known),
+            // Whatever the address: a server that has moved still knows the id, and no other does.
+            known => known.and_then(|known| known.id),
+        };
         // Before the code is spent.
         let mut draft = tempfile::NamedTempFile::new_in(data_dir)
             .with_context(|| format!("{} cannot be written to.", data_dir.display()))?;
-        let response = http.post(format!("{server}/hosts/join")).json(&json!({ "code": code })).send().await;
-        let response = response
-            .map_err(|error| anyhow!("{server} cannot be reached: {}.", anyhow!(error).root_cause()))?;
+        let request = http.post(format!("{server}/hosts/join")).json(&json!({ "code": code, "was": was }));
+        let response = request
+            .send()
+            .await
+            .map_err(|error| anyhow!("{server} cannot be reached: {}", why_unreachable(error)))?;
         if !response.status().is_success() {
             bail!(refusal(response).await);
         }

@@ -45,8 +45,8 @@ pub async fn host(flags: HostFlags) -> Result<()> {
     };
     let repos =
         flags.repo.iter().map(|repo| host_path(&repo.canonicalize().unwrap_or(repo.clone()))).collect();
-    let local =
-        flags.name.iter().fold(LocalHost::new(env).saving_in(&data_dir), |local, name| local.named(name));
+    let name = flags.name.or_else(|| Membership::read(&data_dir)?.name);
+    let local = name.iter().fold(LocalHost::new(env).saving_in(&data_dir), |local, name| local.named(name));
     let gate = Arc::new(Gate::new(local, repos, terms).await.map_err(UsageError)?);
     crewdeck_engine::private::create_folder(&data_dir)?;
     let _alone = super::store::claim(&Database::in_folder(&data_dir), || {
@@ -56,12 +56,13 @@ pub async fn host(flags: HostFlags) -> Result<()> {
         )
     })?;
     let http = crewdeck_engine::http_client(Duration::from_secs(20))?;
-    let membership = match flags.server.zip(flags.join) {
+    let mut membership = match flags.server.zip(flags.join) {
         Some((server, code)) => Membership::join(&http, &server, flags.allow_http, &code, &data_dir).await?,
         None => Membership::read(&data_dir).ok_or(UsageError(
             "This machine has joined no server. Copy the command from Settings, Hosts.".into(),
         ))?,
     };
+    membership.remember_name(name, &data_dir)?;
     let relay = Relay::start(&data_dir, gate.clone(), terms)?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
@@ -108,8 +109,7 @@ async fn dial(
     http: &reqwest::Client,
     membership: &Membership,
 ) -> Result<WebSocketStream<reqwest::Upgraded>, Trouble> {
-    let unreachable =
-        |error: reqwest::Error| Trouble::Unreachable(format!("{}.", anyhow!(error).root_cause()));
+    let unreachable = |error| Trouble::Unreachable(why_unreachable(error));
     let request = http
         .get(format!("{}/hosts/connect", membership.server))
         .bearer_auth(&membership.token)
@@ -151,6 +151,14 @@ async fn serve(socket: WebSocketStream<reqwest::Upgraded>, gate: &Arc<Gate>, rel
     let mut unfinished = peer.converse((outbox, sink, stream), answer).await;
     // The next server asks how a reclaim ended, so it must have.
     while unfinished.join_next().await.is_some() {}
+}
+
+fn why_unreachable(error: reqwest::Error) -> String {
+    match anyhow!(error).root_cause().to_string() {
+        // What rustls makes of an answer in plain HTTP.
+        cause if cause.contains("InvalidContentType") => "it does not speak HTTPS on that port.".into(),
+        cause => cause + ".",
+    }
 }
 
 fn in_words(terms: Terms) -> String {

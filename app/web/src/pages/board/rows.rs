@@ -98,7 +98,7 @@ impl Rows<'_> {
 
     fn name(&self, thread: &Thread, leads: bool, under_lead: bool) -> AnyView {
         let gone = thread.worktree.as_ref().and_then(|worktree| match worktree.state {
-            WorktreeState::Present => None,
+            WorktreeState::Present => (!worktree.is_scanned).then(|| "no longer scanned".to_owned()),
             WorktreeState::Reclaimed => Some("worktree reclaimed".to_owned()),
             WorktreeState::Missing => Some("worktree gone".to_owned()),
         });
