@@ -20,10 +20,6 @@ use tracing_subscriber::EnvFilter;
 use crate::cli::{Cli, Command, TokenCommand};
 use crate::config::UsageError;
 
-/// Drawing a page makes thousands of small allocations, and glibc's allocator slows as the heap grows.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
