@@ -354,6 +354,6 @@ async fn forms_offer_what_is_the_callers_own_first() {
     for (caller, branch) in [(&rig.admin, "early"), (&laptop.owner, "fix")] {
         let worktrees = rig.engine.worktree_choices(caller).await.unwrap();
         assert_eq!((worktrees.len(), worktrees[0].branch.as_deref()), (4, Some(branch)));
-        assert_eq!(rig.engine.lead_choices(caller).await.unwrap()[0].1, branch);
+        assert_says(&rig.engine.lead_choices(caller).await.unwrap()[0].1, branch);
     }
 }
