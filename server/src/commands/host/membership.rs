@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use crewdeck_engine::github::private_url;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tempfile::NamedTempFile;
 
 use super::why_unreachable;
 use crate::client::refusal;
@@ -38,8 +39,15 @@ impl Membership {
             return Ok(());
         }
         self.name = name;
-        crewdeck_engine::private::replace_file(&data_dir.join(FILE), &serde_json::to_vec(self)?)
-            .with_context(|| format!("{} cannot be written to.", data_dir.display()))
+        self.save(draft_in(data_dir)?, data_dir)
+    }
+
+    /// Synced, since the token cannot be had again.
+    fn save(&self, mut draft: NamedTempFile, data_dir: &Path) -> Result<()> {
+        draft.write_all(&serde_json::to_vec(self)?)?;
+        draft.as_file().sync_all()?;
+        draft.persist(data_dir.join(FILE))?;
+        Ok(())
     }
 
     /// The same command can be run again, as from a shell's history or a service's file.
@@ -64,8 +72,7 @@ impl Membership {
             known => known.and_then(|known| known.id),
         };
         // Before the code is spent.
-        let mut draft = tempfile::NamedTempFile::new_in(data_dir)
-            .with_context(|| format!("{} cannot be written to.", data_dir.display()))?;
+        let draft = draft_in(data_dir)?;
         let request = http.post(format!("{server}/hosts/join")).json(&json!({ "code": code, "was": was }));
         let response = request
             .send()
@@ -77,9 +84,11 @@ impl Membership {
         let joined: Self =
             response.json().await.with_context(|| format!("What answers at {server} is not Crewdeck."))?;
         let membership = Self { server, code: code.into(), ..joined };
-        draft.write_all(&serde_json::to_vec(&membership)?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(data_dir.join(FILE))?;
+        membership.save(draft, data_dir)?;
         Ok(membership)
     }
+}
+
+fn draft_in(data_dir: &Path) -> Result<NamedTempFile> {
+    NamedTempFile::new_in(data_dir).with_context(|| format!("{} cannot be written to.", data_dir.display()))
 }
