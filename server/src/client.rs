@@ -92,7 +92,7 @@ impl Client {
             .ok()
             .filter(Url::has_host)
             .context("CREWDECK_URL is not a URL. Write it like http://127.0.0.1:7420.")?;
-        let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let mut http = crewdeck_engine::http_client_builder();
         if url.scheme() == "http" {
             // Loading the system's certificates would take most of a hook's time, and a proxy would see the token.
             http = http.tls_certs_only([]).no_proxy();

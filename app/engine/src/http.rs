@@ -5,11 +5,17 @@ use std::time::Duration;
 use crate::error::root_cause;
 use crate::{Error, Result};
 
-/// Follows no redirect, so that a token or a secret URL goes only where it was meant to.
+/// Starts a client that follows no redirect, so that a token or a secret URL goes only where it was
+/// meant to. Every client starts here, since reqwest is built without cryptography of its own.
+pub fn http_client_builder() -> reqwest::ClientBuilder {
+    // This fails only when an earlier call has installed it.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none())
+}
+
 pub fn http_client(timeout: Duration) -> Result<reqwest::Client> {
-    reqwest::Client::builder()
+    http_client_builder()
         .user_agent(concat!("crewdeck/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
         .timeout(timeout)
         .build()
         .map_err(|error| {

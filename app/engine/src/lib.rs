@@ -47,7 +47,7 @@ use tokio::sync::watch::Receiver;
 pub use self::clock::Clock;
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
-pub use self::http::http_client;
+pub use self::http::{http_client, http_client_builder};
 pub use self::ids::new_secret;
 pub use self::page::{Page, PageRequest};
 pub use self::people::Caller;

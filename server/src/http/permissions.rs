@@ -278,7 +278,7 @@ impl Team {
             .collect();
         tokio::spawn(axum::serve(listener, router).into_future());
         let http =
-            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+            crewdeck_engine::http_client_builder().no_proxy().build()?;
         Ok(Self { engine, origin: format!("http://{address}"), http, tokens, ids, routes, _folder: folder })
     }
 

@@ -159,10 +159,9 @@ impl Server {
                 break format!("{origin}/sign-in?{code}");
             }
         };
-        let http = reqwest::Client::builder()
+        let http = crewdeck_engine::http_client_builder()
             .no_proxy()
             .read_timeout(PATIENCE)
-            .redirect(reqwest::redirect::Policy::none())
             .build()
             .unwrap();
         Self { process, origin, sign_in_link, token: String::new(), http }
