@@ -53,7 +53,7 @@ impl Error {
 }
 
 /// By SQLite's primary result code, or PostgreSQL's SQLSTATE.
-fn store_cure(error: &sqlx::Error) -> &'static str {
+pub(crate) fn store_cure(error: &sqlx::Error) -> &'static str {
     let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
     match (&*code, code.parse::<u32>().ok().filter(|_| code.len() < 5).map(|code| code & 0xff)) {
         ("53100", _) | (_, Some(13)) => "Its disk is full: free some space, and try again.",

@@ -7,7 +7,8 @@ use std::time::Duration;
 use crewdeck_model::Time;
 use tokio::time::{Instant, timeout};
 
-use crate::{Caller, Engine, Result};
+use crate::error::store_cure;
+use crate::{Caller, Engine, Error, Result};
 
 /// A first inspection of hundreds of worktrees is one step.
 const LONGEST_STEP: Duration = Duration::from_secs(3_600);
@@ -85,6 +86,21 @@ impl Engine {
             busy_since: None,
         };
         outcome.ok()
+    }
+
+    /// Makes every open PR's facts old, since what GitHub says of them can no longer be kept.
+    pub(crate) fn note_store_failure(&self, error: &Error) {
+        if let Error::Store(error) = error {
+            self.set_store_failure(Some(format!("The database cannot be written to. {}", store_cure(error))));
+        }
+    }
+
+    pub(crate) fn clear_store_failure(&self) {
+        self.set_store_failure(None);
+    }
+
+    fn set_store_failure(&self, failure: Option<String>) {
+        self.0.store.failure.send_if_modified(|known| std::mem::replace(known, failure.clone()) != failure);
     }
 
     pub fn tasks(&self) -> BTreeMap<&'static str, Task> {

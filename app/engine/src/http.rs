@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 /// Starts a client that follows no redirect, so that a token or a secret URL goes only where it was
 /// meant to. Every client starts here, since reqwest is built without cryptography of its own.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc is a large C build")]
 pub fn http_client_builder() -> reqwest::ClientBuilder {
     // This fails only when an earlier call has installed it.
     let _ = rustls::crypto::ring::default_provider().install_default();

@@ -85,12 +85,15 @@ impl Engine {
     /// Opens the store and brings it up to date. Nothing runs until [`Engine::run`].
     pub async fn open(config: Config) -> Result<Self> {
         let http = http_client(config.github.timeout)?;
+        let cadence = Cadence { origin: config.clock.now(), interval: config.refresh_every };
+        let mut store = store::Store::open(&config.database, config.clock.clone()).await?;
+        store.overdue_after = cadence.overdue_after();
         Ok(Self(Arc::new(Parts {
-            store: store::Store::open(&config.database, config.clock.clone()).await?,
+            store,
             github: github::GitHub::new(config.github, http.clone()),
             host: config.host,
             http,
-            cadence: Cadence { origin: config.clock.now(), interval: config.refresh_every },
+            cadence,
             clock: config.clock,
             passes: refresh::Passes::default(),
             links: Default::default(),
@@ -106,6 +109,11 @@ impl Engine {
     /// The store's revision, which rises with every change that a page could show.
     pub fn changes(&self) -> Receiver<i64> {
         self.0.store.changes()
+    }
+
+    /// Why passes cannot write to the store, while that is so. No revision can announce it.
+    pub fn store_failure(&self) -> Receiver<Option<String>> {
+        self.0.store.failure.subscribe()
     }
 
     /// How many SQL statements this engine has run.

@@ -1,8 +1,9 @@
 //! What every page shows around its own content: counts, freshness, and whatever is wrong.
 
+use crewdeck_model::Time;
+use crewdeck_model::pr::Readiness;
 use crewdeck_model::repo::RepoSource;
 use crewdeck_model::watch::waking::{Switch, Waking};
-use crewdeck_model::{Time, TimeDelta};
 
 use crate::github::HostState;
 use crate::repos::path_states;
@@ -11,13 +12,19 @@ use crate::store::Json;
 use crate::watch::unread_count;
 use crate::{Caller, Engine, Result};
 
+const FOR_A_PERSON: [Readiness; 3] = [Readiness::ToReview, Readiness::ToMerge, Readiness::Held];
+
 #[derive(Debug, Clone)]
 pub struct Overview {
     pub now: Time,
     pub revision: i64,
     pub threads: u64,
-    /// PRs that wait for a person, as of the last pass.
+    /// PRs that wait for a person, less those that the caller has snoozed.
     pub to_review: u64,
+    /// PRs whose facts are old for a cause that is not their own.
+    pub stale_prs: u64,
+    /// Why nothing that GitHub says can be saved now.
+    pub store_failure: Option<String>,
     pub worktrees: u64,
     pub unread: u64,
     /// Bad news that still waits because it could not wake one of the caller's leads.
@@ -25,8 +32,6 @@ pub struct Overview {
     pub waking_is_paused: bool,
     /// When the last pass ended.
     pub refreshed_at: Option<Time>,
-    /// An open PR that was last read longer ago than this is shown as stale.
-    pub overdue_after: TimeDelta,
     pub github: Vec<(String, HostState)>,
     pub has_repos: bool,
     pub import: Option<Import>,
@@ -39,12 +44,17 @@ pub struct Overview {
 impl Engine {
     /// Read this before the page's content: a change in between then only costs one more redraw.
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
+        crate::board::try_to_catch_up(self).await;
         let mut db = self.read_with_others();
-        let (revision, refreshed_at, threads, worktrees, to_review) = db.one(sql!(
+        let store_failure = db.as_of().store_failure;
+        let (revision, refreshed_at, threads, worktrees) = db.one(sql!(
             "SELECT revision, refreshed_at, (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
-                (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1), \
-                COALESCE((SELECT reviewer + merger FROM review_days ORDER BY day DESC LIMIT 1), 0) FROM store_state"
+                (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) FROM store_state"
         )).await?;
+        let prs: Vec<(Readiness, u64)> = db.all(sql!("SELECT readiness, n FROM pr_counts")).await?;
+        let count = |wanted: &[Readiness]| -> u64 {
+            prs.iter().filter(|(readiness, _)| wanted.contains(readiness)).map(|(_, n)| n).sum()
+        };
         let hosts: Vec<(String, Json<HostState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
         let paths = path_states(&mut db).await?;
@@ -55,6 +65,10 @@ impl Engine {
                 AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 AND trashed = 0) = people.id), waking FROM people WHERE id = ?",
             caller.id
         )).await?;
+        let (snoozed,): (u64,) = db.one(sql!(
+            "SELECT COUNT(*) FROM snoozes z JOIN pr_verdicts v ON v.pr_id = z.pr_id WHERE z.person_id = ? AND v.readiness IN (?)",
+            caller.id, FOR_A_PERSON[..]
+        )).await?;
         let chosen = || paths.iter().filter(|path| path.source != RepoSource::Session);
         let distinct = |messages: std::collections::BTreeSet<String>| Vec::from_iter(messages);
         Ok(Overview {
@@ -62,12 +76,13 @@ impl Engine {
             revision,
             threads,
             worktrees,
-            to_review,
+            to_review: if store_failure.is_some() { 0 } else { count(&FOR_A_PERSON).saturating_sub(snoozed) },
+            stale_prs: count(&[Readiness::Stale]),
+            store_failure,
             unread: unread_count(&mut db, &caller.id).await?,
             held,
             waking_is_paused: waking.is_some_and(|waking| waking.0.state == Switch::Paused),
             refreshed_at,
-            overdue_after: self.0.cadence.overdue_after(),
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
             import,
             has_repos: !paths.is_empty(),

@@ -1,7 +1,8 @@
 //! Stored pull requests: one row each, however many threads point at it.
 
+use crewdeck_model::Time;
 use crewdeck_model::id::PrId;
-use crewdeck_model::pr::{PrRef, PullRequest};
+use crewdeck_model::pr::{Facts, PrRef, PullRequest};
 use crewdeck_model::repo::RepoRef;
 
 use crate::Result;
@@ -10,16 +11,18 @@ use crate::store::{Db, FromRow, Row, Tx};
 
 /// What [`PullRequest::from_row`] reads, from `prs` joined as `p`.
 pub const COLUMNS: &str = "p.id AS pr_id, p.host AS pr_host, p.repo AS pr_repo, p.number AS pr_number, \
-    p.status AS pr_status, p.checked_at AS pr_checked_at, p.error AS pr_error";
+    p.status AS pr_status, p.checked_at AS pr_checked_at, p.error AS pr_error, \
+    (SELECT MAX(pl.expires_at) FROM threads pt JOIN leases pl ON pl.thread_id = pt.id WHERE pt.pr_id = p.id AND pt.trashed = 0) AS pr_leased_until";
 
 impl FromRow for PullRequest {
     fn from_row(row: &Row) -> Result<Self> {
+        let last = row.json("pr_status")?.zip(row.get("pr_checked_at")?);
+        let leased_until: Option<Time> = row.get("pr_leased_until")?;
         Ok(Self {
             id: row.get("pr_id")?,
             reference: reference(row)?,
-            status: row.json("pr_status")?,
-            checked_at: row.get("pr_checked_at")?,
-            error: row.json("pr_error")?,
+            facts: Facts::new(last, row.json("pr_error")?, &row.as_of),
+            worked_on_until: leased_until.filter(|until| *until > row.as_of.now),
         })
     }
 }
@@ -97,6 +100,7 @@ pub async fn follow_rename(tx: &mut Tx<'_>, id: &PrId, from: &RepoRef, to: &PrRe
         ),
         sql!("UPDATE threads SET pr_id = ? WHERE pr_id = ?", kept, id),
         sql!("UPDATE notices SET pr_id = ? WHERE pr_id = ?", kept, id),
+        sql!("DELETE FROM snoozes WHERE pr_id = ?", id),
         sql!("DELETE FROM prs WHERE id = ?", id),
     ] {
         tx.run(statement).await?;

@@ -60,6 +60,7 @@ impl Engine {
             here = scan.map(|scan| scan.root().clone());
         }
         let mut tx = self.write().await?;
+        crate::board::outdate_verdicts(&mut tx).await?;
         tx.run(sql!("DELETE FROM repo_paths WHERE source = ? AND host_id = ?", RepoSource::Flag, link.id))
             .await?;
         tx.run(sql!(

@@ -1,7 +1,7 @@
 //! Where a thread belongs on the board.
 
 use crate::Time;
-use crate::pr::PullRequest;
+use crate::pr::{PullRequest, Turn};
 use crate::thread::Thread;
 
 text_enum! {
@@ -13,14 +13,13 @@ text_enum! {
     }
 }
 
-text_enum! {
-    /// What a thread asks of people, most urgent first.
-    pub enum Standing {
-        Attention = "attention",
-        Merge = "merge",
-        Review = "review",
-        Calm = "calm",
-    }
+/// Why a thread needs attention.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Attention {
+    /// Its agent waits or failed, or nobody would hear of its PR.
+    Thread,
+    /// Its PR is broken or cannot be read. That counts once, however many threads have the PR.
+    Pr,
 }
 
 text_enum! {
@@ -40,8 +39,7 @@ impl Shelf {
         let has_open_pr =
             thread.earlier_open_prs > 0 || thread.pr.as_ref().is_some_and(PullRequest::is_unfinished);
         // An open PR keeps a thread in sight, archived or not, unless a person settled it.
-        let held =
-            thread.is_running(now) || thread.pinned || has_open_pr && thread.settled_choice != Some(true);
+        let held = thread.cannot_settle(now) || has_open_pr && thread.settled_choice != Some(true);
         match thread.trashed {
             true => Self::Trashed,
             false if !held && (thread.archived || thread.is_settled(now)) => Self::Settled,
@@ -50,22 +48,15 @@ impl Shelf {
     }
 }
 
-impl Standing {
-    pub fn of(thread: &Thread) -> Self {
-        if thread.waits_for.is_some() || thread.run_failed && !thread.archived {
-            return Self::Attention;
+impl Attention {
+    pub fn of(thread: &Thread) -> Option<Self> {
+        if thread.waits_for.is_some() || thread.run_failed && !thread.archived || thread.is_unheard() {
+            return Some(Self::Thread);
         }
-        let Some(pr) = thread.pr.as_ref().filter(|pr| pr.is_unfinished()) else { return Self::Calm };
+        let pr = thread.pr.as_ref()?;
         // An outage is said once, above the board, and not by thirty red rows.
-        let unreadable = pr.error.as_ref().is_some_and(|error| !error.host_wide);
-        if unreadable || thread.is_unheard() || pr.status.as_ref().is_some_and(|status| status.is_broken()) {
-            return Self::Attention;
-        }
-        match pr.status.as_ref().filter(|_| pr.error.is_none()) {
-            Some(status) if status.is_ready_to_merge() => Self::Merge,
-            Some(status) if status.is_ready_for_review() => Self::Review,
-            _ => Self::Calm,
-        }
+        let is_unreadable = pr.error().is_some_and(|error| !error.host_wide);
+        (pr.verdict()?.turn() == Turn::Agent || is_unreadable).then_some(Self::Pr)
     }
 }
 
@@ -73,7 +64,7 @@ impl Standing {
 mod tests {
     use super::*;
     use crate::pr::sample::at;
-    use crate::pr::{PrState, ReadError};
+    use crate::pr::{Facts, PrState, ReadError};
     use crate::thread::tests::{thread, with_pr};
 
     #[test]
@@ -83,6 +74,7 @@ mod tests {
             (Thread { archived: true, ..with_pr(|_| ()) }, Shelf::Active),
             (Thread { archived: true, ..thread() }, Shelf::Settled),
             (merged(), Shelf::Settled),
+            (Thread { leads_active_workers: true, ..merged() }, Shelf::Active),
             (Thread { earlier_open_prs: 1, ..merged() }, Shelf::Active),
             (Thread { settled_choice: Some(true), ..with_pr(|_| ()) }, Shelf::Settled),
             (Thread { trashed: true, pinned: true, ..thread() }, Shelf::Trashed),
@@ -92,13 +84,16 @@ mod tests {
     }
 
     #[test]
-    fn a_stale_pr_is_never_ready() {
-        let stale = |host_wide| {
-            let mut thread = with_pr(|_| ());
-            thread.pr.as_mut().unwrap().error = Some(ReadError { message: "502".into(), host_wide });
-            Standing::of(&thread)
+    fn an_old_failure_needs_attention_only_if_the_pr_itself_cannot_be_read() {
+        let broken = with_pr(|pr| pr.conflict = Some(true));
+        let old = |host_wide| {
+            let mut thread = broken.clone();
+            let pr = thread.pr.as_mut().unwrap();
+            let why = ReadError { message: "502".into(), host_wide };
+            pr.facts = Facts::Old { status: pr.current().unwrap().clone(), read_at: at(1), why };
+            Attention::of(&thread)
         };
-        assert_eq!(Standing::of(&with_pr(|_| ())), Standing::Review);
-        assert_eq!((stale(true), stale(false)), (Standing::Calm, Standing::Attention));
+        assert_eq!(Attention::of(&broken), Some(Attention::Pr));
+        assert_eq!((old(true), old(false)), (None, Some(Attention::Pr)));
     }
 }

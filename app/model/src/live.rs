@@ -13,6 +13,8 @@ pub const REST_AFTER_REDRAW_MS: i32 = 400;
 pub struct Update {
     /// Counts the store's visible changes. A page carries the one it was drawn at.
     pub revision: i64,
+    /// Pages differ although the revision does not: the store has begun or ceased to fail.
+    pub redraw: bool,
     /// Notices since the last update, for browser notifications.
     pub alerts: Vec<Alert>,
 }

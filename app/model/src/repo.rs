@@ -1,5 +1,7 @@
 //! Names of GitHub repositories, the remote URLs that spell them, and each one's rules.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 pub const GITHUB_COM: &str = "github.com";
@@ -145,6 +147,17 @@ pub fn is_long_lived(branch: &str) -> bool {
         "release",
     ]
     .contains(&first_word)
+}
+
+/// Returns each repository once, in its commonest spelling. GitHub ignores letter case, so a remote or a
+/// pasted URL can spell a name in any way. Takes each name with how often it occurs.
+pub fn distinct_names(names: impl IntoIterator<Item = (String, u64)>) -> Vec<String> {
+    let mut spellings = BTreeMap::<String, BTreeMap<String, u64>>::new();
+    for (name, count) in names {
+        *spellings.entry(name.to_ascii_lowercase()).or_default().entry(name).or_default() += count;
+    }
+    let commonest = |counts: BTreeMap<String, u64>| counts.into_iter().max_by_key(|(_, count)| *count);
+    spellings.into_values().filter_map(commonest).map(|(name, _)| name).collect()
 }
 
 #[cfg(test)]

@@ -42,6 +42,10 @@ pub struct Thread {
     pub pr: Option<PullRequest>,
     /// How many of its earlier PRs are still open.
     pub earlier_open_prs: u64,
+    /// Another thread has the same current PR.
+    pub shares_pr: bool,
+    /// One of its workers is on the board, where it heads them.
+    pub leads_active_workers: bool,
     pub archived: bool,
     pub pinned: bool,
     pub trashed: bool,
@@ -75,8 +79,10 @@ pub struct Lead {
     pub id: ThreadId,
     pub seq: i64,
     pub title: String,
-    /// As [`Thread::opening`], if it has the same owner as its worker.
+    /// As [`Thread::opening`].
     pub opening: Option<String>,
+    pub owner_id: PersonId,
+    pub shared: bool,
     pub archived: bool,
     pub trashed: bool,
 }
@@ -97,8 +103,10 @@ pub struct ThreadWorktree {
     pub repo: String,
     /// Once its repository is no longer named, all that is known of it is old.
     pub is_scanned: bool,
-    /// Why it is not known whether its branch has a PR.
+    /// Why the last search for its PR failed.
     pub search_error: Option<String>,
+    /// Its PR will be looked for, and has not been yet.
+    pub awaits_search: bool,
 }
 
 /// The newest notice of the present watch.
@@ -111,13 +119,14 @@ pub struct LastTold {
 impl Thread {
     /// Whether this person may read what was said in it. An admin is no exception.
     pub fn is_readable_by(&self, person: &PersonId) -> bool {
-        self.shared && !self.trashed || self.owner_id == *person
+        may_read(person, &self.owner_id, self.shared, self.trashed)
     }
 
     pub fn seen_by(mut self, person: &PersonId) -> Self {
         let opening = self.opening.take().filter(|_| self.is_readable_by(person));
         if let Some(lead) = &mut self.lead
-            && let Some(opening) = lead.opening.take().filter(|_| self.owner_id == *person)
+            && let Some(opening) = lead.opening.take()
+            && may_read(person, &lead.owner_id, lead.shared, lead.trashed)
         {
             lead.title = opening;
         }
@@ -129,8 +138,12 @@ impl Thread {
         self.leased_until.is_some_and(|until| until > now)
     }
 
+    pub fn cannot_settle(&self, now: Time) -> bool {
+        self.is_running(now) || self.pinned || self.leads_active_workers
+    }
+
     pub fn is_settled(&self, now: Time) -> bool {
-        if self.is_running(now) || self.pinned {
+        if self.cannot_settle(now) {
             return false;
         }
         self.settled_choice.unwrap_or_else(|| match &self.pr {
@@ -162,10 +175,19 @@ impl Thread {
         self.watched && self.recipient().is_none() && self.pr.as_ref().is_some_and(PullRequest::is_unfinished)
     }
 
+    /// Returns why it is not known whether the thread has a PR. "None" is a fact only once GitHub has said so.
+    pub fn why_pr_is_unknown(&self) -> Option<&str> {
+        if self.pr.is_some() {
+            return None;
+        }
+        let worktree = self.worktree.as_ref()?;
+        worktree.search_error.as_deref().or(worktree.awaits_search.then_some("not looked for yet"))
+    }
+
     pub fn branch(&self) -> Option<&str> {
         match &self.worktree {
             Some(worktree) => worktree.branch.as_deref(),
-            None => Some(&self.pr.as_ref()?.status.as_ref()?.branch),
+            None => Some(&self.pr.as_ref()?.last_known()?.branch),
         }
     }
 
@@ -175,11 +197,15 @@ impl Thread {
     }
 }
 
+fn may_read(person: &PersonId, owner: &PersonId, shared: bool, trashed: bool) -> bool {
+    shared && !trashed || owner == person
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
     use crate::pr::sample::{Story, at};
-    use crate::pr::{PrState, Reading};
+    use crate::pr::{Facts, PrState, Reading};
 
     const DAY: i64 = 24 * 60;
 
@@ -204,6 +230,8 @@ pub(crate) mod tests {
             worktree: None,
             pr: None,
             earlier_open_prs: 0,
+            shares_pr: false,
+            leads_active_workers: false,
             archived: false,
             pinned: false,
             trashed: false,
@@ -218,13 +246,12 @@ pub(crate) mod tests {
 
     pub fn with_pr(change: impl FnOnce(&mut Reading)) -> Thread {
         let mut story = Story::new();
-        let status = Some(story.then(change));
+        let status = story.then(change);
         let pr = PullRequest {
             id: "p-1".to_owned().into(),
             reference: story.reading.reference,
-            status,
-            checked_at: Some(at(1)),
-            error: None,
+            facts: Facts::Current { status, read_at: at(1) },
+            worked_on_until: None,
         };
         Thread { pr: Some(pr), ..thread() }
     }
@@ -254,6 +281,8 @@ pub(crate) mod tests {
         let under = |archived, trashed| Thread {
             lead: Some(Lead {
                 opening: None,
+                owner_id: "u-1".to_owned().into(),
+                shared: false,
                 id: "t-lead".to_owned().into(),
                 seq: 0,
                 title: "Lead".into(),

@@ -56,6 +56,19 @@ pub struct Worktree {
     pub queued_of: Option<u64>,
 }
 
+/// Returns the title of a worktree's thread until something names it better. Codex makes its worktrees
+/// detached at `…/<4 hex digits>/<repository>`, so only those digits tell them apart.
+pub fn first_title(branch: Option<&str>, path: &HostPath) -> String {
+    let parent = path.as_str().rsplit('/').nth(1).unwrap_or_default();
+    match branch {
+        Some(branch) => branch.to_owned(),
+        None if parent.len() == 4 && parent.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            format!("{} ({parent})", path.name())
+        }
+        None => path.name().to_owned(),
+    }
+}
+
 impl Worktree {
     /// The guard's reasons as of the last scan. A reclaim never goes by these: it looks again.
     pub fn keep_reasons(&self, threads: &[Thread], now: Time) -> Vec<Reason> {
@@ -66,7 +79,7 @@ impl Worktree {
             thread
                 .pr
                 .as_ref()
-                .and_then(|pr| pr.status.as_ref())
+                .and_then(|pr| pr.last_known())
                 .is_some_and(|status| Some(&status.head) == self.head.as_ref())
         };
         let unpushed = Sample {

@@ -147,6 +147,7 @@ async fn host(number: usize, socket: Socket) {
 fn answer(number: usize, request: Request) -> Result<Reply, String> {
     let (now, path) = (chrono::Utc::now(), |path: &str| HostPath::from(path.to_owned()));
     let worktree = |n| WorktreeScan {
+        own_work: Default::default(),
         admin_dir: path(&format!("/shop/.git/worktrees/{n}")),
         made_ns: 1,
         path: path(&format!("/trees/{n}")),

@@ -86,8 +86,8 @@ pub async fn quota(figures: &mut Figures) {
         if second % 5 == 0 {
             engine.tick().await.unwrap();
             for (n, changed_at) in unnoticed.clone() {
-                let status = engine.thread(&owner, &threads[n]).await.unwrap().pr.unwrap().status.unwrap();
-                if status.changed_at > changed_at {
+                let pr = engine.thread(&owner, &threads[n]).await.unwrap().pr.unwrap();
+                if pr.last_known().unwrap().changed_at > changed_at {
                     unnoticed.remove(&n);
                     delays.extend((second >= 0).then(|| (clock.now() - changed_at).num_seconds()));
                 }

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use crewdeck_engine::review::{Item, ReviewFilter};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::{PrId, ThreadId};
-use crewdeck_model::review::Turn;
+use crewdeck_model::pr::Turn;
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::ObjectBuilder;
 use utoipa::{IntoParams, ToSchema};
@@ -60,11 +60,11 @@ impl From<Item> for ReviewItem {
             pr_url: item.pr.reference.url(),
             title: item.title().to_owned(),
             thread_id: item.workers[0].id.to_string(),
-            turn: item.standing.turn(),
-            why: item.standing.why,
-            waiting_since: item.standing.since,
+            turn: item.verdict.turn(),
+            why: item.verdict.why,
+            waiting_since: item.verdict.since,
             stuck: item.is_stuck,
-            unchecked: item.standing.unchecked,
+            unchecked: item.verdict.unchecked,
             claimed_until: item.claim.as_ref().map(|claim| claim.expires_at),
             claimed_by: item.claim.map(|claim| claim.person),
             size: item.size.map(|size| Size {

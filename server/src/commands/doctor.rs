@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use crewdeck_engine::host::{Host, LocalHost, host_path};
+use crewdeck_engine::github::Sample;
+use crewdeck_engine::host::{Host, LocalHost, RepoScan, host_path};
 use crewdeck_engine::{Database, Environment, github};
 use crewdeck_model::history::Agent;
-use crewdeck_model::repo::GITHUB_COM;
+use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use crewdeck_model::text::{age, counted, number};
 use reqwest::Method;
 
@@ -46,18 +47,44 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
         say(format_args!("{mark:<5} {subject:<13} {words}"));
     };
     tell("git", git(&env).await);
+    let mut remotes = Vec::new();
     for path in &settings.repos {
-        tell("repository", repository(&env, path).await.unwrap_or_else(|error| Broken(error.to_string())));
+        match scan(&env, path).await {
+            Ok(scan) => {
+                tell(
+                    "repository",
+                    Well(format!(
+                        "{} has {}.",
+                        scan.root(),
+                        counted(scan.worktrees.len() as u64, "worktree")
+                    )),
+                );
+                remotes.push(scan.remotes);
+            }
+            Err(problem) => tell("repository", Broken(problem.to_string())),
+        }
+    }
+    // As `serve` does, it takes the repository that it is run in, if it is in one.
+    if settings.repos.is_empty() {
+        remotes.extend(scan(&env, Path::new(".")).await.map(|scan| scan.remotes));
     }
     if let Some(membership) = Membership::read(&settings.data_dir) {
         tell("host", host(&settings.data_dir, &membership));
     } else {
-        for host in BTreeSet::from_iter(settings.github.hosts.keys().map(String::as_str).chain([GITHUB_COM]))
-        {
-            match github::probe(&settings.github, host).await {
-                Ok((source, left)) => {
-                    tell("token", Well(format!("{host} takes the one from {source}.")));
-                    tell("quota", quota(left));
+        let mut repos = settings.database.github_repos().await.unwrap_or_default();
+        repos.extend(github::likeliest_bases(&settings.github, &remotes).await);
+        repos.sort_by_key(RepoRef::key);
+        repos.dedup_by_key(|repo| repo.key());
+        let named = settings.github.hosts.keys().chain(repos.iter().map(|repo| &repo.host));
+        for host in BTreeSet::from_iter(named.map(String::as_str).chain([GITHUB_COM])) {
+            let repos: Vec<_> = repos.iter().filter(|repo| repo.host == host).cloned().collect();
+            match github::probe(&settings.github, host, &repos).await {
+                Ok(probe) => {
+                    tell("token", token(host, &probe));
+                    tell("quota", quota(probe.quota));
+                    for (repo, sample) in probe.samples {
+                        tell("pull requests", pull_requests(&repo, sample));
+                    }
                 }
                 Err(problem) => tell("token", Broken(problem)),
             }
@@ -111,14 +138,36 @@ async fn git(env: &Environment) -> Finding {
     }
 }
 
-async fn repository(env: &Environment, path: &Path) -> Result<Finding> {
+async fn scan(env: &Environment, path: &Path) -> Result<RepoScan> {
     let host: &dyn Host = &LocalHost::new(env.clone());
-    Ok(match host.scan(vec![host_path(&std::path::absolute(path)?)]).await?.remove(0) {
-        Ok(scan) => {
-            Well(format!("{} has {}.", scan.root(), counted(scan.worktrees.len() as u64, "worktree")))
-        }
-        Err(problem) => Broken(problem),
-    })
+    host.scan(vec![host_path(&std::path::absolute(path)?)]).await?.remove(0).map_err(anyhow::Error::msg)
+}
+
+fn token(host: &str, probe: &github::Probe) -> Finding {
+    let scopes = match probe.scopes.as_deref() {
+        Some("") => " It has no scopes.".into(),
+        Some(scopes) => format!(" Its scopes: {scopes}."),
+        None => String::new(),
+    };
+    let taken = format!("{host} takes the one from {}.{scopes}", probe.source);
+    if probe.samples.is_empty() {
+        return Lacking(format!(
+            "{taken} No pull request was read with it. Run this in a repository, or with --repo."
+        ));
+    }
+    Well(taken)
+}
+
+fn pull_requests(repo: &RepoRef, sample: Sample) -> Finding {
+    let repo = repo.full_name();
+    match sample {
+        Sample::Read(number) => Well(format!("{repo}#{number} was read, with its checks.")),
+        Sample::NoPr => Well(format!("{repo} can be read, and has none yet.")),
+        Sample::ChecksHidden(number) => Broken(format!(
+            "{repo}#{number} was read, but the token may not read its checks. Use `gh auth login`, or a classic token with the `repo` scope."
+        )),
+        Sample::Failed(why) => Broken(format!("{repo}: {why}")),
+    }
 }
 
 fn quota(quota: Option<github::Quota>) -> Finding {

@@ -85,15 +85,25 @@ fn thread((depth, thread): (usize, &Value)) -> [String; 7] {
     let status = offline.or(thread["waits_for"].as_str()).or(flag).unwrap_or("idle");
     let state = match pr["state"].as_str() {
         _ if !pr["error"].is_null() => "unreadable".into(),
+        _ if !thread["pr_unknown"].is_null() => "unknown".into(),
         Some("open") if pr["conflict"] == true => "conflict".into(),
         Some("open") if pr["draft"] == true => "draft".into(),
         _ => text(&pr["state"]),
     };
     let failing = Vec::from_iter(pr["failing"].as_array().into_iter().flatten().map(text));
-    let (checks, review) = match pr["checks"].as_str() {
-        _ if !pr["error"].is_null() => ("unknown".into(), "unknown".into()),
-        Some("failing") => (format!("failing: {}", some_of(&failing, 2)), text(&pr["review"])),
-        _ => (text(&pr["checks"]), text(&pr["review"])),
+    let is_unknown = !pr["error"].is_null() || pr["state"] == "unknown";
+    let checks = match pr["checks"].as_str() {
+        _ if is_unknown => "unknown".into(),
+        Some("failing") => format!("failing: {}", some_of(&failing, 2)),
+        _ if !pr["checks_wait_for"].is_null() => format!("waiting: {}", text(&pr["checks_wait_for"])),
+        _ => text(&pr["checks"]),
+    };
+    let review = if is_unknown {
+        "unknown".into()
+    } else if pr["pushed_since_review"] == true {
+        "pushed since review".into()
+    } else {
+        text(&pr["review"])
     };
     let title = format!("{}{}", "  ".repeat(depth), text(&thread["title"]));
     [text(&thread["id"]), status.into(), short(&pr["url"]), state, checks, review.replace('_', " "), title]

@@ -43,8 +43,13 @@ pub async fn connect(
 
 async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket) -> Result<()> {
     let (mut changes, mut newest_seen) = (engine.changes(), None);
+    let mut failure = engine.store_failure();
+    // The page may have been drawn just before the store began to fail.
+    let mut was_failing = false;
     loop {
         let revision = *changes.borrow_and_update();
+        let is_failing = failure.borrow_and_update().is_some();
+        let redraw = std::mem::replace(&mut was_failing, is_failing) != is_failing;
         let Some(caller) = credential.caller(engine).await? else {
             return Ok(socket
                 .send(Message::Close(Some(CloseFrame { code: SIGNED_OUT, reason: "signed out".into() })))
@@ -60,13 +65,14 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
             .collect();
         alerts.sort_by_key(|alert| !alert.mine);
         alerts.truncate(ALERTS_AT_ONCE);
-        let update = Update { revision, alerts };
+        let update = Update { revision, redraw, alerts };
         newest_seen = notices.first().map(|newest| newest.seq).or(newest_seen).or(Some(0));
         timeout(SLOWEST_READER, socket.send(Message::text(serde_json::to_string(&update)?))).await??;
 
         sleep(AT_MOST_EVERY).await;
         tokio::select! {
             _ = timeout(HEARTBEAT, changes.changed()) => {}
+            _ = failure.changed() => {}
             heard = socket.recv() => if !matches!(heard, Some(Ok(Message::Ping(_) | Message::Pong(_)))) { return Ok(()) },
         }
     }

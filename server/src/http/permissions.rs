@@ -277,8 +277,7 @@ impl Team {
             .map(str::to_owned)
             .collect();
         tokio::spawn(axum::serve(listener, router).into_future());
-        let http =
-            crewdeck_engine::http_client_builder().no_proxy().build()?;
+        let http = crewdeck_engine::http_client_builder().no_proxy().build()?;
         Ok(Self { engine, origin: format!("http://{address}"), http, tokens, ids, routes, _folder: folder })
     }
 

@@ -44,6 +44,7 @@ async fn on_a_full_disk_it_still_reads_says_why_it_cannot_write_and_loses_nothin
         health(&server).await == (503, json!({ "status": "failing", "failing": ["refresh"] }))
     })
     .await;
+    assert_says(server.page("/").await, "The database cannot be written to");
     assert_says(server.page("/metrics").await, "crewdeck_task_up{task=\"refresh\"} 0\n");
 
     server.stop(Signal::KILL).await;

@@ -159,11 +159,7 @@ impl Server {
                 break format!("{origin}/sign-in?{code}");
             }
         };
-        let http = crewdeck_engine::http_client_builder()
-            .no_proxy()
-            .read_timeout(PATIENCE)
-            .build()
-            .unwrap();
+        let http = crewdeck_engine::http_client_builder().no_proxy().read_timeout(PATIENCE).build().unwrap();
         Self { process, origin, sign_in_link, token: String::new(), http }
     }
 

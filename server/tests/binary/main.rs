@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod agreement;
 mod api;
 mod briefs;
 mod commands;

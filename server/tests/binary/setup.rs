@@ -129,6 +129,25 @@ async fn doctor_gives_each_fault_its_cure() {
 }
 
 #[tokio::test]
+async fn doctor_reads_a_real_pull_request_with_the_token() {
+    let home = Home::on_sqlite().await;
+    Checkout::init(&home.path.join("shop"), Some("git@github.com:acme/shop.git")).unwrap();
+    let says = async |code, words| {
+        let ran = home.run(&["doctor", "--repo", "shop"]).await;
+        assert_says(&ran.stdout, words);
+        assert_eq!(ran.code, Some(code), "{}", ran.stdout);
+    };
+    says(1, "acme/shop: GitHub does not have it, or the token cannot see it").await;
+    home.github.world().repo(SHOP);
+    says(0, "acme/shop can be read, and has none yet").await;
+    home.github.world().open(SHOP, "fix");
+    says(0, "acme/shop#1 was read, with its checks").await;
+    says(0, "Its scopes: read:org, repo").await;
+    home.github.world().pr(SHOP, 1).checks_forbidden = true;
+    says(1, "the token may not read its checks").await;
+}
+
+#[tokio::test]
 async fn a_hook_exits_0_and_prints_nothing_whatever_goes_wrong() {
     let home = Home::on_sqlite().await;
     let event =

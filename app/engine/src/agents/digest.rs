@@ -71,7 +71,7 @@ pub async fn still_true(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<Vec<News>>
             notice.rules.map(|json| json.0).unwrap_or_default(),
         );
         let mut signals = notice.signals.0;
-        if let Some(status) = &pr.status {
+        if let Some(status) = pr.last_known() {
             signals.retain(|signal| {
                 signal.holds(Observed { status, checks: &checks, rules: &rules, now: tx.now })
             });

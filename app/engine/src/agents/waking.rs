@@ -46,14 +46,17 @@ row_struct! {
 impl Engine {
     pub async fn waking(&self, caller: &Caller) -> Result<WakingStatus> {
         let mut db = self.read().await?;
+        let mut latest: Vec<Wake> = db.all(sql!(
+            "SELECT t.title, w.thread_id, p.number, w.created_at FROM wakes w JOIN threads t ON t.id = w.thread_id \
+             LEFT JOIN prs p ON p.id = w.cause_id WHERE w.person_id = ? ORDER BY w.created_at DESC LIMIT ?",
+            caller.id, WAKES_SHOWN
+        )).await?;
+        let titles = latest.iter_mut().map(|wake| (&wake.thread_id, &mut wake.title)).collect();
+        threads::title_as_seen_by(&mut db, &caller.id, titles).await?;
         Ok(WakingStatus {
             terms: terms(&mut db, &caller.id).await?.0,
             used: used(&mut db, &caller.id, self.now()).await?,
-            latest: db.all(sql!("SELECT ").then(threads::title_for(Some(&caller.id), "t")).then(sql!(
- " AS title, w.thread_id, p.number, w.created_at FROM wakes w JOIN threads t ON t.id = w.thread_id LEFT JOIN prs p ON p.id = w.cause_id \
-                 WHERE w.person_id = ? ORDER BY w.created_at DESC LIMIT ?",
-                caller.id, WAKES_SHOWN
- ))).await?,
+            latest,
         })
     }
 

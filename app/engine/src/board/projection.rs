@@ -1,13 +1,14 @@
 //! Keeps `board_rows` and `board_counts` equal to what the model's rules say of each thread. Every
 //! transaction that changes a thread, its PR, its worktree or its leases calls [`project`].
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use crewdeck_model::Time;
-use crewdeck_model::board::{Shelf, Standing};
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::board::{Attention, Shelf};
+use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::thread::Thread;
 
+use super::verdicts;
 use crate::store::{CHUNK, Tx};
 use crate::{Engine, Result, threads};
 
@@ -24,9 +25,10 @@ row_struct! {
     struct BoardRow {
         thread_id: ThreadId,
         shelf: Shelf,
-        standing: Standing,
+        attention_for: Option<String>,
         running: bool,
         unheard: bool,
+        pr_unknown: bool,
         repo: String,
         owner: String,
         live_lead_id: Option<ThreadId>,
@@ -42,18 +44,38 @@ row_struct! {
 }
 
 pub(crate) async fn project(tx: &mut Tx<'_>, threads: Vec<ThreadId>) -> Result<()> {
-    if threads.is_empty() {
+    project_with_prs(tx, threads, Vec::new()).await
+}
+
+/// Also takes PRs that were read again, whose threads need no new row unless their verdict changed.
+pub(crate) async fn project_with_prs(tx: &mut Tx<'_>, threads: Vec<ThreadId>, prs: Vec<PrId>) -> Result<()> {
+    let mut prs = BTreeSet::from_iter(prs);
+    for threads in threads.chunks(CHUNK) {
+        prs.extend(
+            tx.column::<PrId, Vec<_>>(sql!("SELECT pr_id FROM thread_prs WHERE thread_id IN (?)", threads))
+                .await?,
+        );
+    }
+    let changed = verdicts::update(tx, &Vec::from_iter(prs)).await?;
+    let mut threads = BTreeSet::from_iter(threads);
+    for prs in changed.chunks(CHUNK) {
+        threads.extend(
+            tx.column::<ThreadId, Vec<_>>(sql!("SELECT id FROM threads WHERE pr_id IN (?)", prs)).await?,
+        );
+    }
+    if threads.is_empty() && changed.is_empty() {
         return Ok(());
     }
+    // A lead stays on the board while it has a worker there, so a change can climb through several leads.
     let mut touched = Touched::default();
-    place(tx, &threads, &mut touched).await?;
-    // A thread heads a crew only while it has a worker on the board.
-    let leads = Vec::from_iter(std::mem::take(&mut touched.leads));
-    place(tx, &leads, &mut touched).await?;
+    while !threads.is_empty() {
+        place(tx, &Vec::from_iter(threads), &mut touched).await?;
+        threads = std::mem::take(&mut touched.leads);
+    }
     for crew in touched.crews.iter().filter(|crew| !crew.is_empty()) {
         let urgent = tx
             .exists(sql!(
-                "SELECT 1 FROM board_rows WHERE crew_id = ? AND shelf = 'active' AND standing = 'attention'",
+                "SELECT 1 FROM board_rows WHERE crew_id = ? AND shelf = 'active' AND attention_for IS NOT NULL",
                 crew
             ))
             .await?;
@@ -65,23 +87,33 @@ pub(crate) async fn project(tx: &mut Tx<'_>, threads: Vec<ThreadId>) -> Result<(
     Ok(())
 }
 
-/// Redoes the rows that time has outdated: a lease ran out, or three days passed.
+/// Redoes the rows that time has outdated: a lease ran out, a PR missed its polls, or three days passed.
 pub(crate) async fn catch_up(engine: &Engine) -> Result<()> {
-    let outdated = || sql!("SELECT thread_id FROM board_rows WHERE valid_until <= ?", engine.now());
-    if !engine.read().await?.exists(outdated()).await? {
+    let threads = || sql!("SELECT thread_id FROM board_rows WHERE valid_until <= ?", engine.now());
+    let prs = || sql!("SELECT pr_id FROM pr_verdicts WHERE valid_until <= ?", engine.now());
+    if !engine.read().await?.exists(threads().then(sql!(" UNION ALL ")).then(prs())).await? {
         return Ok(());
     }
     let mut tx = engine.write().await?;
-    let threads = tx.column(outdated()).await?;
-    project(&mut tx, threads).await?;
+    let threads = tx.column(threads()).await?;
+    let prs = tx.column(prs()).await?;
+    project_with_prs(&mut tx, threads, prs).await?;
     tx.commit().await
 }
 
 /// For a reader. A store that cannot be written to still shows its rows, some on yesterday's shelf.
 pub(crate) async fn try_to_catch_up(engine: &Engine) {
-    if let Err(error) = catch_up(engine).await {
-        tracing::debug!(%error, "the board was not brought up to date");
+    if engine.store_failure().borrow().is_some() {
+        return;
     }
+    if let Err(error) = catch_up(engine).await {
+        engine.note_store_failure(&error);
+    }
+}
+
+/// For a start, whose `--refresh-every` may make facts overdue at another age than before.
+pub(crate) async fn outdate_verdicts(tx: &mut Tx<'_>) -> Result<()> {
+    tx.run(sql!("UPDATE pr_verdicts SET valid_until = 0")).await.map(drop)
 }
 
 #[derive(Default)]
@@ -95,13 +127,9 @@ async fn place(tx: &mut Tx<'_>, ids: &[ThreadId], touched: &mut Touched) -> Resu
         let stored: Vec<BoardRow> =
             tx.all(sql!("SELECT * FROM board_rows WHERE thread_id IN (?)", ids)).await?;
         let stored: HashMap<_, _> = stored.iter().map(|row| (&row.thread_id, row)).collect();
-        let heads: HashSet<ThreadId> = tx.column(sql!(
-            "SELECT t.id FROM threads t WHERE t.id IN (?) AND EXISTS (SELECT 1 FROM board_rows b WHERE b.live_lead_id = t.id AND b.shelf = 'active')",
-            ids
-        )).await?;
         for thread in threads::load(tx, ids).await? {
             let old = stored.get(&thread.id).copied();
-            let new = BoardRow::of(&thread, heads.contains(&thread.id), old, tx.now);
+            let new = BoardRow::of(&thread, old, tx.now);
             if old == Some(&new) {
                 continue;
             }
@@ -121,9 +149,14 @@ async fn place(tx: &mut Tx<'_>, ids: &[ThreadId], touched: &mut Touched) -> Resu
 }
 
 impl BoardRow {
-    fn of(thread: &Thread, heads_crew: bool, old: Option<&Self>, now: Time) -> Self {
-        let (shelf, standing) = (Shelf::of(thread, now), Standing::of(thread));
-        let urgent = standing == Standing::Attention;
+    fn of(thread: &Thread, old: Option<&Self>, now: Time) -> Self {
+        let shelf = Shelf::of(thread, now);
+        let attention_for = match (Attention::of(thread), &thread.pr) {
+            (Some(Attention::Pr), Some(pr)) => Some(pr.id.to_string()),
+            (attention, _) => attention.map(|_| thread.id.to_string()),
+        };
+        let urgent = attention_for.is_some();
+        let heads_crew = thread.leads_active_workers;
         let lead = thread.lead.as_ref().filter(|lead| lead.is_live());
         let (crew_id, crew_seq) = match lead {
             _ if heads_crew => (thread.id.to_string(), thread.seq),
@@ -133,7 +166,8 @@ impl BoardRow {
         Self {
             thread_id: thread.id.clone(),
             shelf,
-            standing,
+            attention_for,
+            pr_unknown: thread.why_pr_is_unknown().is_some(),
             running: thread.is_running(now),
             unheard: thread.is_unheard(),
             repo: thread.repo().unwrap_or_default(),
@@ -163,17 +197,17 @@ impl BoardRow {
 
     async fn count(&self, tx: &mut Tx<'_>, by: i64) -> Result<()> {
         tx.run(sql!(
-            "INSERT INTO board_counts (shelf, standing, running, unheard, repo, owner, n) VALUES (?, ?, ?, ?, ?, ?, ?) \
-             ON CONFLICT (shelf, standing, running, unheard, repo, owner) DO UPDATE SET n = board_counts.n + excluded.n",
-            self.shelf, self.standing, self.running, self.unheard, self.repo, self.owner, by
+            "INSERT INTO board_counts (shelf, pr_unknown, running, unheard, repo, owner, n) VALUES (?, ?, ?, ?, ?, ?, ?) \
+             ON CONFLICT (shelf, pr_unknown, running, unheard, repo, owner) DO UPDATE SET n = board_counts.n + excluded.n",
+            self.shelf, self.pr_unknown, self.running, self.unheard, self.repo, self.owner, by
         )).await.map(drop)
     }
 
     async fn insert(&self, tx: &mut Tx<'_>) -> Result<()> {
         tx.run(sql!(
-            "INSERT INTO board_rows (thread_id, shelf, standing, running, unheard, repo, owner, live_lead_id, crew_id, tier, crew_place, \
-                urgency, place, shelved_at, search, valid_until) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            self.thread_id, self.shelf, self.standing, self.running, self.unheard, self.repo, self.owner, self.live_lead_id, self.crew_id,
+            "INSERT INTO board_rows (thread_id, shelf, attention_for, pr_unknown, running, unheard, repo, owner, live_lead_id, crew_id, tier, crew_place, \
+                urgency, place, shelved_at, search, valid_until) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            self.thread_id, self.shelf, self.attention_for, self.pr_unknown, self.running, self.unheard, self.repo, self.owner, self.live_lead_id, self.crew_id,
             self.tier, self.crew_place, self.urgency, self.place, self.shelved_at, self.search, self.valid_until
         )).await.map(drop)
     }
@@ -182,7 +216,7 @@ impl BoardRow {
 /// In lower case here, since the two databases disagree about letters outside ASCII.
 fn search_text(thread: &Thread) -> String {
     let pr = thread.pr.as_ref().map(|pr| {
-        let title = pr.status.as_ref().map(|status| status.title.as_str()).unwrap_or_default();
+        let title = pr.last_known().map(|status| status.title.as_str()).unwrap_or_default();
         format!("{} {} {title}", pr.reference, pr.reference.url())
     });
     format!(

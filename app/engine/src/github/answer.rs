@@ -40,14 +40,25 @@ impl Answer {
         self.message.as_deref().map(words).or_else(|| self.faults().first().map(Fault::words))
     }
 
+    /// A secondary limit can come with no type, and only its words to know it by.
     pub fn is_rate_limited(&self) -> bool {
+        let mut messages = self
+            .message
+            .iter()
+            .chain(self.faults().iter().filter(|fault| !fault.is("NOT_FOUND")).map(|fault| &fault.message));
         self.faults().iter().any(|fault| fault.is("RATE_LIMITED") || fault.is("RATE_LIMIT"))
-            || self.message.as_ref().is_some_and(|message| message.to_lowercase().contains("rate limit"))
+            || messages.any(|message| message.to_lowercase().contains("rate limit"))
     }
 
+    /// GitHub words a query that it gave up on as a timeout, or as an error of its own.
     pub fn is_too_heavy(&self) -> bool {
+        let gave_up = |fault: &Fault| {
+            fault.message.contains("timeout")
+                || fault.message.contains("Something went wrong while executing your query")
+        };
         self.faults().iter().any(|fault| {
-            fault.is("RESOURCE_LIMITS_EXCEEDED") || self.data.is_null() && fault.message.contains("timeout")
+            fault.is("RESOURCE_LIMITS_EXCEEDED")
+                || (self.data.is_null() || fault.path.is_none()) && gave_up(fault)
         })
     }
 

@@ -3,58 +3,100 @@
 use std::collections::VecDeque;
 
 use crewdeck_model::pr::ReadError;
+use crewdeck_model::{Time, TimeDelta};
+use serde::{Deserialize, Serialize};
 
-use super::session::Failure;
+use super::session::{Failure, Session};
 
-/// The most PRs that cost one point, and well inside GitHub's ten seconds.
+/// The most PRs that cost one point.
 pub const BATCH: usize = 25;
+const SMALLEST: usize = 3;
+/// Half of the ten seconds after which GitHub ends a query.
+const SLOW: TimeDelta = TimeDelta::seconds(5);
+const GROWS_EVERY: TimeDelta = TimeDelta::minutes(10);
+
+/// How many PRs a host can answer for in time. It is kept from pass to pass, since GitHub takes extra
+/// points for each timeout. Stored as JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct BatchSize {
+    prs: usize,
+    changed_at: Time,
+}
+
+impl Default for BatchSize {
+    fn default() -> Self {
+        Self { prs: BATCH, changed_at: Time::UNIX_EPOCH }
+    }
+}
+
+impl BatchSize {
+    pub fn prs(&self) -> usize {
+        self.prs
+    }
+
+    fn shrink(&mut self, to: usize, now: Time) {
+        *self = Self { prs: to.max(SMALLEST).min(self.prs), changed_at: now };
+    }
+
+    fn note_answer(&mut self, asked: usize, took: TimeDelta, now: Time) {
+        // A small batch that is slow says more about the network than about the size.
+        if took > SLOW && asked > self.prs / 2 {
+            self.shrink((asked * 3 / 4).max(BATCH / 4), now);
+        } else if took <= SLOW && self.prs < BATCH && (now - self.changed_at).abs() >= GROWS_EVERY {
+            *self = Self { prs: (self.prs + self.prs.div_ceil(8)).min(BATCH), changed_at: now };
+        }
+    }
+}
 
 pub struct Batches<T> {
     waiting: VecDeque<T>,
     /// Halves to try before anything else, the next one last.
     halves: Vec<Vec<T>>,
-    size: usize,
     /// The size of the last two halves, and how many of them have yet to succeed.
     trial: Option<(usize, u8)>,
 }
 
 impl<T> Batches<T> {
     pub fn new(items: impl IntoIterator<Item = T>) -> Self {
-        Self { waiting: items.into_iter().collect(), halves: Vec::new(), size: BATCH, trial: None }
+        Self { waiting: items.into_iter().collect(), halves: Vec::new(), trial: None }
     }
 
-    pub fn next(&mut self) -> Option<Vec<T>> {
-        let count = self.size.min(self.waiting.len());
+    pub fn next(&mut self, session: &Session<'_>) -> Option<Vec<T>> {
+        let count = session.state.batch.prs.min(self.waiting.len());
         self.halves.pop().or_else(|| (count > 0).then(|| self.waiting.drain(..count).collect()))
     }
 
     /// Pairs each item with its result. Gives nothing for a batch that comes again in halves.
     pub fn settle<R>(
         &mut self,
+        session: &mut Session<'_>,
         mut batch: Vec<T>,
         outcome: Result<Vec<Result<R, ReadError>>, Failure>,
     ) -> Vec<(T, Result<R, ReadError>)> {
+        let now = session.now();
         match outcome {
             Ok(results) => {
-                // When both halves pass, size was the trouble and not one PR, so the rest go out smaller.
                 self.trial = match self.trial {
+                    // Both halves passed, so size was the trouble and not one PR.
                     Some((size, 1)) => {
-                        self.size = self.size.min(size.max(BATCH / 4));
+                        if size >= SMALLEST {
+                            session.state.batch.shrink(size, now);
+                        }
                         None
                     }
                     trial => trial.map(|(size, left)| (size, left - 1)),
                 };
+                session.state.batch.note_answer(batch.len(), session.took, now);
                 batch.into_iter().zip(results).collect()
             }
-            Err(failure) if batch.len() > failure.halve_above => {
+            Err(failure) if failure.too_heavy && batch.len() > 1 => {
                 let second = batch.split_off(batch.len().div_ceil(2));
                 self.trial = Some((batch.len(), 2));
                 self.halves.extend([second, batch]);
                 Vec::new()
             }
-            Err(mut failure) => {
-                // Marked as its own, one that times out alone goes last from now on, and holds up no other.
-                failure.error.host_wide &= !(failure.too_heavy && batch.len() == 1);
+            // One that times out alone has the error as its own, so it goes last from now on.
+            Err(failure) => {
                 self.trial = None;
                 batch.into_iter().map(|item| (item, Err(failure.error.clone()))).collect()
             }

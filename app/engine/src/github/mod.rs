@@ -3,6 +3,7 @@
 mod access;
 mod answer;
 mod batches;
+mod checks;
 mod details;
 pub mod oauth;
 mod probe;
@@ -18,7 +19,8 @@ use std::time::Duration;
 
 pub(crate) use self::access::GitHub;
 pub(crate) use self::batches::{BATCH, Batches};
-pub use self::probe::probe;
+pub use self::probe::{Probe, Sample, likeliest_bases, probe};
+pub(crate) use self::query::Poll;
 pub(crate) use self::read::{BranchPrs, Polled};
 pub(crate) use self::session::{Failure, Session, Spending};
 pub use self::state::{HostState, Quota};

@@ -7,15 +7,50 @@ use serde_json::{Map, Value, json};
 const FRAGMENTS: &str = include_str!("fragments.graphql");
 const NEWEST_FIRST: &str = "orderBy: {field: CREATED_AT, direction: DESC}";
 
+/// A query of up to this many connections costs one point.
+const CONNECTIONS_A_POINT: usize = 149;
+
+/// What one poll asks for. Each list holds the node ids of PRs.
+#[derive(Debug, Clone, Default)]
+pub struct Poll {
+    pub facts: Vec<String>,
+    /// PRs whose base branch's own checks are wanted.
+    pub bases: Vec<String>,
+    /// PRs whose base branch's required checks are wanted.
+    pub requirements: Vec<String>,
+    pub details: Vec<String>,
+}
+
+impl Poll {
+    pub const BASE_CONNECTIONS: usize = 2;
+    pub const DETAILS_CONNECTIONS: usize = 4;
+    const FACTS_CONNECTIONS: usize = 5;
+
+    /// Returns how many more connections it can take at the same price.
+    pub fn room(&self) -> usize {
+        CONNECTIONS_A_POINT.saturating_sub(
+            self.facts.len() * Self::FACTS_CONNECTIONS
+                + self.bases.len() * Self::BASE_CONNECTIONS
+                + self.requirements.len()
+                + self.details.len() * Self::DETAILS_CONNECTIONS,
+        )
+    }
+}
+
 pub enum Query<'a> {
-    /// `bases` are PRs whose base branch's checks are wanted too, and `details` those whose details are.
-    Poll {
-        ids: &'a [String],
-        bases: &'a [String],
-        details: &'a [String],
-    },
+    /// The lightest query there is. If this fails, GitHub is down.
+    Ping,
+    Poll(&'a Poll),
     ByNumber(&'a [PrRef]),
     ByBranch(&'a [(RepoRef, String)]),
+    /// The PRs that hold each commit.
+    ByCommit(&'a [(RepoRef, String)]),
+    /// A repository's newest PR, with all its facts.
+    Newest(&'a RepoRef),
+    MoreSuites {
+        commit: &'a str,
+        after: &'a str,
+    },
     MoreChecks {
         commit: &'a str,
         after: &'a str,
@@ -39,18 +74,18 @@ impl Query<'_> {
     pub fn draft(&self) -> Draft {
         let mut draft = Draft::default();
         draft.name = match *self {
-            Self::Poll { ids, bases, details } => {
-                if !ids.is_empty() {
-                    draft.variable("ids", "[ID!]!", json!(ids));
-                    draft.selections += "nodes(ids: $ids) { ...Facts } ";
-                }
-                if !bases.is_empty() {
-                    draft.variable("bases", "[ID!]!", json!(bases));
-                    draft.selections += "bases: nodes(ids: $bases) { ...BaseChecks } ";
-                }
-                if !details.is_empty() {
-                    draft.variable("details", "[ID!]!", json!(details));
-                    draft.selections += "details: nodes(ids: $details) { ...Details }";
+            Self::Ping => "Ping",
+            Self::Poll(poll) => {
+                for (variable, key, fragment, ids) in [
+                    ("ids", "nodes", "Facts", &poll.facts),
+                    ("bases", "bases: nodes", "BaseChecks", &poll.bases),
+                    ("requirements", "requirements: nodes", "RequiredChecks", &poll.requirements),
+                    ("details", "details: nodes", "Details", &poll.details),
+                ] {
+                    if !ids.is_empty() {
+                        draft.variable(variable, "[ID!]!", json!(ids));
+                        draft.selections += &format!("{key}(ids: ${variable}) {{ ...{fragment} }} ");
+                    }
                 }
                 "Poll"
             }
@@ -67,6 +102,33 @@ impl Query<'_> {
                     draft.repository(n, repo, &format!("...Home pullRequests(headRefName: $branch{n}, first: 30, {NEWEST_FIRST}) {{ nodes {{ ...Identity }} }}"));
                 }
                 "ByBranch"
+            }
+            Self::ByCommit(commits) => {
+                for (n, (repo, commit)) in commits.iter().enumerate() {
+                    draft.variable(&format!("commit{n}"), "GitObjectID!", json!(commit));
+                    let prs = "associatedPullRequests(first: 30) { nodes { ...Identity } }";
+                    draft.repository(
+                        n,
+                        repo,
+                        &format!("...Home object(oid: $commit{n}) {{ ... on Commit {{ oid {prs} }} }}"),
+                    );
+                }
+                "ByCommit"
+            }
+            Self::Newest(repo) => {
+                draft.repository(
+                    0,
+                    repo,
+                    &format!("pullRequests(first: 1, {NEWEST_FIRST}) {{ nodes {{ ...Facts }} }}"),
+                );
+                "Newest"
+            }
+            Self::MoreSuites { commit, after } => {
+                draft.variable("commit", "ID!", json!(commit));
+                draft.variable("after", "String", json!(after));
+                draft.selections += "node(id: $commit) { ... on Commit { id oid checkSuites(first: 100, after: $after) { \
+                    pageInfo { hasNextPage endCursor } nodes { ...SuiteResult } } } }";
+                "MoreSuites"
             }
             Self::MoreChecks { commit, after } => {
                 draft.variable("commit", "ID!", json!(commit));
@@ -95,9 +157,13 @@ pub fn alias(n: usize) -> String {
 impl Draft {
     pub fn text(&self) -> String {
         let Self { name, selections, .. } = self;
+        let variables = if self.declarations.is_empty() {
+            String::new()
+        } else {
+            format!("({})", self.declarations.join(", "))
+        };
         format!(
-            "query {name}({}) {{ rateLimit {{ cost remaining resetAt }} {selections} }}\n{FRAGMENTS}",
-            self.declarations.join(", ")
+            "query {name}{variables} {{ rateLimit {{ cost remaining resetAt }} {selections} }}\n{FRAGMENTS}"
         )
     }
 
@@ -133,13 +199,20 @@ mod tests {
             field("WorkflowRun", "event"),
             field("WorkflowRun", "workflow"),
             field("StatusContext", "createdAt"),
+            field("Ref", "rules"),
             Missing::Type("RemovedFromMergeQueueEvent".into()),
         ]);
-        let poll = || Query::Poll { ids: &ids, bases: &ids, details: &ids };
+        let bases = Poll { bases: ids.to_vec(), ..Poll::default() };
+        let poll =
+            Poll { facts: ids.to_vec(), requirements: ids.to_vec(), details: ids.to_vec(), ..bases.clone() };
         for (query, missing) in [
-            (poll(), &BTreeSet::new()),
-            (poll(), &old_server),
-            (Query::Poll { ids: &[], bases: &ids, details: &[] }, &BTreeSet::new()),
+            (Query::Ping, &BTreeSet::new()),
+            (Query::Poll(&poll), &BTreeSet::new()),
+            (Query::Poll(&poll), &old_server),
+            (Query::Poll(&bases), &BTreeSet::new()),
+            (Query::ByCommit(&branches), &BTreeSet::new()),
+            (Query::Newest(&pr.repo), &BTreeSet::new()),
+            (Query::MoreSuites { commit: "id", after: "cursor" }, &BTreeSet::new()),
             (Query::ByNumber(&prs), &BTreeSet::new()),
             (Query::ByBranch(&branches), &BTreeSet::new()),
             (Query::MoreChecks { commit: "id", after: "cursor" }, &BTreeSet::new()),
@@ -147,9 +220,13 @@ mod tests {
         ] {
             // No wildcard: a new kind of query must be listed above.
             let name = match query {
-                Query::Poll { ids: [], .. } => "bases",
-                Query::Poll { .. } if missing.is_empty() => "poll",
-                Query::Poll { .. } => "poll_on_an_old_server",
+                Query::Ping => "ping",
+                Query::Poll(poll) if poll.facts.is_empty() => "bases",
+                Query::Poll(_) if missing.is_empty() => "poll",
+                Query::Poll(_) => "poll_on_an_old_server",
+                Query::ByCommit(_) => "by_commit",
+                Query::Newest(_) => "newest",
+                Query::MoreSuites { .. } => "more_suites",
                 Query::ByNumber(_) => "by_number",
                 Query::ByBranch(_) => "by_branch",
                 Query::MoreChecks { .. } => "more_checks",

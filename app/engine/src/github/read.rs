@@ -1,17 +1,18 @@
 //! The questions that a pass asks. A fault inside one item of an answer stays with that item.
 
 use crewdeck_model::pr::binding::Candidate;
-use crewdeck_model::pr::{CheckRow, ChecksReading, Details, Doubt, PrRef, ReadError, Reading};
+use crewdeck_model::pr::{CheckRow, ChecksReading, Details, Doubt, PrRef, ReadError, Reading, WorkflowRun};
 use crewdeck_model::repo::RepoRef;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::answer::{Answer, Fault};
-use super::query::{Query, alias};
+use super::checks::{Commit, Protection, Suite};
+use super::query::{Poll, Query, alias};
 use super::session::Failure;
 use super::{Session, details, wire};
 
-/// 3,000 checks on one commit.
+/// 3,000 checks on one commit, and as many suites.
 const MOST_CHECK_PAGES: usize = 30;
 /// The newest 1,000 open PRs of a repository.
 const MOST_OPEN_PAGES: usize = 10;
@@ -30,31 +31,36 @@ pub struct BranchPrs {
 pub struct Polled {
     pub readings: Each<Reading>,
     pub bases: Vec<ChecksReading>,
+    pub requirements: Vec<Option<Vec<String>>>,
     pub details: Vec<Option<Details>>,
 }
 
 impl Session<'_> {
-    /// The PRs of `ids`, the checks on the base branch of each of `bases`, and the details of `details`.
-    pub async fn poll(
-        &mut self,
-        ids: &[String],
-        bases: &[String],
-        details: &[String],
-    ) -> Result<Polled, Failure> {
-        let answer = self.ask(Query::Poll { ids, bases, details }).await?;
+    pub async fn poll(&mut self, poll: &Poll) -> Result<Polled, Failure> {
+        let answer = self.ask(Query::Poll(poll)).await?;
         let (mut readings, mut base_checks) = (Vec::new(), Vec::new());
-        for n in 0..ids.len() {
+        for n in 0..poll.facts.len() {
             readings.push(self.reading(&answer, &[json!("nodes"), json!(n)]).await);
         }
-        for n in 0..bases.len() {
+        for n in 0..poll.bases.len() {
             let place = [json!("bases"), json!(n), json!("baseRef"), json!("target")];
             let doubt = doubt(answer.faults_under(&place));
             base_checks.push(self.checks(parse(&answer, &place).ok(), doubt).await);
         }
-        let details = (0..details.len()).map(|n| {
+        let details = (0..poll.details.len()).map(|n| {
             parse::<details::Details>(&answer, &[json!("details"), json!(n)]).ok().map(Details::from)
         });
-        Ok(Polled { readings, bases: base_checks, details: details.collect() })
+        let requirements = (0..poll.requirements.len()).map(|n| {
+            parse(&answer, &[json!("requirements"), json!(n), json!("baseRef")])
+                .ok()
+                .map(Protection::required_checks)
+        });
+        Ok(Polled {
+            readings,
+            bases: base_checks,
+            requirements: requirements.collect(),
+            details: details.collect(),
+        })
     }
 
     pub async fn by_number(&mut self, prs: &[PrRef]) -> Result<Each<Reading>, Failure> {
@@ -67,11 +73,29 @@ impl Session<'_> {
     }
 
     pub async fn by_branch(&mut self, branches: &[(RepoRef, String)]) -> Result<Each<BranchPrs>, Failure> {
-        let answer = self.ask(Query::ByBranch(branches)).await?;
+        self.search(Query::ByBranch(branches), branches.len()).await
+    }
+
+    pub async fn by_commit(&mut self, commits: &[(RepoRef, String)]) -> Result<Each<BranchPrs>, Failure> {
+        self.search(Query::ByCommit(commits), commits.len()).await
+    }
+
+    async fn search(&mut self, query: Query<'_>, repos: usize) -> Result<Each<BranchPrs>, Failure> {
+        let answer = self.ask(query).await?;
         let of = |n| {
             parse::<wire::Repository>(&answer, &[json!(alias(n))])?.into_prs(&self.host).ok_or_else(senseless)
         };
-        Ok((0..branches.len()).map(of).collect())
+        Ok((0..repos).map(of).collect())
+    }
+
+    /// Returns `None` when the repository has no PR.
+    pub async fn newest_pr(&mut self, repo: &RepoRef) -> Result<Option<Reading>, ReadError> {
+        let answer = self.ask(Query::Newest(repo)).await.map_err(|failure| failure.error)?;
+        let place = [json!(alias(0)), json!("pullRequests"), json!("nodes"), json!(0)];
+        if parse::<Vec<Value>>(&answer, &place[..3])?.is_empty() {
+            return Ok(None);
+        }
+        self.reading(&answer, &place).await.map(Some)
     }
 
     pub async fn open_prs(&mut self, repo: &RepoRef) -> Result<Vec<Candidate>, ReadError> {
@@ -82,7 +106,7 @@ impl Session<'_> {
                 .await
                 .map_err(|failure| failure.error)?;
             let page: wire::Repository = parse(&answer, &[json!(alias(0))])?;
-            after = page.pull_requests.next_cursor();
+            after = page.pull_requests.as_ref().and_then(wire::Connection::next_cursor);
             prs.extend(page.into_prs(&self.host).ok_or_else(senseless)?.prs);
             if after.is_none() {
                 break;
@@ -112,27 +136,48 @@ impl Session<'_> {
         facts.into_reading(&self.host, checks).ok_or_else(senseless)
     }
 
-    async fn checks(&mut self, commit: Option<wire::Commit>, doubt: Option<Doubt>) -> ChecksReading {
-        match doubt {
-            Some(doubt) => ChecksReading::Doubtful(doubt),
-            None => self
-                .all_pages(commit)
-                .await
-                .map_or(ChecksReading::Doubtful(Doubt::Incomplete), ChecksReading::Complete),
+    async fn checks(&mut self, commit: Option<Commit>, doubt: Option<Doubt>) -> ChecksReading {
+        if let Some(doubt) = doubt {
+            return ChecksReading::Doubtful(doubt);
         }
+        let Some(mut commit) = commit else { return ChecksReading::Doubtful(Doubt::Incomplete) };
+        // Every row or none: part of a failing set would read as a recovery.
+        if let Some(runs) = self.all_runs(commit.id.as_deref(), commit.check_suites.take()).await
+            && let Some(rows) = self.all_rows(commit).await
+        {
+            return ChecksReading::Complete { rows, runs };
+        }
+        ChecksReading::Doubtful(Doubt::Incomplete)
     }
 
-    /// Every row or none: part of a failing set would read as a recovery.
-    async fn all_pages(&mut self, first: Option<wire::Commit>) -> Option<Vec<CheckRow>> {
-        let (mut commit, mut rows) = (first?, Vec::new());
+    async fn all_runs(
+        &mut self,
+        commit: Option<&str>,
+        first: Option<wire::Connection<Suite>>,
+    ) -> Option<Vec<WorkflowRun>> {
+        let (Some(mut page), mut runs) = (first, Vec::new()) else { return Some(Vec::new()) };
+        for _ in 0..MOST_CHECK_PAGES {
+            let after = page.next_cursor();
+            for suite in page.nodes? {
+                runs.extend(suite?.into_run());
+            }
+            let Some(after) = after else { return Some(runs) };
+            let answer = self.ask(Query::MoreSuites { commit: commit?, after: &after }).await.ok()?;
+            page = parse::<Commit>(&answer, &[json!("node")]).ok()?.check_suites?;
+        }
+        None
+    }
+
+    async fn all_rows(&mut self, mut commit: Commit) -> Option<Vec<CheckRow>> {
+        let mut rows = Vec::new();
         for _ in 0..MOST_CHECK_PAGES {
             let Some(page) = commit.status_check_rollup.map(|rollup| rollup.contexts) else {
                 return rows.is_empty().then_some(rows);
             };
             let after = page.next_cursor();
-            rows.extend(
-                page.nodes?.into_iter().map(|row| row.map(CheckRow::from)).collect::<Option<Vec<_>>>()?,
-            );
+            for row in page.nodes? {
+                rows.push(CheckRow::from(row?));
+            }
             let Some(after) = after else { return Some(rows) };
             let answer = self.ask(Query::MoreChecks { commit: &commit.id?, after: &after }).await.ok()?;
             commit = parse(&answer, &[json!("node")]).ok()?;

@@ -1,6 +1,7 @@
 //! One pass's dealings with one host: sending, minding the quota, and knowing when to stop.
 
 use crewdeck_model::pr::ReadError;
+use crewdeck_model::text::one_line;
 use crewdeck_model::{Time, TimeDelta};
 use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap};
@@ -15,7 +16,7 @@ use crate::Clock;
 use crate::error::root_cause;
 
 const LARGEST_ANSWER: usize = 32 << 20;
-/// Enough 502s in a row to halve a batch down to the one PR that causes them, and then some.
+/// Enough timeouts in a row to halve a batch down to the one PR that causes them, and then some.
 const PATIENCE: u32 = 8;
 const MOST_MISSING: usize = 64;
 
@@ -35,24 +36,24 @@ pub struct Session<'a> {
     /// `Err` says why nothing more is sent in this pass.
     access: Result<Access, String>,
     patience: u32,
-    has_answered: bool,
+    /// How long the last answer took.
+    pub(super) took: TimeDelta,
+    /// What a classic token may do, as GitHub lists it.
+    pub(super) scopes: Option<String>,
 }
 
 #[derive(Debug)]
 pub struct Failure {
     pub error: ReadError,
-    /// A request for more than this many things may succeed in halves.
-    pub halve_above: usize,
-    /// GitHub was reached, and gave up on this very request.
+    /// GitHub is up, and gave up on this very request, so it may succeed in halves.
     pub too_heavy: bool,
 }
 
 enum Trouble {
     /// No further request can succeed now.
     Halt(String),
-    Heavy(String),
-    /// No answer in time, which is more often the network's doing than the request's.
-    Silent(String),
+    /// A server error or no answer in time: the request is too much for GitHub, or GitHub is down.
+    Unanswered(String),
     Other(String),
 }
 
@@ -75,7 +76,8 @@ impl<'a> Session<'a> {
             spending,
             access,
             patience: PATIENCE,
-            has_answered: false,
+            took: TimeDelta::zero(),
+            scopes: None,
         }
     }
 
@@ -87,33 +89,37 @@ impl<'a> Session<'a> {
             && self.check_may_send().is_ok()
     }
 
+    pub(super) fn now(&self) -> Time {
+        self.clock.now()
+    }
+
     pub(super) async fn ask(&mut self, query: Query<'_>) -> Result<Answer, Failure> {
-        let (message, halve_above, effort) = match self.ask_until_understood(&query).await {
+        let began = self.now();
+        let (message, too_heavy, effort) = match self.ask_until_understood(&query).await {
             Ok(answer) => {
-                (self.patience, self.has_answered, self.state.strikes, self.state.error) =
-                    (PATIENCE, true, 0, None);
+                self.took = self.now() - began;
+                self.patience = PATIENCE;
+                self.state.strikes = 0;
                 return Ok(answer);
             }
-            Err(Trouble::Heavy(message)) => (message, 1, 1),
-            Err(Trouble::Silent(message)) => (message, super::BATCH / 4, 3),
-            Err(Trouble::Other(message)) => (message, usize::MAX, PATIENCE / 2),
-            Err(Trouble::Halt(message)) => (message, usize::MAX, PATIENCE),
+            // Only a second, trivial request tells an outage from a request that is too much.
+            Err(Trouble::Unanswered(message)) => match self.ask_until_understood(&Query::Ping).await {
+                Ok(_) => (message, true, 1),
+                Err(Trouble::Halt(why)) => (why, false, PATIENCE),
+                Err(_) => (message, false, PATIENCE),
+            },
+            Err(Trouble::Other(message)) => (message, false, PATIENCE / 2),
+            Err(Trouble::Halt(message)) => (message, false, PATIENCE),
         };
         self.patience = self.patience.saturating_sub(effort);
-        let (halts, too_heavy) = (self.patience == 0, halve_above == 1);
-        // A host that has answered and then times out on some PRs is not down.
-        let host_wide = !self.has_answered || halts && !too_heavy;
-        if host_wide {
-            self.state.error = Some(message.clone());
-        }
-        if halts {
+        if self.patience == 0 {
             self.access = Err(message.clone());
         }
-        Err(Failure {
-            error: ReadError { message, host_wide },
-            halve_above: if halts { usize::MAX } else { halve_above },
-            too_heavy,
-        })
+        let too_heavy = too_heavy && self.patience > 0;
+        if !too_heavy {
+            self.state.error = Some(message.clone());
+        }
+        Err(Failure { error: ReadError { message, host_wide: !too_heavy }, too_heavy })
     }
 
     /// Asks again without whatever the server says that it lacks.
@@ -153,6 +159,8 @@ impl<'a> Session<'a> {
             receive(request.json(&body)).await.map_err(|error| unreachable(&host, error))?;
         let answer = bytes.and_then(|bytes| serde_json::from_slice::<Answer>(&bytes).ok());
         self.note_quota(&headers, answer.as_ref());
+        self.scopes =
+            headers.get("x-oauth-scopes").and_then(|scopes| Some(one_line(scopes.to_str().ok()?, 300)));
 
         let now = self.clock.now();
         let retry_after =
@@ -160,17 +168,20 @@ impl<'a> Session<'a> {
         let is_spent = self.state.quota(now).is_some_and(|quota| quota.remaining == 0);
         let limited =
             status == StatusCode::TOO_MANY_REQUESTS || answer.as_ref().is_some_and(Answer::is_rate_limited);
-        if limited || !status.is_success() && (retry_after.is_some() || is_spent) {
+        let has_data = status.is_success() && answer.as_ref().is_some_and(|answer| answer.data.is_object());
+        if limited || retry_after.is_some() || is_spent && !status.is_success() {
             self.state.back_off(retry_after, now);
-            return Err(self.check_may_send().err().unwrap_or(Trouble::Halt(format!(
-                "{host} limited the rate of requests. The next pass tries again."
-            ))));
+            if limited || !has_data {
+                return Err(self.check_may_send().err().unwrap_or(Trouble::Halt(format!(
+                    "{host} limited the rate of requests. The next pass tries again."
+                ))));
+            }
         }
         match (status.as_u16(), answer) {
             (200, Some(answer)) if !answer.is_too_heavy() => Ok(answer),
-            (200, Some(_)) => Err(Trouble::Heavy(format!(
-                "{host} ran out of time for the query. The next pass tries again."
-            ))),
+            (200, Some(_)) => {
+                Err(Trouble::Unanswered(format!("{host} gave up on the query. The next pass tries again.")))
+            }
             (200, None) => Err(Trouble::Other(format!(
                 "{host} answered with something other than GraphQL. Check the API URL and any proxy."
             ))),
@@ -181,15 +192,12 @@ impl<'a> Session<'a> {
                         "{host} refused the token from gh: it has expired or was revoked. Run `gh auth login --hostname {host}`."
                     ),
                     _ => format!(
-                        "{host} refused the token in {source}: it has expired or was revoked. Set a new one, or unset it to use gh's login, and start Crewdeck again."
+                        "{host} refused the token in {source}: it has expired or was revoked. Set a new one, or unset it and run `gh auth login`, and start Crewdeck again."
                     ),
                 }))
             }
-            (502 | 504, _) => {
-                Err(Trouble::Heavy(format!("{host} answered {status}. The next pass tries again.")))
-            }
             (500.., _) => {
-                Err(Trouble::Other(format!("{host} answered {status}. The next pass tries again.")))
+                Err(Trouble::Unanswered(format!("{host} answered {status}. The next pass tries again.")))
             }
             (_, answer) => {
                 let said = answer
@@ -264,7 +272,7 @@ async fn receive(
 
 fn unreachable(host: &str, error: reqwest::Error) -> Trouble {
     if error.is_timeout() {
-        return Trouble::Silent(format!(
+        return Trouble::Unanswered(format!(
             "{host} did not answer in time. Check the network; the next pass tries again."
         ));
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crewdeck_model::{Time, TimeDelta};
 use serde::{Deserialize, Serialize};
 
+use super::batches::BatchSize;
 use super::prune::Missing;
 
 /// A server may have been upgraded by then.
@@ -22,6 +23,7 @@ pub struct HostState {
     pub(super) strikes: u32,
     /// What kept the last pass from reading this host.
     pub error: Option<String>,
+    pub(crate) batch: BatchSize,
     pub(super) missing: BTreeSet<Missing>,
     pub(super) missing_since: Option<Time>,
 }

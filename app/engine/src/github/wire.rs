@@ -1,14 +1,14 @@
 //! GitHub's JSON, and how it becomes the model's types. Whatever an older server can lack is optional.
 
 use crewdeck_model::Time;
-use crewdeck_model::limits::{CHECK_NAME_CHARS, TITLE_CHARS, URL_CHARS};
+use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::pr::binding::Candidate;
-use crewdeck_model::pr::{
-    self, CheckRow, ChecksReading, Obstacle, Outcome, PrRef, PrState, QueueRemoval, Reading, ReviewState,
-};
+use crewdeck_model::pr::{self, ChecksReading, Obstacle, PrRef, PrState, QueueRemoval, Reading, ReviewState};
 use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::one_line;
 use serde::Deserialize;
+
+use super::checks::Commit;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,9 +38,9 @@ pub fn items<T>(connection: Option<Connection<T>>) -> impl Iterator<Item = T> {
 
 /// The only field of a small object.
 #[derive(Deserialize)]
-struct Named {
-    #[serde(alias = "nameWithOwner", alias = "login", alias = "slug", alias = "oid")]
-    name: String,
+pub struct Named {
+    #[serde(alias = "nameWithOwner", alias = "login", alias = "slug", alias = "oid", alias = "context")]
+    pub name: String,
 }
 
 #[derive(Deserialize)]
@@ -49,7 +49,15 @@ pub struct Repository {
     name_with_owner: String,
     default_branch_ref: Option<Named>,
     parent: Option<Named>,
-    pub pull_requests: Connection<Identity>,
+    /// Only one of these two is asked for.
+    pub pull_requests: Option<Connection<Identity>>,
+    object: Option<CommitPrs>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CommitPrs {
+    associated_pull_requests: Option<Connection<Identity>>,
 }
 
 impl Repository {
@@ -58,7 +66,7 @@ impl Repository {
         Some(super::BranchPrs {
             repo: RepoRef::from_full_name(host, &self.name_with_owner)?,
             parent: self.parent.and_then(|parent| RepoRef::from_full_name(host, &parent.name)),
-            prs: items(Some(self.pull_requests))
+            prs: items(self.pull_requests.or(self.object.and_then(|commit| commit.associated_pull_requests)))
                 .filter_map(|pr| pr.into_candidate(host, default_branch.as_deref()))
                 .collect(),
             default_branch,
@@ -125,7 +133,8 @@ pub struct Facts {
 #[serde(rename_all = "camelCase")]
 struct Review {
     id: String,
-    database_id: Option<i64>,
+    /// A number, which GitHub sends as text.
+    full_database_id: Option<String>,
     state: String,
     submitted_at: Option<Time>,
     author: Option<Named>,
@@ -170,7 +179,7 @@ impl Facts {
             // GitHub's own name for a deleted account.
             author: review.author.map_or("ghost".into(), |author| one_line(&author.name, 100)),
             submitted_at: review.submitted_at,
-            number: review.database_id,
+            number: review.full_database_id.and_then(|id| id.parse().ok()),
             commit: review.commit.map(|commit| commit.name),
         });
         let removal = items(self.timeline_items).last().and_then(|event| {
@@ -212,71 +221,5 @@ impl Facts {
             queue_position: self.merge_queue_entry.and_then(|entry| entry.position),
             queue_removal: removal,
         })
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Commit {
-    pub id: Option<String>,
-    pub oid: String,
-    /// Null when nothing has reported.
-    pub status_check_rollup: Option<Rollup>,
-}
-
-#[derive(Deserialize)]
-pub struct Rollup {
-    pub contexts: Connection<Context>,
-}
-
-/// A check run or a commit status.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Context {
-    #[serde(alias = "context")]
-    name: String,
-    #[serde(alias = "state")]
-    status: String,
-    conclusion: Option<String>,
-    database_id: Option<i64>,
-    created_at: Option<Time>,
-    #[serde(alias = "targetUrl")]
-    details_url: Option<String>,
-    check_suite: Option<Suite>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Suite {
-    created_at: Option<Time>,
-    app: Option<Named>,
-    workflow_run: Option<WorkflowRun>,
-}
-
-#[derive(Default, Deserialize)]
-struct WorkflowRun {
-    event: Option<String>,
-    workflow: Option<Named>,
-}
-
-impl From<Context> for CheckRow {
-    fn from(row: Context) -> Self {
-        let is_run = row.check_suite.is_some();
-        let suite = row.check_suite.unwrap_or_default();
-        let run = suite.workflow_run.unwrap_or_default();
-        let word = row.conclusion.filter(|_| row.status == "COMPLETED").unwrap_or(row.status);
-        Self {
-            name: one_line(&row.name, CHECK_NAME_CHARS),
-            app: is_run.then(|| suite.app.map(|app| app.name).unwrap_or_default()),
-            workflow: run.workflow.map(|workflow| one_line(&workflow.name, CHECK_NAME_CHARS)),
-            event: run.event,
-            created_at: suite.created_at.or(row.created_at),
-            run_id: row.database_id.unwrap_or_default(),
-            outcome: Outcome::from_github(&word),
-            // Any app sets this, and it becomes a link.
-            url: row.details_url.filter(|url| {
-                url.len() <= URL_CHARS && (url.starts_with("https://") || url.starts_with("http://"))
-            }),
-        }
     }
 }

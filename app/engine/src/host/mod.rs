@@ -22,7 +22,7 @@ pub use self::local::{
     LocalHost, Record, Spool, calling_session, host_path, local_path, locate, whereabouts,
 };
 pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
-pub use self::scan::{Remote, RepoScan, Upstream, WorktreeScan};
+pub use self::scan::{OwnWork, Remote, RepoScan, Upstream, WorktreeScan};
 pub use self::sessions::{Found, Listing, Location, Reading};
 use crate::transcript::Cursor;
 use crate::{Error, Result};

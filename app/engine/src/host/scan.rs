@@ -45,6 +45,17 @@ pub struct WorktreeScan {
     pub head: Option<String>,
     pub ahead: Option<u64>,
     pub glance: Glance,
+    #[serde(default)]
+    pub own_work: OwnWork,
+}
+
+/// What leads to a worktree's PR when its branch's name does not. Stored as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct OwnWork {
+    /// HEAD is a commit that was made in this worktree.
+    pub made_head: bool,
+    /// The remote branches whose tips were made in it, each with its tip, the newest first.
+    pub pushed: Vec<(String, String)>,
 }
 
 /// What a branch tracks. Stored as JSON.

@@ -7,12 +7,9 @@ use crewdeck_model::pr::Details;
 
 use super::pass::{Occasion, Pass};
 use crate::Result;
-use crate::github::{BATCH, Failure, Polled};
+use crate::github::{BATCH, Failure, Poll, Polled};
 use crate::store::Json;
 
-/// A query of up to this many connections costs one point. A PR's facts take four, and so do its details.
-const CONNECTIONS_A_POINT: usize = 149;
-const MOST_RIDERS: usize = 12;
 const REQUESTS_OF_THEIR_OWN: usize = 2;
 const RETRY_AFTER: TimeDelta = TimeDelta::minutes(15);
 
@@ -27,13 +24,9 @@ row_struct! {
 
 impl Pass<'_> {
     /// A large diff can make GitHub give up, and the facts must not suffer for that.
-    pub async fn poll_with_riders(
-        &mut self,
-        host: &str,
-        ids: &[String],
-        bases: &[String],
-    ) -> Result<Result<Polled, Failure>> {
-        let places = (CONNECTIONS_A_POINT.saturating_sub(ids.len() * 4 + bases.len()) / 4).min(MOST_RIDERS);
+    pub async fn poll_with_riders(&mut self, host: &str, poll: Poll) -> Result<Result<Polled, Failure>> {
+        let batch = self.session(host).await?.state.batch.prs();
+        let places = (poll.room() / Poll::DETAILS_CONNECTIONS).min(batch / 2);
         let mut riders = if self.takes_riders { self.outdated(host, places).await? } else { Vec::new() };
         // Those that failed before ride alone, and one a pass.
         match riders.iter().position(|rider| rider.has_failed) {
@@ -44,10 +37,10 @@ impl Pass<'_> {
             Some(first) => riders.truncate(first),
             None => {}
         }
-        let mut outcome = self.ask_details(host, ids, bases, &riders).await?;
-        if !riders.is_empty() && outcome.as_ref().is_err_and(|failure| failure.halve_above < usize::MAX) {
+        let mut outcome = self.ask_details(host, poll.clone(), &riders).await?;
+        if !riders.is_empty() && outcome.as_ref().is_err_and(|failure| failure.too_heavy) {
             self.takes_riders = false;
-            outcome = self.session(host).await?.poll(ids, bases, &[]).await;
+            outcome = self.session(host).await?.poll(&poll).await;
         }
         Ok(outcome)
     }
@@ -58,7 +51,8 @@ impl Pass<'_> {
             if is_small || self.occasion == Occasion::Asked { REQUESTS_OF_THEIR_OWN } else { 0 };
         for host in self.hosts() {
             while requests > 0 && self.session(&host).await?.has_room() {
-                let mut outdated = self.outdated(&host, BATCH).await?;
+                let batch = self.session(&host).await?.state.batch.prs();
+                let mut outdated = self.outdated(&host, batch).await?;
                 let Some(first) = outdated.first() else { break };
                 // Those that failed together go one by one, so that one of them cannot hold up the rest.
                 if first.has_failed {
@@ -68,7 +62,7 @@ impl Pass<'_> {
                 }
                 requests -= 1;
                 // What went wrong is noted with each PR, and its facts are as good as they were.
-                let _ = self.ask_details(&host, &[], &[], &outdated).await?;
+                let _ = self.ask_details(&host, Poll::default(), &outdated).await?;
             }
         }
         Ok(())
@@ -87,17 +81,14 @@ impl Pass<'_> {
     async fn ask_details(
         &mut self,
         host: &str,
-        ids: &[String],
-        bases: &[String],
+        mut poll: Poll,
         prs: &[Outdated],
     ) -> Result<Result<Polled, Failure>> {
-        let nodes = Vec::from_iter(prs.iter().map(|pr| pr.node_id.clone()));
-        let mut outcome = self.session(host).await?.poll(ids, bases, &nodes).await;
+        poll.details = prs.iter().map(|pr| pr.node_id.clone()).collect();
+        let mut outcome = self.session(host).await?.poll(&poll).await;
         match &mut outcome {
             Ok(polled) => self.store_details(prs, std::mem::take(&mut polled.details)).await?,
-            Err(failure) if failure.halve_above < usize::MAX => {
-                self.store_details(prs, vec![None; prs.len()]).await?
-            }
+            Err(failure) if failure.too_heavy => self.store_details(prs, vec![None; prs.len()]).await?,
             // An outage or a pause says nothing about these PRs.
             Err(_) => {}
         }

@@ -1,6 +1,8 @@
 //! Passes: scan the disks, ask GitHub, store what it says. Passes never overlap.
 
 mod adopt;
+mod bases;
+mod bind;
 mod details;
 mod hasten;
 mod pass;
@@ -18,7 +20,7 @@ use tokio::time::Instant;
 
 pub use self::hasten::Hint;
 use self::pass::{Occasion, Pass};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, board};
 
 const WAKE_AT_MOST_EVERY: Duration = Duration::from_secs(3);
 
@@ -87,6 +89,8 @@ impl Engine {
         let mut last = self.0.passes.running.lock().await;
         if self.poller().await? != self.0.store.server {
             (last.beat, last.half_beat) = (None, None);
+            board::catch_up(self).await.inspect_err(|error| self.note_store_failure(error))?;
+            self.clear_store_failure();
             return Ok(Report::default());
         }
         let (cadence, now) = (self.0.cadence, self.now());
@@ -97,6 +101,8 @@ impl Engine {
             std::mem::replace(&mut last.half_beat, half_beat) != half_beat,
         ) {
             (true, _) => Occasion::Beat,
+            // Only a whole pass shows that the store works again.
+            _ if self.store_failure().borrow().is_some() => Occasion::Beat,
             (false, true) => Occasion::HalfBeat,
             (false, false) => Occasion::Between,
         };

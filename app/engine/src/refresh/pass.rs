@@ -3,14 +3,13 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::collections::{BTreeSet, HashSet};
 
-use crewdeck_model::Time;
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::ReadError;
 use crewdeck_model::pr::cadence::Cadence;
+use crewdeck_model::{Time, TimeDelta};
 
 use super::Report;
-use crewdeck_model::TimeDelta;
-
+use super::bases::{Base, Bases};
 use crate::fleet::Errand;
 use crate::github::{HostState, Session, Spending};
 use crate::store::Json;
@@ -38,8 +37,7 @@ pub struct Pass<'e> {
     sessions: BTreeMap<String, Session<'e>>,
     /// So that no PR is read twice, and no thread told twice, in one pass.
     pub tried: HashSet<PrId>,
-    /// Base branches whose checks were read, by repository key and name.
-    pub bases_read: HashSet<(String, String)>,
+    pub bases_read: Bases<HashSet<Base>>,
     pub polled: u64,
     /// Polls may also ask for details.
     pub takes_riders: bool,
@@ -54,15 +52,21 @@ impl<'e> Pass<'e> {
             began_at: engine.now(),
             sessions: BTreeMap::new(),
             tried: HashSet::new(),
-            bases_read: HashSet::new(),
+            bases_read: Bases::default(),
             polled: 0,
             takes_riders: true,
             errors: BTreeSet::new(),
         };
         let steps = pass.steps().await;
         // Also after a failure: a pause that GitHub asked for must not be forgotten.
-        let report = pass.finish().await;
-        steps.and(report)
+        let is_whole = pass.is_whole();
+        let outcome = steps.and(pass.finish().await);
+        match &outcome {
+            Ok(_) if is_whole => engine.clear_store_failure(),
+            Ok(_) => {}
+            Err(error) => engine.note_store_failure(error),
+        }
+        outcome
     }
 
     /// Known PRs come first: only a branch without an open one is searched.

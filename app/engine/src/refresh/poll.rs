@@ -3,33 +3,35 @@
 use std::collections::BTreeMap;
 
 use crewdeck_model::Time;
-use crewdeck_model::pr::{ChecksReading, ChecksState, Outcome, PrState, PullRequest, ReadError, Reading};
-use crewdeck_model::repo::RepoRules;
+use crewdeck_model::pr::{PullRequest, ReadError, Reading};
 
+use super::bases::BaseFacts;
 use super::pass::{Occasion, Pass};
-use crate::github::{BATCH, Batches};
-use crate::store::{FromRow, Row, Sql};
+use crate::github::{BATCH, Batches, HostState, Poll};
+use crate::store::{FromRow, Json, Row, Sql};
 use crate::{Result, prs};
-
-/// Base branches that one poll also reads. They add nothing to its price.
-const BASES_PER_POLL: usize = 10;
 
 /// A PR to read.
 pub struct Target {
     pub pr: PullRequest,
-    node_id: Option<String>,
+    pub node_id: Option<String>,
+    /// Why the last attempt to read it failed.
+    pub error: Option<ReadError>,
     /// As it was when the PR was chosen.
     pub due_at: Option<Time>,
 }
 
 impl FromRow for Target {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self { pr: PullRequest::from_row(row)?, node_id: row.get("node_id")?, due_at: row.get("due_at")? })
+        Ok(Self {
+            pr: PullRequest::from_row(row)?,
+            node_id: row.get("node_id")?,
+            error: row.json("pr_error")?,
+            due_at: row.get("due_at")?,
+        })
     }
 }
 
-/// A base branch, by repository key and name.
-pub type Base = (String, String);
 pub type Results = Vec<(Target, Result<Reading, ReadError>)>;
 
 /// The PRs that anyone still cares about. Whether a thread is archived matters only once its PR is closed.
@@ -46,12 +48,11 @@ impl Pass<'_> {
     pub async fn poll_scheduled(&mut self) -> Result<Vec<Target>> {
         let now = self.engine.now();
         let mut db = self.engine.read().await?;
-        let due = sql!("(p.due_at <= ?", now)
-            .then_if(self.occasion == Occasion::Asked, sql!(" OR p.state <> 'closed'"))
-            .then(sql!(")"));
-        let mut targets: Vec<Target> = db.all(wanted(due)).await?;
+        let mut targets: Vec<Target> = db.all(wanted(sql!("p.due_at <= ?", self.horizon()))).await?;
+        let hosts: Vec<Json<HostState>> = db.column(sql!("SELECT state FROM github_hosts")).await?;
+        let batch = hosts.iter().map(|host| host.0.batch.prs()).min().unwrap_or(BATCH);
         // A batch costs the same however full it is, so spare places go to the PRs that are next in line.
-        let spare = (BATCH - targets.len() % BATCH) % BATCH;
+        let spare = (batch - targets.len() % batch) % batch;
         let early = |places: usize| {
             sql!(
                 " AND p.state = 'open' AND p.due_at > ? ORDER BY p.hurry DESC, p.checked_at LIMIT ?",
@@ -61,10 +62,10 @@ impl Pass<'_> {
         };
         match self.occasion {
             Occasion::HalfBeat => targets.extend(
-                db.all(wanted(sql!("p.hurry = 1").then(early(if spare == 0 { BATCH } else { spare }))))
+                db.all(wanted(sql!("p.hurry = 1").then(early(if spare == 0 { batch } else { spare }))))
                     .await?,
             ),
-            Occasion::Beat if targets.len() > BATCH => {
+            Occasion::Beat if targets.len() > batch => {
                 targets.extend(db.all(wanted(sql!("1 = 1").then(early(spare)))).await?)
             }
             _ => {}
@@ -73,7 +74,7 @@ impl Pass<'_> {
         // One that failed by itself last time may use up the host's patience again, so it goes last.
         let (troubled, targets) = targets
             .into_iter()
-            .partition(|target| target.pr.error.as_ref().is_some_and(|error| !error.host_wide));
+            .partition(|target| target.error.as_ref().is_some_and(|error| !error.host_wide));
         self.poll(targets).await?;
         Ok(troubled)
     }
@@ -108,79 +109,42 @@ impl Pass<'_> {
     /// Gives back those whose id GitHub no longer knows: a transfer may have changed it.
     async fn poll_by_id(&mut self, host: &str, targets: Vec<Target>) -> Result<Vec<Target>> {
         let (mut batches, mut lost) = (Batches::new(targets), Vec::new());
-        while let Some(batch) = batches.next() {
-            let ids: Vec<_> = batch.iter().filter_map(|target| target.node_id.clone()).collect();
-            let may_fail = batch.iter().filter_map(|target| {
-                let status = target.pr.status.as_ref().filter(|status| {
-                    matches!(status.checks.state, ChecksState::Failing | ChecksState::Pending)
-                })?;
-                Some(((target.pr.reference.repo.key(), status.base.clone()), target.node_id.clone()?))
-            });
-            let (bases, base_ids): (Vec<_>, Vec<_>) =
-                self.unread(may_fail).into_iter().take(BASES_PER_POLL).unzip();
-            let (outcome, base_checks) = match self.poll_with_riders(host, &ids, &base_ids).await? {
-                Ok(polled) => (Ok(polled.readings), polled.bases),
-                Err(failure) => (Err(failure), Vec::new()),
+        while let Some(batch) = batches.next(self.session(host).await?) {
+            let facts = batch.iter().filter_map(|target| target.node_id.clone()).collect();
+            let mut poll = Poll { facts, ..Poll::default() };
+            let asked = self.add_likely_bases(&mut poll, &batch);
+            let (outcome, bases) = match self.poll_with_riders(host, poll).await? {
+                Ok(polled) => {
+                    (Ok(polled.readings), self.take_bases(asked, polled.bases, polled.requirements))
+                }
+                Err(failure) => (Err(failure), BaseFacts::default()),
             };
             let answered = outcome.is_ok();
             let (results, missed): (Results, Results) = batches
-                .settle(batch, outcome)
+                .settle(self.session(host).await?, batch, outcome)
                 .into_iter()
                 .partition(|(_, result)| result.is_ok() || !answered);
             lost.extend(missed.into_iter().map(|(target, _)| target));
-            self.complete(host, results, bases.into_iter().zip(base_checks).collect()).await?;
+            self.complete(host, results, bases).await?;
         }
         Ok(lost)
     }
 
     async fn poll_by_number(&mut self, host: &str, targets: Vec<Target>) -> Result<()> {
         let mut batches = Batches::new(targets);
-        while let Some(batch) = batches.next() {
+        while let Some(batch) = batches.next(self.session(host).await?) {
             let references: Vec<_> = batch.iter().map(|target| target.pr.reference.clone()).collect();
-            let outcome = self.session(host).await?.by_number(&references).await;
-            self.complete(host, batches.settle(batch, outcome), Vec::new()).await?;
+            let session = self.session(host).await?;
+            let outcome = session.by_number(&references).await;
+            let results = batches.settle(session, batch, outcome);
+            self.complete(host, results, BaseFacts::default()).await?;
         }
         Ok(())
     }
 
-    /// A failure is stored only once its base branch was read too, or it could wake a lead for nothing.
-    async fn complete(
-        &mut self,
-        host: &str,
-        results: Results,
-        mut bases: Vec<(Base, ChecksReading)>,
-    ) -> Result<()> {
-        self.bases_read.extend(bases.iter().map(|(base, _)| base.clone()));
-        let fails = |reading: &&Reading| {
-            reading.state == PrState::Open
-                && reading
-                    .checks
-                    .current(&RepoRules::default())
-                    .iter()
-                    .any(|check| check.outcome == Outcome::Failed)
-        };
-        let failing = results.iter().filter_map(|(_, result)| result.as_ref().ok()).filter(fails);
-        let (more, ids): (Vec<_>, Vec<_>) = self
-            .unread(failing.map(|pr| ((pr.reference.repo.key(), pr.base.clone()), pr.node_id.clone())))
-            .into_iter()
-            .unzip();
-        if !ids.is_empty() {
-            // If this fails, what was last known of the base has to do: news must not wait for it.
-            let checks = self
-                .session(host)
-                .await?
-                .poll(&[], &ids, &[])
-                .await
-                .map(|polled| polled.bases)
-                .unwrap_or_default();
-            self.bases_read.extend(more.iter().cloned());
-            bases.extend(more.into_iter().zip(checks));
-        }
+    async fn complete(&mut self, host: &str, results: Results, mut bases: BaseFacts) -> Result<()> {
+        let readings: Vec<_> = results.iter().filter_map(|(_, result)| result.as_ref().ok()).collect();
+        self.read_needed_bases(host, &readings, &mut bases).await?;
         self.record(host, results, bases).await
-    }
-
-    /// Each base that this pass has not read, with one PR that leads to it.
-    fn unread(&self, bases: impl Iterator<Item = (Base, String)>) -> BTreeMap<Base, String> {
-        bases.filter(|(base, _)| !self.bases_read.contains(base)).collect()
     }
 }

@@ -4,36 +4,32 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::cadence::{ACTIVE_FOR, Cadence};
-use crewdeck_model::pr::{ChecksReading, PrState, Reading, Surroundings, base_failures};
+use crewdeck_model::pr::{PrState, Reading, Surroundings};
 use crewdeck_model::repo::RepoRules;
 use crewdeck_model::watch::Observed;
 use crewdeck_model::{Time, TimeDelta};
 
+use super::bases::BaseFacts;
 use super::pass::Pass;
-use super::poll::{Base, Results, Target};
-use crate::board::project;
+use super::poll::{Results, Target};
+use crate::board::project_with_prs;
 use crate::store::{Json, Tx};
 use crate::threads::link;
-use crate::watch::outbox;
+use crate::watch::outbox::{self, Observation};
 use crate::{Result, prs, review};
 
 impl Pass<'_> {
-    pub async fn record(
-        &mut self,
-        host: &str,
-        results: Results,
-        bases: Vec<(Base, ChecksReading)>,
-    ) -> Result<()> {
+    pub async fn record(&mut self, host: &str, results: Results, bases: BaseFacts) -> Result<()> {
         if results.is_empty() && bases.is_empty() {
             return Ok(());
         }
         let cadence = self.cadence(host);
         let mut tx = self.engine.write_as_poller().await?;
-        for (base, checks) in &bases {
-            record_base(&mut tx, base, checks).await?;
-        }
+        bases.store(&mut tx).await?;
+        let mut tried = Vec::new();
         let (mut readings, mut changed) = (HashMap::new(), Vec::new());
-        for (Target { pr, due_at, .. }, result) in results {
+        for (Target { pr, due_at, error: last_error, .. }, result) in results {
+            tried.push(pr.id.clone());
             match result {
                 Ok(reading) => {
                     let mut id = pr.id;
@@ -42,21 +38,27 @@ impl Pass<'_> {
                         self.tried.insert(id.clone());
                         changed.push(id.clone());
                     }
-                    readings.insert(id, (reading, due_at));
+                    readings.insert(
+                        id,
+                        Answered { reading, chosen_due: due_at, follows_failure: last_error.is_some() },
+                    );
                 }
                 Err(error) => {
                     self.report(&pr.reference, &error);
-                    // An outage does not make a PR's own trouble go away.
-                    let error =
-                        pr.error.clone().filter(|own| error.host_wide && !own.host_wide).unwrap_or(error);
                     // A PR that keeps failing by itself is not worth a request every interval.
-                    let wait = if pr.error.is_some() && !error.host_wide {
+                    let own_error = last_error.clone().filter(|last| !last.host_wide);
+                    let wait = if own_error.is_some() && !error.host_wide {
                         cadence.quiet()
                     } else {
                         TimeDelta::zero()
                     };
+                    // An outage does not make a PR's own trouble go away.
+                    let error = match own_error {
+                        Some(own) if error.host_wide => own,
+                        _ => error,
+                    };
                     let due_at = cadence.after(self.began_at, wait);
-                    changed.extend((pr.error.as_ref() != Some(&error)).then(|| pr.id.clone()));
+                    changed.extend((last_error.as_ref() != Some(&error)).then(|| pr.id.clone()));
                     tx.run(sql!(
                         "UPDATE prs SET error = ?, due_at = ?, hurry = 0 WHERE id = ? AND state <> 'merged'",
                         Json(error),
@@ -70,7 +72,7 @@ impl Pass<'_> {
         changed.extend(record_readings(&mut tx, &readings, cadence, self.began_at).await?);
         let threads =
             tx.column(sql!("SELECT DISTINCT thread_id FROM thread_prs WHERE pr_id IN (?)", changed)).await?;
-        project(&mut tx, threads).await?;
+        project_with_prs(&mut tx, threads, tried).await?;
         // What counts as pushed depends on the PR's head.
         tx.run(sql!("UPDATE worktrees SET depth_is_current = 0 WHERE ahead > 0 AND id IN (SELECT worktree_id FROM threads WHERE pr_id IN (?))", changed)).await?;
         tx.commit().await?;
@@ -79,21 +81,31 @@ impl Pass<'_> {
     }
 }
 
-/// Takes each reading with the due time that its PR was chosen at. Gives the PRs that changed.
+struct Answered {
+    reading: Reading,
+    /// The due time that its PR was chosen at.
+    chosen_due: Option<Time>,
+    follows_failure: bool,
+}
+
+/// Returns the PRs that changed.
 async fn record_readings(
     tx: &mut Tx<'_>,
-    readings: &HashMap<PrId, (Reading, Option<Time>)>,
+    readings: &HashMap<PrId, Answered>,
     cadence: Cadence,
     began_at: Time,
 ) -> Result<Vec<PrId>> {
     let (ids, now) = (Vec::from_iter(readings.keys().cloned()), tx.now);
     let repos = Vec::from_iter(
-        readings.values().map(|(reading, _)| reading.reference.repo.key()).collect::<BTreeSet<_>>(),
+        readings.values().map(|answered| answered.reading.reference.repo.key()).collect::<BTreeSet<_>>(),
     );
     let rules: Vec<(String, Json<RepoRules>)> =
         tx.all(sql!("SELECT repo_key, rules FROM repo_rules WHERE repo_key IN (?)", repos)).await?;
     let bases: Vec<(String, String, Json<BTreeSet<String>>)> = tx
         .all(sql!("SELECT repo_key, branch, failing FROM base_branches WHERE repo_key IN (?)", repos))
+        .await?;
+    let requirements: Vec<(String, String, Json<Vec<String>>)> = tx
+        .all(sql!("SELECT repo_key, branch, names FROM required_checks WHERE repo_key IN (?)", repos))
         .await?;
     let due_now: HashMap<PrId, Time> = tx
         .all(sql!("SELECT id, due_at FROM prs WHERE id IN (?) AND due_at <= ?", ids, now))
@@ -115,15 +127,21 @@ async fn record_readings(
     let (no_rules, no_failures) = (RepoRules::default(), BTreeSet::new());
     let (mut changed, mut judged) = (Vec::new(), Vec::new());
     for stored in prs::load(tx, &ids).await? {
-        let Some((reading, chosen_due)) = readings.get(&stored.id) else { continue };
+        let Some(Answered { reading, chosen_due, follows_failure }) = readings.get(&stored.id) else {
+            continue;
+        };
         let repo = reading.reference.repo.key();
         let rules = rules.iter().find(|(key, _)| *key == repo).map_or(&no_rules, |(_, rules)| &rules.0);
         let base_failing = bases
             .iter()
             .find(|(key, branch, _)| *key == repo && *branch == reading.base)
             .map_or(&no_failures, |(.., failing)| &failing.0);
+        let required = requirements
+            .iter()
+            .find(|(key, branch, _)| *key == repo && *branch == reading.base)
+            .map_or(&[][..], |(.., names)| &names.0);
         let (status, checks) =
-            reading.apply(stored.status.as_ref(), Surroundings { rules, base_failing, now });
+            reading.apply(stored.last_known(), Surroundings { rules, base_failing, required, now });
 
         let due = cadence.due(&status, busy.contains(&stored.id), began_at);
         // A webhook that came while the request was out may be about something newer than its answer.
@@ -136,38 +154,18 @@ async fn record_readings(
             hastened.copied().or(due.at), due.hurry, stored.id
         )).await?;
         review::note_reading(tx, &stored, reading, &status, marks.get(&stored.id)).await?;
-        if stored.status.as_ref() != Some(&status) || stored.error.is_some() {
+        if stored.current() != Some(&status) {
             changed.push(stored.id.clone());
         }
-        if stored.status.is_none_or(|earlier| earlier.title != status.title) {
+        if stored.last_known().is_none_or(|earlier| earlier.title != status.title) {
             link::pass_on_title(tx, &stored.id, &status.title).await?;
         }
-        judged.push((stored.id, &reading.reference, status, checks, rules));
+        judged.push((stored, &reading.reference, status, checks, rules, *follows_failure));
     }
-    let observations = judged.iter().map(|(id, reference, status, checks, rules)| {
-        (id.clone(), (*reference, Observed { status, checks, rules, now }))
+    let observations = judged.iter().map(|(earlier, reference, status, checks, rules, follows_failure)| {
+        let observed = Observed { status, checks, rules, now };
+        (earlier.id.clone(), Observation { reference, observed, earlier, follows_failure: *follows_failure })
     });
     outbox::observe(tx, &observations.collect()).await?;
     Ok(changed)
-}
-
-async fn record_base(tx: &mut Tx<'_>, (repo, branch): &Base, checks: &ChecksReading) -> Result<()> {
-    let earlier: Option<Json<BTreeSet<String>>> = tx
-        .value(sql!(
-            "DELETE FROM base_branches WHERE repo_key = ? AND branch = ? RETURNING failing",
-            repo,
-            branch
-        ))
-        .await?;
-    let failing = base_failures(&earlier.map(|json| json.0).unwrap_or_default(), checks);
-    if !failing.is_empty() {
-        tx.run(sql!(
-            "INSERT INTO base_branches (repo_key, branch, failing) VALUES (?, ?, ?)",
-            repo,
-            branch,
-            Json(failing)
-        ))
-        .await?;
-    }
-    Ok(())
 }

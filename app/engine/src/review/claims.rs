@@ -57,10 +57,10 @@ impl Engine {
         if snoozed && let Some(item) = items::load_some(self, &mut tx, std::slice::from_ref(pr)).await?.pop()
         {
             tx.run(sql!(
-                "INSERT INTO snoozes (pr_id, person_id, turn) VALUES (?, ?, ?)",
+                "INSERT INTO snoozes (pr_id, person_id, readiness) VALUES (?, ?, ?)",
                 pr,
                 caller.id,
-                item.standing.turn()
+                item.pr.last_readiness()
             ))
             .await?;
             tx.run(sql!("DELETE FROM claims WHERE pr_id = ? AND person_id = ?", pr, caller.id)).await?;
@@ -95,11 +95,13 @@ pub async fn note_reading(
     old_mark: Option<&String>,
 ) -> Result<()> {
     let (id, mark) = (&stored.id, digest(&reading.change_mark()));
-    if old_mark != Some(&mark) {
+    if old_mark != Some(&mark) && !status.is_partial() {
         tx.run(sql!("UPDATE prs SET change_mark = ? WHERE id = ?", mark, id)).await?;
     }
-    let Some(earlier) = &stored.status else { return Ok(()) };
-    if old_mark != Some(&mark) || earlier.changed_at != status.changed_at {
+    let Some(earlier) = stored.last_known() else { return Ok(()) };
+    let has_changed =
+        old_mark != Some(&mark) || earlier.changed_at != status.changed_at && !earlier.is_partial();
+    if has_changed && !status.is_partial() {
         tx.run(sql!("DELETE FROM snoozes WHERE pr_id = ?", id)).await?;
     }
     if !status.is_open()

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use crewdeck_model::id::{PersonId, PrId, ThreadId};
-use crewdeck_model::pr::{PullRequest, Size};
-use crewdeck_model::review::{Circumstances, Reason, Standing, Turn, whose_turn};
+use crewdeck_model::pr::{PullRequest, Size, Turn, Verdict};
+use crewdeck_model::thread::TitleSource;
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::store::{Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Result, prs};
+use crate::{Caller, Engine, Result, prs, threads};
 
 /// An agent whose transcript grew this lately is at work, lease or not.
 const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(5);
@@ -16,7 +16,7 @@ const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(5);
 #[derive(Debug, Clone)]
 pub struct Item {
     pub pr: PullRequest,
-    pub standing: Standing,
+    pub verdict: Verdict,
     /// Its threads, never none: the running first, then the unarchived.
     pub workers: Vec<Worker>,
     pub size: Option<Size>,
@@ -45,6 +45,8 @@ row_struct! {
         pub archived: bool,
         pub lead_id: Option<ThreadId>,
         pub lead_title: Option<String>,
+        title_source: TitleSource,
+        lead_title_source: Option<TitleSource>,
         /// The PR is its current one.
         is_current: bool,
         leased_until: Option<Time>,
@@ -55,11 +57,22 @@ row_struct! {
 impl Item {
     pub fn title(&self) -> &str {
         self.pr
-            .status
-            .as_ref()
+            .last_known()
             .map(|status| &status.title)
             .filter(|title| !title.is_empty())
             .unwrap_or(&self.workers[0].title)
+    }
+}
+
+impl Worker {
+    /// Returns those of its own and its lead's titles that can differ by reader.
+    fn unnamed_titles(&mut self) -> impl Iterator<Item = (&ThreadId, &mut String)> {
+        let own = (self.title_source == TitleSource::Start).then_some((&self.id, &mut self.title));
+        let lead = match self.lead_title_source {
+            Some(TitleSource::Start) => self.lead_id.as_ref().zip(self.lead_title.as_mut()),
+            _ => None,
+        };
+        own.into_iter().chain(lead)
     }
 }
 
@@ -67,7 +80,7 @@ struct Stored {
     pr: PullRequest,
     size: Option<Size>,
     claim: Option<Claim>,
-    snoozed_in: Option<Turn>,
+    is_snoozed: bool,
 }
 
 impl FromRow for Stored {
@@ -79,7 +92,7 @@ impl FromRow for Stored {
             pr: PullRequest::from_row(row)?,
             size: row.json("size")?,
             claim: row.get::<Option<_>>("claimant")?.map(claim).transpose()?,
-            snoozed_in: row.get("snoozed_in")?,
+            is_snoozed: row.get::<Option<PersonId>>("snoozed_by")?.is_some(),
         })
     }
 }
@@ -102,20 +115,29 @@ async fn load_where(
 ) -> Result<Vec<Item>> {
     let now = engine.now();
     let stored: Vec<Stored> = db.all(
-        sql!("SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, z.turn AS snoozed_in, ").then(sql!(prs::COLUMNS)).then(sql!(
+        sql!("SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, z.person_id AS snoozed_by, ").then(sql!(prs::COLUMNS)).then(sql!(
             " FROM prs p LEFT JOIN claims c ON c.pr_id = p.id AND c.expires_at > ? LEFT JOIN people o ON o.id = c.person_id \
               LEFT JOIN snoozes z ON z.pr_id = p.id AND z.person_id = ? WHERE ",
             now, caller.map(|caller| caller.id.clone())
         )).then(picked.clone()).then(sql!(" ORDER BY p.repo_key, p.number")),
     ).await?;
-    let workers: Vec<Worker> = db.all(sql!(
+    let mut workers: Vec<Worker> = db.all(sql!(
         "SELECT tp.pr_id, t.id, t.title, t.owner_id, o.name AS owner, t.archived, t.lead_id, l.title AS lead_title, \
+            t.title_source, l.title_source AS lead_title_source, \
             CAST(CASE WHEN t.pr_id = p.id THEN 1 ELSE 0 END AS BIGINT) AS is_current, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
             (SELECT MAX(last_at) FROM agent_sessions WHERE thread_id = t.id) AS spoke_at \
          FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id JOIN threads t ON t.id = tp.thread_id JOIN people o ON o.id = t.owner_id \
          LEFT JOIN threads l ON l.id = t.lead_id WHERE tp.detached = 0 AND t.trashed = 0 AND "
     ).then(picked).then(sql!(" ORDER BY t.seq"))).await?;
+    if let Some(caller) = caller {
+        threads::title_as_seen_by(
+            db,
+            &caller.id,
+            workers.iter_mut().flat_map(Worker::unnamed_titles).collect(),
+        )
+        .await?;
+    }
     let mut by_pr = HashMap::<PrId, Vec<Worker>>::new();
     for worker in workers {
         by_pr.entry(worker.pr_id.clone()).or_default().push(worker);
@@ -126,19 +148,12 @@ async fn load_where(
     let is_at_work = |worker: &Worker| {
         is_running(worker) || worker.is_current && worker.spoke_at > Some(now - AT_WORK_FOR)
     };
-    let item = |Stored { pr, size, claim, snoozed_in }| {
+    let item = |Stored { pr, size, claim, is_snoozed }| {
         let mut workers = by_pr.remove(&pr.id)?;
         workers.sort_by_key(|worker| (!is_running(worker), worker.archived));
-        let around = Circumstances {
-            is_running: workers.iter().any(is_running),
-            overdue_after: engine.0.cadence.overdue_after(),
-            now,
-        };
-        let standing = whose_turn(&pr, around);
-        let is_stuck = standing.turn() == Turn::Agent && claim.is_none() && !workers.iter().any(is_at_work);
-        let is_snoozed =
-            snoozed_in.is_some_and(|turn| turn == standing.turn() || standing.reason == Reason::Unknown);
-        Some(Item { pr, standing, workers, size, claim, is_snoozed, is_stuck })
+        let verdict = pr.verdict()?;
+        let is_stuck = verdict.turn() == Turn::Agent && claim.is_none() && !workers.iter().any(is_at_work);
+        Some(Item { pr, verdict, workers, size, claim, is_snoozed, is_stuck })
     };
     let mut items: Vec<_> = stored.into_iter().filter_map(item).collect();
     sort(&mut items, now);
@@ -146,5 +161,5 @@ async fn load_where(
 }
 
 pub fn sort(items: &mut [Item], now: Time) {
-    items.sort_by_key(|item| (item.standing.turn(), item.standing.since.unwrap_or(now)));
+    items.sort_by_key(|item| (item.verdict.turn(), item.verdict.since.unwrap_or(now)));
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use crewdeck_model::id::{HostId, PrId};
 use crewdeck_model::path::HostPath;
+use crewdeck_model::pr::Reason;
 use crewdeck_model::pr::{Details, PrRef, Status};
 use crewdeck_model::repo::RepoRef;
-use crewdeck_model::review::{Open, Reason, Step, merge_order};
+use crewdeck_model::review::{Open, Step, merge_order};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::Item;
@@ -46,8 +47,8 @@ pub enum Trial {
 
 pub async fn plan(db: &mut Db<'_>, items: &[Item]) -> Result<Vec<Merge>> {
     let read: Vec<(&Item, &Status)> =
-        items.iter().filter_map(|item| Some((item, item.pr.status.as_ref()?))).collect();
-    let is_ready = |item: &Item| item.standing.reason == Reason::Ready;
+        items.iter().filter_map(|item| Some((item, item.pr.last_known()?))).collect();
+    let is_ready = |item: &Item| item.verdict.reason == Reason::Ready;
     let ready = Vec::from_iter(items.iter().filter(|item| is_ready(item)).map(|item| item.pr.id.clone()));
     let details: Vec<(PrId, Json<Details>)> =
         db.all(sql!("SELECT pr_id, details FROM pr_details WHERE pr_id IN (?)", ready)).await?;

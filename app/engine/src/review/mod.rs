@@ -10,13 +10,15 @@ use std::collections::BTreeMap;
 
 use crewdeck_model::Time;
 use crewdeck_model::id::{PrId, ThreadId};
-use crewdeck_model::review::{SharedFailure, Turn, shared_failures};
+use crewdeck_model::pr::{PrRef, Reason, Turn};
+use crewdeck_model::repo::distinct_names;
+use crewdeck_model::review::{SharedFailure, shared_failures};
 
 pub use self::card::Card;
 pub(crate) use self::claims::note_reading;
 pub use self::items::{Claim, Item, Worker};
 pub use self::merging::{Merge, Partner, Trial};
-use crate::board::{PAGE_ROWS, checked_search};
+use crate::board::{PAGE_ROWS, checked_search, try_to_catch_up};
 use crate::{Caller, Engine, Page, PageRequest, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -39,6 +41,8 @@ pub struct Queue {
     pub pages: u64,
     /// Under every filter but `turn`.
     pub counts: BTreeMap<Turn, u64>,
+    /// How many of the merger's PRs GitHub would not merge as they are.
+    pub held: u64,
     pub snoozed: u64,
     /// Of the PR that was asked for, or else of the first.
     pub card: Option<Card>,
@@ -57,6 +61,7 @@ impl Engine {
         filter: &ReviewFilter,
         page: PageRequest,
     ) -> Result<Page<Item>> {
+        try_to_catch_up(self).await;
         let mut items = items::load(self, &mut self.read().await?, caller).await?;
         let words = words(filter)?;
         items.retain(|item| filter.takes(item, caller, &words) && filter.lists(item));
@@ -71,6 +76,7 @@ impl Engine {
         page: u64,
         shown: Option<&PrId>,
     ) -> Result<Queue> {
+        try_to_catch_up(self).await;
         let mut db = self.read().await?;
         let (all, words) = (items::load(self, &mut db, caller).await?, words(filter)?);
         let matching: Vec<_> = all.iter().filter(|item| filter.takes(item, caller, &words)).collect();
@@ -87,19 +93,19 @@ impl Engine {
         merges.retain(|merge| filter.takes(&merge.item, caller, &words));
         let mut failures = shared_failures(all.iter().map(|item| &item.pr));
         failures.retain(|failure| matching.iter().any(|item| failure.prs.contains(&item.pr.reference)));
-        let repos: std::collections::BTreeSet<_> =
-            all.iter().map(|item| item.pr.reference.repo.full_name()).collect();
+        let counted = || matching.iter().copied().filter(|item| item.is_snoozed == filter.snoozed);
         Ok(Queue {
             page,
             pages,
             items,
-            counts: count(matching.iter().copied().filter(|item| item.is_snoozed == filter.snoozed)),
+            counts: count(counted()),
+            held: counted().filter(|item| item.verdict.reason == Reason::Held).count() as u64,
             snoozed: matching.iter().filter(|item| item.is_snoozed).count() as u64,
             card,
             failures,
             merges,
             days: survey::days(&mut db, &all, self.now()).await?,
-            repos: repos.into_iter().collect(),
+            repos: distinct_names(all.iter().map(|item| (item.pr.reference.repo.full_name(), 1))),
             leads: all
                 .iter()
                 .flat_map(|item| &item.workers)
@@ -112,7 +118,7 @@ impl Engine {
 fn count<'a>(items: impl IntoIterator<Item = &'a Item>) -> BTreeMap<Turn, u64> {
     let mut counts =
         BTreeMap::from([Turn::Reviewer, Turn::Merger, Turn::Agent, Turn::Waiting].map(|turn| (turn, 0)));
-    items.into_iter().for_each(|item| *counts.entry(item.standing.turn()).or_default() += 1);
+    items.into_iter().for_each(|item| *counts.entry(item.verdict.turn()).or_default() += 1);
     counts
 }
 
@@ -122,7 +128,7 @@ fn words(filter: &ReviewFilter) -> Result<Vec<String>> {
 
 impl ReviewFilter {
     fn takes(&self, item: &Item, caller: &Caller, words: &[String]) -> bool {
-        let (pr, status) = (&item.pr.reference, item.pr.status.as_ref());
+        let (pr, status) = (&item.pr.reference, item.pr.last_known());
         let is_mine = || {
             item.claim.as_ref().is_some_and(|claim| claim.person_id == caller.id)
                 || item.workers.iter().any(|worker| worker.owner_id == caller.id)
@@ -132,8 +138,13 @@ impl ReviewFilter {
         };
         let is_found = || {
             let branch = status.map_or("", |status| &status.branch);
-            let text = format!("{} {branch} {pr} {}", item.title(), pr.url()).to_lowercase();
-            words.iter().all(|word| text.contains(word))
+            let threads: Vec<_> = item.workers.iter().map(|worker| worker.title.as_str()).collect();
+            let text =
+                format!("{} {} {branch} {pr} {}", item.title(), threads.join(" "), pr.url()).to_lowercase();
+            words.iter().all(|word| match PrRef::from_url(word) {
+                Ok(pasted) => pasted.number == pr.number && pasted.repo.key() == pr.repo.key(),
+                Err(_) => text.contains(word),
+            })
         };
         (!self.mine || is_mine())
             && self.repo.as_ref().is_none_or(|repo| repo.eq_ignore_ascii_case(&pr.repo.full_name()))
@@ -142,6 +153,6 @@ impl ReviewFilter {
     }
 
     fn lists(&self, item: &Item) -> bool {
-        item.is_snoozed == self.snoozed && self.turn.is_none_or(|turn| turn == item.standing.turn())
+        item.is_snoozed == self.snoozed && self.turn.is_none_or(|turn| turn == item.verdict.turn())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crewdeck_model::Time;
 use crewdeck_model::id::PrId;
-use crewdeck_model::review::Reason;
+use crewdeck_model::pr::Reason;
 
 use super::{Item, count, items};
 use crate::store::{CHUNK, Db};
@@ -27,8 +27,8 @@ impl Engine {
         let bases: HashSet<String> =
             db.column(sql!("SELECT DISTINCT base FROM prs WHERE state = 'open'")).await?;
         let bears_on_merging = |item: &Item| {
-            item.standing.reason == Reason::Ready
-                || item.pr.status.as_ref().is_some_and(|status| bases.contains(&status.branch))
+            item.verdict.reason == Reason::Ready
+                || item.pr.last_known().is_some_and(|status| bases.contains(&status.branch))
         };
         // A piece at a time, so that a pass needs no more memory on a large board.
         let (mut counts, mut items) = ([0; 4], Vec::new());

@@ -128,6 +128,12 @@ impl Engine {
     pub async fn send_failure(&self, caller: &Caller, id: &ThreadId) -> Result<Option<Run>> {
         let thread = self.thread(caller, id).await?;
         caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+        if let Some(error) = thread.pr.as_ref().and_then(|pr| pr.error()) {
+            return Err(Error::Conflict(format!(
+                "Its pull request's state is not known now. {}",
+                error.message
+            )));
+        }
         let content = thread
             .pr
             .as_ref()

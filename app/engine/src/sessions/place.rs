@@ -8,6 +8,7 @@ use crewdeck_model::id::{RepoId, SessionId, ThreadId, WorktreeId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::repo::RepoSource;
 use crewdeck_model::thread::TitleSource;
+use crewdeck_model::worktree::first_title;
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::board::project;
@@ -255,7 +256,7 @@ async fn worktree_thread(tx: &mut Tx<'_>, host: &Link, folder: &Folder) -> Resul
     if let Some(thread) = tx.value(theirs).await? {
         return Ok(thread);
     }
-    let title = folder.branch.as_deref().unwrap_or(folder.path.name());
+    let title = &first_title(folder.branch.as_deref(), &folder.path);
     Birth {
         title,
         title_source: TitleSource::Branch,

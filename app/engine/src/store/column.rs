@@ -1,8 +1,11 @@
 //! How Rust values map to the two column types that both databases share.
 
+use std::sync::Arc;
+
 use crewdeck_model::path::HostPath;
+use crewdeck_model::pr::AsOf;
 use crewdeck_model::{
-    Time, agent, board, consent, history, id, person, reclaim, repo, review, thread, watch, worktree,
+    Time, agent, board, consent, history, id, person, pr, reclaim, repo, thread, watch, worktree,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -57,8 +60,8 @@ columns! {
     Text: String => String::clone, Ok;
     Text: HostPath, id::DeedId, id::DigestId, id::ErrandId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
-    Text: agent::Activity, agent::Cause, agent::RunState, watch::digest::Route, board::Shelf, board::Standing, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
-        reclaim::Action, reclaim::Policy, repo::RepoSource, review::Turn, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
+    Text: agent::Activity, agent::Cause, agent::RunState, watch::digest::Route, board::Shelf, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
+        reclaim::Action, reclaim::Policy, repo::RepoSource, pr::Readiness, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 
 impl<T: Column> Column for Option<T> {
@@ -89,13 +92,21 @@ impl<T: Serialize + DeserializeOwned> Column for Json<T> {
     }
 }
 
-pub struct Row(pub(super) AnyRow);
+pub struct Row {
+    values: AnyRow,
+    /// The moment at which it was read, which decides whether a PR's facts in it are current.
+    pub as_of: Arc<AsOf>,
+}
 
 impl Row {
+    pub(super) fn new(values: AnyRow, as_of: Arc<AsOf>) -> Self {
+        Self { values, as_of }
+    }
+
     pub fn get<T: Column>(&self, column: impl ColumnIndex<AnyRow> + Copy) -> Result<T> {
         let value = match T::NULL {
-            Value::Int(_) => Value::Int(self.0.try_get(column)?),
-            Value::Text(_) => Value::Text(self.0.try_get(column)?),
+            Value::Int(_) => Value::Int(self.values.try_get(column)?),
+            Value::Text(_) => Value::Text(self.values.try_get(column)?),
         };
         Ok(T::decode(value)
             .map_err(|source| sqlx::Error::ColumnDecode { index: format!("{column:?}"), source })?)

@@ -32,6 +32,9 @@ const TABLES: &[&str] = &[
     "leases",
     "board_rows",
     "board_counts",
+    "pr_verdicts",
+    "pr_counts",
+    "required_checks",
     "github_hosts",
     "notices",
     "notice_reads",
@@ -87,6 +90,7 @@ pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
         };
         from.snapshot_into(&draft).await?;
         source = Database::Sqlite(draft);
+        Store::open(&source, Clock::default()).await?.close().await;
     }
     let (source, target) =
         (Store::as_it_is(&source, Clock::default()).await?, Store::open(to, Clock::default()).await?);
@@ -197,7 +201,7 @@ impl Table {
         let mut rows =
             sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(source.connection().await?);
         while let Some(row) = rows.try_next().await? {
-            let mut values = self.values(&Row(row))?;
+            let mut values = self.values(&Row::new(row, Default::default()))?;
             bytes += tally.add(&values);
             if let Some(lead) = lead {
                 values[lead] = Value::Text(None);
@@ -236,7 +240,7 @@ impl Table {
             sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(db.connection().await?),
         );
         while let Some(row) = rows.try_next().await? {
-            tally.add(&self.values(&Row(row))?);
+            tally.add(&self.values(&Row::new(row, Default::default()))?);
         }
         Ok(tally)
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::one_line;
 use sqlx::{AnyConnection, Connection};
 
@@ -72,6 +73,19 @@ impl Database {
         }
         let end_log = sqlx::query("PRAGMA journal_mode = DELETE");
         self.with_connection(async |connection| end_log.execute(connection).await.map(drop)).await
+    }
+
+    /// Returns the repositories whose PRs are being polled. The query suits every released format.
+    pub async fn github_repos(&self) -> Result<Vec<RepoRef>> {
+        if self.contents().await?.is_none() {
+            return Ok(Vec::new());
+        }
+        let polled = "SELECT DISTINCT p.host, p.repo FROM prs p JOIN threads t ON t.pr_id = p.id \
+            WHERE p.state IN ('open', 'unknown') AND t.trashed = 0";
+        let repos: Vec<(String, String)> = self
+            .with_connection(async |connection| sqlx::query_as(polled).fetch_all(connection).await)
+            .await?;
+        Ok(repos.iter().filter_map(|(host, name)| RepoRef::from_full_name(host, name)).collect())
     }
 
     /// Of SQLite. It is one moment's state, also while a server writes.

@@ -14,9 +14,11 @@ mod presence;
 mod waiting;
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crewdeck_model::Time;
+use crewdeck_model::pr::AsOf;
+use crewdeck_model::{Time, TimeDelta};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 use tokio::sync::{Mutex, MutexGuard, broadcast, watch};
@@ -47,6 +49,10 @@ pub struct Store {
     /// The random number by which other servers know this one.
     pub server: i64,
     presence: Option<Presence>,
+    /// See [`AsOf`].
+    pub overdue_after: TimeDelta,
+    /// Why a pass could not write. It is kept here, since the database cannot keep it.
+    pub failure: watch::Sender<Option<String>>,
     waiting: Waiting,
     statements: AtomicU64,
 }
@@ -148,6 +154,15 @@ impl Db<'_> {
         Ok(!found.is_empty())
     }
 
+    /// A transaction goes by the stored facts alone, since what it derives outlives a failure.
+    pub fn as_of(&self) -> AsOf {
+        let store_failure = match self.link {
+            Link::Reading(_) => self.store.failure.borrow().clone(),
+            Link::Writing(_) => None,
+        };
+        AsOf { now: self.store.clock.now(), overdue_after: self.store.overdue_after, store_failure }
+    }
+
     /// The servers that are up, this one among them.
     pub async fn live_servers(&mut self) -> Result<Vec<i64>> {
         let mut live = vec![self.store.server];
@@ -169,7 +184,9 @@ impl Db<'_> {
         };
         let connection = self.connection().await?;
         let behind = first.inspect(|_| waiting.close(&sql));
-        let rows = Rows::from_iter(sql.into_query().fetch_all(connection).await?.into_iter().map(Row));
+        let fetched = sql.into_query().fetch_all(connection).await?;
+        let as_of = Arc::new(self.as_of());
+        let rows: Rows = fetched.into_iter().map(|row| Row::new(row, as_of.clone())).collect();
         if let Some(behind) = behind {
             // It fails when nobody is behind.
             let _ = behind.send(rows.clone());

@@ -27,6 +27,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0006_review.sql"),
     include_str!("../../../../migrations/0007_agents.sql"),
     include_str!("../../../../migrations/0008_hosts.sql"),
+    include_str!("../../../../migrations/0009_verdicts.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;
@@ -152,6 +153,8 @@ impl Store {
             stirs,
             server,
             presence,
+            overdue_after: Default::default(),
+            failure: watch::Sender::new(None),
             waiting: Default::default(),
             statements: Default::default(),
         };

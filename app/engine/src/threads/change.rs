@@ -77,7 +77,10 @@ impl Engine {
             if trashed {
                 crate::runs::stop_where(&mut tx, sql!("thread_id = ?", id)).await?;
             }
-            prs::make_due(&mut tx, &Vec::from_iter(thread.pr.map(|pr| pr.id))).await?;
+            let its_prs: Vec<PrId> = tx
+                .column(sql!("SELECT pr_id FROM thread_prs WHERE thread_id = ? AND detached = 0", id))
+                .await?;
+            prs::make_due(&mut tx, &its_prs).await?;
             project_with_workers(&mut tx, id).await?;
             let words = format!("{} the thread {name}", if trashed { "trashed" } else { "restored" });
             audit::record(&mut tx, Some(&caller.id), Topic::Thread, words).await?;
@@ -115,6 +118,10 @@ impl Engine {
 }
 
 impl CheckedChange {
+    pub fn pr(&self) -> Option<&PrRef> {
+        self.pr.as_ref()?.as_ref()
+    }
+
     pub async fn apply(self, tx: &mut Tx<'_>, caller: &Caller, thread: Thread) -> Result<Thread> {
         let (change, id) = (self.change, &thread.id);
         if let Some(title) = change.title {
@@ -194,7 +201,7 @@ pub(crate) async fn set_lead(tx: &mut Tx<'_>, id: &ThreadId, lead: Option<Thread
     }
     tx.run(sql!("UPDATE threads SET lead_id = ? WHERE id = ?", lead, id)).await?;
     arming::arm_worker(tx, id).await?;
-    arming::look_afresh(tx, id).await
+    arming::change_recipient(tx, id).await
 }
 
 /// For a change in whether a lead is live.

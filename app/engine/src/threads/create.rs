@@ -7,7 +7,7 @@ use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::thread::{Thread, TitleSource};
 
 use super::change::checked_title;
-use super::{ThreadChange, get};
+use super::{ThreadChange, get, twins};
 use crate::Error;
 use crate::fleet::{Errand, Link};
 use crate::host::NewWorktree;
@@ -15,7 +15,7 @@ use crate::ids::new_id;
 use crate::people::local_host;
 use crate::repos::resolve_path;
 use crate::store::Tx;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, prs};
 
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct NewThread {
@@ -27,6 +27,8 @@ pub struct NewThread {
     pub archived: bool,
     /// `None` leaves it to the arming rule.
     pub watched: Option<bool>,
+    /// Refuses to make a second thread for a worktree or a PR.
+    pub only_if_first: bool,
 }
 
 impl Engine {
@@ -48,7 +50,7 @@ impl Engine {
                 self.on_host(&local, Errand::CreateThread { by: caller.id.clone(), new, make: None }).await?
             }
         };
-        get(&mut self.read().await?, &id).await
+        Ok(get(&mut self.read().await?, &id).await?.seen_by(&caller.id))
     }
 
     /// A worktree that was made since the last pass is found by a scan of its own.
@@ -94,6 +96,7 @@ impl Engine {
     ) -> Result<ThreadId> {
         let title = checked_title(&new.title)?;
         let change = ThreadChange {
+            title: Some(title.clone()),
             lead_id: new.lead_id.map(Some),
             pr_url: new.pr_url.map(Some),
             archived: Some(new.archived),
@@ -102,10 +105,36 @@ impl Engine {
         };
         let change = self.check_change(change).await?;
         let mut tx = self.write().await?;
-        let id =
-            Birth { title: &title, title_source: TitleSource::Person, owner: &caller.id, host, worktree }
-                .insert(&mut tx)
-                .await?;
+        let placeholder = match worktree {
+            Some(worktree) => twins::placeholder(&mut tx, worktree, &caller.id).await?,
+            None => None,
+        };
+        if new.only_if_first {
+            let pr = match change.pr() {
+                Some(pr) => prs::find(&mut tx, pr).await?,
+                None => None,
+            };
+            let twins = twins::of(&mut tx, worktree, pr.as_ref()).await?;
+            if let Some(twin) = twins.into_iter().find(|twin| Some(&twin.id) != placeholder.as_ref()) {
+                let shared = if pr.is_some() && twin.pr.as_ref().map(|pr| &pr.id) == pr.as_ref() {
+                    "pull request"
+                } else {
+                    "worktree"
+                };
+                return Err(Error::Conflict(format!(
+                    "That {shared} already has the thread {}. Use that one, or tick “Make a second thread”.",
+                    quoted(&twin.seen_by(&caller.id).title, TITLE_CHARS)
+                )));
+            }
+        }
+        let id = match placeholder {
+            Some(id) => id,
+            None => {
+                Birth { title: &title, title_source: TitleSource::Person, owner: &caller.id, host, worktree }
+                    .insert(&mut tx)
+                    .await?
+            }
+        };
         let thread = get(&mut tx, &id).await?;
         change.apply(&mut tx, caller, thread).await?;
         tx.commit().await?;
@@ -131,7 +160,7 @@ impl Birth<'_> {
         )).await?;
         if let Some(worktree) = self.worktree {
             tx.run(sql!(
-                "UPDATE worktrees SET thread_id = COALESCE(thread_id, ?), search_at = ? WHERE id = ?",
+                "UPDATE worktrees SET thread_id = COALESCE(thread_id, ?), search_at = ?, awaits_search = 1 WHERE id = ?",
                 id,
                 tx.now,
                 worktree

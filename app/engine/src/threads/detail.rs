@@ -4,7 +4,7 @@ use crewdeck_model::id::ThreadId;
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::thread::Thread;
 
-use super::{get, seen_by, select};
+use super::{get, seen_by, select, title_as_seen_by, twins};
 use crate::store::Json;
 use crate::worktrees::Listing;
 use crate::{Caller, Engine, Result, prs, worktrees};
@@ -19,6 +19,8 @@ pub struct ThreadDetail {
     pub worktree: Option<Listing>,
     /// Those on the board first.
     pub workers: Vec<Thread>,
+    /// The other threads of its PR or its worktree.
+    pub twins: Vec<Thread>,
 }
 
 impl Engine {
@@ -39,7 +41,12 @@ impl Engine {
             id,
             MOST_WORKERS
         );
+        let mut twins =
+            twins::of(&mut db, thread.worktree.as_ref().map(|worktree| &worktree.id), current.as_ref())
+                .await?;
+        twins.retain(|twin| twin.id != thread.id);
         Ok(ThreadDetail {
+            twins: seen_by(caller, twins),
             checks: checks.map(|json| json.0).unwrap_or_default(),
             earlier_prs: db.all(sql!("SELECT ").then(sql!(prs::COLUMNS)).then(earlier)).await?,
             worktree: match &thread.worktree {
@@ -54,11 +61,14 @@ impl Engine {
     /// Threads that a form can offer as a lead, by id and title. The caller's own come first, and among
     /// both those and the others', present leads and then the newest.
     pub async fn lead_choices(&self, caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
-        let select = sql!("SELECT t.id, ").then(super::title_for(Some(&caller.id), "t"));
-        self.read().await?.all(select.then(sql!(
- " FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
+        let mut db = self.read().await?;
+        let mut leads: Vec<(ThreadId, String)> = db.all(sql!(
+            "SELECT t.id, t.title FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
              ORDER BY t.owner_id <> ?, CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, b.place LIMIT ?",
             caller.id, MOST_LEAD_CHOICES
- ))).await
+        )).await?;
+        title_as_seen_by(&mut db, &caller.id, leads.iter_mut().map(|(id, title)| (&*id, title)).collect())
+            .await?;
+        Ok(leads)
     }
 }

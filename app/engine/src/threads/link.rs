@@ -30,7 +30,9 @@ impl Source {
 
 /// A person gave this PR's URL. The watch moves to it, and leaves the others.
 pub async fn choose(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
-    add(tx, thread, pr, Source::Person).await?;
+    if add(tx, thread, pr, Source::Person).await? {
+        arming::expect_news(tx, thread).await?;
+    }
     tx.run(sql!(
         "UPDATE thread_prs SET source = ?, detached = 0 WHERE thread_id = ? AND pr_id = ?",
         Source::Person.as_str(),
@@ -66,7 +68,9 @@ pub async fn make_current(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Resu
         thread
     ))
     .await?;
-    if let Some(status) = prs::load(tx, std::slice::from_ref(pr)).await?.pop().and_then(|pr| pr.status) {
+    if let Some(status) =
+        prs::load(tx, std::slice::from_ref(pr)).await?.first().and_then(|pr| pr.last_known())
+    {
         pass_on_title(tx, pr, &status.title).await?;
     }
     prs::make_due(tx, std::slice::from_ref(pr)).await?;

@@ -5,11 +5,15 @@ mod create;
 mod detail;
 mod lease;
 pub(crate) mod link;
+pub(crate) mod twins;
+
+use std::collections::{BTreeSet, HashMap};
 
 use crewdeck_model::id::{PersonId, ThreadId};
 use crewdeck_model::pr::PullRequest;
 use crewdeck_model::text::quoted;
-use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree};
+use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree, TitleSource};
+use crewdeck_model::worktree::WorktreeState;
 
 pub use self::change::ThreadChange;
 pub(crate) use self::change::set_lead;
@@ -17,7 +21,7 @@ pub(crate) use self::create::Birth;
 pub use self::create::NewThread;
 pub use self::detail::ThreadDetail;
 use crate::board::try_to_catch_up;
-use crate::store::{Db, FromRow, Row, Sql};
+use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 use crate::{Caller, Engine, Error, Page, PageRequest, Result, prs};
 
 /// Narrows the list of threads. Each field that is set must match.
@@ -34,6 +38,7 @@ pub struct ThreadFilter {
 
 impl Engine {
     pub async fn thread(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+        try_to_catch_up(self).await;
         Ok(get_untrashed(&mut self.read().await?, id).await?.seen_by(&caller.id))
     }
 
@@ -62,18 +67,26 @@ pub(crate) fn seen_by(caller: &Caller, threads: Vec<Thread>) -> Vec<Thread> {
     threads.into_iter().map(|thread| thread.seen_by(&caller.id)).collect()
 }
 
-/// The title of the thread under this alias. For its owner, a first prompt beats an agent and a date.
-pub(crate) fn title_for(reader: Option<&PersonId>, alias: &'static str) -> Sql {
-    let column = |name| sql!(alias).then(sql!(name));
-    let parts = [
-        sql!("COALESCE(CASE WHEN"),
-        column(".title_source = 'start' AND"),
-        column(".owner_id ="),
-        sql!("? THEN", reader.cloned()),
-        column(".opening END,"),
-        column(".title)"),
-    ];
-    Sql::join(parts, " ")
+/// Replaces each stored title with the one that [`Thread::seen_by`] gives this reader.
+pub(crate) async fn title_as_seen_by(
+    db: &mut Db<'_>,
+    reader: &PersonId,
+    titles: Vec<(&ThreadId, &mut String)>,
+) -> Result<()> {
+    let ids: BTreeSet<_> = titles.iter().map(|(id, _)| (*id).clone()).collect();
+    let mut seen = HashMap::new();
+    for ids in Vec::from_iter(ids).chunks(CHUNK) {
+        let unnamed = sql!(" WHERE t.id IN (?) AND t.title_source = ?", ids, TitleSource::Start);
+        for thread in db.all::<Thread>(select().then(unnamed)).await? {
+            seen.insert(thread.id.clone(), thread.seen_by(reader).title);
+        }
+    }
+    for (id, title) in titles {
+        if let Some(seen) = seen.get(id) {
+            title.clone_from(seen);
+        }
+    }
+    Ok(())
 }
 
 /// Whole threads, as `t`. Add the joins and conditions that pick them.
@@ -88,7 +101,11 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
             t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
             t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, t.run_failed, \
             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
-            CASE WHEN l.title_source = 'start' AND l.owner_id = t.owner_id THEN l.opening END AS lead_opening, \
+            CASE WHEN l.title_source = 'start' THEN l.opening END AS lead_opening, l.owner_id AS lead_owner, \
+            COALESCE(l.shared, (SELECT shares_words FROM people WHERE id = l.owner_id)) AS lead_shared, \
+            (SELECT wb.n FROM board_rows wb WHERE wb.live_lead_id = t.id AND wb.shelf = 'active' LIMIT 1) AS active_worker, \
+            (SELECT MIN(twin.seq) FROM threads twin WHERE twin.pr_id = t.pr_id AND twin.id <> t.id AND twin.trashed = 0) AS twin_seq, \
+            w.awaits_search, w.branch AS checked_out, r.remote_problem, \
             CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
             t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, r.scanned, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
@@ -128,12 +145,14 @@ impl FromRow for Thread {
                 seq: row.get("lead_seq")?,
                 title: row.get("lead_title")?,
                 opening: row.get("lead_opening")?,
+                owner_id: row.get("lead_owner")?,
+                shared: row.get("lead_shared")?,
                 archived: row.get("lead_archived")?,
                 trashed: row.get("lead_trashed")?,
             })
         };
         let worktree = |id| -> Result<_> {
-            Ok(ThreadWorktree {
+            let mut worktree = ThreadWorktree {
                 id,
                 path: row.get("path")?,
                 branch: row.get("branch")?,
@@ -141,7 +160,14 @@ impl FromRow for Thread {
                 repo: row.get("worktree_repo")?,
                 is_scanned: row.get("scanned")?,
                 search_error: row.get("search_error")?,
-            })
+                awaits_search: row.get("awaits_search")?,
+            };
+            // No search comes for the others, so there is nothing to wait for.
+            worktree.awaits_search &= worktree.is_scanned
+                && worktree.state == WorktreeState::Present
+                && worktree.branch == row.get("checked_out")?
+                && row.get::<Option<String>>("remote_problem")?.is_none();
+            Ok(worktree)
         };
         let told = row.get::<Option<_>>("told_summary")?.zip(row.get::<Option<_>>("told_at")?);
         Ok(Self {
@@ -164,6 +190,8 @@ impl FromRow for Thread {
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
             earlier_open_prs: row.get("earlier_open_prs")?,
+            shares_pr: row.get::<Option<i64>>("twin_seq")?.is_some(),
+            leads_active_workers: row.get::<Option<i64>>("active_worker")?.is_some(),
             archived: row.get("archived")?,
             pinned: row.get("pinned")?,
             trashed: row.get("trashed")?,

@@ -6,10 +6,11 @@ use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
 use crewdeck_model::thread::Thread;
+use crewdeck_model::watch::Told;
 
 use crate::audit::{self, Topic};
 use crate::board::project;
-use crate::store::Tx;
+use crate::store::{Json, Tx};
 use crate::threads::get_untrashed;
 use crate::{Caller, Engine, Error, Result, prs};
 
@@ -59,6 +60,7 @@ pub async fn switch(tx: &mut Tx<'_>, by: &Caller, thread: &Thread, watched: bool
         > 0
     {
         look_afresh(tx, id).await?;
+        expect_news(tx, id).await?;
         let words =
             format!("switched {} the watch of {}", if watched { "on" } else { "off" }, audit::named(thread));
         audit::record(tx, Some(&by.id), Topic::Watch, words).await?;
@@ -76,12 +78,32 @@ pub async fn arm_for_new_pr(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
     arm_worker(tx, id).await
 }
 
+/// A PR that finishes from now on is news, whether or not a poll sees it open first.
+pub async fn expect_news(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    tx.run(sql!("UPDATE threads SET expects_news_since = ? WHERE id = ?", tx.now, id)).await.map(drop)
+}
+
+/// The new recipient has been told nothing, and is owed the end of each PR that was last known to be open.
+pub async fn change_recipient(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    look_afresh(tx, id).await?;
+    tx.run(sql!(
+        "UPDATE threads SET expects_news_since = COALESCE(expects_news_since, ?) WHERE id = ?",
+        tx.now,
+        id
+    ))
+    .await?;
+    tx.run(sql!(
+        "UPDATE thread_prs SET told = ? WHERE thread_id = ? AND covered = 1 AND (SELECT state FROM prs WHERE id = pr_id) = 'open'",
+        Json(Told::default()), id
+    )).await.map(drop)
+}
+
 /// Forgets what was told, and has the first look taken soon.
-pub async fn look_afresh(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+async fn look_afresh(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
     tx.run(sql!("UPDATE threads SET told_summary = NULL, told_at = NULL WHERE id = ?", id)).await?;
     let covered: Vec<PrId> = tx
         .column(sql!(
-            "UPDATE thread_prs SET told = NULL WHERE thread_id = ? AND covered = 1 RETURNING pr_id",
+            "UPDATE thread_prs SET told = NULL, told_at = NULL WHERE thread_id = ? AND covered = 1 RETURNING pr_id",
             id
         ))
         .await?;

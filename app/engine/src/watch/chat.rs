@@ -1,10 +1,13 @@
 //! The Slack-compatible outgoing webhook. Its URL is a secret: no page, log or message shows it.
 
+use std::collections::VecDeque;
+
 use crewdeck_model::limits::URL_CHARS;
 use crewdeck_model::person::Need;
-use crewdeck_model::text::one_line;
+use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::watch::{Notice, NoticeState, summary};
 use crewdeck_model::{Time, TimeDelta};
+use reqwest::header::RETRY_AFTER;
 use serde_json::json;
 
 use super::inbox::select;
@@ -14,6 +17,10 @@ use crate::http::private_url;
 use crate::{Caller, Engine, Error, Result};
 
 const NOTICES_PER_MESSAGE: usize = 20;
+/// Discord's Slack-compatible endpoint refuses more than 2,000.
+const MESSAGE_CHARS: usize = 1_900;
+/// How much of a refusal is read.
+const REFUSAL_BYTES: usize = 2_000;
 const FIRST_RETRY: TimeDelta = TimeDelta::seconds(10);
 const LONGEST_RETRY: TimeDelta = TimeDelta::minutes(30);
 /// Older news is still in the inbox, but no longer worth a chat message.
@@ -25,6 +32,14 @@ pub struct ChatStatus {
     pub waiting: u64,
     pub sent_at: Option<Time>,
     pub error: Option<String>,
+}
+
+/// Why a post did not arrive.
+struct Refusal {
+    message: String,
+    /// The chat refuses this very text, so sending it again would not help.
+    is_about_text: bool,
+    retry_after: Option<TimeDelta>,
 }
 
 impl Engine {
@@ -77,7 +92,7 @@ impl Engine {
         let url = url.ok_or(Error::Conflict("No chat webhook is set. Save one first.".into()))?;
         self.post_to_chat(&url, "Crewdeck will post here when a watched pull request breaks or finishes.")
             .await
-            .map_err(Error::Conflict)?;
+            .map_err(|refusal| Error::Conflict(refusal.message))?;
         let mut tx = self.write().await?;
         tx.run(sql!(
             "UPDATE chat_webhook SET failures = 0, retry_at = NULL, error = NULL, sent_at = ?",
@@ -88,7 +103,7 @@ impl Engine {
         tx.commit().await
     }
 
-    /// Posts what is waiting as one message, unless the last attempt failed too lately.
+    /// Posts what is waiting in as few messages as it fits, unless the last attempt failed too lately.
     pub async fn deliver_to_chat(&self) -> Result<()> {
         let now = self.now();
         let mut db = self.read().await?;
@@ -106,33 +121,25 @@ impl Engine {
             return Ok(());
         }
 
-        let still_news = notices
-            .iter()
-            .filter(|notice| notice.state != NoticeState::Stale && now - notice.created_at < GIVE_UP_AFTER);
-        let text = still_news.map(chat_line).collect::<Vec<_>>().join("\n");
-        let outcome = if text.is_empty() { Ok(()) } else { self.post_to_chat(&url, &text).await };
+        let (news, old): (Vec<_>, Vec<_>) = notices.iter().partition(|notice| {
+            notice.state != NoticeState::Stale && now - notice.created_at < GIVE_UP_AFTER
+        });
+        let Posted { mut done, sent, refusal } = self.post_notices(&url, &news).await;
+        done.extend(old.iter().map(|notice| notice.seq));
+
         let mut tx = self.write().await?;
-        match outcome {
-            Ok(()) => {
+        tx.run(sql!("DELETE FROM chat_outbox WHERE notice_seq IN (?)", done)).await?;
+        if sent {
+            tx.run(sql!("UPDATE chat_webhook SET failures = 0, retry_at = NULL, error = NULL, sent_at = ? WHERE url = ?", now, url)).await?;
+        }
+        if let Some(refusal) = refusal {
+            tx.run(sql!("UPDATE chat_webhook SET error = ? WHERE url = ?", refusal.message, url)).await?;
+            if !refusal.is_about_text {
+                let doubled = (FIRST_RETRY * (1 << failures.min(10))).min(LONGEST_RETRY);
+                let retry_at = now + refusal.retry_after.unwrap_or(doubled);
                 tx.run(sql!(
-                    "DELETE FROM chat_outbox WHERE notice_seq IN (?)",
-                    Vec::from_iter(notices.iter().map(|notice| notice.seq))
-                ))
-                .await?;
-                if !text.is_empty() {
-                    tx.run(sql!(
-                        "UPDATE chat_webhook SET failures = 0, retry_at = NULL, error = NULL, sent_at = ?",
-                        now
-                    ))
-                    .await?;
-                }
-            }
-            Err(error) => {
-                let retry_at = now + (FIRST_RETRY * (1 << failures.min(10))).min(LONGEST_RETRY);
-                tx.run(sql!(
-                    "UPDATE chat_webhook SET failures = failures + 1, retry_at = ?, error = ? WHERE url = ?",
+                    "UPDATE chat_webhook SET failures = failures + 1, retry_at = ? WHERE url = ?",
                     retry_at,
-                    error,
                     url
                 ))
                 .await?;
@@ -142,22 +149,100 @@ impl Engine {
         tx.commit().await
     }
 
-    async fn post_to_chat(&self, url: &str, text: &str) -> Result<(), String> {
+    /// A message that is refused for its text is sent again line by line, so that one line cannot hold
+    /// up the others.
+    async fn post_notices(&self, url: &str, notices: &[&Notice]) -> Posted {
+        let mut messages = VecDeque::<Vec<(i64, String)>>::new();
+        for notice in notices {
+            let line = chat_line(notice).chars().take(MESSAGE_CHARS).collect::<String>();
+            match messages.back_mut() {
+                Some(last) if length(last) + line.encode_utf16().count() <= MESSAGE_CHARS => {
+                    last.push((notice.seq, line))
+                }
+                _ => messages.push_back(vec![(notice.seq, line)]),
+            }
+        }
+        let mut posted = Posted::default();
+        while let Some(lines) = messages.pop_front() {
+            let text = lines.iter().map(|(_, line)| line.as_str()).collect::<Vec<_>>().join("\n");
+            match self.post_to_chat(url, &text).await {
+                Ok(()) => posted.sent = true,
+                Err(refusal) if !refusal.is_about_text => return Posted { refusal: Some(refusal), ..posted },
+                Err(_) if lines.len() > 1 => {
+                    lines.into_iter().rev().for_each(|line| messages.push_front(vec![line]));
+                    continue;
+                }
+                Err(refusal) => {
+                    let message = format!("{} That notice was left out; the inbox has it.", refusal.message);
+                    posted.refusal = Some(Refusal { message, ..refusal });
+                }
+            }
+            posted.done.extend(lines.iter().map(|(seq, _)| seq));
+        }
+        posted
+    }
+
+    async fn post_to_chat(&self, url: &str, text: &str) -> Result<(), Refusal> {
         // `verbatim` keeps Slack from turning an `@channel` in a title into a mention.
         let blocks: Vec<_> = text.lines().map(|line| json!({ "type": "section", "text": { "type": "mrkdwn", "text": line, "verbatim": true } })).collect();
         let body = json!({ "text": text, "blocks": blocks, "unfurl_links": false });
         match self.0.http.post(url).json(&body).send().await {
             Ok(response) if response.status().is_success() => Ok(()),
-            Ok(response) => Err(format!(
-                "The webhook answered {}. Check its URL in the chat's settings.",
-                response.status()
-            )),
-            Err(error) => Err(format!(
-                "The webhook cannot be reached: {}. Check its URL and the network.",
-                root_cause(&error.without_url())
-            )),
+            Ok(response) => Err(Refusal::of(response).await),
+            Err(error) => Err(Refusal {
+                message: format!(
+                    "The webhook cannot be reached: {}. Check its URL and the network.",
+                    root_cause(&error.without_url())
+                ),
+                is_about_text: false,
+                retry_after: None,
+            }),
         }
     }
+}
+
+#[derive(Default)]
+struct Posted {
+    /// The notices that need no further attempt.
+    done: Vec<i64>,
+    sent: bool,
+    refusal: Option<Refusal>,
+}
+
+impl Refusal {
+    /// Slack gives the cause in the body, such as `channel_is_archived`.
+    async fn of(mut response: reqwest::Response) -> Self {
+        let status = response.status();
+        let retry_after =
+            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
+        let body = response.chunk().await.ok().flatten().unwrap_or_default();
+        let body = String::from_utf8_lossy(&body[..body.len().min(REFUSAL_BYTES)]);
+        let mut said = body.trim().lines().next().unwrap_or_default().to_owned();
+        // A server may repeat the address that it was asked for, which is the secret.
+        let url = response.url();
+        for part in url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '='])) {
+            if part.len() >= 6 {
+                said = said.replace(part, "…");
+            }
+        }
+        let said = if said.is_empty() { said } else { format!(": {}", quoted(&said, 200)) };
+        let cure = match status.as_u16() {
+            400 | 413 => "It does not take that message.",
+            429 => "It asks for a pause; posting goes on by itself.",
+            500.. => "The chat is in trouble; posting goes on by itself.",
+            _ => "Check the webhook and its channel in the chat's settings.",
+        };
+        Self {
+            message: format!("The webhook answered {status}{said}. {cure}"),
+            is_about_text: matches!(status.as_u16(), 400 | 413),
+            retry_after: retry_after.map(|seconds| TimeDelta::seconds(seconds.into()).min(GIVE_UP_AFTER)),
+        }
+    }
+}
+
+/// Counts as chats do, in UTF-16, with a line break after each line.
+fn length(lines: &[(i64, String)]) -> usize {
+    lines.iter().map(|(_, line)| line.encode_utf16().count() + 1).sum()
 }
 
 fn chat_line(notice: &Notice) -> String {

@@ -43,22 +43,34 @@ impl Engine {
             .filter(" AND n.seq > ?", filter.after_seq)
             .then_if(filter.unread_only, sql!(" AND ").then(is_unread(Some(&caller.id))));
         let order = if filter.newest_first { page.newest_first("n.seq") } else { page.oldest_first("n.seq") };
-        Ok(page.cut(db.all(query.then(order)).await?, |notice: &Notice| notice.seq))
+        let mut notices: Vec<Notice> = db.all(query.then(order)).await?;
+        let parties = notices.iter_mut().flat_map(|notice| [&mut notice.to, &mut notice.about]);
+        threads::title_as_seen_by(
+            &mut db,
+            &caller.id,
+            parties.map(|party| (&party.id, &mut party.title)).collect(),
+        )
+        .await?;
+        Ok(page.cut(notices, |notice| notice.seq))
     }
 
     /// The threads that were told most lately, by id and title, each with the caller's unread count.
     pub async fn recipients(&self, caller: &Caller) -> Result<Vec<(ThreadId, String, u64)>> {
-        let unread = sql!("SELECT t.id, ")
-            .then(threads::title_for(Some(&caller.id), "t"))
-            .then(sql!(", COUNT(CASE WHEN "))
-            .then(is_unread(Some(&caller.id)));
+        let unread = sql!("SELECT t.id, t.title, COUNT(CASE WHEN ").then(is_unread(Some(&caller.id)));
         let recent = sql!(
             " THEN 1 END) FROM (SELECT * FROM notices ORDER BY seq DESC LIMIT 5000) n JOIN threads t ON t.id = n.to_id"
         );
-        self.read()
-            .await?
+        let mut db = self.read().await?;
+        let mut all: Vec<(ThreadId, String, u64)> = db
             .all(unread.then(recent).then(sql!(" GROUP BY t.id ORDER BY MAX(n.seq) DESC LIMIT 200")))
-            .await
+            .await?;
+        threads::title_as_seen_by(
+            &mut db,
+            &caller.id,
+            all.iter_mut().map(|(id, title, _)| (&*id, title)).collect(),
+        )
+        .await?;
+        Ok(all)
     }
 
     pub async fn mark_read(&self, caller: &Caller, notice: &NoticeId) -> Result<()> {
@@ -139,12 +151,8 @@ fn is_unread(person: Option<&PersonId>) -> Sql {
 pub(super) fn select(reader: Option<&PersonId>) -> Sql {
     sql!(
         "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, n.to_id, \
-            r.owner_id AS to_owner, n.about_id, a.owner_id AS about_owner, "
+            r.owner_id AS to_owner, n.about_id, a.owner_id AS about_owner, r.title AS to_title, a.title AS about_title, CAST(CASE WHEN "
     )
-    .then(threads::title_for(reader, "r"))
-    .then(sql!(" AS to_title, "))
-    .then(threads::title_for(reader, "a"))
-    .then(sql!(" AS about_title, CAST(CASE WHEN "))
     .then(is_unread(reader))
     .then(sql!(" THEN 0 ELSE 1 END AS BIGINT) AS is_read FROM notices n JOIN threads r ON r.id = n.to_id JOIN threads a ON a.id = n.about_id"))
 }

@@ -9,15 +9,15 @@ use crewdeck_model::reclaim::Glance;
 use crewdeck_model::repo::{RepoRef, RepoSource};
 use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
-use crewdeck_model::worktree::WorktreeState;
+use crewdeck_model::worktree::{WorktreeState, first_title};
 
 use crate::board::project;
 use crate::fleet::{Link, Scanning};
 use crate::github::GitHub;
-use crate::host::{RepoScan, Upstream, WorktreeScan};
+use crate::host::{OwnWork, RepoScan, Upstream, WorktreeScan};
 use crate::ids::new_id;
 use crate::store::{Json, Tx};
-use crate::threads::Birth;
+use crate::threads::{Birth, twins};
 use crate::{Engine, Result};
 
 impl Engine {
@@ -30,7 +30,11 @@ impl Engine {
             tx.all(sql!("SELECT id, branch, path FROM worktrees WHERE state = 'present' AND is_main = 0 AND thread_id IS NULL AND host_id = ? ORDER BY seq", host.id)).await?;
         let mut threads = Vec::new();
         for (worktree, branch, path) in &new {
-            let title = branch.as_deref().unwrap_or(path.name());
+            if let Some(adopted) = twins::join_adopted(&mut tx, worktree, &host.id, &host.owner_id).await? {
+                threads.push(adopted);
+                continue;
+            }
+            let title = &first_title(branch.as_deref(), path);
             threads.push(
                 Birth {
                     title,
@@ -178,7 +182,7 @@ async fn record_repo(
     let mut changed = record_worktrees(tx, host, &id, &scan.worktrees).await?;
     if known.is_some_and(|(_, old_name, old_remotes)| old_name != name || old_remotes != remotes) {
         let search_again = sql!(
-            "UPDATE worktrees SET search_at = ?, search_error = NULL WHERE repo_id = ? RETURNING id",
+            "UPDATE worktrees SET search_at = ?, search_error = NULL, awaits_search = 1 WHERE repo_id = ? RETURNING id",
             tx.now,
             id
         );
@@ -204,6 +208,7 @@ row_struct! {
         branch: Option<String>,
         upstream: Option<Json<Upstream>>,
         head: Option<String>,
+        own_work: Option<Json<OwnWork>>,
         state: WorktreeState,
         dirty: Option<u64>,
         ahead: Option<u64>,
@@ -237,6 +242,7 @@ async fn record_worktrees(
             branch: scan.branch.clone(),
             upstream: scan.upstream.clone().map(Json),
             head: scan.head.clone(),
+            own_work: Some(Json(scan.own_work.clone())),
             state: if scan.exists { WorktreeState::Present } else { WorktreeState::Missing },
             dirty: scan.glance.dirty.as_ref().map(|files| files.count),
             ahead: scan.ahead,
@@ -267,8 +273,8 @@ async fn add_worktree(
 ) -> Result<WorktreeId> {
     let (id, seq): (WorktreeId, _) = (new_id()?, tx.next_seq());
     tx.run(sql!(
-        "INSERT INTO worktrees (id, seq, host_id, repo_id, admin_dir, made_ns, path, is_main, state, moved_at, search_at) \
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'present', ?, ?)",
+        "INSERT INTO worktrees (id, seq, host_id, repo_id, admin_dir, made_ns, path, is_main, state, moved_at, search_at, awaits_search) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'present', ?, ?, 1)",
         id, seq, host, repo, scan.admin_dir, scan.made_ns, scan.path, scan.glance.is_main, scan.made_ns / 1_000_000, tx.now
     )).await?;
     Ok(id)
@@ -277,9 +283,16 @@ async fn add_worktree(
 impl Seen {
     async fn store(&self, tx: &mut Tx<'_>, old: Option<&Seen>) -> Result<()> {
         tx.run(sql!(
-            "UPDATE worktrees SET path = ?, branch = ?, upstream = ?, head = ?, state = ?, dirty = ?, ahead = ?, glance = ?, forgotten = 0 WHERE id = ?",
-            self.path, self.branch, self.upstream, self.head, self.state, self.dirty, self.ahead, self.glance, self.id
+            "UPDATE worktrees SET path = ?, branch = ?, upstream = ?, head = ?, own_work = ?, state = ?, dirty = ?, ahead = ?, glance = ?, forgotten = 0 WHERE id = ?",
+            self.path, self.branch, self.upstream, self.head, self.own_work, self.state, self.dirty, self.ahead, self.glance, self.id
         )).await?;
+        if old.is_some_and(|old| old.own_work != self.own_work) {
+            tx.run(sql!("UPDATE worktrees SET search_at = ? WHERE id = ?", tx.now, self.id)).await?;
+            tx.run(sql!(
+                "UPDATE threads SET title = ? WHERE worktree_id = ? AND title_source = 'branch' AND title = ?",
+                one_line(&first_title(self.branch.as_deref(), &self.path), TITLE_CHARS), self.id, self.path.name()
+            )).await?;
+        }
         let Some(old) = old.filter(|old| old.work() != self.work()) else { return Ok(()) };
         // Someone is at work here, so its PRs are worth a look on this beat.
         tx.run(sql!(
@@ -291,7 +304,8 @@ impl Seen {
         .await?;
         tx.run(sql!("UPDATE prs SET due_at = ? WHERE state = 'open' AND id IN (SELECT pr_id FROM threads WHERE worktree_id = ?)", tx.now, self.id)).await?;
         if let Some(branch) = self.branch.as_ref().filter(|_| self.branch != old.branch) {
-            tx.run(sql!("UPDATE worktrees SET switched = 1 WHERE id = ?", self.id)).await?;
+            tx.run(sql!("UPDATE worktrees SET switched = 1, awaits_search = 1 WHERE id = ?", self.id))
+                .await?;
             tx.run(sql!(
                 "UPDATE threads SET title = ? WHERE worktree_id = ? AND title_source = 'branch'",
                 one_line(branch, TITLE_CHARS),

@@ -92,7 +92,7 @@ pub(crate) async fn subject(db: &mut Db<'_>, id: &WorktreeId, ask_remotes: bool)
     );
     let mut heads = Vec::new();
     for pr in db.all::<PullRequest>(sql!("SELECT ").then(sql!(prs::COLUMNS)).then(of_threads)).await? {
-        let Some(status) = pr.status else { continue };
+        let Some(status) = pr.last_known().cloned() else { continue };
         let is_a_base = db
             .exists(sql!(
                 "SELECT 1 FROM prs WHERE repo_key = ? AND base = ? AND state = 'open'",

@@ -1,11 +1,12 @@
 //! The inventory page: how much can be freed, why the rest is kept, and what was done.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crewdeck_model::Time;
 use crewdeck_model::id::{PersonId, WorktreeId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::reclaim::{Action, Deed, Holds, Policy, build_output_verdict};
+use crewdeck_model::repo::distinct_names;
 use crewdeck_model::worktree::{Worktree, WorktreeState};
 
 use super::{Listing, list};
@@ -33,7 +34,7 @@ pub struct Inventory {
     pub reclaimable: Vec<WorktreeId>,
     /// How many of a confirmed selection are still to come, and its size.
     pub progress: Option<(u64, u64)>,
-    pub repos: BTreeSet<String>,
+    pub repos: Vec<String>,
     pub has_several_hosts: bool,
     /// The local host's, with who may change it.
     pub policy: (Policy, PersonId),
@@ -83,14 +84,14 @@ impl Engine {
             db.one(sql!("SELECT reclaim_policy, owner_id, home FROM hosts WHERE is_local = 1")).await?;
 
         let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
-        let repos = all.iter().map(|listing| listing.worktree.repo.clone()).collect();
+        let repos = distinct_names(all.iter().map(|listing| (listing.worktree.repo.clone(), 1)));
         let has_several_hosts = all.windows(2).any(|two| two[0].worktree.host_id != two[1].worktree.host_id);
         let seen = |listing: Listing| Listing {
             threads: crate::threads::seen_by(caller, listing.threads),
             ..listing
         };
         let matching = all.into_iter().map(seen).filter(|listing| {
-            filter.repo.as_ref().is_none_or(|repo| *repo == listing.worktree.repo)
+            filter.repo.as_ref().is_none_or(|repo| repo.eq_ignore_ascii_case(&listing.worktree.repo))
                 && listing.mentions(&search)
         });
         let mut rows: Vec<_> = matching.map(|listing| (listing.stage(now), listing)).collect();

@@ -1,9 +1,9 @@
 //! The board's order, filters and counts.
 
-use crewdeck_engine::board::{Board, BoardFilter, Counts, PAGE_ROWS};
-use crewdeck_engine::threads::{NewThread, ThreadChange};
+use crewdeck_engine::board::{Board, BoardFilter, PAGE_ROWS};
+use crewdeck_engine::threads::NewThread;
 use crewdeck_model::TimeDelta;
-use crewdeck_model::board::{Shelf, Show, Standing};
+use crewdeck_standin::github::Fault;
 
 use crate::rig::*;
 
@@ -34,7 +34,12 @@ async fn workers_stand_under_their_lead_and_what_needs_attention_comes_first() {
     assert_eq!(outline(&rig.board().await), ["-: d c", "Old: b", "-: e"]);
 
     rig.advance(TimeDelta::days(4));
-    assert_eq!(outline(&rig.board().await)[1], "Old: b", "a settled lead still heads its crew");
+    let board = rig.board().await;
+    assert_eq!(outline(&board)[1], "Old: b");
+    assert!(board.settled.iter().all(|thread| thread.id != old), "a lead with open workers does not settle");
+    assert!(!rig.thread(&old).await.is_settled(rig.engine.now()));
+    rig.news(2, merge).await;
+    assert!(rig.board().await.settled.iter().any(|thread| thread.id == old));
 }
 
 #[tokio::test]
@@ -83,79 +88,86 @@ async fn a_page_takes_the_same_queries_at_any_size_and_a_crew_goes_on_across_pag
 }
 
 #[tokio::test]
-async fn after_any_changes_the_stored_board_equals_the_rules() {
-    let (rig, mut rng) = (Rig::new().await, fastrand::Rng::with_seed(7));
-    let mut ids = Vec::new();
-    for n in 0..12 {
-        ids.push(if n < 4 {
-            rig.lead("Lead").await
-        } else {
-            rig.worker(Some(&ids[n % 4]), &format!("work-{n}")).await
-        });
-    }
-    for step in 0..150 {
-        let (id, number, mut change) = (&ids[rng.usize(..12)], rng.u32(1..=8), ThreadChange::default());
-        match rng.u8(..11) {
-            0 => change.archived = Some(rng.bool()),
-            1 => change.pinned = Some(rng.u8(..4) == 0),
-            2 => change.lead_id = Some(ids.get(rng.usize(..16)).cloned()),
-            3 => change.pr_url = Some(rng.bool().then(|| url(SHOP, number))),
-            4 => change.watched = Some(rng.bool()),
-            5 => change.settled = Some(rng.bool().then(|| rng.bool())),
-            6 => _ = rig.engine.set_trashed(&rig.admin, id, rng.u8(..3) == 0).await,
-            7 => _ = rig.engine.put_lease(&rig.admin, id, "run", 50_000).await,
-            8 => rig.advance(TimeDelta::hours(9)),
-            _ => _ = rig.news(number, [fail, fail, pass, pass, merge][rng.usize(..5)]).await,
-        }
-        // Cycles and edits in the trash are refused, which is part of the test.
-        _ = rig.engine.change_thread(&rig.admin, id, change).await;
+async fn a_repository_is_one_entry_in_the_filters_however_it_is_spelled() {
+    let mut rig = Rig::new().await;
+    rig.worker(None, "by-url").await;
+    let clone = rig.repo("shop", Some("git@github.com:Acme/Shop.git")).await;
+    rig.worktree(&clone, "no-pr");
+    rig.create(NewThread { pr_url: Some(url("ACME/shop", 9)), ..titled("Not there") }).await;
+    rig.refresh().await;
+    let repos = rig.board().await.repos;
+    assert_eq!((repos.len(), rig.queue(&rig.admin).await.repos.len()), (1, 1));
+    let filter = BoardFilter { repo: Some(repos[0].clone()), ..Default::default() };
+    assert_eq!(rig.engine.board(&rig.admin, &filter).await.unwrap().matching, 3);
+}
 
-        let (now, threads) = (rig.engine.now(), rig.threads().await);
-        let active: Vec<_> =
-            threads.iter().filter(|thread| Shelf::of(thread, now) == Shelf::Active).collect();
-        let count = |wanted: &dyn Fn(&crewdeck_model::thread::Thread) -> bool| {
-            active.iter().filter(|thread| wanted(thread)).count() as u64
-        };
-        let expected = Counts {
-            active: active.len() as u64,
-            attention: count(&|thread| Standing::of(thread) == Standing::Attention),
-            review: count(&|thread| Standing::of(thread) == Standing::Review),
-            merge: 0,
-            unheard: count(&|thread| thread.is_unheard()),
-            running: count(&|thread| thread.is_running(now)),
-            settled: (threads.len() - active.len()) as u64,
-            trashed: 12 - threads.len() as u64,
-        };
-        let board = rig.board().await;
-        assert_eq!(board.counts, expected, "step {step}");
-        for thread in &active {
-            let leads =
-                active.iter().any(|worker| worker.recipient() == Some(&thread.id) && worker.id != thread.id);
-            let under =
-                if leads { Some(&thread.id) } else { thread.recipient().filter(|lead| **lead != thread.id) };
-            let holds = |group: &&crewdeck_engine::board::Group| {
-                group
-                    .threads
-                    .iter()
-                    .chain(group.lead.as_ref().map(|crew| &crew.lead))
-                    .any(|each| each.id == thread.id)
-            };
-            let groups: Vec<_> = board
-                .groups
-                .iter()
-                .filter(holds)
-                .map(|group| group.lead.as_ref().map(|crew| &crew.lead.id))
-                .collect();
-            assert_eq!(groups, [under], "step {step}");
-        }
-        let trash = rig
-            .engine
-            .board(&rig.admin, &BoardFilter { show: Some(Show::Trash), ..Default::default() })
-            .await
-            .unwrap();
-        assert_eq!(
-            trash.groups.iter().map(|group| group.threads.len() as u64).sum::<u64>(),
-            expected.trashed
-        );
+#[tokio::test]
+async fn after_a_nights_stop_nothing_counts_as_ready_or_broken_until_it_is_read_again() {
+    let mut rig = Rig::new().await;
+    let lead = rig.lead("Lead").await;
+    for branch in ["ready", "broken"] {
+        rig.worker(Some(&lead), branch).await;
     }
+    rig.news(1, approve).await;
+    rig.news(2, fail).await;
+    let figures = async |rig: &Rig| {
+        let (board, overview) = (rig.board().await, rig.overview().await);
+        assert_eq!(board.groups[0].lead.as_ref().unwrap().workers.unknown, board.counts.unknown);
+        [
+            board.counts.merge,
+            board.counts.attention,
+            overview.to_review,
+            board.counts.unknown,
+            overview.stale_prs,
+        ]
+    };
+    assert_eq!(figures(&rig).await, [1, 1, 1, 0, 0]);
+    rig.advance(TimeDelta::hours(10));
+    rig.restart().await;
+    assert_eq!(figures(&rig).await, [0, 0, 0, 2, 2]);
+    rig.engine.tick().await.unwrap();
+    assert_eq!(figures(&rig).await, [1, 1, 1, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_worktree_has_no_pr_only_once_github_has_said_so() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let worktree = rig.worktree(&shop, "fix").path.to_str().map(Into::into);
+    let thread = rig.create(NewThread { worktree, ..titled("Fix") }).await;
+    let doubt = async || {
+        let why = rig.thread(&thread).await.why_pr_is_unknown().map(str::to_owned);
+        assert_eq!(rig.board().await.counts.unknown, u64::from(why.is_some()));
+        why
+    };
+    assert_eq!(doubt().await.as_deref(), Some("not looked for yet"));
+    rig.world().lasting_fault = Some(Fault::Status(502));
+    rig.refresh().await;
+    assert_says(doubt().await.unwrap(), "502");
+    rig.world().lasting_fault = None;
+    rig.refresh().await;
+    assert_eq!(doubt().await, None);
+}
+
+#[tokio::test]
+async fn a_store_that_cannot_save_a_failure_does_not_go_on_showing_a_pass() {
+    let rig = Rig::new().await;
+    let worker = rig.worker(Some(&rig.lead("Lead").await), "fix").await;
+    rig.news(1, approve).await;
+    fail(rig.world().pr(SHOP, 1));
+    rig.setup.execute("ALTER TABLE history RENAME TO away").await;
+    assert!(rig.engine.refresh(&rig.admin).await.is_err());
+    let overview = rig.overview().await;
+    assert_eq!(
+        (rig.pr(&worker).await.current(), rig.board().await.counts.merge, overview.to_review),
+        (None, 0, 0)
+    );
+    assert_says(overview.store_failure.unwrap(), "cannot be written to");
+
+    rig.setup.execute("ALTER TABLE away RENAME TO history").await;
+    rig.refresh().await;
+    assert_eq!(
+        (rig.verdict(&worker).await.as_str(), rig.overview().await.store_failure),
+        ("agent: test fails", None)
+    );
 }

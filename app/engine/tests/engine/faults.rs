@@ -24,7 +24,7 @@ async fn failed_numbers(rig: &Rig) -> Vec<u32> {
     rig.threads()
         .await
         .into_iter()
-        .filter_map(|thread| Some(thread.pr.filter(|pr| pr.error.is_some())?.reference.number))
+        .filter_map(|thread| Some(thread.pr.filter(|pr| pr.error().is_some())?.reference.number))
         .collect()
 }
 
@@ -44,8 +44,9 @@ async fn one_prs_error_stays_on_that_pr_and_it_is_never_taken_for_closed() {
 #[tokio::test]
 async fn an_outage_is_reported_once_keeps_what_is_known_and_costs_few_requests() {
     for (fault, words, requests) in [
-        (Fault::Status(502), "answered 502", 8),
+        (Fault::Status(502), "answered 502", 2),
         (Fault::Status(503), "answered 503", 2),
+        (Fault::InternalError, "gave up on the query", 2),
         (Fault::Garbage, "something other than GraphQL", 2),
         (Fault::Status(403), "Check the token's access", 2),
     ] {
@@ -54,24 +55,23 @@ async fn an_outage_is_reported_once_keeps_what_is_known_and_costs_few_requests()
         rig.advance(TimeDelta::minutes(1));
         rig.world().lasting_fault = Some(fault);
         let report = rig.refresh().await;
-        // Halving a 502 ends at single PRs, which cannot be told from ones that time out by themselves.
-        let blamed = if requests == 8 { 2 } else { 0 };
         assert_eq!(
             (report.polled, report.errors.len(), rig.world().requests.len()),
-            (0, 1 + blamed, requests),
+            (0, 1, requests),
             "{fault:?}"
         );
         assert_says(&report.errors[0], words);
         let after = rig.threads().await.remove(59).pr.unwrap();
         assert_eq!(
-            (after.status, after.checked_at, after.error.unwrap().host_wide),
-            (before.status, before.checked_at, true)
+            (after.current(), after.last_known(), after.read_at(), after.error().unwrap().host_wide),
+            (None, before.current(), before.read_at(), true)
         );
-        assert_eq!(rig.board().await.counts.attention, blamed as u64);
+        rig.run_for(300).await;
+        assert_eq!((rig.board().await.counts.attention, rig.board().await.counts.unknown), (0, 60));
 
         rig.world().lasting_fault = None;
         rig.run_for(60).await;
-        assert!(failed_numbers(&rig).await.is_empty());
+        assert!(failed_numbers(&rig).await.is_empty(), "all is read on the next pass");
         assert_eq!(rig.engine.overview(&rig.admin).await.unwrap().github[0].1.error, None);
     }
 }
@@ -115,20 +115,39 @@ async fn a_revoked_or_missing_token_comes_with_its_cure() {
     assert_eq!(rig.refresh().await.polled, 30);
 }
 
-#[tokio::test]
-async fn a_batch_that_times_out_is_halved_and_later_ones_go_out_smaller() {
-    let rig = rig_with(51).await;
-    rig.world().times_out_above = 13;
-    assert_eq!(rig.refresh().await.polled, 51);
-    assert_eq!(
-        rig.world().requests.iter().map(|request| request.ids.len()).collect::<Vec<_>>(),
-        // The first has details riding on it, and is tried again without them.
-        [25, 25, 13, 12, 13, 13]
-    );
+/// Returns how many PRs each poll since the last call was for.
+fn batches(rig: &Rig) -> Vec<usize> {
+    let requests = std::mem::take(&mut rig.world().requests);
+    requests.iter().map(|request| request.ids.len()).filter(|prs| *prs > 0).collect()
+}
 
+#[tokio::test]
+async fn a_batch_that_times_out_is_halved_and_the_size_that_worked_is_remembered() {
+    for timeout in [Fault::Status(502), Fault::Status(504), Fault::InternalError, Fault::ResourceLimits] {
+        let mut rig = rig_with(51).await;
+        rig.world().times_out_above = 13;
+        rig.world().timeout = timeout;
+        assert_eq!(rig.refresh().await.polled, 51);
+        // The first has details riding on it, and is tried again without them.
+        assert_eq!(batches(&rig), [25, 25, 13, 12, 13, 13], "{timeout:?}");
+        rig.restart().await;
+        assert_eq!((rig.refresh().await.polled, batches(&rig)), (51, vec![13, 13, 13, 12]));
+    }
+}
+
+#[tokio::test]
+async fn batches_grow_again_once_github_keeps_up() {
+    let rig = rig_with(26).await;
+    rig.world().times_out_above = 13;
+    rig.refresh().await;
     rig.world().times_out_above = usize::MAX;
-    rig.world().faults.push_back(Some(Fault::ResourceLimits));
-    assert_eq!(rig.refresh().await.polled, 51);
+    for _ in 0..6 {
+        rig.advance(TimeDelta::minutes(10));
+        rig.refresh().await;
+    }
+    batches(&rig);
+    rig.refresh().await;
+    assert_eq!(batches(&rig), [25, 1]);
 }
 
 #[tokio::test]
@@ -148,13 +167,12 @@ async fn prs_that_time_out_keep_the_error_to_themselves() {
 }
 
 #[tokio::test]
-async fn a_large_batch_that_gets_no_answer_is_halved_too() {
+async fn a_host_that_answers_nothing_is_not_asked_again_in_halves() {
     let mut rig = rig_with(25).await;
     rig.setup.github.timeout = Duration::from_millis(500);
     rig.restart().await;
     rig.world().delay = Duration::from_secs(60);
-    rig.refresh().await;
-    assert_eq!(Vec::from_iter(rig.world().requests.iter().map(|request| request.ids.len())), [25, 13, 7]);
+    assert_eq!((rig.refresh().await.errors.len(), batches(&rig)), (1, vec![25]));
 }
 
 #[tokio::test]

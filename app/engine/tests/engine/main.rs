@@ -2,6 +2,7 @@
 //! `CREWDECK_TEST_POSTGRES` names a server on which they may create databases.
 #![allow(clippy::unwrap_used)]
 
+mod agreement;
 mod board;
 mod checks;
 mod delivery;
@@ -10,6 +11,7 @@ mod faults;
 mod history;
 mod hosts;
 mod notices;
+mod own_work;
 mod people;
 mod quota;
 mod reclaim;
@@ -20,4 +22,5 @@ mod sessions;
 mod simulation;
 mod team;
 mod threads;
+mod twins;
 mod watches;

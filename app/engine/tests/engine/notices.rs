@@ -68,6 +68,65 @@ async fn chat_gets_each_alert_once_escaped_after_backing_off() {
     );
 }
 
+/// A rig whose workers, one for each title, have all just failed.
+async fn failed_with_chat(titles: &[&str]) -> (Rig, Sink) {
+    let (rig, chat) = (Rig::new().await, Sink::start().await.unwrap());
+    rig.engine.set_chat_webhook(&rig.admin, Some(&chat.url())).await.unwrap();
+    let lead = rig.lead("Lead").await;
+    for title in titles {
+        rig.worker(Some(&lead), title).await;
+    }
+    rig.world().repo(SHOP).prs.iter_mut().for_each(fail);
+    rig.refresh().await;
+    (rig, chat)
+}
+
+fn lines_posted(chat: &Sink) -> usize {
+    chat.received().accepted.iter().map(|message| message["text"].as_str().unwrap().lines().count()).sum()
+}
+
+async fn chat_error(rig: &Rig) -> String {
+    rig.engine.chat_status(&rig.admin).await.unwrap().unwrap().error.unwrap_or_default()
+}
+
+#[tokio::test]
+async fn a_refusal_shows_the_chats_own_reason_and_a_pause_is_kept() {
+    let (rig, chat) = failed_with_chat(&["fix"]).await;
+    chat.received().refusals.extend([(410, "channel_is_archived"), (429, "rate_limited")]);
+    rig.engine.deliver_to_chat().await.unwrap();
+    assert_says(chat_error(&rig).await, "channel_is_archived");
+    for (seconds, attempts) in [(10, 2), (89, 2), (1, 3)] {
+        rig.advance(TimeDelta::seconds(seconds));
+        rig.engine.deliver_to_chat().await.unwrap();
+        assert_eq!(chat.received().attempts, attempts);
+    }
+    assert_eq!((lines_posted(&chat), chat_error(&rig).await), (1, String::new()));
+}
+
+#[tokio::test]
+async fn one_line_that_the_chat_refuses_holds_up_no_other() {
+    let (rig, chat) = failed_with_chat(&["before", "poison", "after"]).await;
+    chat.received().invalid_text = Some("poison");
+    for _ in 0..2 {
+        rig.engine.deliver_to_chat().await.unwrap();
+        rig.advance(TimeDelta::hours(1));
+    }
+    assert_eq!(
+        (lines_posted(&chat), rig.engine.chat_status(&rig.admin).await.unwrap().unwrap().waiting),
+        (2, 0)
+    );
+    assert_says(chat_error(&rig).await, "invalid_payload");
+}
+
+#[tokio::test]
+async fn much_news_goes_out_in_messages_that_the_chat_takes() {
+    let title = "語".repeat(120);
+    let (rig, chat) = failed_with_chat(&[title.as_str(); 20]).await;
+    rig.engine.deliver_to_chat().await.unwrap();
+    let (attempts, accepted) = (chat.received().attempts, lines_posted(&chat));
+    assert_eq!((accepted, attempts), (20, chat.received().accepted.len()));
+}
+
 #[tokio::test]
 async fn chat_hears_nothing_stale_or_routine() {
     let (rig, chat) = (Rig::new().await, Sink::start().await.unwrap());

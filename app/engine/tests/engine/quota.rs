@@ -58,7 +58,7 @@ async fn polling_slows_down_and_then_leaves_the_reserve_alone() {
     rig.world().charge(400);
     assert_eq!(request_times(&rig, 2_900).await, [300]);
     assert_says(
-        rig.threads().await.remove(0).pr.unwrap().error.unwrap().message,
+        &rig.threads().await.remove(0).pr.unwrap().error().unwrap().message,
         "kept for your other tools",
     );
     let report = rig.refresh().await;
@@ -85,6 +85,14 @@ async fn a_rate_limit_inside_a_200_backs_off_further_each_time() {
     let rig = rig_with_pr(TimeDelta::zero()).await;
     rig.world().faults.extend([Some(Fault::RateLimited); 3]);
     assert_eq!(request_times(&rig, 540).await, [60, 120, 240, 480, 540]);
+}
+
+#[tokio::test]
+async fn a_secondary_limit_inside_a_200_is_a_pause_for_as_long_as_it_says() {
+    let rig = rig_with_pr(TimeDelta::zero()).await;
+    rig.world().faults.push_back(Some(Fault::SecondaryLimit(150)));
+    assert_says(&rig.refresh().await.errors[0], "asked for a pause");
+    assert_eq!(request_times(&rig, 180).await, [180]);
 }
 
 #[tokio::test]

@@ -91,13 +91,24 @@ async fn a_closed_pr_is_looked_at_hourly_until_its_thread_is_archived() {
     (1..=2).for_each(|n| rig.world().finish(SHOP, n, "CLOSED"));
     rig.refresh().await;
     (1..=2).for_each(|n| rig.world().pr(SHOP, n).state = "OPEN".into());
-    assert_eq!(rig.refresh().await.polled, 0);
+    rig.run_for(120).await;
+    assert_eq!(rig.status(&kept).await.state, PrState::Closed);
     rig.advance(TimeDelta::hours(1));
     rig.engine.tick().await.unwrap();
     assert_eq!(
         (rig.status(&kept).await.state, rig.status(&archived).await.state),
         (PrState::Open, PrState::Closed)
     );
+}
+
+#[tokio::test]
+async fn refresh_now_sees_that_a_closed_pr_was_reopened() {
+    let rig = Rig::new().await;
+    let worker = rig.worker(None, "fix").await;
+    rig.world().finish(SHOP, 1, "CLOSED");
+    rig.refresh().await;
+    rig.news(1, |pr| pr.state = "OPEN".into()).await;
+    assert_eq!((rig.status(&worker).await.state, rig.board().await.counts.active), (PrState::Open, 1));
 }
 
 #[tokio::test]
@@ -159,7 +170,7 @@ async fn a_pr_whose_id_changed_is_found_again_by_number() {
     rig.setup.execute("UPDATE prs SET node_id = 'legacy'").await;
     rig.news(1, fail).await;
     assert_eq!(
-        (rig.pr(&worker).await.error, rig.status(&worker).await.checks.state),
+        (rig.pr(&worker).await.error(), rig.status(&worker).await.checks.state),
         (None, ChecksState::Failing)
     );
 }

@@ -1,21 +1,17 @@
 //! The review queue: its order, claims, details, shared failures and the merge order.
 
 use crewdeck_engine::history::Posted;
-use crewdeck_engine::review::{Queue, ReviewFilter, Trial};
+use crewdeck_engine::review::{ReviewFilter, Trial};
 use crewdeck_engine::threads::{NewThread, ThreadChange};
 use crewdeck_engine::{Caller, PageRequest};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::person::Role;
-use crewdeck_standin::github::{Check, Pr};
+use crewdeck_standin::github::{Check, Fault, Pr};
 use futures_util::future::join_all;
 
-use crate::rig::{NOTHING, Rig, SHOP, assert_says, fail, merge, titled, url};
+use crate::rig::*;
 
 impl Rig {
-    async fn queue(&self, caller: &Caller) -> Queue {
-        self.engine.review_queue(caller, &ReviewFilter::default(), 0, None).await.unwrap()
-    }
-
     /// Each PR's turn and number, with `!` when it is stuck.
     async fn turns(&self, caller: &Caller, filter: ReviewFilter) -> Vec<String> {
         let (mut turns, mut cursor) = (Vec::new(), Some(String::new()));
@@ -28,7 +24,7 @@ impl Rig {
             turns.extend(page.items.iter().map(|item| {
                 format!(
                     "{} {}{}",
-                    item.standing.turn(),
+                    item.verdict.turn(),
                     item.pr.reference.number,
                     if item.is_stuck { "!" } else { "" }
                 )
@@ -41,10 +37,6 @@ impl Rig {
     fn details_read(&self) -> Vec<String> {
         std::mem::take(&mut self.world().requests).into_iter().flat_map(|request| request.details).collect()
     }
-}
-
-fn approve(pr: &mut Pr) {
-    pr.review("dev-c", "APPROVED");
 }
 
 #[tokio::test]
@@ -138,6 +130,61 @@ async fn a_snooze_is_one_person_s_and_ends_with_any_change() {
         assert_eq!((theirs.items.len(), theirs.snoozed, others.items.len()), (0, 1, 1));
         rig.news(1, change).await;
         assert_eq!(rig.queue(&viewer).await.items.len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_snooze_outlasts_an_outage_and_once_ended_stays_ended() {
+    let rig = Rig::new().await;
+    let thread = rig.worker(None, "fix").await;
+    rig.refresh().await;
+    let pr = rig.pr(&thread).await.id;
+    let snoozed = async || rig.queue(&rig.admin).await.snoozed;
+
+    for is_snoozed_in_the_outage in [false, true] {
+        rig.engine.snooze(&rig.admin, &pr, !is_snoozed_in_the_outage).await.unwrap();
+        rig.world().lasting_fault = Some(Fault::Status(502));
+        rig.run_for(120).await;
+        if is_snoozed_in_the_outage {
+            rig.engine.snooze(&rig.admin, &pr, true).await.unwrap();
+        }
+        assert_eq!(snoozed().await, 1);
+        rig.world().lasting_fault = None;
+        rig.run_for(120).await;
+        assert_eq!((snoozed().await, rig.overview().await.to_review), (1, 0));
+    }
+
+    let run = async || rig.engine.put_lease(&rig.admin, &thread, "run", 30).await.unwrap();
+    run().await;
+    rig.engine.snooze(&rig.admin, &pr, true).await.unwrap();
+    rig.advance(TimeDelta::seconds(30));
+    assert_eq!(snoozed().await, 0);
+    run().await;
+    assert_eq!(snoozed().await, 0, "the worker's next run does not bring it back");
+}
+
+#[tokio::test]
+async fn a_snooze_ends_when_a_pr_that_was_behind_can_be_merged() {
+    let rig = Rig::new().await;
+    let thread = rig.worker(None, "fix").await;
+    rig.news(1, |pr| pr.review("dev-c", "APPROVED").merge_state = "BEHIND".into()).await;
+    rig.engine.snooze(&rig.admin, &rig.pr(&thread).await.id, true).await.unwrap();
+    rig.news(1, |pr| pr.merge_state = "UNKNOWN".into()).await;
+    assert_eq!(rig.queue(&rig.admin).await.snoozed, 1, "GitHub only has not worked it out again");
+    rig.news(1, |pr| pr.merge_state = "CLEAN".into()).await;
+    assert_eq!(rig.turns(&rig.admin, ReviewFilter::default()).await, ["merger 1"]);
+}
+
+#[tokio::test]
+async fn a_pasted_url_finds_that_pr_alone() {
+    let rig = Rig::new().await;
+    for number in 1..=11 {
+        rig.worker(None, &format!("b{number}")).await;
+    }
+    rig.refresh().await;
+    for search in [url(SHOP, 1), url("Acme/Shop", 1) + "/files", url(SHOP, 1) + "#discussion_r7"] {
+        let filter = ReviewFilter { search, ..ReviewFilter::default() };
+        assert_eq!(rig.turns(&rig.admin, filter).await, ["reviewer 1"]);
     }
 }
 

@@ -8,7 +8,9 @@ use std::time::Duration;
 use crewdeck_engine::board::{Board, BoardFilter};
 use crewdeck_engine::history::Message;
 use crewdeck_engine::host::{Host, LocalHost, Reply, Request, host_path};
+use crewdeck_engine::overview::Overview;
 use crewdeck_engine::refresh::Report;
+use crewdeck_engine::review::{Queue, ReviewFilter};
 use crewdeck_engine::threads::{NewThread, ThreadChange, ThreadFilter};
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Clock, Config, Database, Engine, Environment, PageRequest, github};
@@ -236,7 +238,21 @@ impl Rig {
     }
 
     pub async fn status(&self, id: &ThreadId) -> Status {
-        self.pr(id).await.status.unwrap()
+        self.pr(id).await.last_known().unwrap().clone()
+    }
+
+    /// Returns whose turn the thread's PR is, and why.
+    pub async fn verdict(&self, id: &ThreadId) -> String {
+        let verdict = self.pr(id).await.verdict().unwrap();
+        format!("{}: {}", verdict.turn(), verdict.why)
+    }
+
+    pub async fn queue(&self, caller: &Caller) -> Queue {
+        self.engine.review_queue(caller, &ReviewFilter::default(), 0, None).await.unwrap()
+    }
+
+    pub async fn overview(&self) -> Overview {
+        self.engine.overview(&self.admin).await.unwrap()
     }
 
     pub async fn threads(&self) -> Vec<Thread> {
@@ -319,6 +335,10 @@ pub fn fail(pr: &mut Pr) {
 
 pub fn pass(pr: &mut Pr) {
     pr.set_checks(&[("test", "SUCCESS")]);
+}
+
+pub fn approve(pr: &mut Pr) {
+    pr.review("dev-c", "APPROVED");
 }
 
 pub fn merge(pr: &mut Pr) {

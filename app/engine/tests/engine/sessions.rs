@@ -1,16 +1,18 @@
 //! Agents' sessions joining threads, and being followed.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::time::{Duration, SystemTime};
 
+use crewdeck_engine::threads::ThreadChange;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::brief::Request;
 use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
 use serde_json::json;
 
-use crate::rig::{Rig, SHOP, assert_says, everything, url};
+use crate::rig::*;
 
 impl Rig {
     /// Each thread's title and all that was said in it.
@@ -136,13 +138,38 @@ async fn a_session_gives_its_title_and_its_pr_and_takes_no_pr_of_another_branch(
             .threads()
             .await
             .into_iter()
-            .map(|thread| (thread.title, thread.pr.map(|pr| pr.status.unwrap().branch)));
+            .map(|thread| (thread.title, thread.pr.map(|pr| pr.last_known().unwrap().branch.clone())));
         assert_eq!(
             Vec::from_iter(seen),
             [(title.into(), Some("opened".into())), ("A private plan".into(), None)]
         );
     }
     assert_says(&rig.found(&rig.person("dev-b", Role::Admin).await, "").await[1], "Claude Code in shop, ");
+}
+
+#[tokio::test]
+async fn a_thread_without_a_name_has_one_title_for_a_reader_wherever_it_is_named() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    rig.session(&shop.path, "s").user("Plan the checkout").save().unwrap();
+    rig.refresh().await;
+    let (lead, reader) = (rig.threads().await.remove(0).id, rig.person("dev-b", Role::Member).await);
+    let worker = rig.worker(Some(&lead), "fix").await;
+    rig.news(1, fail).await;
+    for (shared, title) in [(false, "Claude Code in shop"), (true, "Plan the checkout")] {
+        rig.change(&lead, ThreadChange { shared: Some(Some(shared)), ..ThreadChange::default() }).await;
+        let engine = &rig.engine;
+        let notices = engine.notices(&reader, &Default::default(), everything()).await.unwrap();
+        let titles = BTreeSet::from([
+            engine.thread(&reader, &lead).await.unwrap().title,
+            engine.thread(&reader, &worker).await.unwrap().lead.unwrap().title,
+            engine.lead_choices(&reader).await.unwrap().remove(0).1,
+            engine.recipients(&reader).await.unwrap().remove(0).1,
+            rig.queue(&reader).await.leads[&lead].clone(),
+            notices.items[0].to.title.clone(),
+        ]);
+        assert!(titles.len() == 1 && titles.iter().all(|each| each.starts_with(title)), "{titles:?}");
+    }
 }
 
 #[tokio::test]

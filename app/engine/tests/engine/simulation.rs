@@ -136,7 +136,7 @@ async fn simulate(seed: u64) -> (usize, usize) {
         }
         for (number, thread, model) in &mut crew {
             let stored = rig.pr(thread).await;
-            let was_read = stored.checked_at == Some(rig.engine.now());
+            let was_read = stored.read_at() == Some(rig.engine.now());
             let mut world = rig.world();
             let pr = world.pr(SHOP, *number);
             assert!(

@@ -2,7 +2,10 @@
 
 use crewdeck_engine::threads::{NewThread, ThreadChange};
 use crewdeck_model::TimeDelta;
+use crewdeck_model::id::ThreadId;
 use crewdeck_model::watch::NoticeState::{Pending, Stale};
+use crewdeck_standin::Sink;
+use crewdeck_standin::github::Fault;
 
 use crate::rig::*;
 
@@ -89,7 +92,7 @@ async fn a_new_switch_lead_or_pr_starts_from_a_first_look_and_a_repeated_one_doe
     let rig = Rig::new().await;
     let (lead, other) = (rig.lead("Lead").await, rig.lead("Other").await);
     let worker = rig.worker(Some(&lead), "fix").await;
-    let under = |lead: &crewdeck_model::id::ThreadId, number| ThreadChange {
+    let under = |lead: &ThreadId, number| ThreadChange {
         lead_id: Some(Some(lead.clone())),
         pr_url: Some(Some(url(SHOP, number))),
         watched: Some(true),
@@ -110,6 +113,68 @@ async fn a_new_switch_lead_or_pr_starts_from_a_first_look_and_a_repeated_one_doe
     rig.world().open(SHOP, "again").head = head;
     rig.change(&worker, under(&other, 2)).await;
     assert_eq!(rig.news(2, fail).await, FAILED);
+}
+
+#[tokio::test]
+async fn a_merge_is_told_to_the_lead_that_took_over_before_the_next_poll() {
+    let rig = Rig::new().await;
+    let (lead, other) = (rig.lead("Lead").await, rig.lead("Other").await);
+    let worker = rig.worker(Some(&lead), "fix").await;
+    rig.refresh().await;
+    merge(rig.world().pr(SHOP, 1));
+    rig.advance(TimeDelta::seconds(10));
+    rig.change(&worker, ThreadChange { lead_id: Some(Some(other.clone())), ..Default::default() }).await;
+    assert_eq!(rig.news(1, |_| ()).await, ["merged"]);
+    assert_eq!(rig.notices().await[0].to.id, other);
+
+    rig.change(&worker, ThreadChange { lead_id: Some(Some(lead)), ..Default::default() }).await;
+    assert_eq!(rig.news(1, |_| ()).await, NOTHING, "an end that was known is no news");
+}
+
+#[tokio::test]
+async fn a_watch_that_is_armed_in_an_outage_tells_of_a_merge_before_or_after_the_arming() {
+    for merges_first in [true, false] {
+        let rig = Rig::new().await;
+        let thread = rig.worker(None, "fix").await;
+        rig.refresh().await;
+        rig.world().lasting_fault = Some(Fault::Status(502));
+        for merges_now in [merges_first, !merges_first] {
+            rig.run_for(60).await;
+            match merges_now {
+                true => rig.world().finish(SHOP, 1, "MERGED"),
+                false => rig.watch(&thread, true).await,
+            }
+        }
+        rig.run_for(60).await;
+        rig.world().lasting_fault = None;
+        assert_eq!(rig.news(1, |_| ()).await, ["merged"], "{merges_first}");
+    }
+}
+
+#[tokio::test]
+async fn threads_on_one_pr_tell_each_recipient_once() {
+    let (rig, chat) = (Rig::new().await, Sink::start().await.unwrap());
+    rig.engine.set_chat_webhook(&rig.admin, Some(&chat.url())).await.unwrap();
+    let (lead, other) = (rig.lead("Lead").await, rig.lead("Other").await);
+    let twin = |lead: &ThreadId| NewThread {
+        lead_id: Some(lead.clone()),
+        pr_url: Some(url(SHOP, 1)),
+        ..titled("Twin")
+    };
+    let first = rig.worker(Some(&lead), "fix").await;
+    rig.create(twin(&lead)).await;
+    rig.create(twin(&other)).await;
+    rig.news(1, fail).await;
+    let recipients = async || Vec::from_iter(rig.notices().await.into_iter().map(|notice| notice.to.id));
+    assert_eq!(recipients().await, [lead.clone(), other.clone()]);
+    rig.engine.deliver_to_chat().await.unwrap();
+    assert_eq!(chat.received().accepted[0]["text"].as_str().unwrap().lines().count(), 1);
+
+    rig.create(twin(&lead)).await;
+    assert_eq!(rig.news(1, fail).await, NOTHING, "a late twin repeats nothing");
+    rig.engine.set_trashed(&rig.admin, &first, true).await.unwrap();
+    assert_eq!(rig.news(1, fail).await, NOTHING);
+    assert_eq!(rig.news(1, merge).await, ["merged", "merged"]);
 }
 
 #[tokio::test]
@@ -156,7 +221,7 @@ async fn a_notice_goes_stale_only_when_nothing_in_it_is_true() {
     assert_eq!(rig.news(1, pass).await, ["checks recovered: test"]);
     assert_eq!(states().await, [Stale, Pending]);
     rig.news(1, merge).await;
-    assert_eq!(states().await, [Stale, Stale, Pending]);
+    assert_eq!(states().await, [Stale, Pending, Pending], "the merge does not undo the recovery");
 }
 
 #[tokio::test]
@@ -164,8 +229,9 @@ async fn a_notice_cannot_keep_a_thread_from_settling() {
     let rig = Rig::new().await;
     let lead = rig.lead("Lead").await;
     rig.worker(Some(&lead), "fix").await;
+    rig.refresh().await;
     rig.advance(TimeDelta::hours(71));
-    assert_eq!(rig.news(1, fail).await, FAILED);
+    assert_eq!(rig.news(1, merge).await, ["merged"]);
     assert!(!rig.thread(&lead).await.is_settled(rig.engine.now()));
     rig.advance(TimeDelta::hours(1));
     assert!(rig.thread(&lead).await.is_settled(rig.engine.now()));
@@ -200,7 +266,7 @@ async fn a_pr_stays_watched_when_its_worker_moves_on_by_itself() {
     ["one", "two", "three"].into_iter().for_each(|branch| _ = rig.world().open(SHOP, branch));
     rig.refresh().await;
     worktree.git(["switch", "-c", "two"]).unwrap();
-    rig.world().faults.push_back(Some(crewdeck_standin::github::Fault::Status(503)));
+    rig.world().faults.push_back(Some(Fault::Status(403)));
     assert_eq!(rig.news(1, merge).await, NOTHING);
     assert_eq!(rig.pr(&worker).await.reference.number, 2);
     assert_eq!(rig.news(1, |_| ()).await, ["merged"]);

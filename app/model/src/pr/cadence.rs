@@ -1,6 +1,6 @@
 //! When to ask GitHub again. Due times fall on a common beat, so that batches go out full.
 
-use super::{ChecksState, Doubt, PrState, Status};
+use super::{Doubt, Obstacle, PrState, Status};
 use crate::{Time, TimeDelta};
 
 /// A PR stays active for this long after it, or its checkout, last changed.
@@ -31,13 +31,12 @@ impl Cadence {
             PrState::Merged => Due { at: None, hurry: false },
             PrState::Closed => on_beat(CLOSED_EVERY),
             PrState::Open => {
-                let running = status.checks.state == ChecksState::Pending
-                    || status.checks.pending > 0
-                    || status.queue.queued;
+                let running = status.checks.running() > 0 || status.queue.queued;
                 // Long builds are worth waiting for; a check that never reports is not.
                 let patience = if running { ACTIVE_FOR * 4 } else { ACTIVE_FOR };
                 let active = busy || now - status.changed_at < patience;
-                let lagging = status.checks.doubt == Some(Doubt::OlderCommit);
+                let lagging = status.checks.doubt == Some(Doubt::OlderCommit)
+                    || status.obstacle == Some(Obstacle::Unknown);
                 Due {
                     hurry: status.conflict_pending
                         || status.queue.is_undecided()

@@ -1,11 +1,14 @@
-//! From GitHub's rows of check runs and commit statuses to one verdict.
+//! From a commit's checks to one result.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Time;
-use crate::repo::RepoRules;
+use super::{ChecksReading, Surroundings};
+use crate::{Time, TimeDelta};
+
+/// "Re-run failed jobs" withdraws their rows for some seconds. One that is missing this long is gone.
+const WITHDRAWN_FOR: TimeDelta = TimeDelta::minutes(1);
 
 text_enum! {
     /// Worst first.
@@ -32,28 +35,6 @@ impl Outcome {
     }
 }
 
-/// One row as GitHub lists it. A new workflow run adds rows and leaves the old ones.
-#[derive(Debug, Clone, PartialEq)]
-pub struct CheckRow {
-    pub name: String,
-    /// `None` for a commit status.
-    pub app: Option<String>,
-    pub workflow: Option<String>,
-    pub event: Option<String>,
-    /// When its suite, or the status, was made. Queued runs have no start time to go by.
-    pub created_at: Option<Time>,
-    pub run_id: i64,
-    pub outcome: Outcome,
-    pub url: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum ChecksReading {
-    /// Every row of the head commit.
-    Complete(Vec<CheckRow>),
-    Doubtful(Doubt),
-}
-
 text_enum! {
     /// Why the checks are unknown.
     pub enum Doubt {
@@ -76,12 +57,38 @@ text_enum! {
     }
 }
 
+text_enum! {
+    /// Why a check has no job that ran.
+    pub enum Absence {
+        /// Its workflow is invalid, or ended before the job was made.
+        CouldNotStart = "could_not_start",
+        AwaitsApproval = "awaits_approval",
+        /// The base branch requires it.
+        NotReported = "not_reported",
+        /// Its workflow is under way, or it is being run again.
+        Starting = "starting",
+    }
+}
+
+impl Absence {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::CouldNotStart => "the workflow could not start its jobs",
+            Self::AwaitsApproval => "must be approved to run",
+            Self::NotReported => "required, and has not reported",
+            Self::Starting => "about to run",
+        }
+    }
+}
+
 /// A check that still counts. Stored as JSON.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
     pub workflow: Option<String>,
     pub outcome: Outcome,
+    #[serde(default)]
+    pub absence: Option<Absence>,
     pub url: Option<String>,
     pub ignored: bool,
 }
@@ -99,12 +106,55 @@ pub struct Checks {
     pub cancelled: usize,
     /// Nothing has reported for so long after the push that nothing will.
     pub unchecked: bool,
+    /// The pending checks that wait for a person to approve their run.
+    #[serde(default)]
+    pub awaiting_approval: Vec<String>,
+    /// The pending checks that the base branch requires, and that have not reported.
+    #[serde(default)]
+    pub unreported: Vec<String>,
+    #[serde(default)]
+    unanswered: Vec<Failure>,
+}
+
+/// A job that failed on this commit, and has not passed since.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Failure {
+    name: String,
+    workflow: Option<String>,
+    /// How many jobs had this name. The failed one may be withdrawn while its passed twin stays.
+    jobs: usize,
+    missing_since: Option<Time>,
 }
 
 impl Checks {
-    pub(super) fn judge(checks: &[Check], base_failing: &BTreeSet<String>) -> Self {
+    /// Returns the result, and the checks behind it, worst first. `earlier` is of the same commit.
+    pub(super) fn judge(
+        reading: &ChecksReading,
+        earlier: Option<&Checks>,
+        required: &[String],
+        around: Surroundings<'_>,
+    ) -> (Self, Vec<Check>) {
+        let mut checks = reading.current();
+        let unanswered = hold_withdrawn(&mut checks, earlier, around.now);
+        for name in required {
+            if checks.iter().all(|check| check.name != *name || check.absence == Some(Absence::CouldNotStart))
+            {
+                checks.push(Check::pending(name, None, Absence::NotReported));
+            }
+        }
+        for check in &mut checks {
+            check.ignored = around.rules.ignores(&check.name);
+        }
+        checks.sort_by_key(|check| (check.ignored, check.outcome));
+        (Self { unanswered, ..Self::count(&checks, around.base_failing) }, checks)
+    }
+
+    fn count(checks: &[Check], base_failing: &BTreeSet<String>) -> Self {
         let counted = || checks.iter().filter(|check| !check.ignored);
         let having = |outcome| counted().filter(move |check| check.outcome == outcome);
+        let absent = |absence| {
+            counted().filter(|check| check.absence == Some(absence)).map(|check| check.name.clone()).collect()
+        };
         let failing: BTreeSet<_> = having(Outcome::Failed).map(|check| check.name.clone()).collect();
         let (total, pending, cancelled) =
             (counted().count(), having(Outcome::Pending).count(), having(Outcome::Cancelled).count());
@@ -124,67 +174,98 @@ impl Checks {
             pending,
             cancelled,
             unchecked: false,
+            awaiting_approval: absent(Absence::AwaitsApproval),
+            unreported: absent(Absence::NotReported),
+            unanswered: Vec::new(),
         }
     }
 
+    /// `earlier` is of the same commit.
     pub(super) fn in_doubt(doubt: Doubt, earlier: Option<&Checks>) -> Self {
-        let kept = earlier.filter(|_| doubt != Doubt::OlderCommit);
-        Self {
-            state: ChecksState::Unknown,
-            doubt: Some(doubt),
-            failing: kept.map(|checks| checks.failing.clone()).unwrap_or_default(),
-            on_base: kept.map(|checks| checks.on_base.clone()).unwrap_or_default(),
-            ..Self::judge(&[], &BTreeSet::new())
+        let mut checks =
+            Self { state: ChecksState::Unknown, doubt: Some(doubt), ..Self::count(&[], &BTreeSet::new()) };
+        if let Some(earlier) = earlier {
+            checks.unanswered.clone_from(&earlier.unanswered);
+            if doubt != Doubt::OlderCommit {
+                checks.failing.clone_from(&earlier.failing);
+                checks.on_base.clone_from(&earlier.on_base);
+            }
         }
+        checks
     }
 
     pub fn own_failures(&self) -> impl Iterator<Item = &String> {
         self.failing.iter().filter(|name| !self.on_base.contains(name))
     }
+
+    /// Returns how many of the pending checks will end without anyone's help.
+    pub fn running(&self) -> usize {
+        self.pending.saturating_sub(self.awaiting_approval.len() + self.unreported.len())
+    }
 }
 
-impl ChecksReading {
-    /// The rows that no later run has replaced, worst first. None when the reading is in doubt.
-    pub fn current(&self, rules: &RepoRules) -> Vec<Check> {
-        let Self::Complete(rows) = self else { return Vec::new() };
-        let mut oldest_first: Vec<_> = rows.iter().collect();
-        oldest_first.sort_by_key(|row| (row.created_at, row.run_id));
-        let mut latest = BTreeMap::new();
-        for row in oldest_first {
-            let standing = latest.entry((&row.name, &row.app, &row.workflow, &row.event)).or_insert(row);
-            // A run that was cancelled has not answered a failure.
-            if (standing.outcome, row.outcome) != (Outcome::Failed, Outcome::Cancelled) {
-                *standing = row;
-            }
+impl Check {
+    fn pending(name: &str, workflow: Option<String>, absence: Absence) -> Self {
+        Self {
+            name: name.into(),
+            workflow,
+            outcome: Outcome::Pending,
+            absence: Some(absence),
+            url: None,
+            ignored: false,
         }
-        let mut checks: Vec<_> = latest
-            .into_values()
-            .map(|row| Check {
-                name: row.name.clone(),
-                workflow: row.workflow.clone(),
-                outcome: row.outcome,
-                url: row.url.clone(),
-                ignored: rules.ignores(&row.name),
-            })
-            .collect();
-        checks.sort_by_key(|check| (check.ignored, check.outcome));
-        checks
     }
+}
 
-    pub(super) fn newest(&self) -> Option<Time> {
-        let Self::Complete(rows) = self else { return None };
-        rows.iter().filter_map(|row| row.created_at).max()
+/// Adds a pending check for each failed job whose row has just been withdrawn. Returns the failures
+/// that the next reading has to look for.
+fn hold_withdrawn(checks: &mut Vec<Check>, earlier: Option<&Checks>, now: Time) -> Vec<Failure> {
+    let outcomes = |name: &str, workflow: &Option<String>| -> Vec<Outcome> {
+        let is_its_job =
+            |check: &&Check| check.name == name && check.workflow == *workflow && check.absence.is_none();
+        checks.iter().filter(is_its_job).map(|check| check.outcome).collect()
+    };
+    let mut unanswered = Vec::new();
+    for job in checks.iter().filter(|check| check.outcome == Outcome::Failed && check.absence.is_none()) {
+        let jobs = outcomes(&job.name, &job.workflow).len();
+        unanswered.push(Failure {
+            name: job.name.clone(),
+            workflow: job.workflow.clone(),
+            jobs,
+            missing_since: None,
+        });
     }
+    unanswered.dedup();
+    for failure in earlier.iter().flat_map(|earlier| &earlier.unanswered) {
+        let outcomes = outcomes(&failure.name, &failure.workflow);
+        let missing_since = match outcomes.iter().min() {
+            Some(Outcome::Failed) => continue,
+            Some(Outcome::Pending | Outcome::Cancelled) => None,
+            _ if outcomes.len() >= failure.jobs => continue,
+            _ => failure.missing_since.or(Some(now)),
+        };
+        if missing_since.is_none_or(|since| now - since < WITHDRAWN_FOR) {
+            unanswered.push(Failure { missing_since, ..failure.clone() });
+        }
+    }
+    for failure in unanswered.iter().filter(|failure| failure.missing_since.is_some()) {
+        // Meanwhile its workflow can still read as failed, with no failed job to show for it.
+        checks.retain(|check| {
+            check.workflow != failure.workflow || check.absence != Some(Absence::CouldNotStart)
+        });
+        checks.push(Check::pending(&failure.name, failure.workflow.clone(), Absence::Starting));
+    }
+    unanswered
 }
 
 /// What fails on a base branch. Each push to it starts its checks again, so a failure holds until
 /// the check passes, or a finished run no longer has it.
 pub fn base_failures(earlier: &BTreeSet<String>, reading: &ChecksReading) -> BTreeSet<String> {
-    let checks = reading.current(&RepoRules::default());
+    let checks = reading.current();
     let unfinished = checks.is_empty() || checks.iter().any(|check| check.outcome == Outcome::Pending);
-    let holds = |name: &&String| match checks.iter().find(|check| check.name == **name) {
-        Some(worst) => worst.outcome < Outcome::Passed,
-        None => unfinished,
+    let holds = |name: &&String| {
+        let worst = checks.iter().filter(|check| check.name == **name).map(|check| check.outcome).min();
+        worst.map_or(unfinished, |outcome| outcome < Outcome::Passed)
     };
     let failing = checks.iter().filter(|check| check.outcome == Outcome::Failed).map(|check| &check.name);
     failing.chain(earlier.iter().filter(holds)).cloned().collect()
@@ -194,11 +275,12 @@ pub fn base_failures(earlier: &BTreeSet<String>, reading: &ChecksReading) -> BTr
 mod tests {
     use super::Outcome::*;
     use super::*;
-    use crate::pr::sample::{at, row, rows};
+    use crate::pr::CheckRow;
+    use crate::pr::sample::{Story, at, row, rows};
 
     fn judged(rows: Vec<CheckRow>) -> (ChecksState, Vec<String>) {
         let checks =
-            Checks::judge(&ChecksReading::Complete(rows).current(&RepoRules::default()), &BTreeSet::new());
+            Story::new().then(|pr| pr.checks = ChecksReading::Complete { rows, runs: Vec::new() }).checks;
         (checks.state, checks.failing)
     }
 
@@ -231,10 +313,29 @@ mod tests {
         let later = CheckRow { created_at: Some(at(5)), ..row("test", Passed) };
         assert_eq!(judged(vec![later.clone(), row("test", Failed)]).0, ChecksState::Passing);
         assert_eq!(judged(vec![row("test", Failed), later]).0, ChecksState::Passing);
-        let cancelled = CheckRow { run_id: 2, ..row("test", Cancelled) };
+        let cancelled = CheckRow { suite: Some("later".into()), run_id: 2, ..row("test", Cancelled) };
         assert_eq!(judged(vec![row("test", Failed), cancelled, row("lint", Passed)]).0, ChecksState::Failing);
-        let retried = CheckRow { run_id: 1 << 40, ..row("test", Pending) };
+        let retried = CheckRow { suite: Some("again".into()), run_id: 1 << 40, ..row("test", Pending) };
         assert_eq!(judged(vec![retried, row("test", Failed)]).0, ChecksState::Pending);
+    }
+
+    #[test]
+    fn like_named_rows_of_one_suite_are_twins_in_actions_and_attempts_elsewhere() {
+        for (app, later, state) in [
+            ("github-actions", Skipped, ChecksState::Failing),
+            ("github-actions", Passed, ChecksState::Failing),
+            ("buildomat", Passed, ChecksState::Passing),
+        ] {
+            let of_app = |outcome, run_id| CheckRow { app: Some(app.into()), run_id, ..row("test", outcome) };
+            assert_eq!(judged(vec![of_app(later, 2), of_app(Failed, 1)]).0, state, "{app} {later}");
+        }
+    }
+
+    #[test]
+    fn where_workflows_are_hidden_no_suite_replaces_another() {
+        let failed = CheckRow { workflow: None, event: None, ..row("test", Failed) };
+        let other = CheckRow { suite: Some("other".into()), run_id: 2, outcome: Passed, ..failed.clone() };
+        assert_eq!(judged(vec![failed, other]).0, ChecksState::Failing);
     }
 
     #[test]

@@ -4,52 +4,26 @@ pub mod binding;
 pub mod cadence;
 mod checks;
 mod details;
+mod facts;
 mod queue;
 mod reading;
 mod reference;
+mod rows;
 #[cfg(test)]
 pub(crate) mod sample;
+mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::checks::{Check, CheckRow, Checks, ChecksReading, ChecksState, Doubt, Outcome, base_failures};
+pub use self::checks::{Absence, Check, Checks, ChecksState, Doubt, Outcome, base_failures};
 pub use self::details::{Details, OpenThread, Size};
+pub use self::facts::{AsOf, Facts, PullRequest, ReadError};
 pub use self::queue::{Queue, QueueRemoval};
-pub(crate) use self::reading::CHECKS_REPORT_WITHIN;
 pub use self::reading::{Reading, Surroundings};
 pub use self::reference::{BadPrUrl, PrRef};
+pub use self::rows::{CheckRow, ChecksReading, WorkflowRun};
+pub use self::verdict::{Readiness, Reason, Turn, Verdict};
 use crate::Time;
-use crate::id::PrId;
-
-/// A pull request as stored: one row, however many threads point at it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct PullRequest {
-    pub id: PrId,
-    pub reference: PrRef,
-    /// `None` until GitHub has answered once.
-    pub status: Option<Status>,
-    pub checked_at: Option<Time>,
-    /// Why the last attempt to read it failed. The status is then as old as `checked_at`.
-    pub error: Option<ReadError>,
-}
-
-impl PullRequest {
-    pub fn state(&self) -> Option<PrState> {
-        self.status.as_ref().map(|status| status.state)
-    }
-
-    /// Open, or not read yet.
-    pub fn is_unfinished(&self) -> bool {
-        self.state().is_none_or(|state| state == PrState::Open)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ReadError {
-    pub message: String,
-    /// The cause is the same for all of the host's PRs (no token, GitHub down), so pages say it once.
-    pub host_wide: bool,
-}
 
 text_enum! {
     pub enum PrState {
@@ -73,6 +47,8 @@ text_enum! {
     pub enum Obstacle {
         Behind = "behind",
         Blocked = "blocked",
+        /// GitHub has not worked it out yet.
+        Unknown = "unknown",
     }
 }
 
@@ -137,30 +113,31 @@ impl Status {
         self.conflict.filter(|_| !self.conflict_predates_head)
     }
 
-    /// Something is wrong that the PR's own worker has to fix.
-    pub fn is_broken(&self) -> bool {
-        self.is_open()
-            && (self.checks.own_failures().next().is_some()
-                || self.conflict_of_head() == Some(true)
-                || self.review == ReviewState::ChangesRequested && !self.changed_since_verdict()
-                || self.queue.ejection().is_some())
-    }
-
-    pub fn is_ready_to_merge(&self) -> bool {
-        self.is_green()
-            && self.is_approved()
-            && self.conflict_of_head() == Some(false)
-            && self.obstacle.is_none()
-            && self.checks.cancelled == 0
-    }
-
-    pub fn is_ready_for_review(&self) -> bool {
-        self.is_green() && !self.is_approved()
-    }
-
     /// Approved as it is now. GitHub goes on saying "approved" after a push, unless it is told not to.
     pub fn is_approved(&self) -> bool {
         self.review == ReviewState::Approved && !self.changed_since_verdict()
+    }
+
+    /// GitHub's decision, except that an open PR whose approvals are of older commits needs a review.
+    pub fn review_of_head(&self) -> ReviewState {
+        if self.is_open() && self.review == ReviewState::Approved && !self.is_approved() {
+            return ReviewState::Required;
+        }
+        self.review
+    }
+
+    /// Returns who requested changes to the present commit, or `None` when no request stands.
+    pub fn objectors(&self) -> Option<Vec<String>> {
+        if self.review != ReviewState::ChangesRequested || self.changed_since_verdict() {
+            return None;
+        }
+        let unanswered = self.deciding_reviews().filter(|review| !self.changed_since(review));
+        Some(unanswered.map(|review| review.author.clone()).collect())
+    }
+
+    /// Part of the last reading did not arrive, so what differs from the one before may be no change.
+    pub fn is_partial(&self) -> bool {
+        self.checks.doubt == Some(Doubt::Incomplete)
     }
 
     /// A push came after the approvals, or after every request for changes.
@@ -171,11 +148,6 @@ impl Status {
 
     pub fn changed_since(&self, review: &Review) -> bool {
         review.commit.as_ref().is_some_and(|commit| *commit != self.head)
-    }
-
-    fn is_green(&self) -> bool {
-        let checks_pass = self.checks.state == ChecksState::Passing || self.checks.unchecked;
-        self.is_open() && !self.draft && !self.is_broken() && !self.queue.queued && checks_pass
     }
 
     /// Who holds the verdict that decides [`Status::review`].

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::{
     Check, Checks, ChecksReading, ChecksState, Obstacle, Outcome, PrRef, PrState, Queue, QueueRemoval,
-    Review, ReviewState, Status,
+    Review, ReviewState, Status, Verdict,
 };
 use crate::repo::RepoRules;
 use crate::{Time, TimeDelta};
 
 /// How long after a push checks can still be on their way.
-pub(crate) const CHECKS_REPORT_WITHIN: TimeDelta = TimeDelta::minutes(5);
+const CHECKS_REPORT_WITHIN: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reading {
@@ -44,6 +44,8 @@ pub struct Reading {
 pub struct Surroundings<'a> {
     pub rules: &'a RepoRules,
     pub base_failing: &'a BTreeSet<String>,
+    /// The checks that the base branch requires.
+    pub required: &'a [String],
     pub now: Time,
 }
 
@@ -56,10 +58,12 @@ impl Reading {
             Some(_) => around.now,
             None => self.checks.newest().unwrap_or(self.created_at).min(around.now),
         };
-        let rows = self.checks.current(around.rules);
-        let mut checks = match self.checks {
-            ChecksReading::Complete(_) => Checks::judge(&rows, around.base_failing),
-            ChecksReading::Doubtful(doubt) => Checks::in_doubt(doubt, earlier.map(|status| &status.checks)),
+        let same_commit = if pushed { None } else { earlier };
+        let earlier_checks = same_commit.map(|status| &status.checks);
+        let required = if self.may_lack_required_checks() { around.required } else { &[] };
+        let (mut checks, rows) = match self.checks {
+            ChecksReading::Complete { .. } => Checks::judge(&self.checks, earlier_checks, required, around),
+            ChecksReading::Doubtful(doubt) => (Checks::in_doubt(doubt, earlier_checks), Vec::new()),
         };
         checks.unchecked =
             checks.state == ChecksState::None && around.now - head_seen_at >= CHECKS_REPORT_WITHIN;
@@ -85,7 +89,12 @@ impl Reading {
             conflict_pending: open && self.conflict.is_none(),
             conflict_predates_head: self.conflict.is_none()
                 && (pushed || earlier.is_some_and(|status| status.conflict_predates_head)),
-            obstacle: self.obstacle.filter(|_| open),
+            obstacle: match (self.obstacle, same_commit) {
+                _ if !open => None,
+                // Each push to the base has GitHub work it out again.
+                (Some(Obstacle::Unknown), Some(earlier)) => earlier.obstacle,
+                (obstacle, _) => obstacle,
+            },
             queue: Queue::after(earlier.map(|status| &status.queue), self, pushed),
         };
         match earlier {
@@ -103,11 +112,17 @@ impl Reading {
         (status, rows)
     }
 
+    /// Returns false when GitHub would merge it, which shows that no required check is missing.
+    pub fn may_lack_required_checks(&self) -> bool {
+        self.state == PrState::Open && (self.obstacle.is_some() || self.draft || self.conflict == Some(true))
+    }
+
     /// Differs whenever the PR's details may.
     pub fn change_mark(&self) -> String {
         let reviews: Vec<_> = self.reviews.iter().map(|review| &review.id).collect();
-        let rows = if let ChecksReading::Complete(rows) = &self.checks { &rows[..] } else { &[] };
-        let failed: BTreeSet<_> = rows
+        let failed: BTreeSet<_> = self
+            .checks
+            .rows()
             .iter()
             .filter(|row| row.outcome == Outcome::Failed)
             .map(|row| (&row.name, row.run_id, row.created_at))
@@ -131,7 +146,7 @@ impl Reading {
 
 /// The facts that say who must act next.
 fn hands(status: &Status) -> impl PartialEq {
-    (&status.head, status.is_broken(), status.is_green(), status.is_green() && status.is_approved())
+    (&status.head, Verdict::of(status, false).turn())
 }
 
 /// The facts that move when someone works on a PR. A moving base branch alone is not activity.
@@ -148,7 +163,11 @@ fn activity(status: &Status) -> impl PartialEq {
 mod tests {
     use super::*;
     use crate::pr::sample::{Story, at, review, rows};
-    use crate::pr::{Doubt, Outcome::*};
+    use crate::pr::{Doubt, Outcome::*, Reason};
+
+    fn reason(status: Status) -> Reason {
+        Verdict::of(&status, false).reason
+    }
 
     #[test]
     fn an_unknown_conflict_keeps_the_last_answer() {
@@ -185,12 +204,13 @@ mod tests {
                 pr.reviews.push(review("1", true));
                 change(pr);
             });
-            status.is_ready_to_merge()
+            reason(status) == Reason::Ready
         };
         assert!(ready(|_| ()));
         assert!(!ready(|pr| pr.draft = true));
         assert!(!ready(|pr| pr.checks = rows(&[("lint", Passed), ("test", Cancelled)])));
         assert!(!ready(|pr| pr.conflict = None));
+        assert!(!ready(|pr| pr.obstacle = Some(Obstacle::Unknown)));
         assert!(!ready(|pr| pr.queued = true));
         assert!(!ready(|pr| pr.obstacle = Some(Obstacle::Blocked)));
         assert!(!ready(|pr| pr.checks = rows(&[("test", Pending)])));
@@ -201,9 +221,12 @@ mod tests {
     fn a_pr_without_checks_waits_after_a_push_then_goes_on() {
         let mut pr = Story::new();
         pr.then(|_| ());
-        assert!(!pr.then(|pr| (pr.head, pr.checks) = ("b".into(), rows(&[]))).is_ready_for_review());
+        assert_eq!(
+            reason(pr.then(|pr| (pr.head, pr.checks) = ("b".into(), rows(&[])))),
+            Reason::ChecksRunning
+        );
         pr.now += CHECKS_REPORT_WITHIN;
-        assert!(pr.then(|_| ()).is_ready_for_review());
+        assert_eq!(reason(pr.then(|_| ())), Reason::Unreviewed);
     }
 
     #[test]
@@ -229,10 +252,10 @@ mod tests {
                 .ejection()
                 .is_none()
         );
-        assert!(pr.then(|_| ()).is_broken());
-        assert!(!pr.then(|pr| pr.head = "b".into()).is_broken());
-        assert!(!pr.then(|_| ()).is_broken());
+        assert_eq!(reason(pr.then(|_| ())), Reason::Ejected);
+        assert_eq!(reason(pr.then(|pr| pr.head = "b".into())), Reason::Unreviewed);
+        assert_eq!(reason(pr.then(|_| ())), Reason::Unreviewed);
         pr.then(|pr| pr.queue_removal = removal("manual"));
-        assert!(!pr.then(|_| ()).is_broken());
+        assert_eq!(reason(pr.then(|_| ())), Reason::Unreviewed);
     }
 }

@@ -14,17 +14,23 @@ pub fn row(name: &str, outcome: Outcome) -> CheckRow {
     CheckRow {
         name: name.into(),
         app: Some("github-actions".into()),
+        suite: Some("suite".into()),
         workflow: Some("CI".into()),
         event: Some("pull_request".into()),
         created_at: Some(at(0)),
         run_id: 1,
         outcome,
+        absence: None,
+        is_completed: outcome != Outcome::Pending,
         url: None,
     }
 }
 
 pub fn rows(checks: &[(&str, Outcome)]) -> ChecksReading {
-    ChecksReading::Complete(checks.iter().map(|(name, outcome)| row(name, *outcome)).collect())
+    ChecksReading::Complete {
+        rows: checks.iter().map(|(name, outcome)| row(name, *outcome)).collect(),
+        runs: Vec::new(),
+    }
 }
 
 pub fn review(id: &str, approves: bool) -> Review {
@@ -84,7 +90,12 @@ impl Story {
     pub fn then(&mut self, change: impl FnOnce(&mut Reading)) -> Status {
         change(&mut self.reading);
         self.now += TimeDelta::minutes(1);
-        let around = Surroundings { rules: &self.rules, base_failing: &self.base_failing, now: self.now };
+        let around = Surroundings {
+            rules: &self.rules,
+            base_failing: &self.base_failing,
+            required: &[],
+            now: self.now,
+        };
         let (status, checks) = self.reading.apply(self.status.as_ref(), around);
         (self.status, self.checks) = (Some(status.clone()), checks);
         status

@@ -23,7 +23,7 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
     let threads = || threads.iter().filter(|thread| !thread.trashed);
     let finished = threads().filter_map(|thread| {
         let pr = thread.pr.as_ref()?;
-        Some((thread, pr.checked_at?, pr.status.as_ref().filter(|status| !status.is_open())?))
+        Some((thread, pr.read_at()?, pr.last_known().filter(|status| !status.is_open())?))
     });
     // Any member can point a thread at a worktree, which must not give them a say over it.
     let mut finished: Vec<_> = finished
@@ -78,6 +78,8 @@ mod tests {
 
     fn worker(state: PrState) -> Thread {
         let lead = Lead {
+            owner_id: "u-1".to_owned().into(),
+            shared: false,
             opening: None,
             id: "t-lead".to_owned().into(),
             seq: 0,
@@ -111,7 +113,8 @@ mod tests {
     fn a_closed_pr_waits_seven_days_and_one_more_reading() {
         let mut closed = [worker(PrState::Closed)];
         assert!(!is_due(worktree(), &closed, WEEK - 1) && !is_due(worktree(), &closed, 2 * WEEK));
-        closed[0].pr.as_mut().unwrap().checked_at = Some(at(WEEK));
+        let pr = closed[0].pr.as_mut().unwrap();
+        pr.facts = crate::pr::Facts::Current { status: pr.current().unwrap().clone(), read_at: at(WEEK) };
         assert!(is_due(worktree(), &closed, WEEK));
     }
 

@@ -16,9 +16,8 @@ pub struct SharedFailure {
 /// Broken bases first, then the most widespread.
 pub fn shared_failures<'a>(prs: impl IntoIterator<Item = &'a PullRequest>) -> Vec<SharedFailure> {
     let mut by_check = BTreeMap::<_, Vec<PrRef>>::new();
-    for pr in prs.into_iter().filter(|pr| pr.error.is_none()) {
-        let Some(status) = pr.status.as_ref().filter(|status| status.checks.state == ChecksState::Failing)
-        else {
+    for pr in prs {
+        let Some(status) = pr.current().filter(|status| status.checks.state == ChecksState::Failing) else {
             continue;
         };
         for check in &status.checks.failing {

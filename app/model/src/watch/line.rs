@@ -2,7 +2,7 @@
 
 use super::Signal;
 use crate::id::ThreadId;
-use crate::pr::{PrRef, PullRequest, ReviewState};
+use crate::pr::{ChecksState, PrRef, PullRequest, Turn};
 use crate::text::{one_line, quoted, some_of};
 
 const TITLE_CHARS: usize = 120;
@@ -25,16 +25,17 @@ pub fn line(worker: &ThreadId, title: &str, pr: &PrRef, signals: &[Signal]) -> S
 
 /// What its own worker is told of an open PR that is broken now.
 pub fn failure(pr: &PullRequest) -> Option<String> {
-    let status = pr.status.as_ref().filter(|status| status.is_open() && status.is_broken())?;
-    let (on_base, own): (Vec<_>, Vec<_>) =
-        status.checks.failing.iter().cloned().partition(|name| status.checks.on_base.contains(name));
-    let objectors =
-        status.reviews.iter().filter(|review| !review.approves).map(|review| review.author.clone());
+    pr.verdict().filter(|verdict| verdict.turn() == Turn::Agent)?;
+    let status = pr.current()?;
+    let own: Vec<_> = status.checks.own_failures().cloned().collect();
     let signals = [
-        (!own.is_empty()).then_some(Signal::ChecksFailed { own, on_base, own_is_new: true }),
-        (status.conflict == Some(true)).then(|| Signal::Conflict { base: status.base.clone() }),
-        (status.review == ReviewState::ChangesRequested)
-            .then(|| Signal::ChangesRequested { by: objectors.collect() }),
+        (status.checks.state == ChecksState::Failing && !own.is_empty()).then(|| Signal::ChecksFailed {
+            own,
+            on_base: status.checks.on_base.clone(),
+            own_is_new: true,
+        }),
+        (status.conflict_of_head() == Some(true)).then(|| Signal::Conflict { base: status.base.clone() }),
+        status.objectors().map(|by| Signal::ChangesRequested { by }),
         status
             .queue
             .ejection()

@@ -121,8 +121,18 @@ impl Observed<'_> {
         self.rules.ignores(name)
             || match worst {
                 Some(outcome) => outcome >= Outcome::Passed,
-                None => self.lacks(name) && self.now - self.status.head_seen_at >= GONE_AFTER,
+                None => {
+                    self.lacks(name)
+                        && (self.is_workflow(name) || self.now - self.status.head_seen_at >= GONE_AFTER)
+                }
             }
+    }
+
+    /// A workflow that cannot start fails as soon as it is pushed, so there is nothing to wait for.
+    /// GitHub names one by its path when it cannot read the file.
+    fn is_workflow(&self, name: &str) -> bool {
+        name.starts_with(".github/workflows/")
+            || self.checks.iter().any(|check| check.workflow.as_deref() == Some(name))
     }
 
     /// The commit's checks have all finished, and this one is not among them.

@@ -80,14 +80,15 @@ impl Signal {
         match self {
             Self::Merged => status.state == PrState::Merged,
             Self::Closed => status.state == PrState::Closed,
+            Self::ChecksRecovered { recovered, .. } => {
+                recovered.iter().any(|name| !status.checks.failing.contains(name))
+            }
+            // Bad news ends with the PR.
             _ if !status.is_open() => false,
             Self::Conflict { .. } => status.conflict != Some(false),
             Self::ChangesRequested { .. } => status.review == ReviewState::ChangesRequested,
             Self::ChecksFailed { own, on_base, .. } => {
                 own.iter().chain(on_base).any(|name| !observed.has_cleared(name))
-            }
-            Self::ChecksRecovered { recovered, .. } => {
-                recovered.iter().any(|name| !status.checks.failing.contains(name))
             }
             Self::Ejected { event, .. } => {
                 status.queue.ejection().is_some_and(|ejection| ejection.id == *event)

@@ -1,6 +1,7 @@
 //! A GitHub that holds state. It executes the GraphQL that it is sent, charges for it by GitHub's
 //! published formula, and has a switch for each way in which the real one fails.
 
+mod checks;
 mod cost;
 mod execute;
 mod oauth;
@@ -20,7 +21,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 pub use self::oauth::{CLIENT_ID, CLIENT_SECRET, Visitor};
-pub use self::world::{Check, Fault, Pr, Repo, Request, Review, World};
+pub use self::world::{Check, Fault, Pr, Repo, Request, Review, Run, World};
 use crate::{Loopback, lock};
 
 /// The one token that it accepts, until a test changes [`World::token`].
@@ -73,7 +74,11 @@ async fn graphql(State(world): State<SharedWorld>, headers: HeaderMap, Json(call
             ("x-ratelimit-remaining", world.remaining()),
             ("x-ratelimit-reset", world.resets_at().timestamp()),
         ];
-        ((quota.map(|(name, value)| (name, value.to_string())), response).into_response(), world.delay)
+        let scopes = [("x-oauth-scopes", "read:org, repo")];
+        (
+            (quota.map(|(name, value)| (name, value.to_string())), scopes, response).into_response(),
+            world.delay,
+        )
     };
     if delay > Duration::ZERO {
         tokio::time::sleep(delay).await;
@@ -116,7 +121,7 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
         return refuse(StatusCode::UNAUTHORIZED, "Bad credentials");
     }
     let fault =
-        world.faults.pop_front().flatten().or(world.lasting_fault).or(too_slow.then_some(Fault::Status(502)));
+        world.faults.pop_front().flatten().or(world.lasting_fault).or(too_slow.then_some(world.timeout));
     match fault {
         Some(Fault::Status(code)) => {
             refuse(StatusCode::from_u16(code).unwrap_or(StatusCode::BAD_GATEWAY), "Something went wrong")
@@ -129,6 +134,14 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
         Some(Fault::RateLimited) => error("RATE_LIMITED", "API rate limit exceeded"),
         Some(Fault::ResourceLimits) => {
             error("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded")
+        }
+        Some(Fault::InternalError) => {
+            let message = "Something went wrong while executing your query on 2026-01-05T10:00:00Z. Please include `0400:1F2E` when reporting this issue.";
+            Json(json!({ "data": null, "errors": [{ "message": message }] })).into_response()
+        }
+        Some(Fault::SecondaryLimit(seconds)) => {
+            let errors = json!({ "errors": [{ "message": "You have exceeded a secondary rate limit." }] });
+            ([(header::RETRY_AFTER, seconds.to_string())], Json(errors)).into_response()
         }
         Some(Fault::Garbage) => "<html>Unicorn!</html>".into_response(),
         None if !world.charge(cost) => error("RATE_LIMIT", "API rate limit already exceeded"),

@@ -4,7 +4,8 @@
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde_json::{Map, Value, json};
 
-use super::{Check, Pr, World};
+use super::checks::{base_commit, base_ref, head_commit};
+use super::{Pr, World};
 
 /// A field whose value depends on its arguments, or would cost too much to build unasked.
 pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, Value>) -> Option<Value> {
@@ -42,8 +43,15 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
         ("PullRequestReview", "authorAssociation") => json!("MEMBER"),
         ("PullRequestReview", "body") => json!(""),
         ("CheckRun", "startedAt") => parent["checkSuite"]["createdAt"].clone(),
-        ("CheckRun", "completedAt") => {
-            json!((parent["status"] == "COMPLETED").then(|| &parent["checkSuite"]["createdAt"]))
+        // It knows no commits but the heads of its PRs.
+        ("Repository", "object") => {
+            let (repo, oid) = (repo?, text("oid")?);
+            let prs = world.repos[repo].prs.iter().filter(|pr| !pr.hidden && pr.head == oid);
+            let prs: Vec<_> = prs.map(|pr| pull_request(world, repo, pr)).collect();
+            json!(
+                (!prs.is_empty())
+                    .then(|| json!({ "__typename": "Commit", "oid": oid, "associatedPullRequests": prs }))
+            )
         }
         ("Repository", "pullRequests") => {
             let repo = repo?;
@@ -80,7 +88,7 @@ fn not_found(what: &str) -> Value {
     json!({ "__error": { "type": "NOT_FOUND", "message": format!("Could not resolve to {what}.") } })
 }
 
-fn time(time: DateTime<Utc>) -> String {
+pub fn time(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
@@ -103,7 +111,7 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
     let reviews = pr.reviews.iter().map(|review| {
         json!({
             "__typename": "PullRequestReview", "id": format!("REVIEW_{repo}_{}_{}", pr.number, review.id),
-            "databaseId": review.id, "state": review.state, "submittedAt": time(pr.created_at), "author": user(&review.author),
+            "fullDatabaseId": (5_000_000_000 + u64::from(review.id)).to_string(), "state": review.state, "submittedAt": time(pr.created_at), "author": user(&review.author),
             "commit": { "__typename": "Commit", "oid": review.commit.as_ref().unwrap_or(&pr.head) },
         })
     });
@@ -128,8 +136,8 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
         "mergedAt": pr.finished_at.filter(|_| pr.state == "MERGED").map(time),
         "repository": repository(world, repo), "headRepository": named_repository(pr.fork.as_ref().unwrap_or(full_name)),
         "baseRefName": pr.base, "headRefName": pr.branch, "headRefOid": pr.head,
-        "baseRef": { "__typename": "Ref", "target": base_commit(world, repo, pr) },
-        "mergeable": pr.mergeable, "mergeStateStatus": pr.merge_state, "reviewDecision": pr.decision,
+        "baseRef": base_ref(world, repo, pr),
+        "mergeable": pr.mergeable, "mergeStateStatus": merge_state(world, repo, pr), "reviewDecision": pr.decision,
         "latestOpinionatedReviews": Value::from_iter(reviews),
         "commits": [{ "__typename": "PullRequestCommit", "commit": head_commit(world, repo, pr) }],
         "isInMergeQueue": pr.queued,
@@ -138,49 +146,15 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
     })
 }
 
-fn head_commit(world: &World, repo: usize, pr: &Pr) -> Value {
-    let forbidden = json!({ "__error": { "type": "FORBIDDEN", "message": "Resource not accessible by personal access token" } });
-    let row = |(index, row)| {
-        if pr.checks_forbidden {
-            forbidden.clone()
-        } else {
-            check(&world.repos[repo].full_name, pr, index, row)
-        }
-    };
-    commit(
-        &format!("HEAD_{repo}_{}", pr.number),
-        pr.checks_commit.as_ref().unwrap_or(&pr.head),
-        pr.checks.iter().enumerate().map(row).collect(),
-    )
-}
-
-fn base_commit(world: &World, repo: usize, pr: &Pr) -> Value {
-    let checks = world.repos[repo].branch_checks.get(&pr.base).into_iter().flatten();
-    let rows = checks.enumerate().map(|(index, row)| check(&world.repos[repo].full_name, pr, index, row));
-    commit(&format!("BASE_{repo}_{}", pr.number), &"b".repeat(40), rows.collect())
-}
-
-fn commit(id: &str, oid: &str, rows: Vec<Value>) -> Value {
-    let rollup = (!rows.is_empty()).then(|| json!({ "__typename": "StatusCheckRollup", "contexts": rows }));
-    json!({ "__typename": "Commit", "id": id, "oid": oid, "statusCheckRollup": rollup })
-}
-
-fn check(repo: &str, pr: &Pr, index: usize, check: &Check) -> Value {
-    // Real ids are past 32 bits.
-    let id = 40_000_000_000 + index as u64;
-    let url = check.url.clone().unwrap_or_else(|| format!("https://github.com/{repo}/runs/{id}"));
-    let created_at = time(pr.created_at + TimeDelta::seconds(check.run.into()));
-    if check.is_status {
-        return json!({ "__typename": "StatusContext", "context": check.name, "state": check.result, "createdAt": created_at, "targetUrl": url, "description": check.summary });
-    }
-    let finished =
-        !["QUEUED", "IN_PROGRESS", "WAITING", "PENDING", "REQUESTED"].contains(&check.result.as_str());
-    json!({
-        "__typename": "CheckRun", "databaseId": id, "name": check.name, "detailsUrl": url, "title": null, "summary": check.summary,
-        "status": if finished { "COMPLETED" } else { &check.result }, "conclusion": finished.then_some(&check.result),
-        "checkSuite": {
-            "__typename": "CheckSuite", "createdAt": created_at, "app": { "__typename": "App", "slug": "github-actions" },
-            "workflowRun": { "__typename": "WorkflowRun", "event": "pull_request", "workflow": { "__typename": "Workflow", "name": "CI" } },
-        },
-    })
+/// GitHub blocks a PR that lacks a required review or a required check.
+fn merge_state<'a>(world: &World, repo: usize, pr: &'a Pr) -> &'a str {
+    let repo = &world.repos[repo];
+    let mut required = [&repo.required_checks, &repo.ruleset_checks]
+        .into_iter()
+        .filter_map(|rules| rules.get(&pr.base))
+        .flatten();
+    let lacks_check =
+        required.any(|name| !pr.checks.iter().any(|check| check.name == *name && check.result == "SUCCESS"));
+    let lacks_review = pr.decision.as_ref().is_some_and(|decision| decision != "APPROVED");
+    if pr.merge_state == "CLEAN" && (lacks_check || lacks_review) { "BLOCKED" } else { &pr.merge_state }
 }

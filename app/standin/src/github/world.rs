@@ -21,8 +21,10 @@ pub struct World {
     /// What the next requests meet, in order. `None` lets one through.
     pub faults: VecDeque<Option<Fault>>,
     pub lasting_fault: Option<Fault>,
-    /// A request for more PRs than this ends in a 502.
+    /// A request for more PRs than this times out.
     pub times_out_above: usize,
+    /// What a request that times out is answered with.
+    pub timeout: Fault,
     /// `Type.field`s that this server is too old to have.
     pub missing_fields: Vec<String>,
     pub delay: Duration,
@@ -43,6 +45,10 @@ pub enum Fault {
     RateLimited,
     ResourceLimits,
     Garbage,
+    /// A 200 with no data, in the words that GitHub has for an error of its own or a timeout.
+    InternalError,
+    /// A secondary limit that arrives as HTTP 200 with no type, and with this `Retry-After`.
+    SecondaryLimit(u32),
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -63,6 +69,9 @@ pub struct Repo {
     pub former_names: Vec<String>,
     pub parent: Option<String>,
     pub branch_checks: BTreeMap<String, Vec<Check>>,
+    /// The checks that a branch's protection requires, and those that a ruleset does.
+    pub required_checks: BTreeMap<String, Vec<String>>,
+    pub ruleset_checks: BTreeMap<String, Vec<String>>,
     /// PR `n` is at index `n - 1`.
     pub prs: Vec<Pr>,
 }
@@ -86,6 +95,8 @@ pub struct Pr {
     pub decision: Option<String>,
     pub reviews: Vec<Review>,
     pub checks: Vec<Check>,
+    /// Workflow runs whose state does not follow from their jobs, or that have none.
+    pub runs: Vec<Run>,
     /// Set while GitHub's last commit trails the head.
     pub checks_commit: Option<String>,
     pub checks_forbidden: bool,
@@ -114,8 +125,22 @@ pub struct Check {
     pub is_status: bool,
     /// Which workflow run on this commit made it; later runs are higher.
     pub run: u32,
+    /// Another app than Actions, which has no workflow.
+    pub app: Option<String>,
+    /// It has its conclusion and its end, but GitHub still has it in progress.
+    pub left_in_progress: bool,
     pub url: Option<String>,
     pub summary: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    /// All jobs are of the workflow `CI`.
+    pub workflow: String,
+    /// As [`Check::run`].
+    pub run: u32,
+    /// A conclusion, or the status of a run that has none yet.
+    pub result: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -139,6 +164,7 @@ impl Default for World {
             faults: VecDeque::new(),
             lasting_fault: None,
             times_out_above: usize::MAX,
+            timeout: Fault::Status(502),
             missing_fields: Vec::new(),
             delay: Duration::ZERO,
             requests: Vec::new(),
@@ -185,6 +211,7 @@ impl World {
             decision: Some("REVIEW_REQUIRED".into()),
             reviews: Vec::new(),
             checks: vec![Check::new("test", "SUCCESS")],
+            runs: Vec::new(),
             checks_commit: None,
             checks_forbidden: false,
             queued: false,

@@ -56,6 +56,7 @@ pub async fn create_thread(
     lead: String,
     worktree: String,
     pr_url: String,
+    #[server(default)] second: bool,
 ) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     let new = NewThread {
@@ -63,6 +64,7 @@ pub async fn create_thread(
         lead_id: filled(lead).map(ThreadId::from),
         worktree: filled(worktree),
         pr_url: filled(pr_url),
+        only_if_first: !second,
         ..NewThread::default()
     };
     let thread = engine.create_thread(&caller, new).await?;

@@ -22,7 +22,7 @@ pub fn connect(connection: RwSignal<Connection>, failures: u32) {
             return;
         };
         connection.set(Connection::Open);
-        if earlier_failures.replace(0) > 0 || update.revision > page::revision() {
+        if earlier_failures.replace(0) > 0 || update.redraw || update.revision > page::revision() {
             page::mark_outdated();
         }
         update.alerts.iter().for_each(alerts::show);

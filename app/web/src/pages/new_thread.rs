@@ -4,7 +4,7 @@ use axum::response::Response;
 use leptos::prelude::*;
 
 use crate::actions::threads::CreateThread;
-use crate::parts::forms::{action, button, field, select, text_input};
+use crate::parts::forms::{action, button, checkbox, field, select, text_input};
 use crate::parts::worktree::{branch, path};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
@@ -20,11 +20,12 @@ pub async fn new_thread(visit: Visit) -> Response {
             (worktree.id.to_string(), format!("{host}{} ({})", path(worktree), branch(worktree)))
         });
         let fields = view! {
-            <p class="muted">"Each linked worktree gets a thread by itself. Make one by hand for a lead, or for a pull request that has no checkout here."</p>
+            <p class="muted">"Each linked worktree gets a thread by itself. Make one by hand for a lead, or for a pull request that has no checkout here. If you choose a worktree whose thread nobody has named yet, that thread becomes this one."</p>
             {field("Title", text_input("title", "", "What it is for", true))}
             {field("Pull request (optional)", text_input("pr_url", "", "https://github.com/acme/shop/pull/7", false))}
             {field("Lead (optional)", select("lead", "Lead (optional)", "No lead", leads, ""))}
             {field("Worktree (optional)", select("worktree", "Worktree (optional)", "No worktree", worktrees, ""))}
+            {checkbox("second", "Make a second thread if the pull request or the worktree has one")}
             <div class="cluster">{button("primary", None, "Create thread")} <a class="button ghost" href="/">"Cancel"</a></div>
         };
         Page {

@@ -75,6 +75,11 @@ pub fn text_input(name: &'static str, value: &str, placeholder: &'static str, re
     view! { <input class="input" type="text" name=name value=value.to_owned() placeholder=placeholder required=required spellcheck="false" /> }.into_any()
 }
 
+/// Sends `true` when it is ticked, and nothing otherwise.
+pub fn checkbox(name: &'static str, label: &'static str) -> AnyView {
+    view! { <label class="cluster"><input type="checkbox" name=name value="true" /> <span>{label}</span></label> }.into_any()
+}
+
 /// Hidden as it is typed, and not remembered by the browser.
 pub fn secret_input(name: &'static str, placeholder: &'static str) -> AnyView {
     view! { <input class="input" type="password" name=name placeholder=placeholder required autocomplete="off" /> }.into_any()
@@ -120,11 +125,14 @@ pub fn filter<'a>(
     name: &'static str,
     label: &'static str,
     first: &'static str,
-    values: impl ExactSizeIterator<Item = &'a String>,
+    values: impl Iterator<Item = &'a String>,
     chosen: &str,
 ) -> Option<AnyView> {
-    (values.len() > 1 || !chosen.is_empty())
-        .then(|| select(name, label, first, values.map(|value| (value.clone(), value.clone())), chosen))
+    let options: Vec<_> = values.map(|value| (value.clone(), value.clone())).collect();
+    // An address can spell a repository's name in any case.
+    let listed = options.iter().find(|(value, _)| value.eq_ignore_ascii_case(chosen));
+    let chosen = listed.map_or(chosen, |(value, _)| value).to_owned();
+    (options.len() > 1 || !chosen.is_empty()).then(|| select(name, label, first, options, &chosen))
 }
 
 pub fn search_box(label: &'static str, value: &str) -> AnyView {

@@ -1,7 +1,9 @@
 //! A PR's facts in words. What could not be refreshed is drawn as unknown, with what it last was.
 
 use crewdeck_engine::overview::Overview;
-use crewdeck_model::pr::{ChecksState, Doubt, Obstacle, PrState, PullRequest, ReviewState, Status};
+use crewdeck_model::pr::{
+    ChecksState, Doubt, Facts, Obstacle, PrState, PullRequest, Reason, ReviewState, Status, Verdict,
+};
 use crewdeck_model::text::some_of;
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
@@ -12,23 +14,17 @@ use super::{age, icon, prose};
 pub struct PrFacts<'a> {
     pr: &'a PullRequest,
     overview: &'a Overview,
-    stale: bool,
 }
 
 impl<'a> PrFacts<'a> {
     pub fn new(pr: &'a PullRequest, overview: &'a Overview) -> Self {
-        let overdue = pr.checked_at.is_some_and(|at| overview.now - at > overview.overdue_after);
-        Self { pr, overview, stale: pr.is_unfinished() && (pr.error.is_some() || overdue) }
-    }
-
-    pub fn is_stale(&self) -> bool {
-        self.stale
+        Self { pr, overview }
     }
 
     /// The number as a link, the state, and the repository.
     pub fn identity(&self) -> AnyView {
-        let (icon_name, word) = match &self.pr.status {
-            None if self.pr.error.is_some() => ("unknown", "Unknown"),
+        let (icon_name, word) = match self.pr.last_known() {
+            None if self.pr.error().is_some() => ("unknown", "Unknown"),
             None => ("clock", "Not read yet"),
             Some(status) => match status.state {
                 PrState::Open if status.draft => ("draft", "Draft"),
@@ -38,14 +34,20 @@ impl<'a> PrFacts<'a> {
             },
         };
         let reference = &self.pr.reference;
-        let detail = match self.pr.checked_at.filter(|_| self.stale) {
-            Some(at) => view! { "as of " {age(at, self.overview.now)} " ago" }.into_any(),
-            None => reference.repo.name.clone().into_any(),
+        let detail = match self.pr.facts {
+            Facts::Old { read_at, .. } => {
+                view! { "as of " {age(read_at, self.overview.now)} " ago" }.into_any()
+            }
+            Facts::Unread(_) | Facts::Current { .. } => reference.repo.name.clone().into_any(),
         };
+        let title = self
+            .pr
+            .last_known()
+            .map_or_else(|| reference.to_string(), |status| format!("{reference}: {}", status.title));
         view! {
             <span class="state quiet">
                 {icon(icon_name)}
-                <span><a class="title" href=reference.url() title=reference.to_string()>{format!("#{}", reference.number)}</a> {format!(" {word}")}</span>
+                <span><a class="title" href=reference.url() title=title>{format!("#{}", reference.number)}</a> {format!(" {word}")}</span>
             </span>
             " " <span class="detail">{detail}</span>
         }
@@ -53,9 +55,9 @@ impl<'a> PrFacts<'a> {
     }
 
     pub fn checks(&self) -> State {
-        let state = self.known(checks);
+        let state = self.known(|status, _| checks(status));
         // The one fact that a narrow screen keeps, to say that the others are unknown too.
-        if self.stale { State { tone: Tone::Quiet, ..state } } else { state }
+        if self.pr.error().is_some() { State { tone: Tone::Quiet, ..state } } else { state }
     }
 
     pub fn review(&self) -> State {
@@ -69,29 +71,25 @@ impl<'a> PrFacts<'a> {
 
     /// Why the facts are old, unless the whole host is in trouble and `also_host_wide` is false.
     pub fn stale_note(&self, also_host_wide: bool) -> Option<AnyView> {
-        let reason = match &self.pr.error {
-            Some(error) if error.host_wide && !also_host_wide => return None,
-            Some(error) => &error.message,
-            None if self.stale && also_host_wide => {
-                "No pass has reached it since. Refresh now, or check the server's log."
-            }
-            None => return None,
-        };
-        let lead_in = match self.pr.checked_at {
+        let error = self.pr.error().filter(|error| also_host_wide || !error.host_wide)?;
+        let lead_in = match self.pr.read_at() {
             Some(at) => view! { "Stale for " {age(at, self.overview.now)} "." }.into_any(),
             None => "Could not be read.".into_any(),
         };
-        Some(note("clock", lead_in, prose(reason)))
+        Some(note("clock", lead_in, prose(&error.message)))
     }
 
-    fn known(&self, fact: fn(&Status) -> State) -> State {
+    /// `fact` is given the verdict's reason, unless the PR is finished.
+    fn known(&self, fact: fn(&Status, Option<Reason>) -> State) -> State {
         let unknown = State::new(Tone::Nothing, "unknown", "Unknown");
-        match self.pr.status.as_ref().map(fact) {
-            Some(state) if !self.stale => state,
-            Some(state) if state.icon != "unknown" => {
-                unknown.detail(format!("was {}", state.word.to_lowercase()))
-            }
-            _ => unknown,
+        let reason = self.pr.last_verdict().map(|Verdict { reason, .. }| reason);
+        match &self.pr.facts {
+            Facts::Current { status, .. } => fact(status, reason),
+            Facts::Old { status, .. } => match fact(status, reason) {
+                state if state.icon == "unknown" => unknown,
+                state => unknown.detail(format!("was {}", state.word.to_lowercase())),
+            },
+            Facts::Unread(_) => unknown,
         }
     }
 }
@@ -101,9 +99,9 @@ pub fn note(icon_name: &str, lead_in: AnyView, explanation: AnyView) -> AnyView 
     view! { <span class="state warn">{icon(icon_name)} <span>{lead_in} " " <span class="explanation">{explanation}</span></span></span> }.into_any()
 }
 
-/// For a thread without a PR: "none" is a fact only once GitHub has been asked.
+/// For a thread without a PR.
 pub fn no_pr(thread: &Thread) -> State {
-    match thread.worktree.as_ref().and_then(|worktree| worktree.search_error.as_ref()) {
+    match thread.why_pr_is_unknown() {
         Some(error) => {
             State::new(Tone::Quiet, "unknown", "Pull request unknown").detail(error.replace('`', ""))
         }
@@ -128,11 +126,14 @@ fn checks(status: &Status) -> State {
             State::new(tone, "fail", format!("{} failing", checks.failing.len())).detail(names.join("; "))
         }
         ChecksState::Pending if !status.is_open() => State::new(Tone::Quiet, "pending", "Unfinished"),
-        ChecksState::Pending => State::new(Tone::Plain, "pending", "Pending").detail(format!(
-            "{} of {} done",
-            checks.total - checks.pending,
-            checks.total
-        )),
+        ChecksState::Pending => match checks.awaited() {
+            Some(awaited) => State::new(Tone::Plain, "clock", "Waiting").detail(awaited),
+            None => State::new(Tone::Plain, "pending", "Pending").detail(format!(
+                "{} of {} done",
+                checks.total - checks.pending,
+                checks.total
+            )),
+        },
         ChecksState::None => State::new(Tone::Quiet, "dash", "No checks")
             .detail(if checks.unchecked || !status.is_open() { "" } else { "none reported yet" }),
         ChecksState::Unknown => State::new(Tone::Quiet, "unknown", "Unknown").detail(match checks.doubt {
@@ -145,46 +146,49 @@ fn checks(status: &Status) -> State {
     }
 }
 
-fn review(status: &Status) -> State {
-    let reviewers: Vec<_> = status.deciding_reviews().map(|review| &review.author).collect();
-    let by = if reviewers.is_empty() { String::new() } else { format!("by {}", some_of(&reviewers, 2)) };
-    match status.review {
-        ReviewState::Approved => State::new(Tone::Good, "check", "Approved").detail(by),
-        ReviewState::ChangesRequested if status.is_open() && status.changed_since_verdict() => {
-            State::new(Tone::Plain, "changes", "Pushed since review").detail(by)
+fn review(status: &Status, reason: Option<Reason>) -> State {
+    let by = |reviewers: &[String]| {
+        if reviewers.is_empty() { String::new() } else { format!("by {}", some_of(reviewers, 2)) }
+    };
+    let deciding: Vec<_> = status.deciding_reviews().map(|review| review.author.clone()).collect();
+    let was_pushed_to = status.changed_since_verdict();
+    match (status.review, reason) {
+        (_, Some(Reason::Changed)) => {
+            State::new(Tone::Plain, "eye", "Ready for review").detail("pushed since review")
         }
-        ReviewState::ChangesRequested => State::new(
-            if status.is_open() { Tone::Warn } else { Tone::Quiet },
-            "changes",
-            "Changes requested",
-        )
-        .detail(by),
-        _ if status.is_ready_for_review() => State::new(Tone::Plain, "eye", "Ready for review"),
-        ReviewState::Required if status.is_open() => State::new(Tone::Quiet, "eye", "Review required"),
-        ReviewState::Required | ReviewState::None => State::new(Tone::Nothing, "dash", "No review"),
+        (_, Some(Reason::Unreviewed)) => State::new(Tone::Plain, "eye", "Ready for review"),
+        (ReviewState::Approved | ReviewState::ChangesRequested, _) if was_pushed_to => {
+            State::new(Tone::Quiet, "refresh", "Pushed since review").detail(by(&deciding))
+        }
+        (ReviewState::Approved, _) => State::new(Tone::Good, "check", "Approved").detail(by(&deciding)),
+        (ReviewState::ChangesRequested, _) => {
+            let tone = if status.is_open() { Tone::Warn } else { Tone::Quiet };
+            State::new(tone, "changes", "Changes requested")
+                .detail(by(&status.objectors().unwrap_or_default()))
+        }
+        (ReviewState::Required, Some(_)) => State::new(Tone::Quiet, "eye", "Review required"),
+        (ReviewState::Required | ReviewState::None, _) => State::new(Tone::Nothing, "dash", "No review"),
     }
 }
 
-fn merge(status: &Status) -> State {
+fn merge(status: &Status, reason: Option<Reason>) -> State {
     if let Some(ejection) = status.queue.ejection() {
         return State::new(Tone::Bad, "fail", "Left the queue").detail(&ejection.reason);
     }
-    match (status.conflict, status.obstacle) {
-        (Some(true), _) => {
+    let checking = State::new(Tone::Nothing, "unknown", "Unknown").detail("GitHub is checking");
+    match (status.conflict_of_head(), status.obstacle, reason) {
+        (Some(true), ..) => {
             State::new(Tone::Warn, "conflict", "Conflict").detail(format!("with {}", status.base))
         }
         _ if status.queue.queued => State::new(Tone::Plain, "pending", "In the queue")
             .detail(status.queue.position.map(|place| format!("place {place}")).unwrap_or_default()),
-        (None, _) => State::new(Tone::Nothing, "unknown", "Unknown").detail("GitHub is checking"),
-        _ if status.is_ready_to_merge() => State::new(Tone::Good, "ready", "Ready to merge"),
-        (_, Some(Obstacle::Behind)) => State::new(Tone::Quiet, "clock", "Behind").detail(&status.base),
-        (_, Some(Obstacle::Blocked))
-            if status.review == ReviewState::Approved
-                && status.checks.state == ChecksState::Passing
-                && !status.draft =>
-        {
-            State::new(Tone::Plain, "lock", "Blocked").detail("by a branch rule")
+        (None, ..) | (_, Some(Obstacle::Unknown), _) => checking,
+        (.., Some(Reason::Ready)) => State::new(Tone::Good, "ready", "Ready to merge"),
+        (.., Some(Reason::Held)) if status.checks.cancelled > 0 => {
+            State::new(Tone::Plain, "clock", "Held").detail("a check was cancelled")
         }
+        (_, Some(Obstacle::Behind), _) => State::new(Tone::Quiet, "clock", "Behind").detail(&status.base),
+        (.., Some(Reason::Held)) => State::new(Tone::Plain, "lock", "Blocked").detail("by a branch rule"),
         _ => State::new(Tone::Nothing, "dash", "No conflict"),
     }
 }

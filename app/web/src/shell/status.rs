@@ -41,12 +41,19 @@ pub fn freshness(visit: &Visit) -> AnyView {
 }
 
 pub fn problems(overview: &Overview, section: Section) -> AnyView {
-    let github = overview.github.iter().filter_map(|(_, state)| state.error.as_ref());
-    let github = github.map(|error| {
+    let mut causes: Vec<_> = overview.github.iter().filter_map(|(_, state)| state.error.clone()).collect();
+    causes.extend(overview.store_failure.clone());
+    if causes.is_empty() && overview.stale_prs > 0 {
+        causes.push(format!(
+            "No recent refresh has reached {}. Refresh now; if this stays, check the server's log.",
+            text::counted(overview.stale_prs, "pull request")
+        ));
+    }
+    let github = causes.iter().map(|cause| {
         callout(
             "warn",
             "warning",
-            view! { <b>"Pull requests are not being refreshed."</b> " " {prose(error)} },
+            view! { <b>"Pull requests are not being refreshed."</b> " " {prose(cause)} },
         )
     });
     // Settings lists these beside each repository.

@@ -1,8 +1,8 @@
 //! A thread, as the API gives it.
 
 use chrono::{DateTime, Utc};
-use crewdeck_model::board::Shelf;
-use crewdeck_model::pr::{ChecksState, PrState, PullRequest, ReviewState};
+use crewdeck_model::board::{Attention, Shelf};
+use crewdeck_model::pr::{ChecksState, PrState, PullRequest, Readiness, ReviewState};
 use crewdeck_model::thread;
 use crewdeck_model::worktree::WorktreeState;
 use serde::Serialize;
@@ -46,12 +46,21 @@ pub struct Thread {
     /// Its current pull request.
     #[schema(required)]
     pr: Option<Pr>,
+    /// While `pr` is null and GitHub has not said that there is none, the reason.
+    #[schema(required)]
+    pr_unknown: Option<String>,
+    /// Another thread has the same pull request.
+    shares_pr: bool,
+    /// The board lists it among those that need attention.
+    needs_attention: bool,
     created_at: DateTime<Utc>,
 }
 
 /// While `error` is set, the other facts are as old as `checked_at`.
 #[derive(Serialize, ToSchema)]
 pub struct Pr {
+    /// The same as in `/review`.
+    id: String,
     url: String,
     number: u32,
     /// Empty until it has been read.
@@ -65,9 +74,20 @@ pub struct Pr {
     failing: Vec<String>,
     /// Those of `failing` that fail on the base branch too.
     failing_on_base: Vec<String>,
+    /// What pending checks wait for, when it is an approval or a required check that has not reported.
+    #[schema(required)]
+    checks_wait_for: Option<String>,
     #[schema(schema_with = review_states)]
     review: &'static str,
-    /// The last definite answer; null before there is one.
+    /// The deciding reviews are of older commits. Such an approval makes an open PR's `review` `required`.
+    pushed_since_review: bool,
+    /// Whose turn it is, as in `/review`; null once it is finished.
+    #[schema(required)]
+    turn: Option<&'static str>,
+    #[schema(required)]
+    why: Option<String>,
+    ready_to_merge: bool,
+    /// The last definite answer for its present commit; null before there is one.
     #[schema(required)]
     conflict: Option<bool>,
     in_merge_queue: bool,
@@ -91,6 +111,7 @@ fn review_states() -> ObjectBuilder {
 
 impl Thread {
     pub fn new(thread: thread::Thread, now: DateTime<Utc>) -> Self {
+        let on_board = Shelf::of(&thread, now) == Shelf::Active;
         Self {
             id: thread.id.to_string(),
             lead_id: thread.lead.as_ref().map(|lead| lead.id.to_string()),
@@ -105,8 +126,11 @@ impl Thread {
             waits_for: thread.waits_for.map(|activity| activity.as_str()),
             run_failed: thread.run_failed,
             host_offline_since: thread.host_away_since,
-            on_board: Shelf::of(&thread, now) == Shelf::Active,
+            on_board,
             settled: thread.is_settled(now),
+            pr_unknown: thread.why_pr_is_unknown().map(str::to_owned),
+            shares_pr: thread.shares_pr,
+            needs_attention: on_board && Attention::of(&thread).is_some(),
             title: thread.title,
             owner: thread.owner,
             host: thread.host,
@@ -122,8 +146,14 @@ impl Thread {
 
 impl From<PullRequest> for Pr {
     fn from(pr: PullRequest) -> Self {
-        let status = pr.status.as_ref();
+        let (status, verdict) = (pr.last_known(), pr.verdict());
         Self {
+            id: pr.id.to_string(),
+            checks_wait_for: status.and_then(|status| status.checks.awaited()),
+            pushed_since_review: status.is_some_and(|status| status.changed_since_verdict()),
+            turn: verdict.as_ref().map(|verdict| verdict.turn().as_str()),
+            ready_to_merge: verdict.as_ref().is_some_and(|verdict| verdict.readiness() == Readiness::ToMerge),
+            why: verdict.map(|verdict| verdict.why),
             url: pr.reference.url(),
             number: pr.reference.number,
             title: status.map(|status| status.title.clone()).unwrap_or_default(),
@@ -132,11 +162,11 @@ impl From<PullRequest> for Pr {
             checks: status.map_or(ChecksState::Unknown, |status| status.checks.state).as_str(),
             failing: status.map(|status| status.checks.failing.clone()).unwrap_or_default(),
             failing_on_base: status.map(|status| status.checks.on_base.clone()).unwrap_or_default(),
-            review: status.map_or(ReviewState::None, |status| status.review).as_str(),
-            conflict: status.and_then(|status| status.conflict),
+            review: status.map_or(ReviewState::None, |status| status.review_of_head()).as_str(),
+            conflict: status.and_then(|status| status.conflict_of_head()),
             in_merge_queue: status.is_some_and(|status| status.queue.queued),
-            checked_at: pr.checked_at,
-            error: pr.error.map(|error| error.message),
+            checked_at: pr.read_at(),
+            error: pr.error().map(|error| error.message.clone()),
         }
     }
 }

@@ -81,6 +81,7 @@ pub async fn create_thread(
         pr_url,
         archived: archived.unwrap_or_default(),
         watched,
+        only_if_first: false,
     };
     let thread = engine.create_thread(&caller, new).await?;
     Ok((

@@ -53,6 +53,26 @@ impl Git {
 
     pub fn at<S: AsRef<OsStr>>(&self, dir: &Path, args: impl IntoIterator<Item = S>) -> Call {
         let mut command = self.env.command("git");
+        // `safe.bareRepository=explicit` keeps git from stumbling into a repository that someone has
+        // embedded in a checkout. Here the git directory is named on purpose. Unlike `--git-dir`, this
+        // keeps git's check of the folder's owner.
+        if dir.join("HEAD").is_file() && dir.join(".git").symlink_metadata().is_err() {
+            command.args(["-c", "safe.bareRepository=all"]);
+        }
+        self.call(command, dir, args)
+    }
+
+    /// For a folder that only a transcript names, which could be such an embedded repository.
+    pub fn at_any_folder<S: AsRef<OsStr>>(&self, dir: &Path, args: impl IntoIterator<Item = S>) -> Call {
+        self.call(self.env.command("git"), dir, args)
+    }
+
+    fn call<S: AsRef<OsStr>>(
+        &self,
+        mut command: Command,
+        dir: &Path,
+        args: impl IntoIterator<Item = S>,
+    ) -> Call {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }

@@ -6,6 +6,7 @@ mod entry;
 mod git;
 mod inspect;
 mod merge;
+mod own_work;
 mod porcelain;
 mod processes;
 mod reclaim;

@@ -70,10 +70,17 @@ impl LocalHost {
 
         let pushed = self
             .git
-            .at(common_dir, ["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes"])
+            .at(common_dir, ["for-each-ref", "--format=%(objectname) %(refname:lstrip=3)", "refs/remotes"])
             .text()
             .await?;
-        let is_pushed = |branch: &str| pushed.lines().any(|name| name == branch);
+        let pushed: Vec<_> = pushed.lines().filter_map(|line| line.split_once(' ')).collect();
+        let is_pushed = |branch: &str| pushed.iter().any(|(_, name)| *name == branch);
+        // A branch that was pushed under its own name needs no other lead to its PR.
+        let nameless: Vec<_> = entries
+            .iter()
+            .filter(|entry| !entry.is_main() && !entry.listed.branch.as_deref().is_some_and(is_pushed))
+            .collect();
+        let own_work = self.own_work(common_dir, &nameless, &pushed).await;
         let is_checked_out =
             |branch: &str| entries.iter().any(|entry| entry.listed.branch.as_deref() == Some(branch));
         let describe = |(entry, status): (&Entry, Option<Result<porcelain::Status, String>>)| {
@@ -94,6 +101,7 @@ impl LocalHost {
                 branch: branch.clone(),
                 upstream,
                 head: head.clone(),
+                own_work: own_work.get(&entry.admin_dir).cloned().unwrap_or_default(),
                 ahead: graph
                     .as_ref()
                     .ok()

@@ -55,8 +55,8 @@ impl LocalHost {
     }
 
     pub async fn workspace(&self, folder: &Path) -> Workspace {
-        let branch = self.git.at(folder, ["branch", "--show-current"]).text();
-        match tokio::try_join!(branch, self.git.at(folder, STATUS).stdout()) {
+        let branch = self.git.at_any_folder(folder, ["branch", "--show-current"]).text();
+        match tokio::try_join!(branch, self.git.at_any_folder(folder, STATUS).stdout()) {
             Ok((branch, status)) => {
                 let changed = porcelain::status(&status).changed;
                 Workspace::Checkout {

@@ -1,7 +1,7 @@
 //! The board's table.
 
 use crewdeck_engine::board::{Board, Counts, Crew, Group};
-use crewdeck_model::board::{Show, Standing};
+use crewdeck_model::board::{Attention, Show};
 use crewdeck_model::person::Need;
 use crewdeck_model::text::{self, counted};
 use crewdeck_model::thread::Thread;
@@ -64,7 +64,7 @@ impl Rows<'_> {
     /// `workers` is given for a lead.
     fn row(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> AnyView {
         let (visit, id, now) = (self.visit, &thread.id, self.visit.overview.now);
-        let urgent = Standing::of(thread) == Standing::Attention && !thread.trashed;
+        let urgent = Attention::of(thread).is_some() && !thread.trashed;
         let running = agent::status(thread, now);
         let select = (visit.may(Need::Member) && !thread.trashed).then(|| {
             view! { <input type="checkbox" form="selection" name=format!("selected[{id}]") data-key="x" aria-label=format!("Select {}", thread.title) /> }
@@ -80,7 +80,7 @@ impl Rows<'_> {
         let since = thread
             .pr
             .as_ref()
-            .and_then(|pr| pr.status.as_ref())
+            .and_then(|pr| pr.last_known())
             .map_or(thread.created_at, |status| status.created_at);
         view! {
             <tr id=id.to_string() class=format!("{kind}{}", if urgent { " attention" } else { "" }) data-row>
@@ -115,7 +115,8 @@ impl Rows<'_> {
                 text::age((self.visit.overview.now - since).num_seconds())
             )
         });
-        let asides: Vec<_> = [self.several_people.then(|| thread.owner.clone()), lead, gone, offline]
+        let twin = (thread.shares_pr && !thread.trashed).then(|| "shares its PR".to_owned());
+        let asides: Vec<_> = [self.several_people.then(|| thread.owner.clone()), lead, twin, gone, offline]
             .into_iter()
             .flatten()
             .collect();

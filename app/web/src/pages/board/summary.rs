@@ -26,11 +26,13 @@ pub fn summary(counts: &Counts, query: &BoardQuery) -> AnyView {
         .into_any()
     };
     let unheard = (counts.unheard > 0).then(|| format!("{} with no live lead", number(counts.unheard)));
+    let unknown = (counts.unknown > 0).then(|| format!("{} not known", number(counts.unknown)));
+    let held = (counts.held > 0).then(|| format!("{} more held", number(counts.held)));
     view! {
         <ul class="summary" id="summary" aria-label="Summary; each figure filters the board">
             {figure(Show::Attention, "bad", "warning", counts.attention, need_attention(counts.attention), unheard)}
-            {figure(Show::Review, "", "eye", counts.review, "ready for review", None)}
-            {figure(Show::Merge, "good", "ready", counts.merge, "ready to merge", None)}
+            {figure(Show::Review, "", "eye", counts.review, "ready for review", unknown)}
+            {figure(Show::Merge, "good", "ready", counts.merge, "ready to merge", held)}
             {figure(Show::Running, "live", "running", counts.running, "running", Some(format!("of {}", counted(counts.active, "thread"))))}
         </ul>
     }
@@ -43,6 +45,8 @@ pub fn rollup(workers: &Counts) -> String {
         (workers.attention, need_attention(workers.attention)),
         (workers.review, "ready for review"),
         (workers.merge, "ready to merge"),
+        (workers.held, "approved but held"),
+        (workers.unknown, "not known"),
     ];
     let said: Vec<_> = parts
         .iter()

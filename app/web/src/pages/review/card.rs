@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use super::rows::why;
 use super::{lines, outward, short};
 use crate::parts::markdown::markdown;
+use crate::parts::pr::PrFacts;
 use crate::parts::state::{State, Tone};
 use crate::parts::{age, hint, thread_link};
 use crate::site::Visit;
@@ -17,6 +18,11 @@ const LISTED: usize = 8;
 
 pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> AnyView {
     let (item, worker, now) = (&card.item, &card.item.workers[0], visit.overview.now);
+    let thread = if worker.title == item.title() {
+        "its thread".into()
+    } else {
+        format!("its thread, {}", worker.title)
+    };
     let claim = item.claim.as_ref().map(|claim| {
         hint(format!(
             "{} is on it, for {} more",
@@ -37,11 +43,11 @@ pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> AnyView {
             <div class="card-body">
                 <div>
                     <h2 id="card-title">{item.title().to_owned()}</h2>
-                    <p class="detail">{format!("{} · ", short(&item.pr.reference))} <a href=format!("/threads/{}", worker.id)>"its thread"</a>
+                    <p class="detail">{format!("{} · ", short(&item.pr.reference))} <a href=format!("/threads/{}", worker.id)>{thread}</a>
                         {worker.lead_id.as_ref().zip(worker.lead_title.as_ref()).map(|(id, title)| view! { ", under " {thread_link(id, title)} })}
                     </p>
                 </div>
-                <p>{why(item).view()}</p>
+                <p>{PrFacts::new(&item.pr, &visit.overview).stale_note(true).unwrap_or_else(|| why(item).view())}</p>
                 {claim}
                 <div class="cluster">{links(card, visit)}</div>
             </div>
@@ -55,7 +61,7 @@ pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> AnyView {
 
 /// The caller's own earlier review leads, when there is one.
 fn links(card: &Card, visit: &Visit) -> AnyView {
-    let (url, status) = (card.item.pr.reference.url(), card.item.pr.status.as_ref());
+    let (url, status) = (card.item.pr.reference.url(), card.item.pr.last_known());
     let since = |review: &Review| {
         let (status, is_own) = (
             status.filter(|status| status.changed_since(review))?,
@@ -88,16 +94,24 @@ fn list(rows: impl Iterator<Item = AnyView>, all: u64, rest: String) -> AnyView 
 }
 
 fn failing(card: &Card) -> Option<AnyView> {
-    let status = card.item.pr.status.as_ref().filter(|_| !card.failing.is_empty())?;
+    let status = card.item.pr.last_known().filter(|_| !card.failing.is_empty())?;
     let details =
         card.details.as_ref().map(|(details, _)| details).filter(|details| details.head == status.head);
+    let is_current = card.item.pr.current().is_some();
     let row = |check: &Check| {
-        let state = match status.checks.on_base.contains(&check.name) {
-            true => State::new(Tone::Plain, "fail", format!("{}, also on {}", check.name, status.base)),
-            false => State::new(Tone::Bad, "fail", check.name.clone()),
+        let state = if !is_current {
+            State::new(Tone::Quiet, "unknown", check.name.clone())
+        } else if status.checks.on_base.contains(&check.name) {
+            State::new(Tone::Plain, "fail", format!("{}, also on {}", check.name, status.base))
+        } else {
+            State::new(Tone::Bad, "fail", check.name.clone())
         };
-        let summary =
-            details.and_then(|details| details.summaries.get(&check.name).cloned()).unwrap_or_default();
+        let summary = match check.absence {
+            Some(absence) => absence.words().to_owned(),
+            None => {
+                details.and_then(|details| details.summaries.get(&check.name).cloned()).unwrap_or_default()
+            }
+        };
         let log = check.url.clone().map(|url| {
             outward(
                 "push",
@@ -108,7 +122,7 @@ fn failing(card: &Card) -> Option<AnyView> {
         view! { <li class="line"><span>{state.detail(summary).view()}</span> {log}</li> }.into_any()
     };
     Some(part(
-        "Failing checks",
+        if is_current { "Failing checks" } else { "Checks that were failing" },
         list(
             card.failing.iter().map(row),
             card.failing.len() as u64,

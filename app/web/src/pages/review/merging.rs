@@ -38,7 +38,7 @@ pub fn order(merges: &[Merge]) -> Option<AnyView> {
 }
 
 fn notes(merge: &Merge) -> Vec<State> {
-    let (step, base) = (&merge.step, merge.item.pr.status.as_ref().map_or("", |status| &status.base));
+    let (step, base) = (&merge.step, merge.item.pr.last_known().map_or("", |status| &status.base));
     let stack = match &merge.stacked_on {
         Some(below) if step.is_blocked => Some(State::new(
             Tone::Warn,

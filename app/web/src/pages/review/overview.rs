@@ -1,7 +1,8 @@
 //! The queue at a glance: its figures, the failures that PRs share, and its last 30 days.
 
 use crewdeck_engine::review::Queue;
-use crewdeck_model::review::{SharedFailure, Turn};
+use crewdeck_model::pr::Turn;
+use crewdeck_model::review::SharedFailure;
 use crewdeck_model::text::{counted, number};
 use leptos::prelude::*;
 
@@ -20,6 +21,8 @@ pub fn figures(queue: &Queue, query: &ReviewQuery) -> AnyView {
             Turn::Agent => ("bad", "agent", "with agents"),
             Turn::Waiting => ("", "clock", "waiting"),
         };
+        let held = (*turn == Turn::Merger && queue.held > 0)
+            .then(|| hint(format!("{} of them held", number(queue.held))));
         let is_current = query.turn == turn.as_str();
         let link =
             ReviewQuery { turn: if is_current { String::new() } else { turn.to_string() }, ..query.afresh() }
@@ -27,7 +30,7 @@ pub fn figures(queue: &Queue, query: &ReviewQuery) -> AnyView {
         view! {
             <li>
                 <a class=format!("figure {}", if *count > 0 { tone } else { "" }) href=link aria-current=is_current.then_some("true")>
-                    {icon(mark)} <b>{number(*count)}</b> {format!(" {words}")}
+                    {icon(mark)} <b>{number(*count)}</b> {format!(" {words} ")} {held}
                 </a>
             </li>
         }

@@ -2,7 +2,7 @@
 
 use crewdeck_engine::review::{Item, Queue};
 use crewdeck_model::person::Need;
-use crewdeck_model::review::{Reason, Turn};
+use crewdeck_model::pr::{Reason, Turn, Verdict};
 use crewdeck_model::text::counted;
 use leptos::prelude::*;
 
@@ -17,7 +17,7 @@ use crate::site::Visit;
 pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
     let shown = queue.card.as_ref().map(|card| &card.item.pr.id);
     let group = |items: &[Item]| {
-        let turn = items[0].standing.turn();
+        let turn = items[0].verdict.turn();
         let (name, about) = match turn {
             Turn::Reviewer => ("Reviewer’s turn", "longest wait first"),
             Turn::Merger => ("Merger’s turn", "for a person to merge"),
@@ -39,7 +39,7 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
                     <th scope="col">"Pull request"</th><th scope="col" class="cell-why">"Why"</th><th scope="col" class="number">"Diff"</th>
                     <th scope="col" class="number">"Waiting"</th><th scope="col" class="action"><span class="visually-hidden">"Actions"</span></th>
                 </tr></thead>
-                {queue.items.chunk_by(|a, b| a.standing.turn() == b.standing.turn()).map(group).collect_view()}
+                {queue.items.chunk_by(|a, b| a.verdict.turn() == b.verdict.turn()).map(group).collect_view()}
             </table>
         </div>
     }
@@ -49,6 +49,12 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
 fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> AnyView {
     let (id, name) = (item.pr.id.as_str(), short(&item.pr.reference));
     let link = ReviewQuery { pr: id.into(), ..query.clone() }.link();
+    // The board knows it by this name.
+    let thread = if item.workers[0].title == item.title() {
+        String::new()
+    } else {
+        format!(" · {}", item.workers[0].title)
+    };
     let size = item
         .size
         .map(|size| view! { {lines(size)} " " <span class="detail">{counted(size.files, "file")}</span> });
@@ -59,49 +65,42 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> AnyVi
             <th scope="row">
                 <a class="title" href=link data-in-place>{item.title().to_owned()}</a>
                 <span class="detail">
-                    <a class="muted" href=item.pr.reference.url() target="_blank" rel="noreferrer" data-key="o">{name.clone()}</a> {format!(" · {}", item.workers[0].owner)}
+                    <a class="muted" href=item.pr.reference.url() target="_blank" rel="noreferrer" data-key="o">{name.clone()}</a> {format!(" · {}{thread}", item.workers[0].owner)}
                 </span>
             </th>
             {why(item).cell("cell-why")}
             <td class="number">{size}</td>
-            <td class="number" data-label="Waiting">{item.standing.since.map(|since| age(since, visit.overview.now))}</td>
+            <td class="number" data-label="Waiting">{item.verdict.since.map(|since| age(since, visit.overview.now))}</td>
             <td class="action"><div class="row-actions">{claim(item, &name, visit)} {action::<Snooze>("", &[("pr", id), ("snoozed", snoozed)], snooze)}</div></td>
         </tr>
     }
     .into_any()
 }
 
-/// The reason's first part as a state, and the rest as its detail.
 pub fn why(item: &Item) -> State {
-    let (tone, icon) = match item.standing.reason {
-        Reason::Unknown => (Tone::Quiet, "unknown"),
+    let (tone, icon) = match item.verdict.reason {
+        Reason::Stale | Reason::Unknown => (Tone::Quiet, "unknown"),
         Reason::Failing | Reason::Ejected => (Tone::Bad, "fail"),
         Reason::Conflict => (Tone::Warn, "conflict"),
         Reason::ChangesRequested => (Tone::Warn, "changes"),
         Reason::Draft => (Tone::Plain, "draft"),
         Reason::Running => (Tone::Live, "running"),
         Reason::Queued | Reason::ChecksRunning => (Tone::Plain, "pending"),
-        Reason::BaseBroken | Reason::Held => (Tone::Plain, "clock"),
+        Reason::BaseBroken | Reason::ChecksAwaited | Reason::Held => (Tone::Plain, "clock"),
         Reason::Changed => (Tone::Plain, "refresh"),
         Reason::Unreviewed => (Tone::Plain, "eye"),
         Reason::Ready => (Tone::Good, "ready"),
     };
-    let why = item.standing.why.as_str();
-    let (main, detail) = match item.standing.turn() {
-        Turn::Reviewer | Turn::Merger => why.split_once(", ").map(|(checks, review)| (review, checks)),
-        Turn::Agent => why.split_once("; "),
-        Turn::Waiting => why.split_once(": ").or(why.split_once(", ")),
-    }
-    .unwrap_or((why, ""));
+    let Verdict { headline, detail, .. } = &item.verdict;
     // A check's name keeps its own case.
-    let mut letters = main.chars();
-    let first = letters.next().map(|first| {
-        if item.standing.reason == Reason::Failing { first } else { first.to_ascii_uppercase() }
-    });
-    let detail = match (item.is_stuck, detail) {
+    let mut letters = headline.chars();
+    let first = letters
+        .next()
+        .map(|first| if item.verdict.reason == Reason::Failing { first } else { first.to_ascii_uppercase() });
+    let detail = match (item.is_stuck, detail.replace('`', "").as_str()) {
         (true, "") => "Stuck: nobody is on it".to_owned(),
         (true, more) => format!("Stuck; {more}"),
-        (false, _) => detail.to_owned(),
+        (false, more) => more.to_owned(),
     };
     State::new(tone, icon, first.into_iter().chain(letters).collect::<String>()).detail(detail)
 }

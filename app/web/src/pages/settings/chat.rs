@@ -16,14 +16,21 @@ pub fn webhook(status: Option<ChatStatus>, visit: &Visit) -> AnyView {
         "URL of an incoming webhook; it is never shown again"
     };
     let present = status.map(|status| {
-        let sent = status.sent_at.map(|at| view! { <span class="detail">"Last posted " {age(at, visit.overview.now)} " ago"</span> });
+        let sent = status.sent_at.map(
+            |at| view! { <span class="detail">"Last posted " {age(at, visit.overview.now)} " ago"</span> },
+        );
+        let waiting = if status.waiting > 0 {
+            format!(" {} will be tried again.", counted(status.waiting, "notice"))
+        } else {
+            String::new()
+        };
         view! {
             <div class="cluster">
                 <p class="grow">"Posting to " <b>{status.host}</b> {sent}</p>
                 {action::<TestChatWebhook>("", &[], button("small", None, "Send a test"))}
                 {action::<RemoveChatWebhook>("", &[], button("small danger", None, "Remove webhook"))}
             </div>
-            {status.error.map(|error| callout("warn slim", "warning", format!("{error} {} will be tried again.", counted(status.waiting, "notice"))))}
+            {status.error.map(|error| callout("warn slim", "warning", format!("{error}{waiting}")))}
         }
     });
     let form = (

@@ -1,5 +1,6 @@
 //! The top of a thread's page.
 
+use crewdeck_engine::threads::ThreadDetail;
 use crewdeck_model::person::Need;
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
@@ -25,6 +26,11 @@ pub fn trail(thread: &Thread) -> AnyView {
 
 pub fn head(thread: &Thread, send_failure: Option<AnyView>, visit: &Visit) -> AnyView {
     let (now, id) = (visit.overview.now, ("thread", thread.id.as_str()));
+    // The review queue knows it by this name.
+    let pr_title = thread.pr.as_ref().and_then(|pr| {
+        let status = pr.last_known().filter(|status| status.title != thread.title)?;
+        Some(format!("#{} {}", pr.reference.number, status.title))
+    });
     let opposite = |on: bool| if on { "false" } else { "true" };
     let controls = (visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && !thread.trashed).then(|| {
         let pin = button("", Some("pin"), if thread.pinned { "Unpin" } else { "Pin" });
@@ -45,6 +51,7 @@ pub fn head(thread: &Thread, send_failure: Option<AnyView>, visit: &Visit) -> An
                     {thread.archived.then(|| tag("", Some("archive"), "Archived"))}
                     {thread.is_settled(now).then(|| tag("", None, "Settled"))}
                 </div>
+                {pr_title.map(|title| view! { <p class="muted">{title}</p> })}
                 <p class="muted">
                     {thread.branch().map(|branch| view! { <code>{branch.to_owned()}</code> " · " })}
                     {format!("{} · added ", thread.owner)} {age(thread.created_at, now)} " ago · " <code>{thread.id.to_string()}</code>
@@ -81,6 +88,18 @@ pub fn warnings(thread: &Thread, visit: &Visit) -> AnyView {
         .map(|note| view! { <p class="callout warn">{note}</p> })
         .collect_view()
         .into_any()
+}
+
+/// Names the other threads of its PR or its worktree.
+pub fn twins(detail: &ThreadDetail) -> Option<AnyView> {
+    let pr = detail.thread.pr.as_ref().map(|pr| &pr.id);
+    let name = |twin: &Thread| {
+        let shares_pr = pr.is_some() && twin.pr.as_ref().map(|pr| &pr.id) == pr;
+        let shared = if shares_pr { "Its pull request is also in " } else { "Its worktree is also in " };
+        view! { <p>{shared} {thread_link(&twin.id, &twin.title)} "."</p> }
+    };
+    (!detail.twins.is_empty() && !detail.thread.trashed)
+        .then(|| callout("slim", "overlap", detail.twins.iter().map(name).collect_view()))
 }
 
 pub fn facts(thread: &Thread, visit: &Visit) -> AnyView {

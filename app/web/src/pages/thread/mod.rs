@@ -55,6 +55,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         let content = view! {
             {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
             {head::warnings(thread, &visit)}
+            {head::twins(&detail)}
             {head::facts(thread, &visit)}
             <div class="split wide">
                 <div class="stack" id="story">

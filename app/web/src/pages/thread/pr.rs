@@ -18,12 +18,12 @@ use crate::site::Visit;
 const CHECKS_SHOWN: usize = 12;
 
 fn read_pr(thread: &Thread) -> Option<(&PullRequest, &Status)> {
-    thread.pr.as_ref().and_then(|pr| Some((pr, pr.status.as_ref()?)))
+    thread.pr.as_ref().and_then(|pr| Some((pr, pr.last_known()?)))
 }
 
 pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     let (pr, status) = read_pr(&detail.thread)?;
-    let stale = PrFacts::new(pr, &visit.overview).is_stale();
+    let stale = pr.current().is_none();
     let list = |checks: &[Check]| view! { <ul class="rows">{checks.iter().map(|check| check_row(check, status, stale)).collect_view()}</ul> };
     let notable =
         detail.checks.iter().take_while(|check| check.outcome < Outcome::Passed && !check.ignored).count();
@@ -45,7 +45,7 @@ pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     };
     let commit: String = status.head.chars().take(7).collect();
     let beside = view! {
-        <span class="hint">"on " <code>{commit}</code> {pr.checked_at.map(|at| view! { ", read " {age(at, visit.overview.now)} " ago" })}</span>
+        <span class="hint">"on " <code>{commit}</code> {pr.read_at().map(|at| view! { ", read " {age(at, visit.overview.now)} " ago" })}</span>
         <a class="push" href=format!("{}/checks", pr.reference.url())>"Checks on GitHub"</a>
     };
     let body = view! {
@@ -71,7 +71,8 @@ fn check_row(check: &Check, status: &Status, stale: bool) -> AnyView {
         Outcome::Skipped => State::new(Tone::Quiet, "dash", "Skipped"),
     };
     let asides = [
-        check.workflow.clone(),
+        check.workflow.clone().filter(|workflow| *workflow != check.name),
+        check.absence.map(|absence| absence.words().into()),
         on_base.then(|| format!("also fails on {}", status.base)),
         check.ignored.then(|| "ignored".into()),
     ];
@@ -88,16 +89,14 @@ fn check_row(check: &Check, status: &Status, stale: bool) -> AnyView {
 pub fn reviews(thread: &Thread, visit: &Visit) -> Option<AnyView> {
     let (pr, status) = read_pr(thread)?;
     let row = |review: &Review| {
-        let state = if review.approves {
-            State::new(Tone::Good, "check", "Approved")
-        } else {
-            State::new(Tone::Warn, "changes", "Changes requested")
+        let is_outdated = status.changed_since(review);
+        let state = match (review.approves, pr.current().is_none() || is_outdated) {
+            (true, false) => State::new(Tone::Good, "check", "Approved"),
+            (false, false) => State::new(Tone::Warn, "changes", "Changes requested"),
+            (true, true) => State::new(Tone::Quiet, "clock", "Had approved"),
+            (false, true) => State::new(Tone::Quiet, "clock", "Had asked for changes"),
         };
-        let outdated = review
-            .commit
-            .as_ref()
-            .is_some_and(|commit| *commit != status.head)
-            .then(|| hint("on an older commit"));
+        let outdated = is_outdated.then(|| hint("on an older commit"));
         let link = format!(
             "{}{}",
             pr.reference.url(),
@@ -120,11 +119,10 @@ pub fn reviews(thread: &Thread, visit: &Visit) -> Option<AnyView> {
         }
         false => view! { <ul class="rows">{status.reviews.iter().map(row).collect_view()}</ul> }.into_any(),
     };
-    let title = (status.title != thread.title).then(|| hint(format!("of “{}”", status.title)));
     Some(card(
         "reviews",
         "Reviews",
-        view! { {title} <a class="push" href=format!("{}/files", pr.reference.url())>"Review on GitHub"</a> },
+        view! { <a class="push" href=format!("{}/files", pr.reference.url())>"Review on GitHub"</a> },
         body,
     ))
 }

@@ -1,0 +1,150 @@
+//! The figures of the board, of a crew and of the sidebar.
+
+use std::collections::HashMap;
+
+use crewdeck_model::board::Shelf;
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::pr::Readiness;
+
+use crate::Result;
+use crate::store::{Db, Sql};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// These count threads on the board.
+    pub active: u64,
+    pub unheard: u64,
+    pub running: u64,
+    /// Threads on the board that need attention. Those that need it for one PR count once.
+    pub attention: u64,
+    /// These count PRs, as the queue does.
+    pub review: u64,
+    pub merge: u64,
+    pub held: u64,
+    /// PRs whose verdict is not known, and threads of which it is not known whether they have one.
+    pub unknown: u64,
+    pub settled: u64,
+    pub trashed: u64,
+}
+
+/// Which threads to count, by conditions on `board_rows b`.
+pub enum Scope {
+    All,
+    /// The conditions name only the repository and the owner, which `board_counts` has too.
+    Filtered(Sql),
+    Searched(Sql),
+}
+
+pub async fn count(db: &mut Db<'_>, scope: Scope) -> Result<Counts> {
+    let (table, narrowing, prs) = match scope {
+        Scope::All => ("board_counts", sql!(""), sql!("SELECT '', readiness, n FROM pr_counts")),
+        Scope::Filtered(narrowing) => ("board_counts", narrowing.clone(), prs_of("''", narrowing)),
+        Scope::Searched(narrowing) => ("board_rows", narrowing.clone(), prs_of("''", narrowing)),
+    };
+    Ok(tally(db, "''", table, narrowing, prs).await?.into_values().next().unwrap_or_default())
+}
+
+/// Counts the workers of each lead, by the lead's id.
+pub async fn count_crews(db: &mut Db<'_>, leads: &[ThreadId]) -> Result<HashMap<String, Counts>> {
+    let workers = || sql!(" AND b.live_lead_id IN (?)", leads);
+    let on_board = workers().then(sql!(" AND b.shelf = 'active'"));
+    tally(db, "b.live_lead_id", "board_rows", on_board, prs_of("b.live_lead_id", workers())).await
+}
+
+/// A condition on `board_rows b`. While the store fails, only a thread's own trouble is known.
+pub fn needs_attention(db: &Db<'_>) -> Sql {
+    sql!("b.shelf = 'active' AND b.attention_for IS NOT NULL")
+        .then_if(db.as_of().store_failure.is_some(), sql!(" AND b.attention_for = b.thread_id"))
+}
+
+/// A condition on `board_rows b`: the thread has a PR that is counted under one of these.
+pub fn has_pr(db: &Db<'_>, readiness: &[Readiness]) -> Sql {
+    sql!(
+        "b.shelf <> 'trashed' AND EXISTS (SELECT 1 FROM thread_prs tp JOIN pr_verdicts v ON v.pr_id = tp.pr_id \
+            WHERE tp.thread_id = b.thread_id AND tp.detached = 0 AND v.readiness IN (?))",
+        readiness
+    )
+    .then_if(db.as_of().store_failure.is_some(), sql!(" AND 1 = 0"))
+}
+
+fn prs_of(part: &'static str, narrowing: Sql) -> Sql {
+    let from = sql!(
+        ", v.readiness, COUNT(DISTINCT v.pr_id) FROM board_rows b JOIN thread_prs tp ON tp.thread_id = b.thread_id \
+         JOIN pr_verdicts v ON v.pr_id = tp.pr_id WHERE tp.detached = 0 AND b.shelf <> 'trashed'"
+    );
+    sql!("SELECT ").then(sql!(part)).then(from).then(narrowing).then(sql!(" GROUP BY 1, 2"))
+}
+
+row_struct! {
+    struct Tally {
+        part: String,
+        shelf: Shelf,
+        running: bool,
+        unheard: bool,
+        pr_unknown: bool,
+        n: u64,
+    }
+}
+
+/// Returns the counts for each value of the expression `part`.
+async fn tally(
+    db: &mut Db<'_>,
+    part: &'static str,
+    table: &'static str,
+    narrowing: Sql,
+    prs: Sql,
+) -> Result<HashMap<String, Counts>> {
+    let select = || sql!("SELECT ").then(sql!(part));
+    let mut counts = HashMap::<String, Counts>::new();
+
+    let threads = select()
+        .then(sql!(" AS part, shelf, running, unheard, pr_unknown, CAST(SUM(n) AS BIGINT) AS n FROM "))
+        .then(sql!(table))
+        .then(sql!(" b WHERE n > 0"))
+        .then(narrowing.clone())
+        .then(sql!(" GROUP BY 1, 2, 3, 4, 5"));
+    for tally in db.all::<Tally>(threads).await? {
+        counts.entry(tally.part.clone()).or_default().add_threads(&tally);
+    }
+
+    let attention = select()
+        .then(sql!(", COUNT(DISTINCT b.attention_for) FROM board_rows b WHERE "))
+        .then(needs_attention(db))
+        .then(narrowing)
+        .then(sql!(" GROUP BY 1"));
+    for (part, n) in db.all::<(String, u64)>(attention).await? {
+        counts.entry(part).or_default().attention = n;
+    }
+
+    let is_failing = db.as_of().store_failure.is_some();
+    for (part, readiness, n) in db.all::<(String, Readiness, u64)>(prs).await? {
+        counts.entry(part).or_default().add_prs(if is_failing { Readiness::Stale } else { readiness }, n);
+    }
+    Ok(counts)
+}
+
+impl Counts {
+    fn add_threads(&mut self, tally: &Tally) {
+        let when = |condition: bool| if condition { tally.n } else { 0 };
+        match tally.shelf {
+            Shelf::Settled => self.settled += tally.n,
+            Shelf::Trashed => self.trashed += tally.n,
+            Shelf::Active => {
+                self.active += tally.n;
+                self.running += when(tally.running);
+                self.unheard += when(tally.unheard);
+                self.unknown += when(tally.pr_unknown);
+            }
+        }
+    }
+
+    fn add_prs(&mut self, readiness: Readiness, n: u64) {
+        match readiness {
+            Readiness::ToReview => self.review += n,
+            Readiness::ToMerge => self.merge += n,
+            Readiness::Held => self.held += n,
+            Readiness::Unknown | Readiness::Stale => self.unknown += n,
+            Readiness::Broken | Readiness::Waiting => {}
+        }
+    }
+}

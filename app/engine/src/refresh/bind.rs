@@ -1,0 +1,110 @@
+//! Giving the PRs that a search found to the worktree's threads.
+
+use std::collections::HashSet;
+
+use crewdeck_model::id::{PrId, ThreadId};
+use crewdeck_model::pr::binding::Candidate;
+use crewdeck_model::pr::{PrRef, PrState};
+
+use super::search::Search;
+use crate::board::project;
+use crate::store::Tx;
+use crate::threads::link::{self, Source};
+use crate::{Result, prs};
+
+row_struct! {
+    /// A thread of the worktree, with its current PR.
+    struct Holder {
+        thread: ThreadId,
+        current: Option<PrId>,
+        state: Option<String>,
+        source: Option<String>,
+    }
+}
+
+impl Search {
+    /// Gives each thread of the worktree these PRs, the best one last.
+    pub async fn bind(&self, tx: &mut Tx<'_>, own: &[&Candidate], source: Source) -> Result<()> {
+        let mut found: Vec<(PrId, bool)> = Vec::new();
+        for pr in own {
+            if source == Source::Upstream
+                && tx
+                    .exists(sql!(
+                        "SELECT 1 FROM prs WHERE repo_key = ? AND base = ?",
+                        pr.reference.repo.key(),
+                        pr.branch
+                    ))
+                    .await?
+            {
+                continue;
+            }
+            let id = prs::find_or_add(tx, &pr.reference, Some(pr.node_id.clone())).await?;
+            // A closed PR is polled only hourly, but here it shows as reopened.
+            tx.run(sql!(
+                "UPDATE prs SET due_at = ? WHERE id = ? AND state = 'closed' AND state <> ?",
+                tx.now,
+                id,
+                pr.state.as_str()
+            ))
+            .await?;
+            found.push((id, pr.state == PrState::Open));
+        }
+        if let Some(pr) = self.checked_out_pr().filter(|_| found.is_empty()) {
+            found.push((prs::find_or_add(tx, &pr, None).await?, true));
+        }
+        if found.is_empty() {
+            return Ok(());
+        }
+        let threads: Vec<Holder> = tx.all(sql!(
+            "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.source FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
+                LEFT JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id \
+             WHERE t.worktree_id = ? AND t.trashed = 0 AND (t.session_branch IS NULL OR t.session_branch = ?)",
+            self.id, self.branch
+        )).await?;
+        for Holder { thread, current, state, source: current_source } in threads {
+            let chosen = current_source.map(|source| source == Source::Person.as_str());
+            let mut added = HashSet::new();
+            for (pr, _) in &found {
+                added.extend(link::add(tx, &thread, pr, source).await?.then_some(pr));
+            }
+            let detached: HashSet<PrId> = tx
+                .column(sql!("SELECT pr_id FROM thread_prs WHERE thread_id = ? AND detached = 1", thread))
+                .await?;
+            let current_is_finished = matches!(state.as_deref(), Some("merged" | "closed"));
+            let takes_over = |(best, is_open): &&(PrId, bool)| match chosen {
+                _ if current.as_ref() == Some(best) => false,
+                None => true,
+                // A person's choice stands until it is finished and the branch has a new PR.
+                Some(true) => current_is_finished && *is_open && added.contains(best),
+                Some(false) => *is_open || current_is_finished,
+            };
+            let successor = found.iter().rfind(|(pr, _)| !detached.contains(pr)).filter(takes_over);
+            if let Some((best, _)) = successor {
+                link::make_current(tx, &thread, best).await?;
+                if source == Source::Branch {
+                    // It has a PR of its own now, so what it tracked was its base.
+                    tx.run(sql!(
+                        "DELETE FROM thread_prs WHERE thread_id = ? AND pr_id <> ? AND source = ?",
+                        thread,
+                        best,
+                        Source::Upstream.as_str()
+                    ))
+                    .await?;
+                }
+            }
+            if successor.is_some() || !added.is_empty() {
+                project(tx, vec![thread]).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `gh pr checkout` of a PR that it cannot push to tracks the PR's own ref.
+    fn checked_out_pr(&self) -> Option<PrRef> {
+        let upstream = self.tracked()?;
+        Some(PrRef {
+            number: upstream.pr_number()?,
+            repo: upstream.repos.iter().find(|repo| self.remotes.0.contains(repo))?.clone(),
+        })
+    }
+}
