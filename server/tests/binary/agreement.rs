@@ -134,7 +134,9 @@ async fn in_an_outage_one_banner_says_why_and_no_page_draws_an_old_fact_as_curre
     for path in ["/".into(), card, format!("/threads/{broken}")] {
         let (html, page) = (server.page(&path).await, words(&server, &path).await);
         assert_eq!(page.matches("Pull requests are not being refreshed").count(), 1, "{path}");
-        assert!(!html.contains("state bad") && !html.contains("state good"), "{path}: {html}");
+        // A notice is a dated event, and keeps its colour.
+        let facts = html.split("id=\"notices").next().unwrap();
+        assert!(!facts.contains("state bad") && !facts.contains("state good"), "{path}: {page}");
     }
     let board = words(&server, "/").await;
     assert_eq!(board.matches("answered 502").count(), 1);

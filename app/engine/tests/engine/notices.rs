@@ -123,8 +123,9 @@ async fn much_news_goes_out_in_messages_that_the_chat_takes() {
     let title = "語".repeat(120);
     let (rig, chat) = failed_with_chat(&[title.as_str(); 20]).await;
     rig.engine.deliver_to_chat().await.unwrap();
-    let (attempts, accepted) = (chat.received().attempts, lines_posted(&chat));
-    assert_eq!((accepted, attempts), (20, chat.received().accepted.len()));
+    assert_eq!(lines_posted(&chat), 20);
+    let received = chat.received();
+    assert_eq!(received.attempts, received.accepted.len());
 }
 
 #[tokio::test]

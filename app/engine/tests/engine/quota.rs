@@ -98,7 +98,8 @@ async fn a_secondary_limit_inside_a_200_is_a_pause_for_as_long_as_it_says() {
 #[tokio::test]
 async fn the_last_point_is_a_success_and_then_a_wait_for_the_reset() {
     let rig = rig_with_pr(TimeDelta::zero()).await;
-    rig.world().charge(4_997);
+    let left = rig.world().remaining();
+    rig.world().charge(left - 1);
     let report = rig.refresh().await;
     assert_eq!(
         (report.polled, report.errors.len(), report.paused_until),

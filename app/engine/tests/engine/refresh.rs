@@ -72,8 +72,8 @@ async fn batches_span_repositories_and_a_shared_pr_is_read_once() {
             rig.create(NewThread { pr_url: Some(spelling), ..titled("Twin") }).await;
         }
     }
-    // The first pass also reads their details.
-    for requests in [4, 2] {
+    // The first pass also reads their details, and the checks that their bases require.
+    for requests in [6, 2] {
         rig.world().requests.clear();
         assert_eq!(rig.refresh().await.polled, 30);
         assert_eq!(
@@ -141,8 +141,8 @@ async fn passes_never_overlap_and_callers_who_wait_share_the_next_one() {
     assert_eq!(rig.status(&worker).await.state, PrState::Merged);
     assert!(reports.iter().all(|report| report.polled == 1));
     let world = rig.world();
-    // Two polls, and the details after the first.
-    assert_eq!((world.requests.len(), world.most_in_flight), (3, 1));
+    // Two polls, and the required checks and the details after the first.
+    assert_eq!((world.requests.len(), world.most_in_flight), (4, 1));
 }
 
 #[tokio::test]

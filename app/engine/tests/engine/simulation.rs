@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::task::Poll;
 
 use crewdeck_model::TimeDelta;
+use crewdeck_model::pr::PrState;
 use crewdeck_standin::github::{Fault, Pr};
 use fastrand::Rng;
 
@@ -19,6 +20,8 @@ const STEPS: usize = 60;
 struct Model {
     watched: bool,
     looked: bool,
+    /// It was last known to be open, and then GitHub failed, so even a first look tells of its end.
+    missed: bool,
     state: String,
     conflict: bool,
     request: Option<u32>,
@@ -30,11 +33,10 @@ impl Model {
     fn see(&mut self, pr: &Pr) {
         let mut news = Vec::new();
         if pr.state != "OPEN" {
-            news.extend((self.looked && self.state != pr.state).then_some(if pr.state == "MERGED" {
-                "merged"
-            } else {
-                "closed"
-            }));
+            news.extend(
+                (if self.looked { self.state != pr.state } else { self.missed })
+                    .then_some(if pr.state == "MERGED" { "merged" } else { "closed" }),
+            );
             (self.conflict, self.request, self.failed_on) = Default::default();
         } else {
             news.extend((pr.mergeable == "CONFLICTING" && !self.conflict).then_some("conflict"));
@@ -56,13 +58,17 @@ impl Model {
             }
             news.extend(if failed { Some("checks_failed") } else { recovered.then_some("checks_recovered") });
         }
-        (self.looked, self.state) = (true, pr.state.clone());
+        (self.looked, self.missed, self.state) = (true, false, pr.state.clone());
         self.expected.extend((self.watched && !news.is_empty()).then_some(news));
     }
 
     fn switch(&mut self) {
-        *self =
-            Self { watched: !self.watched, expected: std::mem::take(&mut self.expected), ..Self::default() };
+        *self = Self {
+            watched: !self.watched,
+            missed: self.missed,
+            expected: std::mem::take(&mut self.expected),
+            ..Self::default()
+        };
     }
 }
 
@@ -145,6 +151,8 @@ async fn simulate(seed: u64) -> (usize, usize) {
             );
             if was_read {
                 model.see(pr);
+            } else if stored.state() == Some(PrState::Open) {
+                model.missed = stored.error().is_some_and(|error| !error.message.starts_with("No refresh"));
             }
         }
     }

@@ -236,6 +236,9 @@ proptest! {
         for step in &steps {
             let said = watch.signals(|pr| take(pr, step)).len();
             prop_assert!(watch.holding.iter().rev().take(said).all(|holds| *holds));
+            // A minute later, a failure that was withdrawn counts as gone.
+            let only_recovers = watch.signals(|_| ()).iter().all(|signal| matches!(signal, Signal::ChecksRecovered { .. }));
+            prop_assert!(only_recovers);
             prop_assert_eq!(watch.signals(|_| ()), []);
         }
     }
@@ -245,6 +248,7 @@ proptest! {
         let (mut plain, mut interrupted) = (Watch::armed(), Watch::armed());
         for step in &steps {
             prop_assert_eq!(plain.signals(|pr| take(pr, step)), interrupted.signals(|pr| take(pr, step)));
+            prop_assert_eq!(plain.signals(|_| ()), interrupted.signals(|_| ()));
             plain.signals(|_| ());
             prop_assert_eq!(interrupted.signals(|pr| (pr.conflict, pr.checks) = (None, ChecksReading::Doubtful(Doubt::Incomplete))), []);
         }
