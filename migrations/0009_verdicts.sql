@@ -62,3 +62,6 @@ ALTER TABLE thread_prs ADD COLUMN told_at BIGINT;
 -- JSON: where the commits that were made in it have been pushed.
 ALTER TABLE worktrees ADD COLUMN own_work TEXT;
 ALTER TABLE worktrees ADD COLUMN awaits_search BIGINT NOT NULL DEFAULT 0;
+
+-- It timed out in a request of its own while nothing else was answered either, so it is polled last.
+ALTER TABLE prs ADD COLUMN is_suspect BIGINT NOT NULL DEFAULT 0;

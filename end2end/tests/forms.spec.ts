@@ -66,7 +66,7 @@ for (const javaScriptEnabled of [true, false]) {
       );
       await expect(page.getByRole("link", { name: "Read the review by dev-b" })).toHaveAttribute(
         "href",
-        `${url}#pullrequestreview-5`,
+        `${url}#pullrequestreview-5000000005`,
       );
 
       for (const [press, then] of [

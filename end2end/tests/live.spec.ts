@@ -110,7 +110,7 @@ test("what could not be refreshed is never drawn as passing", async ({ deck, pag
   await expect(row(page, "fix")).toContainText("Passing");
   await deck.control("fault", { status: 401 });
   await expect(page.getByText("refused the token in GH_TOKEN")).toBeVisible();
-  await expect(row(page, "fix")).toContainText(/as of \d+ s ago.*Unknown was passing/s);
+  await expect(row(page, "fix")).toContainText(/\d+ s old.*Unknown was passing/s);
   await deck.control("fault", null);
   await deck.pr("fix", { hidden: true });
   await page.getByRole("button", { name: "Refresh now" }).click();

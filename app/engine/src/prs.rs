@@ -2,12 +2,12 @@
 
 use crewdeck_model::Time;
 use crewdeck_model::id::PrId;
-use crewdeck_model::pr::{Facts, PrRef, PullRequest};
+use crewdeck_model::pr::{Facts, PrRef, PullRequest, ReadError};
 use crewdeck_model::repo::RepoRef;
 
 use crate::Result;
 use crate::ids::new_id;
-use crate::store::{Db, FromRow, Row, Tx};
+use crate::store::{Db, FromRow, Json, Row, Tx};
 
 /// What [`PullRequest::from_row`] reads, from `prs` joined as `p`.
 pub const COLUMNS: &str = "p.id AS pr_id, p.host AS pr_host, p.repo AS pr_repo, p.number AS pr_number, \
@@ -68,6 +68,19 @@ pub async fn make_due(tx: &mut Tx<'_>, ids: &[PrId]) -> Result<()> {
     tx.run(sql!("UPDATE prs SET due_at = ? WHERE id IN (?) AND state <> 'merged'", tx.now, ids))
         .await
         .map(drop)
+}
+
+/// Nothing polls a PR whose threads are all in the trash, so its facts are old until it is read again.
+pub async fn outdate_unless_polled(tx: &mut Tx<'_>, ids: &[PrId]) -> Result<()> {
+    let why = ReadError {
+        message: "It is not refreshed while its thread is in the trash.".into(),
+        host_wide: true,
+    };
+    tx.run(sql!(
+        "UPDATE prs SET error = ? WHERE id IN (?) AND state = 'open' AND error IS NULL AND NOT EXISTS (SELECT 1 FROM thread_prs tp \
+            JOIN threads t ON t.id = tp.thread_id WHERE tp.pr_id = prs.id AND tp.detached = 0 AND t.trashed = 0)",
+        Json(why), ids
+    )).await.map(drop)
 }
 
 /// Files a PR under its repository's new name. If it is stored under both, the two become one, whose

@@ -1,6 +1,7 @@
 //! Where a thread belongs on the board.
 
 use crate::Time;
+use crate::id::PrId;
 use crate::pr::{PullRequest, Turn};
 use crate::thread::Thread;
 
@@ -14,12 +15,12 @@ text_enum! {
 }
 
 /// Why a thread needs attention.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Attention {
     /// Its agent waits or failed, or nobody would hear of its PR.
     Thread,
-    /// Its PR is broken or cannot be read. That counts once, however many threads have the PR.
-    Pr,
+    /// A PR of its own is broken or cannot be read. That counts once, however many threads have the PR.
+    Pr(PrId),
 }
 
 text_enum! {
@@ -53,10 +54,13 @@ impl Attention {
         if thread.waits_for.is_some() || thread.run_failed && !thread.archived || thread.is_unheard() {
             return Some(Self::Thread);
         }
-        let pr = thread.pr.as_ref()?;
-        // An outage is said once, above the board, and not by thirty red rows.
-        let is_unreadable = pr.error().is_some_and(|error| !error.host_wide);
-        (pr.verdict()?.turn() == Turn::Agent || is_unreadable).then_some(Self::Pr)
+        let is_broken = |pr: &&PullRequest| {
+            // An outage is said once, above the board, and not by thirty red rows.
+            let is_unreadable = pr.error().is_some_and(|error| !error.host_wide);
+            pr.verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent || is_unreadable)
+        };
+        let current = thread.pr.as_ref().filter(is_broken).map(|pr| &pr.id);
+        current.or(thread.broken_earlier_pr.as_ref()).cloned().map(Self::Pr)
     }
 }
 
@@ -93,7 +97,7 @@ mod tests {
             pr.facts = Facts::Old { status: pr.current().unwrap().clone(), read_at: at(1), why };
             Attention::of(&thread)
         };
-        assert_eq!(Attention::of(&broken), Some(Attention::Pr));
-        assert_eq!((old(true), old(false)), (None, Some(Attention::Pr)));
+        assert_eq!(Attention::of(&broken), Some(Attention::Pr("p-1".to_owned().into())));
+        assert_eq!((old(true), old(false)), (None, Some(Attention::Pr("p-1".to_owned().into()))));
     }
 }

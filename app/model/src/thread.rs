@@ -1,7 +1,7 @@
 //! Threads, and the states that are derived from their facts.
 
 use crate::agent::Activity;
-use crate::id::{HostId, PersonId, ThreadId, WorktreeId};
+use crate::id::{HostId, PersonId, PrId, ThreadId, WorktreeId};
 use crate::path::HostPath;
 use crate::person::Role;
 use crate::pr::PullRequest;
@@ -42,6 +42,8 @@ pub struct Thread {
     pub pr: Option<PullRequest>,
     /// How many of its earlier PRs are still open.
     pub earlier_open_prs: u64,
+    /// One of those that is its agent's turn.
+    pub broken_earlier_pr: Option<PrId>,
     /// Another thread has the same current PR.
     pub shares_pr: bool,
     /// One of its workers is on the board, where it heads them.
@@ -230,6 +232,7 @@ pub(crate) mod tests {
             worktree: None,
             pr: None,
             earlier_open_prs: 0,
+            broken_earlier_pr: None,
             shares_pr: false,
             leads_active_workers: false,
             archived: false,

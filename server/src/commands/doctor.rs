@@ -86,7 +86,10 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
                         tell("pull requests", pull_requests(&repo, sample));
                     }
                 }
-                Err(problem) => tell("token", Broken(problem)),
+                Err(problem) if problem.contains("token") => tell("token", Broken(problem)),
+                Err(problem) => {
+                    tell("GitHub", Broken(problem.replace("The next pass tries again.", "Try again later.")))
+                }
             }
         }
         tell(

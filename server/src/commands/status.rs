@@ -1,6 +1,6 @@
 //! `crewdeck status`: the board or the review queue, in a terminal.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -34,6 +34,10 @@ pub async fn status(flags: StatusFlags) -> Result<()> {
             ["THREAD", "STATUS", "PR", "STATE", "CHECKS", "REVIEW", "TITLE"],
             in_crews(&items).map(thread),
         )),
+    }
+    let errors = items.iter().filter_map(|item| item["pr"]["error"].as_str()).filter(|_| !flags.json);
+    for error in BTreeSet::from_iter(errors) {
+        eprintln!("Not refreshed: {}", one_line(error, 400));
     }
     Ok(())
 }
@@ -84,8 +88,8 @@ fn thread((depth, thread): (usize, &Value)) -> [String; 7] {
     let offline = thread["host_offline_since"].as_str().map(|_| "offline");
     let status = offline.or(thread["waits_for"].as_str()).or(flag).unwrap_or("idle");
     let state = match pr["state"].as_str() {
-        _ if !pr["error"].is_null() => "unreadable".into(),
-        _ if !thread["pr_unknown"].is_null() => "unknown".into(),
+        _ if !pr["error"].is_null() || !thread["pr_unknown"].is_null() => "unknown".into(),
+        Some("open") if pr["turn"] == "merger" && pr["ready_to_merge"] == false => "held".into(),
         Some("open") if pr["conflict"] == true => "conflict".into(),
         Some("open") if pr["draft"] == true => "draft".into(),
         _ => text(&pr["state"]),

@@ -128,6 +128,7 @@ async fn in_an_outage_one_banner_says_why_and_no_page_draws_an_old_fact_as_curre
     );
     assert_says(words(&server, "/review").await, "unit; e2e fails");
     assert_says(server.page(&card).await, "state bad");
+    assert_says(words(&server, &format!("/threads/{lead}")).await, "Approved Ready to merge");
 
     home.github.world().lasting_fault = Some(Fault::Status(502));
     server.refresh().await;

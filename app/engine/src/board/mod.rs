@@ -123,11 +123,17 @@ pub(crate) fn searching(caller: &Caller, search: &str) -> Result<Sql> {
             pr.repo.key(),
             pr.number
         ),
-        Err(_) => sql!(" AND (b.search LIKE ? ESCAPE '\\' OR b.thread_id IN (", like(&word.to_lowercase()))
+        Err(_) => sql!(" AND (b.search LIKE ? ESCAPE '\\' OR b.thread_id IN (", like(&search_word(word)))
             .then(history::threads_saying(caller, word))
             .then(sql!("))")),
     };
     Ok(Sql::join(checked_search(search)?.split_whitespace().map(found), ""))
+}
+
+/// Returns the word in lower case. A PR's number gets the space that follows it, so that `#1` is not `#10`.
+pub(crate) fn search_word(word: &str) -> String {
+    let is_number = word.rsplit_once('#').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
+    word.to_lowercase() + if is_number && PrRef::from_url(word).is_err() { " " } else { "" }
 }
 
 pub(crate) fn checked_search(search: &str) -> Result<&str> {

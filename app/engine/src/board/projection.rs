@@ -60,7 +60,8 @@ pub(crate) async fn project_with_prs(tx: &mut Tx<'_>, threads: Vec<ThreadId>, pr
     let mut threads = BTreeSet::from_iter(threads);
     for prs in changed.chunks(CHUNK) {
         threads.extend(
-            tx.column::<ThreadId, Vec<_>>(sql!("SELECT id FROM threads WHERE pr_id IN (?)", prs)).await?,
+            tx.column::<ThreadId, Vec<_>>(sql!("SELECT thread_id FROM thread_prs WHERE pr_id IN (?)", prs))
+                .await?,
         );
     }
     if threads.is_empty() && changed.is_empty() {
@@ -151,10 +152,10 @@ async fn place(tx: &mut Tx<'_>, ids: &[ThreadId], touched: &mut Touched) -> Resu
 impl BoardRow {
     fn of(thread: &Thread, old: Option<&Self>, now: Time) -> Self {
         let shelf = Shelf::of(thread, now);
-        let attention_for = match (Attention::of(thread), &thread.pr) {
-            (Some(Attention::Pr), Some(pr)) => Some(pr.id.to_string()),
-            (attention, _) => attention.map(|_| thread.id.to_string()),
-        };
+        let attention_for = Attention::of(thread).map(|attention| match attention {
+            Attention::Pr(pr) => pr.to_string(),
+            Attention::Thread => thread.id.to_string(),
+        });
         let urgent = attention_for.is_some();
         let heads_crew = thread.leads_active_workers;
         let lead = thread.lead.as_ref().filter(|lead| lead.is_live());

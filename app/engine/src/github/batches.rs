@@ -21,11 +21,15 @@ const GROWS_EVERY: TimeDelta = TimeDelta::minutes(10);
 pub struct BatchSize {
     prs: usize,
     changed_at: Time,
+    timed_out_at: Option<Time>,
+    /// The last timeout was slow in coming, or not the first of late. Any other may be a passing error.
+    #[serde(skip)]
+    is_struggling: bool,
 }
 
 impl Default for BatchSize {
     fn default() -> Self {
-        Self { prs: BATCH, changed_at: Time::UNIX_EPOCH }
+        Self { prs: BATCH, changed_at: Time::UNIX_EPOCH, timed_out_at: None, is_struggling: false }
     }
 }
 
@@ -34,8 +38,13 @@ impl BatchSize {
         self.prs
     }
 
+    pub(super) fn note_timeout(&mut self, took: TimeDelta, now: Time) {
+        let is_repeated = self.timed_out_at.replace(now).is_some_and(|last| now - last < GROWS_EVERY);
+        self.is_struggling = took > SLOW || is_repeated;
+    }
+
     fn shrink(&mut self, to: usize, now: Time) {
-        *self = Self { prs: to.max(SMALLEST).min(self.prs), changed_at: now };
+        *self = Self { prs: to.max(SMALLEST).min(self.prs), changed_at: now, ..*self };
     }
 
     fn note_answer(&mut self, asked: usize, took: TimeDelta, now: Time) {
@@ -43,7 +52,7 @@ impl BatchSize {
         if took > SLOW && asked > self.prs / 2 {
             self.shrink((asked * 3 / 4).max(BATCH / 4), now);
         } else if took <= SLOW && self.prs < BATCH && (now - self.changed_at).abs() >= GROWS_EVERY {
-            *self = Self { prs: (self.prs + self.prs.div_ceil(8)).min(BATCH), changed_at: now };
+            *self = Self { prs: (self.prs + self.prs.div_ceil(8)).min(BATCH), changed_at: now, ..*self };
         }
     }
 }
@@ -54,15 +63,20 @@ pub struct Batches<T> {
     halves: Vec<Vec<T>>,
     /// The size of the last two halves, and how many of them have yet to succeed.
     trial: Option<(usize, u8)>,
+    /// The batch that is being halved was large enough to say something about the size.
+    was_large: bool,
 }
 
 impl<T> Batches<T> {
     pub fn new(items: impl IntoIterator<Item = T>) -> Self {
-        Self { waiting: items.into_iter().collect(), halves: Vec::new(), trial: None }
+        Self { waiting: items.into_iter().collect(), halves: Vec::new(), trial: None, was_large: false }
     }
 
     pub fn next(&mut self, session: &Session<'_>) -> Option<Vec<T>> {
         let count = session.state.batch.prs.min(self.waiting.len());
+        if self.halves.is_empty() {
+            self.was_large = count > session.state.batch.prs / 2;
+        }
         self.halves.pop().or_else(|| (count > 0).then(|| self.waiting.drain(..count).collect()))
     }
 
@@ -79,7 +93,7 @@ impl<T> Batches<T> {
                 self.trial = match self.trial {
                     // Both halves passed, so size was the trouble and not one PR.
                     Some((size, 1)) => {
-                        if size >= SMALLEST {
+                        if size >= SMALLEST && self.was_large && session.state.batch.is_struggling {
                             session.state.batch.shrink(size, now);
                         }
                         None

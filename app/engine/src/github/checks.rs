@@ -89,15 +89,25 @@ impl From<Context> for CheckRow {
 }
 
 impl Suite {
-    /// Returns `None` for another app's suite: apps leave those queued for good.
+    /// Returns `None` for another app's suite, since apps leave those queued for good, and for a run that
+    /// is not about the commit, such as a manual or a scheduled one. GitHub lists no rows for those.
     pub fn into_run(self) -> Option<pr::WorkflowRun> {
-        let run = self.workflow_run?;
-        let status = self.status?;
+        let (run, status) = (self.workflow_run.unwrap_or_default(), self.status?);
         let word = if status == "COMPLETED" { self.conclusion? } else { status };
+        if run.event.as_ref().is_some_and(|event| event != "push" && !event.starts_with("pull_request")) {
+            return None;
+        }
+        let is_bad = matches!(word.as_str(), "STARTUP_FAILURE" | "FAILURE" | "ACTION_REQUIRED");
+        let workflow = match run.workflow {
+            Some(workflow) => one_line(&workflow.name, CHECK_NAME_CHARS),
+            // A token that may not read Actions is given the suite without its run.
+            None if is_bad && self.app?.name == "github-actions" => "an unnamed workflow".into(),
+            None => return None,
+        };
         let awaits_approval = matches!(word.as_str(), "ACTION_REQUIRED" | "WAITING");
         Some(pr::WorkflowRun {
             suite: self.id?,
-            workflow: one_line(&run.workflow?.name, CHECK_NAME_CHARS),
+            workflow,
             event: run.event,
             created_at: self.created_at,
             outcome: if awaits_approval { Outcome::Pending } else { Outcome::from_github(&word) },

@@ -31,6 +31,7 @@ pub struct BranchPrs {
 pub struct Polled {
     pub readings: Each<Reading>,
     pub bases: Vec<ChecksReading>,
+    /// `None` where GitHub failed to say.
     pub requirements: Vec<Option<Vec<String>>>,
     pub details: Vec<Option<Details>>,
 }
@@ -45,15 +46,22 @@ impl Session<'_> {
         for n in 0..poll.bases.len() {
             let place = [json!("bases"), json!(n), json!("baseRef"), json!("target")];
             let doubt = doubt(answer.faults_under(&place));
-            base_checks.push(self.checks(parse(&answer, &place).ok(), doubt).await);
+            let mut commit = parse::<Commit>(&answer, &place).ok();
+            // Scheduled runs pile up on a base branch's head. Those of its push come first.
+            commit
+                .iter_mut()
+                .flat_map(|commit| &mut commit.check_suites)
+                .for_each(wire::Connection::end_here);
+            base_checks.push(self.checks(commit, doubt).await);
         }
         let details = (0..poll.details.len()).map(|n| {
             parse::<details::Details>(&answer, &[json!("details"), json!(n)]).ok().map(Details::from)
         });
         let requirements = (0..poll.requirements.len()).map(|n| {
-            parse(&answer, &[json!("requirements"), json!(n), json!("baseRef")])
-                .ok()
-                .map(Protection::required_checks)
+            let place = [json!("requirements"), json!(n), json!("baseRef")];
+            // A base that is gone or hidden requires nothing that could be named.
+            let has_failed = answer.faults_under(&place[..2]).any(|fault| !fault.is("FORBIDDEN"));
+            (!has_failed).then(|| parse(&answer, &place).map(Protection::required_checks).unwrap_or_default())
         });
         Ok(Polled {
             readings,

@@ -36,6 +36,8 @@ pub struct Session<'a> {
     /// `Err` says why nothing more is sent in this pass.
     access: Result<Access, String>,
     patience: u32,
+    /// Something more than the trivial query has been answered.
+    pub has_answered: bool,
     /// How long the last answer took.
     pub(super) took: TimeDelta,
     /// What a classic token may do, as GitHub lists it.
@@ -76,6 +78,7 @@ impl<'a> Session<'a> {
             spending,
             access,
             patience: PATIENCE,
+            has_answered: false,
             took: TimeDelta::zero(),
             scopes: None,
         }
@@ -98,13 +101,16 @@ impl<'a> Session<'a> {
         let (message, too_heavy, effort) = match self.ask_until_understood(&query).await {
             Ok(answer) => {
                 self.took = self.now() - began;
-                self.patience = PATIENCE;
+                (self.patience, self.has_answered) = (PATIENCE, true);
                 self.state.strikes = 0;
                 return Ok(answer);
             }
             // Only a second, trivial request tells an outage from a request that is too much.
             Err(Trouble::Unanswered(message)) => match self.ask_until_understood(&Query::Ping).await {
-                Ok(_) => (message, true, 1),
+                Ok(_) => {
+                    self.state.batch.note_timeout(self.clock.now() - began, began);
+                    (message, true, 1)
+                }
                 Err(Trouble::Halt(why)) => (why, false, PATIENCE),
                 Err(_) => (message, false, PATIENCE),
             },

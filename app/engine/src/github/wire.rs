@@ -27,6 +27,10 @@ struct PageInfo {
 }
 
 impl<T> Connection<T> {
+    pub fn end_here(&mut self) {
+        self.page_info = PageInfo::default();
+    }
+
     pub fn next_cursor(&self) -> Option<String> {
         self.page_info.has_next_page.then(|| self.page_info.end_cursor.clone().unwrap_or_default())
     }

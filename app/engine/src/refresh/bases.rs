@@ -66,8 +66,7 @@ impl Pass<'_> {
         let requirements = asked.requirements.into_iter().zip(requirements);
         BaseFacts {
             checks: asked.checks.into_iter().zip(checks).collect(),
-            // A base that is gone or hidden requires nothing that could be named.
-            requirements: requirements.map(|(base, names)| (base, names.unwrap_or_default())).collect(),
+            requirements: requirements.filter_map(|(base, names)| Some((base, names?))).collect(),
         }
     }
 

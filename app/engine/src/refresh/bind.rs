@@ -7,7 +7,7 @@ use crewdeck_model::pr::binding::Candidate;
 use crewdeck_model::pr::{PrRef, PrState};
 
 use super::search::Search;
-use crate::board::project;
+use crate::board::project_with_prs;
 use crate::store::Tx;
 use crate::threads::link::{self, Source};
 use crate::{Result, prs};
@@ -64,8 +64,14 @@ impl Search {
         for Holder { thread, current, state, source: current_source } in threads {
             let chosen = current_source.map(|source| source == Source::Person.as_str());
             let mut added = HashSet::new();
-            for (pr, _) in &found {
-                added.extend(link::add(tx, &thread, pr, source).await?.then_some(pr));
+            for (pr, is_open) in &found {
+                if link::add(tx, &thread, pr, source).await? {
+                    added.insert(pr);
+                    // A stack's PRs are found together, and each of them can break.
+                    if *is_open && chosen != Some(true) {
+                        link::cover(tx, &thread, pr).await?;
+                    }
+                }
             }
             let detached: HashSet<PrId> = tx
                 .column(sql!("SELECT pr_id FROM thread_prs WHERE thread_id = ? AND detached = 1", thread))
@@ -79,12 +85,13 @@ impl Search {
                 Some(false) => *is_open || current_is_finished,
             };
             let successor = found.iter().rfind(|(pr, _)| !detached.contains(pr)).filter(takes_over);
+            let mut dropped = Vec::new();
             if let Some((best, _)) = successor {
                 link::make_current(tx, &thread, best).await?;
                 if source == Source::Branch {
                     // It has a PR of its own now, so what it tracked was its base.
-                    tx.run(sql!(
-                        "DELETE FROM thread_prs WHERE thread_id = ? AND pr_id <> ? AND source = ?",
+                    dropped = tx.column(sql!(
+                        "DELETE FROM thread_prs WHERE thread_id = ? AND pr_id <> ? AND source = ? RETURNING pr_id",
                         thread,
                         best,
                         Source::Upstream.as_str()
@@ -93,7 +100,7 @@ impl Search {
                 }
             }
             if successor.is_some() || !added.is_empty() {
-                project(tx, vec![thread]).await?;
+                project_with_prs(tx, vec![thread], dropped).await?;
             }
         }
         Ok(())

@@ -4,8 +4,8 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::collections::{BTreeSet, HashSet};
 
 use crewdeck_model::id::PrId;
-use crewdeck_model::pr::ReadError;
 use crewdeck_model::pr::cadence::Cadence;
+use crewdeck_model::pr::{PullRequest, ReadError};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::Report;
@@ -39,6 +39,8 @@ pub struct Pass<'e> {
     pub tried: HashSet<PrId>,
     pub bases_read: Bases<HashSet<Base>>,
     pub polled: u64,
+    /// The PRs that got an error of their own in this pass, and had none before.
+    pub blamed: Vec<(PullRequest, ReadError)>,
     /// Polls may also ask for details.
     pub takes_riders: bool,
     errors: BTreeSet<String>,
@@ -54,6 +56,7 @@ impl<'e> Pass<'e> {
             tried: HashSet::new(),
             bases_read: Bases::default(),
             polled: 0,
+            blamed: Vec::new(),
             takes_riders: true,
             errors: BTreeSet::new(),
         };
@@ -81,6 +84,7 @@ impl<'e> Pass<'e> {
         self.adopt().await?;
         self.poll_newly_due().await?;
         self.poll(troubled).await?;
+        self.blame_hosts_that_answered_nothing().await?;
         self.read_details().await?;
         if self.is_whole() {
             self.errors.extend(self.engine.on_every_host(asked, || Errand::ReclaimDue { asked }).await?);
@@ -89,6 +93,30 @@ impl<'e> Pass<'e> {
             self.engine.survey_queue().await?;
         }
         board::catch_up(self.engine).await
+    }
+
+    /// GitHub can answer the trivial query and fail every other. That is an outage too.
+    async fn blame_hosts_that_answered_nothing(&mut self) -> Result<()> {
+        for (pr, own) in std::mem::take(&mut self.blamed) {
+            let session = self.session(&pr.reference.repo.host).await?;
+            if session.has_answered {
+                continue;
+            }
+            session.state.error = Some(own.message.clone());
+            self.errors.remove(&format!("{}: {}", pr.reference, own.message));
+            self.errors.insert(own.message.clone());
+            let mut tx = self.engine.write_as_poller().await?;
+            let error = Json(ReadError { host_wide: true, ..own });
+            tx.run(sql!(
+                "UPDATE prs SET error = ?, is_suspect = 1 WHERE id = ? AND state <> 'merged'",
+                error,
+                pr.id
+            ))
+            .await?;
+            board::project_with_prs(&mut tx, Vec::new(), vec![pr.id]).await?;
+            tx.commit().await?;
+        }
+        Ok(())
     }
 
     /// After the clock was set back, everything would otherwise wait until it had caught up again.

@@ -17,6 +17,7 @@ pub struct Target {
     pub node_id: Option<String>,
     /// Why the last attempt to read it failed.
     pub error: Option<ReadError>,
+    is_suspect: bool,
     /// As it was when the PR was chosen.
     pub due_at: Option<Time>,
 }
@@ -27,6 +28,7 @@ impl FromRow for Target {
             pr: PullRequest::from_row(row)?,
             node_id: row.get("node_id")?,
             error: row.json("pr_error")?,
+            is_suspect: row.get("is_suspect")?,
             due_at: row.get("due_at")?,
         })
     }
@@ -36,7 +38,7 @@ pub type Results = Vec<(Target, Result<Reading, ReadError>)>;
 
 /// The PRs that anyone still cares about. Whether a thread is archived matters only once its PR is closed.
 fn wanted(conditions: Sql) -> Sql {
-    sql!("SELECT p.node_id, p.due_at, ").then(sql!(prs::COLUMNS)).then(sql!(
+    sql!("SELECT p.node_id, p.due_at, p.is_suspect, ").then(sql!(prs::COLUMNS)).then(sql!(
         " FROM prs p WHERE p.due_at IS NOT NULL AND EXISTS (SELECT 1 FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id \
             LEFT JOIN worktrees w ON w.id = t.worktree_id WHERE tp.pr_id = p.id AND tp.detached = 0 AND t.trashed = 0 \
             AND (p.state <> 'closed' OR t.archived = 0 OR w.state = 'present')) AND "
@@ -72,9 +74,9 @@ impl Pass<'_> {
         }
         drop(db);
         // One that failed by itself last time may use up the host's patience again, so it goes last.
-        let (troubled, targets) = targets
-            .into_iter()
-            .partition(|target| target.error.as_ref().is_some_and(|error| !error.host_wide));
+        let (troubled, targets) = targets.into_iter().partition(|target| {
+            target.is_suspect || target.error.as_ref().is_some_and(|error| !error.host_wide)
+        });
         self.poll(targets).await?;
         Ok(troubled)
     }

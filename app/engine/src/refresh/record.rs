@@ -52,6 +52,9 @@ impl Pass<'_> {
                     } else {
                         TimeDelta::zero()
                     };
+                    if own_error.is_none() && !error.host_wide {
+                        self.blamed.push((pr.clone(), error.clone()));
+                    }
                     // An outage does not make a PR's own trouble go away.
                     let error = match own_error {
                         Some(own) if error.host_wide => own,
@@ -148,7 +151,7 @@ async fn record_readings(
         let hastened =
             due_now.get(&stored.id).filter(|at| Some(**at) != *chosen_due && status.state != PrState::Merged);
         tx.run(sql!(
-            "UPDATE prs SET node_id = ?, state = ?, base = ?, branch = ?, head = ?, status = ?, checks = ?, checked_at = ?, error = NULL, \
+            "UPDATE prs SET node_id = ?, state = ?, base = ?, branch = ?, head = ?, status = ?, checks = ?, checked_at = ?, error = NULL, is_suspect = 0, \
                 due_at = ?, hurry = ? WHERE id = ?",
             reading.node_id, status.state.as_str(), status.base, status.branch, status.head, Json(status.clone()), Json(checks.clone()), now,
             hastened.copied().or(due.at), due.hurry, stored.id

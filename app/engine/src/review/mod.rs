@@ -18,7 +18,7 @@ pub use self::card::Card;
 pub(crate) use self::claims::note_reading;
 pub use self::items::{Claim, Item, Worker};
 pub use self::merging::{Merge, Partner, Trial};
-use crate::board::{PAGE_ROWS, checked_search, try_to_catch_up};
+use crate::board::{PAGE_ROWS, checked_search, search_word, try_to_catch_up};
 use crate::{Caller, Engine, Page, PageRequest, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -123,7 +123,7 @@ fn count<'a>(items: impl IntoIterator<Item = &'a Item>) -> BTreeMap<Turn, u64> {
 }
 
 fn words(filter: &ReviewFilter) -> Result<Vec<String>> {
-    Ok(checked_search(&filter.search)?.split_whitespace().map(str::to_lowercase).collect())
+    Ok(checked_search(&filter.search)?.split_whitespace().map(search_word).collect())
 }
 
 impl ReviewFilter {

@@ -81,12 +81,14 @@ impl Engine {
                 .column(sql!("SELECT pr_id FROM thread_prs WHERE thread_id = ? AND detached = 0", id))
                 .await?;
             prs::make_due(&mut tx, &its_prs).await?;
+            prs::outdate_unless_polled(&mut tx, &its_prs).await?;
             project_with_workers(&mut tx, id).await?;
             let words = format!("{} the thread {name}", if trashed { "trashed" } else { "restored" });
             audit::record(&mut tx, Some(&caller.id), Topic::Thread, words).await?;
         }
         let thread = get(&mut tx, id).await?;
         tx.commit().await?;
+        self.tick_soon();
         Ok(thread.seen_by(&caller.id))
     }
 

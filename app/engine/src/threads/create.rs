@@ -122,7 +122,7 @@ impl Engine {
                     "worktree"
                 };
                 return Err(Error::Conflict(format!(
-                    "That {shared} already has the thread {}. Use that one, or tick “Make a second thread”.",
+                    "That {shared} already has the thread {}. Use that one, or tick the box for a second thread.",
                     quoted(&twin.seen_by(&caller.id).title, TITLE_CHARS)
                 )));
             }

@@ -1,6 +1,10 @@
 //! Which PRs a thread has, and which of them is current. Callers update the board.
 
 use crewdeck_model::id::{PrId, ThreadId};
+use crewdeck_model::limits::TITLE_CHARS;
+use crewdeck_model::path::HostPath;
+use crewdeck_model::text::one_line;
+use crewdeck_model::worktree::first_title;
 
 use crate::store::Tx;
 use crate::watch::arming;
@@ -62,7 +66,7 @@ pub async fn make_current(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Resu
     if tx.run(sql!("UPDATE threads SET pr_id = ?, told_summary = NULL, told_at = NULL WHERE id = ? AND COALESCE(pr_id, '') <> ?", pr, thread, pr)).await? == 0 {
         return Ok(());
     }
-    tx.run(sql!("UPDATE thread_prs SET covered = 1 WHERE thread_id = ? AND pr_id = ?", thread, pr)).await?;
+    cover(tx, thread, pr).await?;
     tx.run(sql!(
         "UPDATE worktrees SET depth_is_current = 0 WHERE id = (SELECT worktree_id FROM threads WHERE id = ?)",
         thread
@@ -77,6 +81,13 @@ pub async fn make_current(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Resu
     arming::arm_for_new_pr(tx, thread).await
 }
 
+/// Has the thread's watch cover this PR too.
+pub async fn cover(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
+    tx.run(sql!("UPDATE thread_prs SET covered = 1 WHERE thread_id = ? AND pr_id = ?", thread, pr))
+        .await
+        .map(drop)
+}
+
 pub async fn detach(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
     tx.run(sql!(
         "UPDATE thread_prs SET detached = 1, covered = 0, told = NULL WHERE thread_id = ? AND pr_id = ?",
@@ -84,6 +95,15 @@ pub async fn detach(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()>
         pr
     ))
     .await?;
+    let named_after_it: Option<(Option<String>, HostPath)> = tx.optional(sql!(
+        "SELECT w.branch, w.path FROM threads t JOIN worktrees w ON w.id = t.worktree_id WHERE t.id = ? AND t.pr_id = ? AND t.title_source = 'pr'",
+        thread, pr
+    )).await?;
+    if let Some((branch, path)) = named_after_it {
+        let title = one_line(&first_title(branch.as_deref(), &path), TITLE_CHARS);
+        tx.run(sql!("UPDATE threads SET title = ?, title_source = 'branch' WHERE id = ?", title, thread))
+            .await?;
+    }
     tx.run(sql!(
         "UPDATE threads SET pr_id = NULL, told_summary = NULL, told_at = NULL WHERE id = ? AND pr_id = ?",
         thread,

@@ -110,7 +110,9 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
             t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, r.scanned, \
             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
             (SELECT COUNT(*) FROM thread_prs tp JOIN prs e ON e.id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
-                AND e.state = 'open' AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, "
+                AND e.state = 'open' AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, \
+            (SELECT MIN(tp.pr_id) FROM thread_prs tp JOIN pr_verdicts v ON v.pr_id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
+                AND v.readiness = 'agent' AND tp.pr_id <> COALESCE(t.pr_id, '')) AS broken_earlier_pr, "
     ))
     .then(sql!(prs::COLUMNS))
     .then(sql!(
@@ -190,6 +192,7 @@ impl FromRow for Thread {
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
             earlier_open_prs: row.get("earlier_open_prs")?,
+            broken_earlier_pr: row.get("broken_earlier_pr")?,
             shares_pr: row.get::<Option<i64>>("twin_seq")?.is_some(),
             leads_active_workers: row.get::<Option<i64>>("active_worker")?.is_some(),
             archived: row.get("archived")?,

@@ -75,6 +75,12 @@ pub async fn arm_worker(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
 
 pub async fn arm_for_new_pr(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
     tx.run(sql!("UPDATE threads SET watched = 1 WHERE id = ? AND watch_declined = 0 AND owner_id IN (SELECT id FROM people WHERE watch_new_prs = 1)", id)).await?;
+    tx.run(sql!(
+        "UPDATE threads SET expects_news_since = COALESCE(expects_news_since, ?) WHERE id = ?",
+        tx.now,
+        id
+    ))
+    .await?;
     arm_worker(tx, id).await
 }
 

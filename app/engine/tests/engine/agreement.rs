@@ -119,8 +119,15 @@ impl View {
             self.active.iter().filter(|thread| wanted(thread)).count() as u64
         };
         let prs = |wanted: &[Readiness]| self.prs(wanted).count() as u64;
-        let broken = self.active.iter().filter(|thread| Attention::of(thread) == Some(Attention::Pr));
-        let broken: BTreeSet<&PrId> = broken.map(|thread| &thread.pr.as_ref().unwrap().id).collect();
+        let broken_pr = |thread| match Attention::of(thread)? {
+            Attention::Pr(pr) => Some(pr),
+            Attention::Thread => None,
+        };
+        let broken: BTreeSet<PrId> = self.active.iter().filter_map(broken_pr).collect();
+        for worker in self.prs(&[Readiness::Broken]).flat_map(|item| &item.workers) {
+            let on_board = self.active.iter().find(|thread| thread.id == worker.id);
+            assert!(on_board.is_none_or(|thread| Attention::of(thread).is_some()), "{at}");
+        }
         let expected = Counts {
             active: self.active.len() as u64,
             attention: threads(&|thread| Attention::of(thread) == Some(Attention::Thread))

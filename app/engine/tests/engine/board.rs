@@ -56,7 +56,7 @@ async fn search_takes_words_literally_in_any_case_and_a_pasted_url() {
         ("%", "Größe 100%"),
         ("_", "snake_case\\"),
         ("\\", "snake_case\\"),
-        ("shop #7", "work-7"),
+        ("shop #1", "work-1"),
         (" https://GitHub.com/acme/shop/pull/1/files ", "work-1"),
     ] {
         let board = rig

@@ -10,7 +10,7 @@ use crate::rig::*;
 const READY: &str = "merger: checks pass, approved, no conflict";
 
 fn run(workflow: &str, run: u32, result: &str) -> Run {
-    Run { workflow: workflow.into(), run, result: result.into() }
+    Run { workflow: workflow.into(), run, result: result.into(), event: None }
 }
 
 async fn watched_pr() -> (Rig, crewdeck_model::id::ThreadId) {
@@ -78,6 +78,24 @@ async fn a_workflow_that_cannot_start_fails_and_is_told_once() {
             pass(pr);
         };
         assert_eq!(rig.news(1, mends).await, [format!("checks recovered: {BROKEN}")]);
+    }
+}
+
+#[tokio::test]
+async fn a_workflow_that_cannot_start_fails_also_for_a_token_that_may_not_see_its_name() {
+    let (rig, _) = watched_pr().await;
+    rig.world().hides_actions = true;
+    let news = rig.news(1, |pr| pr.runs = vec![run("Lint", 0, "STARTUP_FAILURE")]).await;
+    assert_eq!(news, ["checks failed: an unnamed workflow!"]);
+}
+
+#[tokio::test]
+async fn a_manual_run_on_the_branch_is_no_check_of_the_pr() {
+    let (rig, worker) = watched_pr().await;
+    for result in ["IN_PROGRESS", "FAILURE"] {
+        let manual = Run { event: Some("workflow_dispatch".into()), ..run("Deploy", 1, result) };
+        assert_eq!(rig.news(1, |pr| pr.review("dev-c", "APPROVED").runs = vec![manual]).await, NOTHING);
+        assert_eq!(rig.verdict(&worker).await, READY);
     }
 }
 

@@ -380,6 +380,7 @@ async fn a_worker_does_not_take_the_pr_of_the_branch_that_it_started_from() {
         (pr_of(&rig, "fresh").await.as_deref(), rig.on_branch("fresh").await.earlier_open_prs),
         (Some("acme/shop#3"), 0)
     );
+    assert_eq!(rig.board().await.counts.review, 1, "the PR of its base is no longer counted");
 }
 
 #[tokio::test]

@@ -136,10 +136,31 @@ async fn a_batch_that_times_out_is_halved_and_the_size_that_worked_is_remembered
 }
 
 #[tokio::test]
+async fn one_passing_error_does_not_make_later_batches_smaller() {
+    let rig = rig_with(25).await;
+    rig.world().faults.push_back(Some(Fault::Status(502)));
+    rig.run_for(120).await;
+    assert_eq!(batches(&rig), [25, 13, 12, 25]);
+}
+
+#[tokio::test]
+async fn an_outage_that_spares_the_trivial_query_is_blamed_on_no_pr() {
+    let rig = rig_with(3).await;
+    rig.world().times_out_above = 0;
+    rig.run_for(180).await;
+    assert_eq!((rig.board().await.counts.attention, rig.overview().await.stale_prs), (0, 3));
+    assert_eq!(rig.refresh().await.errors.len(), 1);
+    rig.world().times_out_above = usize::MAX;
+    rig.run_for(60).await;
+    assert!(failed_numbers(&rig).await.is_empty());
+}
+
+#[tokio::test]
 async fn batches_grow_again_once_github_keeps_up() {
     let rig = rig_with(26).await;
     rig.world().times_out_above = 13;
-    rig.refresh().await;
+    rig.run_for(180).await;
+    assert_eq!(batches(&rig).last(), Some(&13));
     rig.world().times_out_above = usize::MAX;
     for _ in 0..6 {
         rig.advance(TimeDelta::minutes(10));

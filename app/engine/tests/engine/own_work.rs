@@ -57,6 +57,25 @@ async fn detached_worktrees_get_names_of_their_own_and_then_their_prs() {
 }
 
 #[tokio::test]
+async fn each_pr_of_a_stack_is_watched_and_a_detached_one_takes_its_title_along() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    rig.engine.set_watch_new_prs(&rig.admin, true).await.unwrap();
+    let worktree = detached(&rig, &shop, "a1b2");
+    for part in ["one", "two"] {
+        worktree.commit(part, "").unwrap();
+        publish(&rig, &worktree, part);
+    }
+    assert_eq!(rig.news(1, fail).await, ["checks failed: test!"]);
+    let thread = thread_of(&rig, &worktree).await;
+    rig.engine.detach_pr(&rig.admin, &thread.id, &thread.pr.unwrap().id).await.unwrap();
+    assert_eq!(
+        (thread.title.as_str(), rig.thread(&thread.id).await.title.as_str()),
+        ("Work on two", "shop (a1b2)")
+    );
+}
+
+#[tokio::test]
 async fn a_branch_that_was_pushed_under_another_name_gets_its_pr() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;

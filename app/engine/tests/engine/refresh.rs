@@ -120,6 +120,8 @@ async fn an_earlier_pr_is_still_polled_and_keeps_its_thread_in_sight() {
     rig.change(&worker, ThreadChange { pr_url: Some(Some(url(SHOP, 2))), ..Default::default() }).await;
     assert_eq!(rig.refresh().await.polled, 2);
     assert_eq!((rig.thread(&worker).await.earlier_open_prs, rig.board().await.counts.active), (1, 1));
+    rig.news(1, fail).await;
+    assert_eq!(rig.board().await.counts.attention, 1);
     rig.news(1, merge).await;
     assert_eq!(rig.board().await.counts.active, 0);
 }

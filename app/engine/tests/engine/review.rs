@@ -182,7 +182,9 @@ async fn a_pasted_url_finds_that_pr_alone() {
         rig.worker(None, &format!("b{number}")).await;
     }
     rig.refresh().await;
-    for search in [url(SHOP, 1), url("Acme/Shop", 1) + "/files", url(SHOP, 1) + "#discussion_r7"] {
+    for search in
+        [url(SHOP, 1), url("Acme/Shop", 1) + "/files", url(SHOP, 1) + "#discussion_r7", "shop#1".into()]
+    {
         let filter = ReviewFilter { search, ..ReviewFilter::default() };
         assert_eq!(rig.turns(&rig.admin, filter).await, ["reviewer 1"]);
     }

@@ -75,6 +75,19 @@ async fn the_trash_keeps_everything_and_costs_no_request() {
 }
 
 #[tokio::test]
+async fn a_pr_that_comes_back_from_the_trash_is_unknown_until_it_is_read() {
+    let rig = Rig::new().await;
+    let worker = rig.worker(None, "fix").await;
+    rig.news(1, approve).await;
+    for trashed in [true, false] {
+        let thread = rig.engine.set_trashed(&rig.admin, &worker, trashed).await.unwrap();
+        assert_eq!((thread.pr.unwrap().current(), rig.board().await.counts.merge), (None, 0));
+    }
+    rig.run_for(5).await;
+    assert_eq!(rig.board().await.counts.merge, 1);
+}
+
+#[tokio::test]
 async fn a_lease_keeps_a_finished_thread_running_until_it_ends() {
     let rig = Rig::new().await;
     let worker = rig.worker(None, "fix").await;

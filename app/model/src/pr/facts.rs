@@ -119,7 +119,7 @@ impl PullRequest {
         }
         Some(match self.current() {
             Some(status) => Verdict::of(status, self.worked_on_until.is_some()),
-            None => Verdict::unread(self.error(), self.read_at()),
+            None => Verdict::unread(self.error(), self.last_verdict().and_then(|last| last.since)),
         })
     }
 

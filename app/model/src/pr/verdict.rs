@@ -42,7 +42,7 @@ pub enum Reason {
     Running,
     BaseBroken,
     ChecksRunning,
-    /// A check awaits approval, or a required one has not reported.
+    /// A check awaits approval or a new run, or a required one has not reported.
     ChecksAwaited,
     Changed,
     Unreviewed,
@@ -112,9 +112,11 @@ impl Verdict {
 
     pub(super) fn unread(error: Option<&ReadError>, since: Option<Time>) -> Self {
         let verdict = match error {
-            Some(error) if error.host_wide => {
-                Self::plain(Reason::Stale, "not refreshed").and(": ", one_line(&error.message, 200))
-            }
+            // Pages give that cause once, in a banner.
+            Some(error) if error.host_wide => Self {
+                detail: String::new(),
+                ..Self::plain(Reason::Stale, "not refreshed").and(": ", one_line(&error.message, 200))
+            },
             Some(error) => {
                 Self::plain(Reason::Unknown, "cannot be read").and(": ", one_line(&error.message, 200))
             }
@@ -164,7 +166,7 @@ fn for_nobody(status: &Status, is_worked_on: bool) -> Option<Verdict> {
         _ if status.queue.queued => Verdict::plain(Reason::Queued, "in the merge queue"),
         _ if is_worked_on => Verdict::plain(Reason::Running, "its worker is still running"),
         _ if checks.doubt == Some(Doubt::AllCancelled) => {
-            Verdict::plain(Reason::Unknown, "its checks were all cancelled").and(": ", "run them again")
+            Verdict::plain(Reason::ChecksAwaited, "its checks were all cancelled").and(": ", "run them again")
         }
         ChecksState::Unknown => Verdict::plain(Reason::Unknown, "its checks are not known"),
         ChecksState::Failing => Verdict::plain(Reason::BaseBroken, "the base is broken")

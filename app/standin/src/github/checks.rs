@@ -13,14 +13,16 @@ const WORKFLOW: &str = "CI";
 
 pub fn head_commit(world: &World, repo: usize, pr: &Pr) -> Value {
     let id = format!("HEAD_{repo}_{}", pr.number);
-    let commit = Commit { id, repo: &world.repos[repo].full_name, pr, checks: &pr.checks, runs: &pr.runs };
+    let commit =
+        Commit { id, world, repo: &world.repos[repo].full_name, pr, checks: &pr.checks, runs: &pr.runs };
     commit.json(pr.checks_commit.as_ref().unwrap_or(&pr.head), pr.checks_forbidden)
 }
 
 pub fn base_commit(world: &World, repo: usize, pr: &Pr) -> Value {
     let checks = world.repos[repo].branch_checks.get(&pr.base).map_or(&[][..], Vec::as_slice);
     let id = format!("BASE_{repo}_{}", pr.number);
-    Commit { id, repo: &world.repos[repo].full_name, pr, checks, runs: &[] }.json(&"b".repeat(40), false)
+    Commit { id, world, repo: &world.repos[repo].full_name, pr, checks, runs: &[] }
+        .json(&"b".repeat(40), false)
 }
 
 /// As someone who is no admin of the repository sees it.
@@ -42,6 +44,7 @@ pub fn base_ref(world: &World, repo: usize, pr: &Pr) -> Value {
 
 struct Commit<'a> {
     id: String,
+    world: &'a World,
     repo: &'a str,
     pr: &'a Pr,
     checks: &'a [Check],
@@ -106,13 +109,14 @@ impl Commit<'_> {
     }
 
     fn suite(&self, app: &str, workflow: &str, run: u32) -> Value {
+        let given = self.runs.iter().find(|given| (given.workflow.as_str(), given.run) == (workflow, run));
         let workflow_run = json!({
-            "__typename": "WorkflowRun", "event": "pull_request", "url": format!("https://github.com/{}/actions/runs/{run}", self.repo),
+            "__typename": "WorkflowRun", "event": given.and_then(|given| given.event.as_deref()).unwrap_or("pull_request"), "url": format!("https://github.com/{}/actions/runs/{run}", self.repo),
             "workflow": { "__typename": "Workflow", "name": workflow },
         });
         json!({
             "__typename": "CheckSuite", "id": format!("SUITE_{app}_{workflow}_{run}"), "createdAt": self.created_at(run),
-            "app": { "__typename": "App", "slug": app }, "workflowRun": (app == ACTIONS).then_some(workflow_run),
+            "app": { "__typename": "App", "slug": app }, "workflowRun": (app == ACTIONS && !self.world.hides_actions).then_some(workflow_run),
         })
     }
 

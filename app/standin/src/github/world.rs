@@ -23,6 +23,8 @@ pub struct World {
     pub lasting_fault: Option<Fault>,
     /// A request for more PRs than this times out.
     pub times_out_above: usize,
+    /// The token may not read Actions, so suites come without their workflow runs.
+    pub hides_actions: bool,
     /// What a request that times out is answered with.
     pub timeout: Fault,
     /// `Type.field`s that this server is too old to have.
@@ -141,6 +143,8 @@ pub struct Run {
     pub run: u32,
     /// A conclusion, or the status of a run that has none yet.
     pub result: String,
+    /// What started it, if the pull request did not.
+    pub event: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -164,6 +168,7 @@ impl Default for World {
             faults: VecDeque::new(),
             lasting_fault: None,
             times_out_above: usize::MAX,
+            hides_actions: false,
             timeout: Fault::Status(502),
             missing_fields: Vec::new(),
             delay: Duration::ZERO,

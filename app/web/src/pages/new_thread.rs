@@ -20,12 +20,12 @@ pub async fn new_thread(visit: Visit) -> Response {
             (worktree.id.to_string(), format!("{host}{} ({})", path(worktree), branch(worktree)))
         });
         let fields = view! {
-            <p class="muted">"Each linked worktree gets a thread by itself. Make one by hand for a lead, or for a pull request that has no checkout here. If you choose a worktree whose thread nobody has named yet, that thread becomes this one."</p>
+            <p class="muted">"Each linked worktree gets a thread by itself. Make one by hand for a lead, or for a pull request that has no checkout here. If you choose a worktree whose thread is yours, and has no name or lead yet, that thread becomes this one."</p>
             {field("Title", text_input("title", "", "What it is for", true))}
             {field("Pull request (optional)", text_input("pr_url", "", "https://github.com/acme/shop/pull/7", false))}
             {field("Lead (optional)", select("lead", "Lead (optional)", "No lead", leads, ""))}
             {field("Worktree (optional)", select("worktree", "Worktree (optional)", "No worktree", worktrees, ""))}
-            {checkbox("second", "Make a second thread if the pull request or the worktree has one")}
+            {checkbox("second", "Make a second thread if it has one already")}
             <div class="cluster">{button("primary", None, "Create thread")} <a class="button ghost" href="/">"Cancel"</a></div>
         };
         Page {

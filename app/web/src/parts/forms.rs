@@ -77,7 +77,7 @@ pub fn text_input(name: &'static str, value: &str, placeholder: &'static str, re
 
 /// Sends `true` when it is ticked, and nothing otherwise.
 pub fn checkbox(name: &'static str, label: &'static str) -> AnyView {
-    view! { <label class="cluster"><input type="checkbox" name=name value="true" /> <span>{label}</span></label> }.into_any()
+    view! { <label class="choice"><input type="checkbox" name=name value="true" /> <span>{label}</span></label> }.into_any()
 }
 
 /// Hidden as it is typed, and not remembered by the browser.

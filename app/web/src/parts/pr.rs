@@ -35,9 +35,7 @@ impl<'a> PrFacts<'a> {
         };
         let reference = &self.pr.reference;
         let detail = match self.pr.facts {
-            Facts::Old { read_at, .. } => {
-                view! { "as of " {age(read_at, self.overview.now)} " ago" }.into_any()
-            }
+            Facts::Old { read_at, .. } => view! { {age(read_at, self.overview.now)} " old" }.into_any(),
             Facts::Unread(_) | Facts::Current { .. } => reference.repo.name.clone().into_any(),
         };
         let title = self
@@ -150,8 +148,9 @@ fn review(status: &Status, reason: Option<Reason>) -> State {
     let by = |reviewers: &[String]| {
         if reviewers.is_empty() { String::new() } else { format!("by {}", some_of(reviewers, 2)) }
     };
-    let deciding: Vec<_> = status.deciding_reviews().map(|review| review.author.clone()).collect();
     let was_pushed_to = status.changed_since_verdict();
+    let deciding = status.deciding_reviews().filter(|review| was_pushed_to || !status.changed_since(review));
+    let deciding: Vec<_> = deciding.map(|review| review.author.clone()).collect();
     match (status.review, reason) {
         (_, Some(Reason::Changed)) => {
             State::new(Tone::Plain, "eye", "Ready for review").detail("pushed since review")

@@ -170,10 +170,11 @@ impl Rows<'_> {
             .filter(|pr| pr.is_unfinished())
             .and_then(|pr| PrFacts::new(pr, &self.visit.overview).stale_note(false));
         let earlier = (thread.earlier_open_prs > 0).then(|| {
+            let broken = if thread.broken_earlier_pr.is_some() { ", and in need of a fix" } else { "" };
             let cure = view! { <a href=format!("/threads/{}#earlier", thread.id)>"See which"</a> };
             note(
                 "open",
-                format!("{} still open.", counted(thread.earlier_open_prs, "earlier PR")).into_any(),
+                format!("{} still open{broken}.", counted(thread.earlier_open_prs, "earlier PR")).into_any(),
                 cure.into_any(),
             )
         });

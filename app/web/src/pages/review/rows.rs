@@ -22,7 +22,7 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
             Turn::Reviewer => ("Reviewer’s turn", "longest wait first"),
             Turn::Merger => ("Merger’s turn", "for a person to merge"),
             Turn::Agent => ("Agent’s turn", "for their workers to fix"),
-            Turn::Waiting => ("Waiting", "nothing to do yet"),
+            Turn::Waiting => ("Waiting", "not ready for a reviewer yet"),
         };
         view! {
             <tbody id=format!("turn-{turn}")>

@@ -15,11 +15,14 @@ use crate::site::Visit;
 pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     let row = |worker: &Thread| {
         let facts = worker.pr.as_ref().map(|pr| PrFacts::new(pr, &visit.overview));
+        let states = facts
+            .as_ref()
+            .map_or([None, None, None], |facts| [Some(facts.checks()), Some(facts.review()), facts.merge()]);
         view! {
             <li id=worker.id.to_string() data-row>
                 <span class="grow">{thread_link(&worker.id, &worker.title)} {worker.archived.then(|| tag("", Some("archive"), "Archived"))}</span>
                 <span class="row-state wide">{facts.as_ref().map_or_else(|| no_pr(worker).view(), PrFacts::identity)}</span>
-                <span class="row-state wide">{facts.map(|facts| facts.checks().view())}</span>
+                {states.map(|state| view! { <span class="row-state wide">{state.map(|state| state.detail("").view())}</span> })}
                 {watch::switch(worker, visit)}
             </li>
         }

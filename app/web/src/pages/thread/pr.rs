@@ -61,6 +61,9 @@ pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
 fn check_row(check: &Check, status: &Status, stale: bool) -> AnyView {
     let on_base = check.outcome == Outcome::Failed && status.checks.on_base.contains(&check.name);
     let state = match check.outcome {
+        outcome @ (Outcome::Failed | Outcome::Passed) if stale => {
+            State::new(Tone::Quiet, "unknown", format!("Had {outcome}"))
+        }
         outcome if stale => State::new(Tone::Quiet, "unknown", format!("Was {outcome}")),
         Outcome::Failed => {
             State::new(if on_base || check.ignored { Tone::Quiet } else { Tone::Bad }, "fail", "Failed")
