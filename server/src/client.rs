@@ -109,6 +109,10 @@ impl Client {
         self.api(method, path, &[], body).await.map(drop)
     }
 
+    pub async fn get(&self, path: &[&str]) -> Result<Value> {
+        Ok(self.api(Method::GET, path, &[], None).await?.json().await?)
+    }
+
     /// A tool may have to check a worktree out.
     pub async fn ask(&self, call: &Call) -> Result<Value> {
         let request =

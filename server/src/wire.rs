@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 /// Rises when a host and a server of different releases would misunderstand each other.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 pub const PROTOCOL_HEADER: &str = "crewdeck-protocol";
 const LARGEST_FRAME: usize = 64 << 20;
 /// A frame goes in pieces, so that a slow line is not taken for a silent one. Each opens with a mark.

@@ -15,9 +15,17 @@ impl Engine {
             self.keep_running_errands(),
             self.keep_local_host(),
             self.keep_refreshing(),
+            self.keep_pulsing(),
             self.after_each_change(|| self.step("usage", self.as_poller(self.drop_old_usage()))),
             self.after_each_change(|| self.step("chat", self.as_poller(self.deliver_to_chat()))),
         );
+    }
+
+    async fn keep_pulsing(&self) {
+        loop {
+            self.0.clock.pulse();
+            tokio::time::sleep(Duration::from_secs(2)).await;
+        }
     }
 
     async fn as_poller(&self, step: impl Future<Output = Result<()>>) -> Result<()> {

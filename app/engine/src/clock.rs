@@ -8,6 +8,8 @@ use crewdeck_model::{Time, TimeDelta};
 
 /// A machine that slept for less than this looks no different from a clock that jumped.
 const LARGEST_STEP: TimeDelta = TimeDelta::days(7);
+/// A longer silence between two pulses means that this process was stopped, or its machine slept.
+const LONGEST_SILENCE: TimeDelta = TimeDelta::seconds(10);
 const DOUBTED_FOR: TimeDelta = TimeDelta::days(1);
 
 /// A handle: clones tell the same time.
@@ -23,6 +25,8 @@ struct Parts {
     jumps: AtomicI64,
     /// How far it was from the steady clock at the last look, and the steady time of its last leap.
     watch: Mutex<(Option<Time>, Option<TimeDelta>)>,
+    /// Its last pulse, and the first one since the last long silence.
+    pulses: Mutex<Option<(Time, Time)>>,
 }
 
 impl Default for Clock {
@@ -43,6 +47,7 @@ impl Clock {
             simulated,
             jumps: 0.into(),
             watch: Mutex::default(),
+            pulses: Mutex::default(),
         }));
         clock.has_leapt();
         clock
@@ -67,6 +72,13 @@ impl Clock {
     /// Sets it forward or back, with no time passing.
     pub fn jump(&self, by: TimeDelta) {
         self.0.jumps.fetch_add(by.num_milliseconds(), Ordering::SeqCst);
+    }
+
+    /// Notes that this process is awake, and returns since when it has been.
+    pub(crate) fn pulse(&self) -> Time {
+        let (now, mut pulses) = (self.now(), self.0.pulses.lock().unwrap_or_else(PoisonError::into_inner));
+        let unbroken = pulses.filter(|(last, _)| (now - *last).abs() <= LONGEST_SILENCE);
+        pulses.insert((now, unbroken.map_or(now, |(_, first)| first))).1
     }
 
     /// True for a day after it leapt forward by more than a week. Nothing is discarded on its word meanwhile.

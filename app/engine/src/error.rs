@@ -52,10 +52,22 @@ impl Error {
     }
 }
 
-/// By SQLite's primary result code, or PostgreSQL's SQLSTATE.
+/// Returns PostgreSQL's SQLSTATE, or SQLite's result code and its primary part.
+fn codes(error: &sqlx::Error) -> (String, Option<u32>) {
+    let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into_owned();
+    let primary = code.parse::<u32>().ok().filter(|_| code.len() < 5).map(|code| code & 0xff);
+    (code, primary)
+}
+
+/// Says whether a write failed for want of room, as far as the database can tell.
+pub(crate) fn is_out_of_room(error: &sqlx::Error) -> bool {
+    let (code, primary) = codes(error);
+    code == "53100" || matches!(primary, Some(10 | 13))
+}
+
 pub(crate) fn store_cure(error: &sqlx::Error) -> &'static str {
-    let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
-    match (&*code, code.parse::<u32>().ok().filter(|_| code.len() < 5).map(|code| code & 0xff)) {
+    let (code, primary) = codes(error);
+    match (&*code, primary) {
         ("53100", _) | (_, Some(13)) => "Its disk is full: free some space, and try again.",
         (_, Some(10)) => "Its disk cannot be written to, and may be full.",
         (_, Some(5 | 6)) => "Another program has it locked: close that, and try again.",

@@ -29,3 +29,6 @@ pub struct Alert {
     /// The person owns the watched thread or its recipient.
     pub mine: bool,
 }
+
+/// Marks the request with which an open tab fetches its page again.
+pub const REDRAW_HEADER: &str = "crewdeck-redraw";

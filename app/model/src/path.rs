@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const ESCAPE: char = '\u{fffd}';
 
 /// A path on some host. A byte that is not UTF-8 is written as U+FFFD and two hex digits.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct HostPath(String);
 

@@ -9,7 +9,7 @@ use crate::worktree::WorktreeState;
 use crate::{Time, TimeDelta};
 
 /// With no PR to go by, a thread settles this long after a person last wrote to it.
-const SETTLES_AFTER: TimeDelta = TimeDelta::days(3);
+pub(crate) const SETTLES_AFTER: TimeDelta = TimeDelta::days(3);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Thread {
@@ -40,6 +40,8 @@ pub struct Thread {
     pub worktree: Option<ThreadWorktree>,
     /// The current PR.
     pub pr: Option<PullRequest>,
+    /// That PR came of the work in its worktree. No other can have the worktree reclaimed.
+    pub produced_pr: bool,
     /// How many of its earlier PRs are still open.
     pub earlier_open_prs: u64,
     /// One of those that is its agent's turn.
@@ -231,6 +233,7 @@ pub(crate) mod tests {
             run_failed: false,
             worktree: None,
             pr: None,
+            produced_pr: true,
             earlier_open_prs: 0,
             broken_earlier_pr: None,
             shares_pr: false,

@@ -3,7 +3,7 @@
 use crate::Time;
 use crate::id::{HostId, PersonId, ThreadId, WorktreeId};
 use crate::path::HostPath;
-use crate::reclaim::{self, Action, Depth, Glance, Holds, Policy, Reason, Sample};
+use crate::reclaim::{self, Action, Aside, Depth, Glance, Holds, Policy, Reason, Sample};
 use crate::thread::Thread;
 
 text_enum! {
@@ -50,6 +50,10 @@ pub struct Worktree {
     pub restored: bool,
     /// Set while it can be restored.
     pub reclaimed_at: Option<Time>,
+    pub restorable_until: Option<Time>,
+    pub aside: Option<Aside>,
+    /// Why the last try to reclaim it failed, and when.
+    pub trouble: Option<(String, Time)>,
     /// What is being done to it now.
     pub busy: Option<Action>,
     /// It waits its turn in a selection of this many.
@@ -129,6 +133,9 @@ pub(crate) mod tests {
             switched: false,
             restored: false,
             reclaimed_at: None,
+            restorable_until: None,
+            aside: None,
+            trouble: None,
             busy: None,
             queued_of: None,
         }

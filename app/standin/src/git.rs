@@ -52,6 +52,16 @@ impl Checkout {
         self.head()
     }
 
+    /// Leaves what `npm install` leaves of one package: its files, and then npm's record of them.
+    pub fn install_package(&self, name: &str, code: impl AsRef<[u8]>) -> io::Result<()> {
+        self.write(&format!("node_modules/{name}/package.json"), format!(r#"{{"name":"{name}"}}"#))?;
+        self.write(&format!("node_modules/{name}/index.js"), code)?;
+        let record = fs::read(self.path.join("node_modules/.package-lock.json")).unwrap_or(b"{}".into());
+        let mut record: serde_json::Value = serde_json::from_slice(&record)?;
+        record["packages"][format!("node_modules/{name}")] = serde_json::json!({ "version": "1.0.0" });
+        self.write("node_modules/.package-lock.json", record.to_string())
+    }
+
     pub fn head(&self) -> io::Result<String> {
         self.git(["rev-parse", "HEAD"])
     }

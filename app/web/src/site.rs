@@ -9,9 +9,11 @@ use axum::routing::{get, post};
 use crewdeck_engine::overview::Overview;
 use crewdeck_engine::{Caller, Engine, Error};
 use crewdeck_model::consent::{Signals, Verdict};
+use crewdeck_model::live::REDRAW_HEADER;
 use crewdeck_model::person::Need;
 use serde::de::DeserializeOwned;
 
+use crate::parts::worktree::FREE_PREVIEW;
 use crate::{actions, pages};
 
 #[derive(Clone)]
@@ -50,6 +52,7 @@ impl Site {
             .route("/review", get(pages::review))
             .route("/worktrees", get(pages::worktrees))
             .route("/worktrees/reclaim", get(pages::reclaim_preview))
+            .route(FREE_PREVIEW, get(pages::free_preview))
             .route("/inbox", get(pages::inbox))
             .route("/settings", get(pages::settings))
             .route("/settings/people", get(pages::people))
@@ -90,6 +93,8 @@ pub(crate) struct Visit {
     pub signals: Signals,
     pub consent: Verdict,
     pub session: Option<SessionId>,
+    /// An open tab is fetching the page again by itself.
+    pub is_redraw: bool,
     query: String,
 }
 
@@ -109,6 +114,7 @@ impl FromRequestParts<Site> for Visit {
             signals,
             consent: site.engine.verdict(&caller, signals),
             session: parts.extensions.get().cloned(),
+            is_redraw: parts.headers.contains_key(REDRAW_HEADER),
             caller,
             overview,
             query: parts.uri.query().unwrap_or_default().to_owned(),

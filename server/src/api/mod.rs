@@ -55,6 +55,7 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(worktrees::list_worktrees))
         .routes(routes!(worktrees::reclaim))
         .routes(routes!(worktrees::restore))
+        .routes(routes!(worktrees::free))
         .routes(routes!(worktrees::free_build_output))
         .routes(routes!(worktrees::unlock))
         .routes(routes!(worktrees::forget))

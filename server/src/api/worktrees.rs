@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use crewdeck_engine::worktrees::Listing;
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::WorktreeId;
-use crewdeck_model::reclaim::{Action, RESTORABLE_FOR, ReasonCode};
+use crewdeck_model::reclaim::{Action, ReasonCode};
 use crewdeck_model::worktree::WorktreeState;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -38,6 +38,8 @@ pub struct Worktree {
     /// The part of `bytes` that is build output.
     #[schema(required)]
     build_bytes: Option<u64>,
+    /// The ten largest folders that have it, each with its size.
+    build_folders: Vec<String>,
     #[schema(schema_with = reason_codes)]
     keep_reasons: Vec<ReasonCode>,
     /// False while `keep_reasons` has only what a scan sees, and a full inspection may add to it.
@@ -51,6 +53,22 @@ pub struct Worktree {
     /// Until when a reclaimed worktree can be restored.
     #[schema(required)]
     restorable_until: Option<DateTime<Utc>>,
+    /// Set while it can be restored.
+    #[schema(required)]
+    set_aside: Option<SetAside>,
+    /// Why the last try to reclaim it failed.
+    #[schema(required)]
+    reclaim_error: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SetAside {
+    /// The folder on its host that has its files.
+    path: String,
+    /// Nothing of it has been freed yet.
+    whole: bool,
+    bytes: u64,
+    freed_bytes: u64,
 }
 
 fn states() -> ObjectBuilder {
@@ -84,11 +102,13 @@ macro_rules! actions {
 }
 
 actions! {
-    /// Removes the worktree, unless the guard keeps it: that is a 409 with `reasons`.
+    /// Sets the worktree aside and frees its space, unless the guard keeps it: that is a 409 with `reasons`.
     reclaim: "/worktrees/{id}/reclaim", Reclaim;
     /// Undoes a reclaim.
     restore: "/worktrees/{id}/restore", Restore;
-    /// Deletes an idle worktree's build output.
+    /// Frees the space of a worktree that was reclaimed automatically, and is still whole.
+    free: "/worktrees/{id}/free", FreeNow;
+    /// Deletes what known tools made in an idle worktree's `build_folders`.
     free_build_output: "/worktrees/{id}/free-build-output", FreeBuildOutput;
     /// Removes a lock whose process is gone.
     unlock: "/worktrees/{id}/unlock", Unlock;
@@ -106,13 +126,21 @@ impl Worktree {
             thread_id: worktree.thread_id.as_ref().map(ToString::to_string),
             state: worktree.state,
             bytes: worktree.bytes(),
-            build_bytes: worktree.depth.map(|depth| depth.build_bytes),
+            build_bytes: worktree.depth.as_ref().map(|depth| depth.build_bytes),
+            build_folders: worktree.depth.map(|depth| depth.build.names).unwrap_or_default(),
+            set_aside: worktree.aside.map(|aside| SetAside {
+                path: aside.place.to_string(),
+                whole: aside.is_whole,
+                bytes: aside.bytes,
+                freed_bytes: aside.freed_bytes,
+            }),
+            reclaim_error: worktree.trouble.map(|(cause, _)| cause),
             keep_reasons,
             inspected: worktree.depth_is_current,
             dirty_files: worktree.glance.dirty.map(|files| files.count),
             ahead: worktree.ahead,
             host_offline_since: worktree.host_away_since,
-            restorable_until: worktree.reclaimed_at.map(|at| at + RESTORABLE_FOR),
+            restorable_until: worktree.restorable_until,
             host: worktree.host,
             branch: worktree.branch,
         }

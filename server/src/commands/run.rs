@@ -28,6 +28,9 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
 
     let signals = catch_signals().await?;
     hold().await?;
+    // A lease lapses while the server is out of reach. The guard also sees a folder that is held open.
+    let thread = Client::find(&env, &data_dir)?.get(&["threads", &flags.thread]).await.unwrap_or_default();
+    let worktree = thread["worktree"].as_str().and_then(|path| std::fs::File::open(path).ok());
     let renew = async {
         let mut was_held = true;
         loop {
@@ -43,6 +46,7 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
         ended = async { supervise(start(&flags.command)?, signals).await } => ended,
         never = renew => never,
     };
+    drop(worktree);
     if let Err(error) = ask(Method::DELETE, None).await {
         eprintln!("crewdeck: the lease was not released, and ends by itself. {error}");
     }

@@ -15,6 +15,8 @@ mod harness;
 mod hosts;
 mod limits;
 mod reclaim;
+#[cfg(target_os = "linux")]
+mod reclaim_kills;
 mod review;
 mod setup;
 mod store;

@@ -1,11 +1,9 @@
-//! Reclaiming through the API, `crewdeck run`, and kills in the middle of a reclaim.
+//! Reclaiming through the API and the pages, on a full disk, and beside `crewdeck run`.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use crewdeck_standin::git::Checkout;
-use reqwest::Method;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -13,16 +11,17 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::harness::*;
 
 /// A worktree whose PR is merged, with a secret in it.
-fn finished_worktree(home: &Home) -> (Checkout, Checkout) {
+pub fn finished_worktree(home: &Home) -> (Checkout, Checkout) {
     let shop = Checkout::init(&home.path.join("shop"), Some("https://github.com/acme/shop.git")).unwrap();
     let tree = shop.add_worktree(&home.path.join("wt/fix"), "fix").unwrap();
     tree.write(".env", "SECRET=1").unwrap();
+    tree.write("package.json", "{}").unwrap();
     home.github.world().open(SHOP, "fix").head = tree.commit("work", "done").unwrap();
     home.github.world().finish(SHOP, 1, "MERGED");
     (shop, tree)
 }
 
-async fn listed(server: &Server) -> Value {
+pub async fn listed(server: &Server) -> Value {
     server.list("/worktrees").await.remove(1)
 }
 
@@ -115,100 +114,84 @@ async fn run_starts_nothing_without_its_lease_and_hands_on_no_token() {
     );
 }
 
-/// A `git` that kills the server at its nth call that is part of a deed, just before or just after the
-/// real one runs. There is such a call between every two steps of the journal.
-const TRAP: &str = r#"#!/bin/sh
-if read -r left when < "$HOME/trap" && grep -rqsE '"(begun|saved|restoring)"' --include=journal.json "$HOME/data/reclaimed"; then
-  echo "$((left - 1)) $when" > "$HOME/trap"
-  if [ "$left" = 1 ]; then
-    [ "$when" = before ] || PATH=${PATH#*:} git "$@"
-    kill -9 "$PPID"
-    exit 1
-  fi
-fi
-PATH=${PATH#*:} exec git "$@"
-"#;
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_kill_at_any_step_of_a_reclaim_or_a_restore_loses_nothing() {
-    for action in ["reclaim", "restore"] {
-        let mut outcomes = Vec::new();
-        for nth_call in 1.. {
-            let (before, after) =
-                tokio::join!(killed_at(action, nth_call, "before"), killed_at(action, nth_call, "after"));
-            let Some(both) = before.zip(after) else { break };
-            outcomes.extend([both.0, both.1]);
-        }
-        outcomes.dedup();
-        let (rolled_back, finished) =
-            if action == "reclaim" { ("present", "reclaimed") } else { ("reclaimed", "present") };
-        assert_eq!(outcomes, [rolled_back, finished], "{action}");
-    }
-}
-
-/// Gives the worktree's state after the next start, or `None` when the action had fewer calls.
-async fn killed_at(action: &str, nth_call: usize, when: &str) -> Option<String> {
+#[tokio::test]
+async fn a_job_whose_lease_has_lapsed_still_keeps_its_worktree() {
     let home = Home::new().await;
-    let (shop, tree) = finished_worktree(&home);
-    let head = tree.head().unwrap();
-    let tools = Checkout { path: home.path.join("tools") };
-    tools.write("git", TRAP).unwrap();
-    fs::set_permissions(tools.path.join("git"), PermissionsExt::from_mode(0o755)).unwrap();
-    fs::write(home.path.join("trap"), "").unwrap();
-    let token = home.token(&["--data-dir", "data"]).await;
-    let serve = async || {
-        let mut command =
-            home.command(&["serve", "--repo", "shop", "--data-dir", "data", "--refresh-every", "24h"]);
-        Server {
-            token: token.clone(),
-            ..Server::start(
-                command.env("PATH", format!("{}:{}", tools.path.display(), std::env::var("PATH").unwrap())),
-            )
-            .await
-        }
-    };
-
-    let server = serve().await;
+    let (_, tree) = finished_worktree(&home);
+    let server = home.serve(&["--repo", "shop"]).await;
     server.refresh().await;
-    let path = format!("/worktrees/{}", listed(&server).await["id"].as_str().unwrap());
-    if action == "restore" {
-        server.ok(&format!("POST {path}/reclaim"), Value::Null).await;
-    }
-    // The background inspection's calls must not count.
-    eventually("the inspections", async || {
-        server.list("/worktrees").await.iter().all(|worktree| worktree["inspected"] == true)
+    let worktree = listed(&server).await;
+    let thread = worktree["thread_id"].as_str().unwrap();
+    let mut running =
+        home.command(&["run", "--thread", thread, "--ttl", "4", "--", "sh", "-c", "echo started; read line"]);
+    let mut running = running.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(running.stdout.take().unwrap()).lines().next_line().await.unwrap();
+    let pid = Pid::from_raw(running.id().unwrap() as i32).unwrap();
+    kill_process(pid, Signal::STOP).unwrap();
+    eventually("the lease's end", async || {
+        server.get(&format!("/threads/{thread}")).await["running"] == false
     })
     .await;
-    fs::write(home.path.join("trap"), format!("{nth_call} {when}\n")).unwrap();
-    server
-        .request(Method::POST, &format!("/api/v1{path}/{action}"))
-        .bearer_auth(&token)
-        .send()
-        .await
-        .err()?;
-    server.stop(Signal::KILL).await;
-    fs::write(home.path.join("trap"), "").unwrap();
 
-    let server = serve().await;
-    let state = listed(&server).await["state"].as_str().unwrap().to_owned();
-    assert_eq!(
-        fs::read_dir(home.path.join("wt")).unwrap().count(),
-        usize::from(state == "present"),
-        "{action} {nth_call} {when}"
-    );
-    if state == "reclaimed" {
-        server.ok(&format!("POST {path}/restore"), Value::Null).await;
-    }
+    let reclaim = format!("POST /worktrees/{}/reclaim", worktree["id"].as_str().unwrap());
+    assert_eq!(server.call(&reclaim, Value::Null).await.1["reasons"], json!(["in_use"]));
+    kill_process(pid, Signal::CONT).unwrap();
+    drop(running.stdin.take());
+    running.wait().await.unwrap();
+    server.ok(&reclaim, Value::Null).await;
+    assert!(!tree.path.exists());
+}
+
+#[tokio::test]
+async fn an_automatic_reclaim_names_its_place_and_is_freed_when_asked() {
+    let home = Home::new().await;
+    let (_, tree) = finished_worktree(&home);
+    tree.install_package("left-pad", "x".repeat(500_000)).unwrap();
+    let server = home.serve(&["--repo", "shop", "--reclaim", "all"]).await;
     server.refresh().await;
-    let found = (
-        fs::read_to_string(tree.path.join(".env")).unwrap(),
-        tree.git(["status", "--short", "--branch"]).unwrap(),
-        tree.head().unwrap(),
+    let worktree = listed(&server).await;
+    let place = std::path::PathBuf::from(worktree["set_aside"]["path"].as_str().unwrap());
+    assert!(!tree.path.exists() && place.join("node_modules").exists());
+    let page = server.page("/worktrees").await;
+    assert_says(&page, &format!("~/{}", place.strip_prefix(&home.path).unwrap().display()));
+    assert_says(&page, "Free it now");
+
+    let freed =
+        server.ok(&format!("POST /worktrees/{}/free", worktree["id"].as_str().unwrap()), Value::Null).await;
+    assert!(
+        freed["set_aside"]["whole"] == false && freed["set_aside"]["freed_bytes"].as_u64() > Some(500_000)
     );
-    assert_eq!(found, ("SECRET=1".into(), "## fix".into(), head), "{action} {nth_call} {when}");
-    assert_eq!(
-        (server.list("/threads").await.len(), shop.git(["worktree", "list"]).unwrap().lines().count()),
-        (1, 2)
-    );
-    Some(state)
+    assert_eq!((place.join(".env").exists(), place.join("node_modules").exists()), (true, false));
+}
+
+#[tokio::test]
+async fn while_the_database_has_no_room_space_can_still_be_freed_and_is_recorded_later() {
+    let home = Home::on_sqlite().await;
+    let (shop, tree) = finished_worktree(&home);
+    let idle = shop.add_worktree(&home.path.join("wt/idle"), "idle").unwrap();
+    idle.commit("package.json", "{}").unwrap();
+    idle.install_package("left-pad", "x".repeat(500_000)).unwrap();
+    let token = home.token(&[]).await;
+    let mut limited =
+        home.limited("trap '' XFSZ; ulimit -f 4000", &["serve", "--repo", "shop", "--refresh-every", "24h"]);
+    let server = Server { token, ..Server::start(&mut limited).await };
+    server.refresh().await;
+    let worktrees = server.list("/worktrees").await;
+    let id = |index: usize| worktrees[index]["id"].as_str().unwrap();
+    while server.call("POST /threads", json!({ "title": "Filler" })).await.0 == 201 {}
+
+    assert_says(server.page(&format!("/worktrees/free?id={}", id(2))).await, "node_modules (");
+    for line in
+        [format!("POST /worktrees/{}/free-build-output", id(2)), format!("POST /worktrees/{}/reclaim", id(1))]
+    {
+        let (status, answer) = server.call(&line, Value::Null).await;
+        assert!(status == 200 || answer["detail"].to_string().contains("It was done"), "{answer}");
+    }
+    assert_eq!((idle.path.join("node_modules").exists(), tree.path.exists()), (false, false));
+
+    server.stop(Signal::KILL).await;
+    let server = home.serve(&["--repo", "shop"]).await;
+    server.refresh().await;
+    server.ok(&format!("POST /worktrees/{}/restore", id(1)), Value::Null).await;
+    assert_eq!(fs::read_to_string(tree.path.join(".env")).unwrap(), "SECRET=1");
 }

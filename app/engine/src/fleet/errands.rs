@@ -45,6 +45,8 @@ pub enum Errand {
     Discover,
     /// Lists the transcripts, and reads this thread's to their ends.
     CatchUp(Option<ThreadId>),
+    /// For a preview.
+    Inspect(Vec<WorktreeId>),
     Act {
         worktree: WorktreeId,
         action: Action,
@@ -258,6 +260,7 @@ impl Engine {
                 Errand::ReclaimDue { asked } => untyped(engine.reclaim_due(&link, asked).await?),
                 Errand::Discover => untyped(engine.discover(&link).await?),
                 Errand::CatchUp(thread) => untyped(engine.catch_up_on(&link, thread.as_ref()).await?),
+                Errand::Inspect(ids) => untyped(engine.inspect_for_preview(&link, ids).await),
                 Errand::Act { worktree, action, by } => {
                     untyped(engine.act(&link, &worktree, action, &by).await?)
                 }
@@ -272,6 +275,8 @@ impl Engine {
     /// A pass's look at one host.
     pub(super) async fn sweep(&self, link: &Link, asked: bool) -> Result<Vec<String>> {
         let Some(_sweeping) = link.turn_to_sweep(asked).await else { return Ok(Vec::new()) };
+        // This writes nothing to the store, so it can make room on a disk that is full.
+        self.free_due(link).await?;
         let mut errors = self.discover(link).await?;
         errors.extend(self.look_for_sessions(link, asked).await?);
         self.look_at_agents(link).await?;

@@ -27,6 +27,8 @@ pub struct Link {
     pub owner_id: PersonId,
     pub is_local: bool,
     pub shares_words: bool,
+    pub allows_reclaims: bool,
+    pub since: Time,
     pub host: Arc<dyn Host>,
     /// Held while transcripts are listed or read, and taken before `scanning`. It holds the host's
     /// time of the last listing.
@@ -220,6 +222,8 @@ impl Engine {
             owner_id: owner_id.clone(),
             is_local,
             shares_words: terms.shares_words,
+            allows_reclaims: terms.allows_reclaims,
+            since: tx.now,
             host,
             following: Mutex::default(),
             sweeping: Mutex::default(),

@@ -21,7 +21,7 @@ pub use self::gate::Gate;
 pub use self::local::{
     LocalHost, Record, Spool, calling_session, host_path, local_path, locate, whereabouts,
 };
-pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Standing, Subject};
+pub use self::reclaim::{Attempt, Identity, Inspection, Order, PrHead, Reclaim, Standing, Subject};
 pub use self::scan::{OwnWork, Remote, RepoScan, Upstream, WorktreeScan};
 pub use self::sessions::{Found, Listing, Location, Reading};
 use crate::transcript::Cursor;
@@ -71,11 +71,14 @@ operations! {
     restore: Restore(DeedId) -> Standing;
     /// Finishes or rolls back this reclaim, or its restore, if it was cut off.
     recover: Recover(DeedId) -> Standing;
-    /// Drops what this reclaim saved.
+    /// Deletes what this reclaim kept.
     discard: Discard(DeedId) -> ();
     /// Only a stale lock.
     unlock: Unlock(Identity) -> ();
-    forget: Forget((DeedId, Identity)) -> ();
+    forget: Forget(Order) -> ();
+    /// Deletes what can be made again from a worktree that this reclaim set aside.
+    free: Free(DeedId) -> ();
+    reclaims: Reclaims(()) -> Vec<Reclaim>;
     /// The transcripts that changed since an earlier listing's `as_of`, or all of them.
     transcripts: Transcripts(Option<Time>) -> Listing;
     /// One answer for each transcript, in order; `None` for one that cannot be read.

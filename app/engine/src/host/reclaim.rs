@@ -1,8 +1,9 @@
 //! What crosses the seam to inspect, reclaim and restore a worktree.
 
+use crewdeck_model::Time;
 use crewdeck_model::id::DeedId;
 use crewdeck_model::path::HostPath;
-use crewdeck_model::reclaim::{Depth, Glance};
+use crewdeck_model::reclaim::{Aside, Depth, Glance};
 use crewdeck_model::repo::RepoRef;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,7 @@ pub struct PrHead {
     pub repo: RepoRef,
     pub number: u32,
     pub head: String,
-    /// Its branch, if it is merged and no known PR is based on that branch.
+    /// Its branch, if it is merged, was made in this worktree, and no known PR is based on that branch.
     pub merged_branch: Option<String>,
 }
 
@@ -44,6 +45,10 @@ pub struct Inspection {
 pub struct Order {
     pub deed: DeedId,
     pub subject: Subject,
+    /// By the server's clock.
+    pub at: Time,
+    /// Otherwise a reclaimed worktree stays whole, unless its disk is low.
+    pub frees_at_once: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,6 +56,8 @@ pub struct Attempt {
     /// What the guard last saw.
     pub inspection: Inspection,
     pub carried_out: bool,
+    /// Where a reclaim put the worktree.
+    pub aside: Option<Aside>,
 }
 
 /// Where a reclaim stands, by the host's journal.
@@ -60,4 +67,19 @@ pub enum Standing {
     Untouched,
     Reclaimed,
     Restored(Identity),
+}
+
+/// A reclaim as its journal has it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reclaim {
+    pub deed: DeedId,
+    pub at: Time,
+    pub standing: Standing,
+    pub identity: Identity,
+    pub path: HostPath,
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    /// `None` for a worktree that had lost its folder, and was only forgotten.
+    pub aside: Option<Aside>,
+    pub is_disk_low: bool,
 }

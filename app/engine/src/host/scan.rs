@@ -49,13 +49,16 @@ pub struct WorktreeScan {
     pub own_work: OwnWork,
 }
 
-/// What leads to a worktree's PR when its branch's name does not. Stored as JSON.
+/// What shows a PR to be a worktree's, whatever its branch is called. Stored as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnWork {
     /// HEAD is a commit that was made in this worktree.
     pub made_head: bool,
     /// The remote branches whose tips were made in it, each with its tip, the newest first.
     pub pushed: Vec<(String, String)>,
+    /// The last commits that were made in it, on any branch.
+    #[serde(default)]
+    pub commits: Vec<String>,
 }
 
 /// What a branch tracks. Stored as JSON.

@@ -1,8 +1,10 @@
 //! A deed's two transactions. The first checks that no thread holds the worktree and marks it busy, and
 //! a lease checks that mark in its own transaction. Writers take turns, so only one of the two succeeds.
 
+use crewdeck_model::Time;
 use crewdeck_model::id::{DeedId, PersonId, ThreadId, WorktreeId};
-use crewdeck_model::reclaim::{Action, Holds, RESTORABLE_FOR, due_at};
+use crewdeck_model::path::HostPath;
+use crewdeck_model::reclaim::{Action, Aside, Holds, RESTORABLE_FOR};
 use crewdeck_model::text::size;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
@@ -11,9 +13,10 @@ use super::check_state;
 use crate::audit::{self, Topic};
 use crate::board::project;
 use crate::fleet::{Link, Scanning};
-use crate::host::{Attempt, Standing, Subject};
+use crate::host::{Attempt, Identity, Standing, Subject};
 use crate::ids::new_id;
-use crate::store::Tx;
+use crate::store::{Json, Sql, Tx};
+use crate::worktrees::Listing;
 use crate::{Engine, Error, Result, history, worktrees};
 
 row_struct! {
@@ -21,8 +24,8 @@ row_struct! {
         pub id: DeedId,
         pub action: Action,
         worktree_id: WorktreeId,
-        /// The reclaim that a restore undoes.
-        reclaim_id: Option<DeedId>,
+        /// The reclaim that a restore undoes, or that is freed.
+        pub reclaim_id: Option<DeedId>,
         person: Option<String>,
     }
 }
@@ -51,24 +54,18 @@ pub enum Outcome {
 /// `Err` gives the threads that hold the worktree.
 pub async fn begin(
     engine: &Engine,
+    link: &Link,
     id: &WorktreeId,
     action: Action,
     by: Option<&PersonId>,
 ) -> Result<Result<Begun, Holds>> {
     let mut tx = engine.write().await?;
     let listing = worktrees::get(&mut tx, id).await?;
-    check_state(&listing, action)?;
-    let holds = Holds::of(&listing.threads, tx.now);
-    let is_held = match action {
-        Action::Reclaim => holds != Holds::default(),
-        Action::FreeBuildOutput => !holds.running.is_empty(),
-        _ => false,
-    };
-    if is_held {
+    if let Some(holds) = holds_against(&listing, action, tx.now)? {
         return Ok(Err(holds));
     }
-    if by.is_none() && !due_at(&listing.worktree, &listing.threads, tx.now).is_ok_and(|due| due <= tx.now) {
-        return Err(Error::Conflict("It is no longer due.".into()));
+    if by.is_none() && !engine.is_due(&mut tx, link, &listing).await? {
+        return Ok(Err(Holds::default()));
     }
     let (deed, seq): (DeedId, _) = (new_id()?, tx.next_seq());
     tx.run(sql!(
@@ -93,34 +90,63 @@ pub async fn begin(
     Ok(Ok(begun))
 }
 
+/// For a store that cannot be written, and so grants no lease either. The host's journal is the record
+/// until there is room again.
+pub async fn begin_unrecorded(
+    engine: &Engine,
+    id: &WorktreeId,
+    action: Action,
+) -> Result<Result<Begun, Holds>> {
+    let mut db = engine.read().await?;
+    if let Some(holds) = holds_against(&worktrees::get(&mut db, id).await?, action, engine.now())? {
+        return Ok(Err(holds));
+    }
+    let reclaim_id = db.value(sql!("SELECT reclaim_id FROM worktrees WHERE id = ?", id)).await?.flatten();
+    let deed = Deed { id: new_id()?, action, worktree_id: id.clone(), reclaim_id, person: None };
+    Ok(Ok(Begun { deed, subject: worktrees::subject(&mut db, id, action == Action::Reclaim).await? }))
+}
+
+fn holds_against(listing: &Listing, action: Action, now: Time) -> Result<Option<Holds>> {
+    check_state(listing, action)?;
+    let holds = Holds::of(&listing.threads, now);
+    let is_held = match action {
+        Action::Reclaim => holds != Holds::default(),
+        Action::FreeBuildOutput => !holds.running.is_empty(),
+        _ => false,
+    };
+    Ok(is_held.then_some(holds))
+}
+
 pub async fn finish(engine: &Engine, link: &Link, deed: &Deed, outcome: Outcome) -> Result<()> {
     let (mut tx, id) = (engine.write_for(link).await?, &deed.worktree_id);
     tx.announce();
     if let Outcome::Attempted(attempt) = &outcome {
         worktrees::record_inspection(&mut tx, id, &attempt.inspection).await?;
     }
-    let worktree = worktrees::get(&mut tx, id).await?.worktree;
-    let depth = worktree.depth.unwrap_or_default();
+    let depth = worktrees::get(&mut tx, id).await?.worktree.depth.unwrap_or_default();
+    let aside = match &outcome {
+        Outcome::Attempted(attempt) => attempt.aside.clone(),
+        _ => None,
+    };
     let happened = match &outcome {
         Outcome::Attempted(attempt) => attempt.carried_out,
         Outcome::Journal(standing) => *standing == Standing::Reclaimed,
         Outcome::Done => true,
     };
     let (change, bytes, words) = match (deed.action, outcome) {
-        (Action::Restore, Outcome::Journal(Standing::Restored(made))) => (
-            sql!(
-                "state = 'present', restored = 1, reclaim_id = NULL, depth = NULL, depth_is_current = 0, admin_dir = ?, made_ns = ?",
-                made.admin_dir,
-                made.made_ns
-            ),
-            0,
-            "was restored".to_owned(),
-        ),
-        (Action::Reclaim, _) if happened => (
-            sql!("state = 'reclaimed', reclaim_id = ?", deed.id),
-            depth.bytes,
-            format!("was reclaimed, which freed {}", size(depth.bytes)),
-        ),
+        (Action::Restore, Outcome::Journal(Standing::Restored(made))) => {
+            (as_restored(&made), 0, "was restored".to_owned())
+        }
+        (Action::Reclaim, _) if happened => {
+            let words = match &aside {
+                Some(aside) if !aside.is_whole => {
+                    format!("was reclaimed, which freed {}", size(aside.freed_bytes))
+                }
+                _ => "was reclaimed, and set aside".to_owned(),
+            };
+            (as_reclaimed(&deed.id, aside.clone()), aside.map_or(0, |aside| aside.freed_bytes), words)
+        }
+        (Action::FreeNow, _) if happened => (sql!("trouble = NULL"), 0, "had its space freed".to_owned()),
         (Action::FreeBuildOutput, _) if happened => (
             sql!("depth = NULL, depth_is_current = 0"),
             depth.build_bytes,
@@ -144,23 +170,51 @@ pub async fn finish(engine: &Engine, link: &Link, deed: &Deed, outcome: Outcome)
         deed.id
     ))
     .await?;
-    tx.run(sql!("UPDATE repos SET present = (SELECT COUNT(*) FROM worktrees WHERE repo_id = repos.id AND state = 'present') WHERE host_id = ?", link.id)).await?;
-
-    let threads: Vec<ThreadId> = tx.column(sql!("SELECT id FROM threads WHERE worktree_id = ?", id)).await?;
-    let entry = format!(
-        "[worktree] The worktree {words} ({}).",
-        deed.person.as_ref().map_or("automatically".into(), |name| format!("by {name}"))
-    );
     let by: Option<PersonId> =
         tx.value(sql!("SELECT person_id FROM deeds WHERE id = ? AND person_id IS NOT NULL", deed.id)).await?;
-    let verb = deed.action.verb();
-    audit::record(&mut tx, by.as_ref(), Topic::Worktree, format!("{verb} the worktree {}", worktree.path))
-        .await?;
-    for thread in &threads {
-        history::add_activity(&mut tx, thread, &entry).await?;
-    }
-    project(&mut tx, threads).await?;
+    let path: HostPath = tx.one::<(_,)>(sql!("SELECT path FROM worktrees WHERE id = ?", id)).await?.0;
+    audit::record(
+        &mut tx,
+        by.as_ref(),
+        Topic::Worktree,
+        format!("{} the worktree {path}", deed.action.verb()),
+    )
+    .await?;
+    let who = deed.person.as_ref().map_or("automatically".into(), |name| format!("by {name}"));
+    tell_threads(&mut tx, id, &format!("{words} ({who})")).await?;
     tx.commit().await
+}
+
+/// Returns what to set in a worktree's row.
+pub fn as_reclaimed(deed: &DeedId, aside: Option<Aside>) -> Sql {
+    sql!(
+        "state = 'reclaimed', reclaim_id = ?, aside = ?, trouble = NULL, forgotten = 0",
+        deed,
+        aside.map(Json)
+    )
+}
+
+/// Returns what to set in a worktree's row.
+pub fn as_restored(made: &Identity) -> Sql {
+    sql!(
+        "state = 'present', restored = 1, reclaim_id = NULL, aside = NULL, selected_by = NULL, depth = NULL, depth_is_current = 0, admin_dir = ?, made_ns = ?",
+        made.admin_dir,
+        made.made_ns
+    )
+}
+
+/// Brings all that shows a worktree up to date with its row. `words` follow "The worktree".
+pub async fn tell_threads(tx: &mut Tx<'_>, id: &WorktreeId, words: &str) -> Result<()> {
+    tx.run(sql!(
+        "UPDATE repos SET present = (SELECT COUNT(*) FROM worktrees WHERE repo_id = repos.id AND state = 'present') \
+         WHERE id = (SELECT repo_id FROM worktrees WHERE id = ?)",
+        id
+    )).await?;
+    let threads: Vec<ThreadId> = tx.column(sql!("SELECT id FROM threads WHERE worktree_id = ?", id)).await?;
+    for thread in &threads {
+        history::add_activity(tx, thread, &format!("[worktree] The worktree {words}.")).await?;
+    }
+    project(tx, threads).await
 }
 
 impl Engine {

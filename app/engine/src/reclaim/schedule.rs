@@ -1,17 +1,18 @@
 //! Reclaims that nobody waits for: the automatic ones, a confirmed selection, and expiry.
 
-use crewdeck_model::TimeDelta;
 use crewdeck_model::id::{DeedId, PersonId, WorktreeId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
-use crewdeck_model::reclaim::{Action, Depth, Holds, due_at, verdict};
+use crewdeck_model::reclaim::{Action, Depth, Holds, RETRY_AFTER, due_at, verdict};
 
+use crate::error::is_out_of_room;
 use crate::fleet::Link;
+use crate::store::Db;
 use crate::worktrees::{self, Listing};
 use crate::{Caller, Engine, Error, Result};
 
-/// A scheduled pass spends at most a hundredth of the time on a worktree that keeps being kept.
-const REST_PER_MS_TAKEN: i64 = 100;
+/// The longest that a lease which lapsed unheard is waited for.
+const LONGEST_GRACE_SECONDS: i64 = 3_600;
 
 impl Engine {
     /// Part of every whole pass. Gives what went wrong, other than by the guard.
@@ -25,14 +26,16 @@ impl Engine {
         );
         let candidates = worktrees::list(&mut self.read().await?, finished).await?;
         let mut errors = Vec::new();
-        for Listing { worktree, threads } in candidates
-            .iter()
-            .filter(|each| due_at(&each.worktree, &each.threads, now).is_ok_and(|due| due <= now))
-            .take_while(|_| link.host.is_connected())
-        {
-            let rested = worktree.inspected_at.zip(worktree.depth.as_ref()).is_none_or(|(at, depth)| {
-                now - at >= TimeDelta::milliseconds(depth.took_ms.saturating_mul(REST_PER_MS_TAKEN))
-            });
+        for listing in candidates.iter().take_while(|_| link.host.is_connected()) {
+            let Listing { worktree, threads } = listing;
+            let failed_lately = worktree.trouble.as_ref().is_some_and(|(_, at)| now - *at < RETRY_AFTER);
+            if failed_lately && !was_asked
+                || !self.is_due(&mut self.read_with_others(), link, listing).await?
+            {
+                continue;
+            }
+            let last_look = worktree.inspected_at.zip(worktree.depth.as_ref());
+            let rested = last_look.is_none_or(|(at, depth)| now - at >= depth.rest());
             let kept_at_a_glance =
                 !verdict(&Holds::of(threads, now), &worktree.glance, &Depth::default()).is_empty();
             let kept_before = worktree.depth_is_current && !worktree.keep_reasons(threads, now).is_empty();
@@ -58,6 +61,23 @@ impl Engine {
         Ok(errors)
     }
 
+    pub(super) async fn is_due(&self, db: &mut Db<'_>, link: &Link, listing: &Listing) -> Result<bool> {
+        let now = self.now();
+        if !due_at(&listing.worktree, &listing.threads, now).is_ok_and(|due| due <= now) {
+            return Ok(false);
+        }
+        // A lease that was never released may have lapsed only because nobody was here to renew it with.
+        let awake_for = (now - self.0.clock.pulse().max(link.since)).num_seconds();
+        let awaited = sql!(
+            "SELECT 1 FROM threads t WHERE t.worktree_id = ? AND (EXISTS (SELECT 1 FROM runs WHERE thread_id = t.id AND state = 'queued') \
+                OR EXISTS (SELECT 1 FROM leases WHERE thread_id = t.id AND name <> '' AND expires_at <= ? AND ttl_seconds > ?))",
+            listing.worktree.id,
+            now,
+            if awake_for < LONGEST_GRACE_SECONDS { awake_for } else { i64::MAX }
+        );
+        Ok(!db.exists(awaited).await?)
+    }
+
     async fn expire(&self, link: &Link) -> Result<Vec<String>> {
         if self.0.clock.has_leapt() {
             return Ok(Vec::new());
@@ -73,8 +93,11 @@ impl Engine {
                 continue;
             }
             let mut tx = self.write().await?;
-            tx.run(sql!("UPDATE worktrees SET reclaim_id = NULL, forgotten = 1 WHERE reclaim_id = ?", deed))
-                .await?;
+            tx.run(sql!(
+                "UPDATE worktrees SET reclaim_id = NULL, aside = NULL, forgotten = 1 WHERE reclaim_id = ?",
+                deed
+            ))
+            .await?;
             tx.run(sql!("UPDATE deeds SET expires_at = NULL WHERE id = ?", deed)).await?;
             tx.announce();
             tx.commit().await?;
@@ -84,6 +107,23 @@ impl Engine {
 
     /// The worktrees are reclaimed in the background, one by one, each behind the guard.
     pub async fn queue_reclaims(&self, caller: &Caller, ids: &[WorktreeId]) -> Result<()> {
+        let mut ids = ids;
+        loop {
+            match (self.try_to_queue(caller, ids).await, ids) {
+                // A store on a full disk cannot take the list until one of them has made room.
+                (Err(Error::Store(error)), [first, rest @ ..]) if is_out_of_room(&error) => {
+                    let outcome = self.act_on_worktree(caller, first, Action::Reclaim).await;
+                    if rest.is_empty() {
+                        return outcome.map(drop);
+                    }
+                    ids = rest;
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    async fn try_to_queue(&self, caller: &Caller, ids: &[WorktreeId]) -> Result<()> {
         if !(1..=SELECTION).contains(&ids.len()) {
             return Err(Error::Invalid(format!(
                 "{} worktrees are selected. Select from 1 to {SELECTION}.",
@@ -97,9 +137,15 @@ impl Engine {
             super::check_allowed(&worktree)?;
         }
         tx.run(sql!(
-            "UPDATE worktrees SET queued_by = ?, queued_of = ? WHERE id IN (?) AND state = 'present'",
+            "UPDATE worktrees SET selected_by = NULL WHERE selected_by = ? AND queued_by IS NULL",
+            caller.id
+        ))
+        .await?;
+        tx.run(sql!(
+            "UPDATE worktrees SET queued_by = ?, queued_of = ?, selected_by = ? WHERE id IN (?)",
             caller.id,
             ids.len(),
+            caller.id,
             ids
         ))
         .await?;
@@ -123,13 +169,19 @@ impl Engine {
             .await?;
         for (id, person) in queued.into_iter().take_while(|_| link.host.is_connected()) {
             let scanning = link.scanning().await;
-            if let Some(error) =
-                unless_kept(self.carry_out(&id, Action::Reclaim, Some(&person), &scanning).await)?
-            {
-                tracing::warn!(worktree = %id, "not reclaimed: {error}");
-            }
+            let stayed_because = match self.carry_out(&id, Action::Reclaim, Some(&person), &scanning).await {
+                Err(error @ Error::Store(_)) => return Err(error),
+                outcome => outcome.err().map(|error| error.to_string()),
+            };
             let mut tx = self.write().await?;
-            tx.run(sql!("UPDATE worktrees SET queued_by = NULL, queued_of = NULL WHERE id = ?", id)).await?;
+            // The automatic pass may have taken it first.
+            tx.run(sql!(
+                "UPDATE worktrees SET queued_by = NULL, queued_of = NULL, stayed_because = CASE WHEN state <> 'reclaimed' THEN ? END WHERE id = ?",
+                stayed_because,
+                id
+            )).await?;
+            tx.run(sql!("UPDATE worktrees SET selected_at = ? WHERE selected_by = ?", tx.now, person))
+                .await?;
             tx.announce();
             tx.commit().await?;
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crewdeck_model::Time;
 use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::pr::binding::Candidate;
 use crewdeck_model::pr::{PrRef, PrState};
@@ -19,13 +20,17 @@ row_struct! {
         current: Option<PrId>,
         state: Option<String>,
         source: Option<String>,
+        created_at: Time,
+        /// The worktree's own thread stands for all the work that was done there, however late it was found.
+        is_first: bool,
     }
 }
 
 impl Search {
     /// Gives each thread of the worktree these PRs, the best one last.
     pub async fn bind(&self, tx: &mut Tx<'_>, own: &[&Candidate], source: Source) -> Result<()> {
-        let mut found: Vec<(PrId, bool)> = Vec::new();
+        // Each with when it finished, unless it is open.
+        let mut all: Vec<(PrId, Option<Time>)> = Vec::new();
         for pr in own {
             if source == Source::Upstream
                 && tx
@@ -47,21 +52,36 @@ impl Search {
                 pr.state.as_str()
             ))
             .await?;
-            found.push((id, pr.state == PrState::Open));
+            all.push((id, (pr.state != PrState::Open).then(|| pr.finished_at.unwrap_or(pr.created_at))));
         }
-        if let Some(pr) = self.checked_out_pr().filter(|_| found.is_empty()) {
-            found.push((prs::find_or_add(tx, &pr, None).await?, true));
+        if let Some(pr) = self.checked_out_pr().filter(|_| all.is_empty()) {
+            let id = prs::find_or_add(tx, &pr, None).await?;
+            if !tx
+                .exists(sql!("SELECT 1 FROM prs WHERE id = ? AND state IN ('merged', 'closed')", id))
+                .await?
+            {
+                all.push((id, None));
+            }
         }
-        if found.is_empty() {
+        if all.is_empty() {
             return Ok(());
         }
         let threads: Vec<Holder> = tx.all(sql!(
-            "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.source FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
+            "SELECT t.id AS thread, t.pr_id AS current, p.state, tp.source, t.created_at, \
+                (SELECT COUNT(*) FROM worktrees w WHERE w.id = t.worktree_id AND w.thread_id = t.id) AS is_first \
+             FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
                 LEFT JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id \
              WHERE t.worktree_id = ? AND t.trashed = 0 AND (t.session_branch IS NULL OR t.session_branch = ?)",
             self.id, self.branch
         )).await?;
-        for Holder { thread, current, state, source: current_source } in threads {
+        for Holder { thread, current, state, source: current_source, created_at, is_first } in threads {
+            // GitHub's times are whole seconds.
+            let began_before = |end: Time| is_first || created_at.timestamp() <= end.timestamp();
+            let found: Vec<_> = all
+                .iter()
+                .filter(|(_, finished_at)| finished_at.is_none_or(began_before))
+                .map(|(pr, finished_at)| (pr.clone(), finished_at.is_none()))
+                .collect();
             let chosen = current_source.map(|source| source == Source::Person.as_str());
             let mut added = HashSet::new();
             for (pr, is_open) in &found {
@@ -72,6 +92,16 @@ impl Search {
                         link::cover(tx, &thread, pr).await?;
                     }
                 }
+            }
+            if source == Source::Branch {
+                let prs = Vec::from_iter(found.iter().map(|(pr, _)| pr.clone()));
+                tx.run(sql!(
+                    "UPDATE thread_prs SET produced_in = ? WHERE thread_id = ? AND pr_id IN (?)",
+                    self.id,
+                    thread,
+                    prs
+                ))
+                .await?;
             }
             let detached: HashSet<PrId> = tx
                 .column(sql!("SELECT pr_id FROM thread_prs WHERE thread_id = ? AND detached = 1", thread))

@@ -86,6 +86,7 @@ impl Engine {
 
     /// Does whatever is due at this moment. [`Engine::run`] calls it twelve times an interval.
     pub async fn tick(&self) -> Result<Report> {
+        self.0.clock.pulse();
         let mut last = self.0.passes.running.lock().await;
         if self.poller().await? != self.0.store.server {
             (last.beat, last.half_beat) = (None, None);

@@ -12,7 +12,7 @@ use crewdeck_model::{Time, TimeDelta};
 use super::bases::BaseFacts;
 use super::pass::Pass;
 use super::poll::{Results, Target};
-use crate::board::project_with_prs;
+use crate::board::{project, project_with_prs};
 use crate::store::{Json, Tx};
 use crate::threads::link;
 use crate::watch::outbox::{self, Observation};
@@ -165,6 +165,9 @@ async fn record_readings(
         }
         judged.push((stored, &reading.reference, status, checks, rules, *follows_failure));
     }
+    link::note_readings(tx, &ids).await?;
+    let stacked = link::drop_finished_bases(tx, &ids).await?;
+    project(tx, stacked).await?;
     let observations = judged.iter().map(|(earlier, reference, status, checks, rules, follows_failure)| {
         let observed = Observed { status, checks, rules, now };
         (earlier.id.clone(), Observation { reference, observed, earlier, follows_failure: *follows_failure })

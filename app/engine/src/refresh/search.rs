@@ -48,8 +48,6 @@ row_struct! {
         head: Option<String>,
         ahead: Option<u64>,
         is_main: bool,
-        made_ns: i64,
-        clock_ahead: i64,
         moved_at: Time,
         search_error: Option<String>,
         awaits_search: bool,
@@ -60,7 +58,7 @@ row_struct! {
 impl Pass<'_> {
     pub async fn search_branches(&mut self) -> Result<()> {
         let searches: Vec<Search> = self.engine.read().await?.all(sql!(
-            "SELECT w.*, r.remotes, h.clock_ahead FROM worktrees w JOIN repos r ON r.id = w.repo_id JOIN hosts h ON h.id = w.host_id \
+            "SELECT w.*, r.remotes FROM worktrees w JOIN repos r ON r.id = w.repo_id \
              WHERE (w.state = 'present' OR w.state = 'missing' AND (w.search_at <= w.moved_at OR w.search_error IS NOT NULL) AND w.forgotten = 0 \
                     AND NOT EXISTS (SELECT 1 FROM worktrees o WHERE o.repo_id = w.repo_id AND o.state = 'present' AND o.branch = w.branch)) \
                 AND w.search_at <= ? AND r.scanned = 1 AND r.remotes <> '[]' \
@@ -229,15 +227,10 @@ impl Search {
             .cloned()
             .collect();
         // A main checkout outlives many branches of one name, so only its HEAD can claim a finished PR.
-        let made_at = if self.is_main {
-            Time::MAX_UTC
-        } else {
-            Time::from_timestamp_nanos(
-                self.made_ns.saturating_sub(self.clock_ahead.saturating_mul(1_000_000)),
-            )
-        };
-        let checkout =
-            Checkout { head: self.head.as_deref().unwrap_or_default(), made_at, remotes: &remotes };
+        let head = self.head.as_deref().unwrap_or_default();
+        let made = self.own_work.iter().flat_map(|work| &work.0.commits);
+        let made: Vec<_> = made.filter(|commit| !self.is_main || *commit == head).cloned().collect();
+        let checkout = Checkout { head, made: &made, remotes: &remotes };
 
         // The default branch is a base, except as the name of a linked worktree's own branch.
         let named = |wanted: &str| -> Vec<&'a Candidate> {

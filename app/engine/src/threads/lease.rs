@@ -50,10 +50,11 @@ impl Engine {
         }
         let expires_at = tx.now + TimeDelta::seconds(ttl_seconds);
         tx.run(sql!(
-            "INSERT INTO leases (thread_id, name, expires_at) VALUES (?, ?, ?)",
+            "INSERT INTO leases (thread_id, name, expires_at, ttl_seconds) VALUES (?, ?, ?, ?)",
             id,
             name,
-            expires_at
+            expires_at,
+            ttl_seconds
         ))
         .await?;
         project(&mut tx, vec![id.clone()]).await?;
@@ -67,6 +68,11 @@ impl Engine {
         caller
             .require(Need::OwnerOrAdmin(&get(&mut tx, id).await?.owner_id), "release a lease on a thread")?;
         tx.run(sql!("DELETE FROM leases WHERE thread_id = ? AND name = ?", id, name)).await?;
+        // Whoever held it may have held the worktree open too.
+        tx.run(sql!(
+            "UPDATE worktrees SET inspect_at = ?, depth_is_current = 0 WHERE inspect_at IS NOT NULL AND id = (SELECT worktree_id FROM threads WHERE id = ?)",
+            tx.now, id
+        )).await?;
         project(&mut tx, vec![id.clone()]).await?;
         tx.commit().await
     }

@@ -1,12 +1,12 @@
 //! Which PRs a thread has, and which of them is current. Callers update the board.
 
-use crewdeck_model::id::{PrId, ThreadId};
+use crewdeck_model::id::{PrId, ThreadId, WorktreeId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::path::HostPath;
 use crewdeck_model::text::one_line;
 use crewdeck_model::worktree::first_title;
 
-use crate::store::Tx;
+use crate::store::{Sql, Tx};
 use crate::watch::arming;
 use crate::{Result, prs};
 
@@ -58,7 +58,54 @@ pub async fn choose(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()>
 pub async fn add(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId, source: Source) -> Result<bool> {
     let seq = tx.next_seq();
     let added = tx.run(sql!("INSERT INTO thread_prs (thread_id, pr_id, seq, source) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", thread, pr, seq, source.as_str())).await?;
+    if added > 0 {
+        note_produced(tx, sql!("thread_id = ? AND pr_id = ?", thread, pr), sql!(HEAD_WAS_MADE_THERE)).await?;
+    }
     Ok(added > 0)
+}
+
+/// The worktree's `own_work` lists the commits that were made in it.
+const HEAD_WAS_MADE_THERE: &str = "w.own_work LIKE '%\"' || p.head || '\"%'";
+
+/// Call it once these PRs have been read, since an older reading does not show that one is open now.
+pub async fn note_readings(tx: &mut Tx<'_>, prs: &[PrId]) -> Result<()> {
+    let proof = sql!("p.state = 'open' AND w.state = 'present' AND p.branch = w.branch OR ")
+        .then(sql!(HEAD_WAS_MADE_THERE));
+    note_produced(tx, sql!("pr_id IN (?)", prs), proof).await
+}
+
+/// Call it once a scan has found new commits there.
+pub async fn note_commits(tx: &mut Tx<'_>, worktree: &WorktreeId) -> Result<()> {
+    let links = sql!("thread_id IN (SELECT id FROM threads WHERE worktree_id = ?)", worktree);
+    note_produced(tx, links, sql!(HEAD_WAS_MADE_THERE)).await
+}
+
+/// Records, for those of these links that have this proof, that the thread's worktree produced the PR.
+async fn note_produced(tx: &mut Tx<'_>, links: Sql, proof: Sql) -> Result<()> {
+    let update = sql!(
+        "UPDATE thread_prs SET produced_in = (SELECT worktree_id FROM threads WHERE id = thread_prs.thread_id) WHERE "
+    );
+    let is_new = sql!(
+        " AND EXISTS (SELECT 1 FROM threads t JOIN worktrees w ON w.id = t.worktree_id JOIN prs p ON p.id = thread_prs.pr_id \
+            WHERE t.id = thread_prs.thread_id AND w.id <> COALESCE(thread_prs.produced_in, '') AND ("
+    );
+    tx.run(update.then(links).then(is_new).then(proof).then(sql!("))"))).await.map(drop)
+}
+
+/// Takes those of these PRs that are finished off the threads that were only stacked on them, and returns
+/// those threads.
+pub async fn drop_finished_bases(tx: &mut Tx<'_>, prs: &[PrId]) -> Result<Vec<ThreadId>> {
+    let links: Vec<(ThreadId, PrId)> = tx.all(sql!(
+        "SELECT tp.thread_id, tp.pr_id FROM thread_prs tp JOIN prs p ON p.id = tp.pr_id \
+         WHERE p.id IN (?) AND p.state IN ('merged', 'closed') AND tp.source = ? AND tp.produced_in IS NULL AND tp.detached = 0",
+        prs, Source::Upstream.as_str()
+    )).await?;
+    for (thread, pr) in &links {
+        detach(tx, thread, pr).await?;
+        // A later scan may yet show that its head was made there.
+        tx.run(sql!("DELETE FROM thread_prs WHERE thread_id = ? AND pr_id = ?", thread, pr)).await?;
+    }
+    Ok(links.into_iter().map(|(thread, _)| thread).collect())
 }
 
 /// The watch goes on covering the PR before it, whose end may not have been seen yet.

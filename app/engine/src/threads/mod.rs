@@ -105,6 +105,7 @@ pub(crate) fn select_with(columns: &'static str) -> Sql {
             COALESCE(l.shared, (SELECT shares_words FROM people WHERE id = l.owner_id)) AS lead_shared, \
             (SELECT wb.n FROM board_rows wb WHERE wb.live_lead_id = t.id AND wb.shelf = 'active' LIMIT 1) AS active_worker, \
             (SELECT MIN(twin.seq) FROM threads twin WHERE twin.pr_id = t.pr_id AND twin.id <> t.id AND twin.trashed = 0) AS twin_seq, \
+            (SELECT COUNT(*) FROM thread_prs tp WHERE tp.thread_id = t.id AND tp.pr_id = t.pr_id AND tp.produced_in = t.worktree_id) AS produced_pr, \
             w.awaits_search, w.branch AS checked_out, r.remote_problem, \
             CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
             t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, r.scanned, \
@@ -191,6 +192,7 @@ impl FromRow for Thread {
             run_failed: row.get("run_failed")?,
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
+            produced_pr: row.get("produced_pr")?,
             earlier_open_prs: row.get("earlier_open_prs")?,
             broken_earlier_pr: row.get("broken_earlier_pr")?,
             shares_pr: row.get::<Option<i64>>("twin_seq")?.is_some(),

@@ -17,7 +17,7 @@ use crate::github::GitHub;
 use crate::host::{OwnWork, RepoScan, Upstream, WorktreeScan};
 use crate::ids::new_id;
 use crate::store::{Json, Tx};
-use crate::threads::{Birth, twins};
+use crate::threads::{Birth, link, twins};
 use crate::{Engine, Result};
 
 impl Engine {
@@ -54,6 +54,7 @@ impl Engine {
 
     pub(crate) async fn scan(&self, link: &Scanning<'_>) -> Result<Vec<String>> {
         let mut errors = self.settle_deeds(link).await?;
+        self.follow_journals(link, None).await?;
         // A path can name a worktree that has been reclaimed since, whose repository is still wanted.
         let asked_and_scanned = sql!(
             "SELECT DISTINCT rp.path, COALESCE((SELECT MAX(r.common_dir) FROM worktrees w JOIN repos r ON r.id = w.repo_id \
@@ -287,6 +288,7 @@ impl Seen {
             self.path, self.branch, self.upstream, self.head, self.own_work, self.state, self.dirty, self.ahead, self.glance, self.id
         )).await?;
         if old.is_some_and(|old| old.own_work != self.own_work) {
+            link::note_commits(tx, &self.id).await?;
             tx.run(sql!("UPDATE worktrees SET search_at = ? WHERE id = ?", tx.now, self.id)).await?;
             tx.run(sql!(
                 "UPDATE threads SET title = ? WHERE worktree_id = ? AND title_source = 'branch' AND title = ?",
@@ -296,7 +298,7 @@ impl Seen {
         let Some(old) = old.filter(|old| old.work() != self.work()) else { return Ok(()) };
         // Someone is at work here, so its PRs are worth a look on this beat.
         tx.run(sql!(
-            "UPDATE worktrees SET moved_at = ?, search_at = ?, depth_is_current = 0 WHERE id = ?",
+            "UPDATE worktrees SET moved_at = ?, search_at = ?, depth_is_current = 0, trouble = NULL WHERE id = ?",
             tx.now,
             tx.now,
             self.id

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use crewdeck_model::Time;
 use crewdeck_model::id::{PersonId, WorktreeId};
 use crewdeck_model::path::HostPath;
-use crewdeck_model::reclaim::{Action, Deed, Holds, Policy, build_output_verdict};
+use crewdeck_model::reclaim::{Action, Aside, Deed, Holds, Policy, build_output_verdict};
 use crewdeck_model::repo::distinct_names;
 use crewdeck_model::worktree::{Worktree, WorktreeState};
+use crewdeck_model::{Time, TimeDelta};
 
 use super::{Listing, list};
 use crate::board::checked_search;
+use crate::store::{Db, Json};
 use crate::{Caller, Engine, Result};
 
 const PAGE_ROWS: usize = 100;
 const DEEDS_SHOWN: usize = 20;
+const RESULT_SHOWN_FOR: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Debug, Clone, Default)]
 pub struct InventoryFilter {
@@ -34,6 +36,8 @@ pub struct Inventory {
     pub reclaimable: Vec<WorktreeId>,
     /// How many of a confirmed selection are still to come, and its size.
     pub progress: Option<(u64, u64)>,
+    /// How the caller's last selection ended.
+    pub result: Option<SelectionResult>,
     pub repos: Vec<String>,
     pub has_several_hosts: bool,
     /// The local host's, with who may change it.
@@ -42,7 +46,15 @@ pub struct Inventory {
     pub deeds: Vec<Deed>,
 }
 
-/// Of the worktrees that match and are on disk. The three sizes add up to the whole.
+#[derive(Debug, Default)]
+pub struct SelectionResult {
+    pub reclaimed: u64,
+    pub freed_bytes: u64,
+    /// Each path, with why it was not reclaimed.
+    pub stayed: Vec<(String, String)>,
+}
+
+/// Of the worktrees that match and are on disk. The first three sizes add up to the whole.
 #[derive(Debug, Default)]
 pub struct DiskUse {
     pub worktrees: u64,
@@ -50,6 +62,8 @@ pub struct DiskUse {
     pub reclaimable: u64,
     pub idle_build_output: u64,
     pub kept: u64,
+    /// What reclaimed worktrees take up besides.
+    pub set_aside: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,13 +90,14 @@ impl Engine {
         let mut db = self.read_with_others();
         let all = list(&mut db, sql!("")).await?;
         let deeds: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
-            "SELECT d.action, p.name, w.path, d.bytes, d.created_at FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \
+            "SELECT d.action, CASE WHEN d.is_adopted = 1 THEN 'Someone' ELSE p.name END, w.path, d.bytes, d.created_at FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \
              LEFT JOIN people p ON p.id = d.person_id WHERE d.done = 1 ORDER BY d.seq DESC LIMIT ?",
             DEEDS_SHOWN
         )).await?;
         let (policy, owner, home): (_, _, Option<HostPath>) =
             db.one(sql!("SELECT reclaim_policy, owner_id, home FROM hosts WHERE is_local = 1")).await?;
 
+        let result = selection_result(&mut db, caller, now).await?;
         let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
         let repos = distinct_names(all.iter().map(|listing| (listing.worktree.repo.clone(), 1)));
         let has_several_hosts = all.windows(2).any(|two| two[0].worktree.host_id != two[1].worktree.host_id);
@@ -116,6 +131,7 @@ impl Engine {
             disk,
             reclaimable,
             progress: queued.iter().max().map(|size| (queued.len() as u64, (*size).max(queued.len() as u64))),
+            result: result.filter(|_| queued.is_empty()),
             repos,
             has_several_hosts,
             policy: (policy, owner),
@@ -133,9 +149,42 @@ impl Engine {
     }
 }
 
+row_struct! {
+    struct Selected {
+        path: HostPath,
+        home: Option<HostPath>,
+        stayed_because: Option<String>,
+        aside: Option<Json<Aside>>,
+        selected_at: Time,
+    }
+}
+
+async fn selection_result(db: &mut Db<'_>, caller: &Caller, now: Time) -> Result<Option<SelectionResult>> {
+    let rows: Vec<Selected> = db.all(sql!(
+        "SELECT w.path, h.home, w.stayed_because, w.aside, w.selected_at FROM worktrees w JOIN hosts h ON h.id = w.host_id \
+         WHERE w.selected_by = ? AND w.selected_at IS NOT NULL ORDER BY w.seq",
+        caller.id
+    )).await?;
+    let mut result = None::<SelectionResult>;
+    for Selected { path, home, stayed_because, aside, .. } in
+        rows.into_iter().filter(|row| now - row.selected_at < RESULT_SHOWN_FOR)
+    {
+        let result = result.get_or_insert_default();
+        match stayed_because {
+            Some(why) => result.stayed.push((path.shortened(home.as_ref()), why)),
+            None => {
+                result.reclaimed += 1;
+                result.freed_bytes += aside.map_or(0, |aside| aside.0.freed_bytes);
+            }
+        }
+    }
+    Ok(result)
+}
+
 impl DiskUse {
     fn add(&mut self, stage: Stage, listing: &Listing, now: Time) {
         if listing.worktree.state != WorktreeState::Present {
+            self.set_aside += listing.worktree.aside.as_ref().map_or(0, |aside| aside.bytes);
             return;
         }
         let bytes = listing.worktree.bytes();
@@ -160,14 +209,15 @@ impl Listing {
             && self.keep_reasons(now).is_empty()
     }
 
+    /// Says whether a PR came of its work, and all of its threads' PRs are finished.
     pub fn is_finished(&self) -> bool {
-        let mut prs = self
-            .threads
+        !self.has_unfinished_pr() && self.threads.iter().any(|thread| !thread.trashed && thread.produced_pr)
+    }
+
+    pub fn has_unfinished_pr(&self) -> bool {
+        self.threads
             .iter()
-            .filter(|thread| !thread.trashed)
-            .filter_map(|thread| thread.pr.as_ref())
-            .peekable();
-        prs.peek().is_some() && prs.all(|pr| !pr.is_unfinished())
+            .any(|thread| !thread.trashed && thread.pr.as_ref().is_some_and(|pr| pr.is_unfinished()))
     }
 
     /// The bytes that "Free build output" would free now.
@@ -182,9 +232,14 @@ impl Listing {
         match self.worktree.state {
             WorktreeState::Missing => Stage::Missing,
             WorktreeState::Reclaimed => Stage::Reclaimed,
-            _ if self.worktree.glance.is_main => Stage::Main,
+            _ if self.worktree.glance.is_never_reclaimed() => Stage::Main,
             _ if !self.is_finished() => Stage::InProgress,
-            _ if self.is_safe_to_reclaim(now) && self.worktree.may_change => Stage::Reclaimable,
+            _ if self.is_safe_to_reclaim(now)
+                && self.worktree.may_change
+                && self.worktree.trouble.is_none() =>
+            {
+                Stage::Reclaimable
+            }
             _ => Stage::FinishedButKept,
         }
     }

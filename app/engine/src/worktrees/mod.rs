@@ -14,7 +14,7 @@ use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::Worktree;
 
 pub(crate) use self::inspect::{record_inspection, subject};
-pub use self::inventory::{DiskUse, Inventory, InventoryFilter, Section, Stage};
+pub use self::inventory::{DiskUse, Inventory, InventoryFilter, Section, SelectionResult, Stage};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 use crate::{Caller, Engine, Error, Page, PageRequest, Result, threads};
 
@@ -81,6 +81,7 @@ fn select() -> Sql {
     sql!(
         "SELECT w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, h.away_since, h.allows_reclaims, r.name AS repo, \
             (SELECT created_at FROM deeds WHERE id = w.reclaim_id) AS reclaimed_at, \
+            (SELECT expires_at FROM deeds WHERE id = w.reclaim_id) AS restorable_until, \
             (SELECT MAX(action) FROM deeds WHERE worktree_id = w.id AND done = 0) AS busy \
          FROM worktrees w JOIN hosts h ON h.id = w.host_id JOIN repos r ON r.id = w.repo_id"
     )
@@ -132,6 +133,9 @@ impl FromRow for Worktree {
             switched: row.get("switched")?,
             restored: row.get("restored")?,
             reclaimed_at: row.get("reclaimed_at")?,
+            restorable_until: row.get("restorable_until")?,
+            aside: row.json("aside")?,
+            trouble: row.get::<Option<_>>("trouble")?.zip(row.get::<Option<_>>("trouble_at")?),
             busy: row.get("busy")?,
             queued_of: row.get("queued_of")?,
         })

@@ -24,7 +24,8 @@ pub struct Candidate {
 #[derive(Debug, Clone, Copy)]
 pub struct Checkout<'a> {
     pub head: &'a str,
-    pub made_at: Time,
+    /// The commits that were made in it.
+    pub made: &'a [String],
     /// The repositories that it can push to.
     pub remotes: &'a [RepoRef],
 }
@@ -45,9 +46,8 @@ impl Checkout<'_> {
             Some(repo) => self.remotes.iter().any(|remote| remote.key() == repo.key()),
             None => same_head,
         };
-        // Branch names get reused. GitHub's times are whole seconds.
-        let finished_since = pr.finished_at.is_some_and(|at| at.timestamp() >= self.made_at.timestamp());
-        ours && (pr.state == PrState::Open || !pr.from_default_branch && (same_head || finished_since))
+        // Names get reused, and anyone can check out a branch that is merged.
+        ours && (pr.state == PrState::Open || !pr.from_default_branch && self.made.contains(&pr.head))
     }
 }
 
@@ -75,21 +75,19 @@ mod tests {
         }
     }
 
-    fn merged(number: u32, minute: i64) -> Candidate {
-        Candidate { state: PrState::Merged, finished_at: Some(at(minute)), ..open(number) }
+    fn merged(number: u32, head: &str) -> Candidate {
+        Candidate { state: PrState::Merged, finished_at: Some(at(150)), head: head.into(), ..open(number) }
     }
 
     fn own(candidates: &[Candidate]) -> Vec<u32> {
-        let checkout = Checkout { head: "here", made_at: at(100), remotes: &[repo("acme"), repo("dev-a")] };
+        let checkout =
+            Checkout { head: "here", made: &["made".into()], remotes: &[repo("acme"), repo("dev-a")] };
         checkout.own(candidates).iter().map(|pr| pr.reference.number).collect()
     }
 
     #[test]
-    fn a_reused_name_does_not_bring_its_old_pr() {
-        assert_eq!(
-            own(&[merged(1, 50), merged(2, 150), Candidate { head: "here".into(), ..merged(3, 50) }]),
-            [2, 3]
-        );
+    fn a_finished_pr_is_its_own_only_if_its_head_was_made_there() {
+        assert_eq!(own(&[merged(1, "elsewhere"), merged(2, "made"), merged(3, "here")]), [2]);
     }
 
     #[test]
@@ -100,11 +98,11 @@ mod tests {
 
     #[test]
     fn an_open_pr_is_current_over_a_newer_finished_one() {
-        assert_eq!(own(&[open(1), merged(2, 150), open(1)]), [2, 1]);
+        assert_eq!(own(&[open(1), merged(2, "made"), open(1)]), [2, 1]);
     }
 
     #[test]
     fn a_finished_pr_from_the_default_branch_is_nobodys() {
-        assert!(own(&[Candidate { from_default_branch: true, ..merged(1, 150) }]).is_empty());
+        assert!(own(&[Candidate { from_default_branch: true, ..merged(1, "made") }]).is_empty());
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::person::Role;
 use crate::pr::PrState;
-use crate::thread::Thread;
+use crate::thread::{SETTLES_AFTER, Thread};
 use crate::worktree::Worktree;
 use crate::{Time, TimeDelta};
 
@@ -36,6 +36,10 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
     if finished.is_empty() {
         return Err("Its work is not finished");
     }
+    finished.retain(|(thread, ..)| thread.produced_pr);
+    if finished.is_empty() {
+        return Err("Its PR was not made here, so it waits for you");
+    }
     // A fresh branch has nothing to lose, but that does not show that its thread is done.
     finished.retain(|(.., status)| {
         !worktree.switched || worktree.branch.as_ref().is_none_or(|branch| *branch == status.branch)
@@ -63,7 +67,15 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
         }
         _ => now,
     });
-    Ok(due.max().unwrap_or(now))
+    // A prompt after the end begins more work, which has no PR to go by yet.
+    let ended_at = finished.iter().filter_map(|(.., status)| status.finished_at).max();
+    let follow_ups = threads()
+        .filter(|thread| thread.settled_choice != Some(true))
+        .filter_map(|thread| {
+            thread.last_human_at.filter(|at| ended_at.is_some_and(|end| at.timestamp() > end.timestamp()))
+        })
+        .map(|at| at + SETTLES_AFTER);
+    Ok(due.chain(follow_ups).max().unwrap_or(now))
 }
 
 #[cfg(test)]
@@ -127,6 +139,8 @@ mod tests {
             (worktree(), vec![merged(), thread()]),
             (worktree(), vec![Thread { earlier_open_prs: 1, ..merged() }]),
             (worktree(), vec![Thread { trashed: true, ..merged() }]),
+            (worktree(), vec![Thread { produced_pr: false, ..merged() }]),
+            (worktree(), vec![Thread { last_human_at: Some(at(1)), ..merged() }]),
             (worktree(), vec![strangers]),
             (Worktree { restored: true, ..worktree() }, vec![merged()]),
             (Worktree { switched: true, branch: Some("next".into()), ..worktree() }, vec![merged()]),

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::TimeDelta;
+use crate::path::HostPath;
 use crate::text::{one_line, some_of};
 
 /// What every scan sees, for one git process.
@@ -9,6 +11,8 @@ use crate::text::{one_line, some_of};
 #[serde(default)]
 pub struct Glance {
     pub is_main: bool,
+    /// It stands in for the main checkout of a bare repository.
+    pub holds_default_branch: bool,
     /// A probe that failed.
     pub unreadable: Option<String>,
     /// `None` when git could not say.
@@ -18,6 +22,12 @@ pub struct Glance {
     /// Such as "a rebase".
     pub operation: Option<String>,
     pub lock: Option<Lock>,
+}
+
+impl Glance {
+    pub fn is_never_reclaimed(&self) -> bool {
+        self.is_main || self.holds_default_branch
+    }
 }
 
 /// What takes a walk through every file, and a look at the history.
@@ -31,13 +41,55 @@ pub struct Depth {
     pub unpushed: Sample,
     pub nested: Sample,
     pub submodules: Sample,
-    /// Ignored files that are not build output. A reclaim saves them.
+    /// Those that work from elsewhere, and hold a file inside open.
+    pub holders: Vec<Process>,
+    /// Ignored files outside the tools' folders. A reclaim keeps them.
     pub ignored: Sample,
     pub ignored_bytes: u64,
+    /// The tools' folders, each with the size of what can be made again there.
     pub build: Sample,
     pub build_bytes: u64,
+    /// What else is in those folders. It is never freed.
+    pub spared: Sample,
+    pub spared_bytes: u64,
     pub bytes: u64,
     pub took_ms: i64,
+}
+
+impl Depth {
+    /// Returns the wait that keeps repeated inspections to a hundredth of the time.
+    pub fn rest(&self) -> TimeDelta {
+        TimeDelta::milliseconds(self.took_ms.clamp(0, 3_600_000) * 100)
+    }
+
+    pub fn freeable_bytes(&self) -> u64 {
+        self.bytes.saturating_sub(self.ignored_bytes + self.spared_bytes)
+    }
+
+    /// Returns the files that outlast a reclaim's freeing, since nothing can make them again.
+    pub fn kept(&self) -> Sample {
+        let names = self.ignored.names.iter().chain(&self.spared.names);
+        Sample { count: self.ignored.count + self.spared.count, ..names.collect() }
+    }
+}
+
+/// A reclaimed worktree, where it waits.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Aside {
+    /// The folder that has its files.
+    pub place: HostPath,
+    /// Nothing of it has been freed yet.
+    pub is_whole: bool,
+    /// What it takes up there.
+    pub bytes: u64,
+    pub freed_bytes: u64,
+    /// See [`Depth::kept`].
+    pub kept: Sample,
+    /// Why the last try to free it failed.
+    pub why_whole: Option<String>,
+    /// Something else is at its old path, so it cannot move back.
+    pub is_path_taken: bool,
 }
 
 /// How many there are of something, and the first few by name.

@@ -7,7 +7,7 @@ use crate::Time;
 use crate::text::{counted, size};
 use crate::thread::Thread;
 
-/// More ignored data than this is not copied aside, so its worktree stays.
+/// More ignored data than this is someone's work, which must not expire unseen, so its worktree stays.
 pub const MOST_SAVED_BYTES: u64 = 100_000_000;
 
 text_enum! {
@@ -78,9 +78,12 @@ pub fn verdict(holds: &Holds, glance: &Glance, depth: &Depth) -> Vec<Reason> {
         evidence: evidence.into_iter().filter(|text| !text.is_empty()).collect(),
     };
 
+    // `crewdeck run` holds the folder open beside its lease, which is the reason to name while it lasts.
+    let holders = depth.holders.iter().filter(|holder| holds.running.is_empty() || holder.name != "crewdeck");
     let processes = glance
         .processes
         .iter()
+        .chain(holders.filter(|holder| !glance.processes.contains(holder)))
         .map(|process| format!("{} (process {})", process.name, process.pid))
         .collect();
     let mut uncommitted = glance.dirty.clone().unwrap_or_default();
@@ -111,7 +114,7 @@ pub fn verdict(holds: &Holds, glance: &Glance, depth: &Depth) -> Vec<Reason> {
             evidence: depth.ignored.clone(),
         }),
         found(Pinned, &holds.pinned, &|_| "its thread is pinned".into()),
-        glance.is_main.then(|| stated(MainCheckout, "it is the main checkout".into(), None)),
+        glance.is_never_reclaimed().then(|| stated(MainCheckout, "it is the main checkout".into(), None)),
         (failed_probe.is_some() || glance.dirty.is_none())
             .then(|| stated(Unreadable, "it could not be shown to be safe".into(), failed_probe)),
     ]
@@ -133,7 +136,7 @@ impl ReasonCode {
     pub fn cure(self) -> &'static str {
         match self {
             Self::Running => "Wait for it to stop.",
-            Self::InUse => "Stop the process, or move it out of the folder.",
+            Self::InUse => "Stop the process, or have it leave the folder.",
             Self::Dirty => "Commit and push them, or discard them.",
             Self::Unpushed => "Push them, or drop them.",
             Self::OperationInProgress => "Finish or abort it.",
@@ -163,9 +166,10 @@ mod tests {
         Sample::from_iter(["x"])
     }
 
-    const HAZARDS: [Hazard; 15] = [
+    const HAZARDS: [Hazard; 17] = [
         ("running", |facts| facts.0.running = one()),
         ("in_use", |facts| facts.1.processes.push(Process { pid: 7, name: "vim".into() })),
+        ("in_use", |facts| facts.2.holders.push(Process { pid: 8, name: "tail".into() })),
         ("dirty", |facts| facts.1.dirty = facts.1.dirty.take().map(|_| one())),
         ("dirty", |facts| facts.2.hidden = one()),
         ("unpushed", |facts| facts.2.unpushed = one()),
@@ -176,6 +180,7 @@ mod tests {
         ("ignored_files", |facts| facts.2.ignored_bytes = MOST_SAVED_BYTES + 1),
         ("pinned", |facts| facts.0.pinned = one()),
         ("main_checkout", |facts| facts.1.is_main = true),
+        ("main_checkout", |facts| facts.1.holds_default_branch = true),
         ("unreadable", |facts| facts.1.unreadable = Some("x".into())),
         ("unreadable", |facts| facts.2.unreadable = Some("x".into())),
         ("", |facts| {

@@ -5,18 +5,24 @@ mod findings;
 mod guard;
 
 pub use self::due::{Policy, due_at};
-pub use self::findings::{Depth, Glance, Lock, Process, Sample};
+pub use self::findings::{Aside, Depth, Glance, Lock, Process, Sample};
 pub use self::guard::{Holds, MOST_SAVED_BYTES, Reason, ReasonCode, build_output_verdict, verdict};
 use crate::{Time, TimeDelta};
 
 /// How long a reclaim can be undone.
 pub const RESTORABLE_FOR: TimeDelta = TimeDelta::days(30);
 
+/// How long an automatic reclaim leaves the worktree whole, unless its disk runs low.
+pub const WHOLE_FOR: TimeDelta = TimeDelta::days(1);
+/// How long the automatic pass leaves a worktree alone that it failed to reclaim.
+pub const RETRY_AFTER: TimeDelta = TimeDelta::hours(1);
+
 text_enum! {
     /// What can be done to a worktree.
     pub enum Action {
         Reclaim = "reclaim",
         Restore = "restore",
+        FreeNow = "free_now",
         FreeBuildOutput = "free_build_output",
         Unlock = "unlock",
         Forget = "forget",
@@ -29,6 +35,7 @@ impl Action {
         match self {
             Self::Reclaim => "reclaimed",
             Self::Restore => "restored",
+            Self::FreeNow => "freed the space of",
             Self::FreeBuildOutput => "freed the build output of",
             Self::Unlock => "unlocked",
             Self::Forget => "forgot",

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use crewdeck_model::id::WorktreeId;
 use crewdeck_model::reclaim::{Action, Policy};
+use crewdeck_model::text::size;
+use crewdeck_model::worktree::Worktree;
 use leptos::prelude::server;
 
 use super::asking;
@@ -13,15 +15,33 @@ use crate::outcome::{Done, Problem};
 pub async fn act_on_worktree(worktree: WorktreeId, deed: Action) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     let after = engine.act_on_worktree(&caller, &worktree, deed).await?.worktree;
-    let message = match deed {
-        Action::Reclaim => "Reclaimed. It can be restored for 30 days.",
-        Action::Restore if after.branch.is_none() => "Restored, on a detached HEAD.",
-        Action::Restore => "Restored. It will not be reclaimed again by itself.",
-        Action::FreeBuildOutput => "Its build output is gone. The next build makes it again.",
-        Action::Unlock => "Unlocked.",
-        Action::Forget => "Forgotten. Its branch stays.",
-    };
-    Ok(Done { anchor: Some(worktree.to_string()), ..Done::saying(message) })
+    Ok(Done { anchor: Some(worktree.to_string()), ..Done::saying(what_was_done(deed, &after)) })
+}
+
+/// Confirms the preview of it.
+#[server(prefix = "/actions", endpoint = "free-build-output")]
+pub async fn free_build_output(worktree: WorktreeId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.act_on_worktree(&caller, &worktree, Action::FreeBuildOutput).await?;
+    Ok(Done { go_to: Some("/worktrees#record-card".into()), ..Done::default() })
+}
+
+fn what_was_done(deed: Action, after: &Worktree) -> String {
+    let aside = after.aside.clone().unwrap_or_default();
+    match (deed, aside.why_whole) {
+        (Action::Reclaim, Some(why)) => format!("Reclaimed, but its space was not freed. {why}"),
+        (Action::Reclaim, None) => {
+            format!("Reclaimed, which freed {}. It can be restored for 30 days.", size(aside.freed_bytes))
+        }
+        (Action::FreeNow, _) => {
+            format!("Freed {}. It can still be restored, without its build output.", size(aside.freed_bytes))
+        }
+        (Action::Restore, _) if after.branch.is_none() => "Restored, on a detached HEAD.".into(),
+        (Action::Restore, _) => "Restored. It will not be reclaimed again by itself.".into(),
+        (Action::FreeBuildOutput, _) => "Its build output is gone. The next build makes it again.".into(),
+        (Action::Unlock, _) => "Unlocked.".into(),
+        (Action::Forget, _) => "Forgotten. Its branch stays.".into(),
+    }
 }
 
 /// `selected` has a key for each worktree.

@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
-use crewdeck_model::live::REST_AFTER_REDRAW_MS;
+use crewdeck_model::live::{REDRAW_HEADER, REST_AFTER_REDRAW_MS};
 use leptos::prelude::{document, window};
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{DomParser, Event, MouseEvent, Response, SupportedType};
+use web_sys::{DomParser, Event, MouseEvent, RequestInit, Response, SupportedType};
 
 use super::{ages, closest, find, listen, morph};
 
@@ -78,7 +78,11 @@ fn catch_up() {
 pub async fn redraw() -> Result<(), JsValue> {
     let (location, shown) = (window().location(), revision());
     let address = location.href()?;
-    let response: Response = JsFuture::from(window().fetch_with_str(&address)).await?.unchecked_into();
+    let (request, headers) = (RequestInit::new(), js_sys::Object::new());
+    js_sys::Reflect::set(&headers, &REDRAW_HEADER.into(), &"1".into())?;
+    request.set_headers(&headers);
+    let response: Response =
+        JsFuture::from(window().fetch_with_str_and_init(&address, &request)).await?.unchecked_into();
     if response.status() >= 500 {
         return Err(JsValue::NULL);
     }

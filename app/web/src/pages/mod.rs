@@ -16,7 +16,7 @@ pub use self::privacy::privacy;
 pub use self::review::review;
 pub use self::settings::{access, agents, audit, hosts, people, settings, usage};
 pub use self::thread::{BriefChoice, brief_as_file, thread};
-pub use self::worktrees::{preview as reclaim_preview, worktrees};
+pub use self::worktrees::{free_preview, preview as reclaim_preview, worktrees};
 
 /// A filter that is empty in the address is not set.
 fn given(text: &str) -> Option<String> {

@@ -3,19 +3,21 @@
 use crewdeck_engine::worktrees::Listing;
 use crewdeck_model::Time;
 use crewdeck_model::person::Need;
-use crewdeck_model::reclaim::{Action, RESTORABLE_FOR, Reason, ReasonCode, due_at};
+use crewdeck_model::reclaim::{Action, Reason, ReasonCode, Sample, WHOLE_FOR, due_at};
 use crewdeck_model::text::{self, counted, size};
 use crewdeck_model::worktree::{Worktree, WorktreeState};
 use leptos::prelude::*;
 
 use super::forms::{action, button_for};
-use super::prose;
 use super::state::{State, Tone};
+use super::{link_to, prose};
 use crate::actions::worktrees::ActOnWorktree;
 use crate::site::Visit;
 
 /// Less build output than this is not worth a button.
 const WORTH_FREEING: u64 = 100_000;
+
+pub const FREE_PREVIEW: &str = "/worktrees/free";
 
 pub fn path(worktree: &Worktree) -> String {
     worktree.path.shortened(worktree.home.as_ref())
@@ -44,12 +46,15 @@ pub fn local_work(worktree: &Worktree) -> Option<String> {
 
 /// Its size, and a word about that.
 pub fn disk_use(worktree: &Worktree) -> (String, Option<String>) {
-    match (worktree.state, &worktree.depth) {
-        (WorktreeState::Present, Some(depth)) => {
+    match (worktree.state, &worktree.depth, &worktree.aside) {
+        (WorktreeState::Present, Some(depth), _) => {
             (size(depth.bytes), (depth.build_bytes > 0).then(|| format!("{} build", size(depth.build_bytes))))
         }
-        (WorktreeState::Present, None) => ("Measuring…".into(), None),
-        (WorktreeState::Reclaimed, Some(depth)) => (size(depth.bytes), Some("freed".into())),
+        (WorktreeState::Present, None, _) => ("Measuring…".into(), None),
+        (WorktreeState::Reclaimed, _, Some(aside)) => {
+            let freed = (aside.freed_bytes > 0).then(|| format!("{} freed", size(aside.freed_bytes)));
+            (size(aside.bytes), freed.or(Some("set aside".into())))
+        }
         _ => ("–".into(), None),
     }
 }
@@ -68,7 +73,7 @@ pub fn verdict(listing: &Listing, now: Time) -> AnyView {
         (WorktreeState::Present, _) if worktree.queued_of.is_some() => {
             State::new(Tone::Live, "clock", "Waiting its turn")
         }
-        (WorktreeState::Present, _) if worktree.glance.is_main => {
+        (WorktreeState::Present, _) if worktree.glance.is_never_reclaimed() => {
             State::new(Tone::Quiet, "lock", "Never reclaimed")
                 .detail(worktree.glance.unreadable.clone().unwrap_or_default())
         }
@@ -76,12 +81,22 @@ pub fn verdict(listing: &Listing, now: Time) -> AnyView {
         (WorktreeState::Present, _) if !worktree.depth_is_current => {
             State::new(Tone::Quiet, "unknown", "Being inspected…")
         }
-        (WorktreeState::Present, _) => nothing_to_lose(listing, now),
+        (WorktreeState::Present, _) => match &worktree.trouble {
+            Some((cause, _)) => {
+                return explained(State::new(Tone::Warn, "warning", "Could not be reclaimed"), cause);
+            }
+            None => nothing_to_lose(listing, now),
+        },
         (WorktreeState::Missing, _) => State::new(Tone::Quiet, "closed", "Missing")
             .detail("Its folder is gone. If you moved it, run git worktree repair there"),
-        (WorktreeState::Reclaimed, _) => reclaimed(worktree, now),
+        (WorktreeState::Reclaimed, _) => return reclaimed(worktree, now),
     };
     state.view()
+}
+
+/// A state whose explanation is too long for one line.
+fn explained(state: State, explanation: &str) -> AnyView {
+    view! { {state.view()} " " <span class="detail indented">{prose(explanation)}</span> }.into_any()
 }
 
 fn kept(reasons: &[Reason], listing: &Listing) -> AnyView {
@@ -105,69 +120,99 @@ fn kept(reasons: &[Reason], listing: &Listing) -> AnyView {
 }
 
 fn nothing_to_lose(listing: &Listing, now: Time) -> State {
-    let has_pr = listing.threads.iter().any(|thread| thread.pr.is_some());
     if !listing.is_finished() {
-        return State::new(
-            Tone::Plain,
-            "clock",
-            if has_pr { "Nothing to lose, but its PR is open" } else { "Nothing to lose, and no PR yet" },
-        );
+        let words = match listing.threads.iter().any(|thread| thread.pr.is_some()) {
+            true if listing.has_unfinished_pr() => "Nothing to lose, but its PR is open",
+            true => "Nothing to lose, but its PR was not made here",
+            false => "Nothing to lose, and no PR yet",
+        };
+        return State::new(Tone::Plain, "clock", words);
     }
     State::new(Tone::Good, "pass", "Safe to reclaim").detail(
         match due_at(&listing.worktree, &listing.threads, now) {
             _ if !listing.worktree.may_change => "Its host allows no reclaims".to_owned(),
             Ok(due) if due <= now => "Goes by itself on the next pass".to_owned(),
-            Ok(due) => format!("Closed; goes by itself in {}", text::age((due - now).num_seconds())),
+            Ok(due) => format!("Goes by itself in {}", text::age((due - now).num_seconds())),
             Err(why_not) => why_not.to_owned(),
         },
     )
 }
 
-fn reclaimed(worktree: &Worktree, now: Time) -> State {
-    let Some(at) = worktree.reclaimed_at else {
-        return State::new(Tone::Quiet, "archive", "Reclaimed").detail("What was saved has expired");
+fn reclaimed(worktree: &Worktree, now: Time) -> AnyView {
+    let Some((at, until)) = worktree.reclaimed_at.zip(worktree.restorable_until) else {
+        return State::new(Tone::Quiet, "archive", "Reclaimed").detail("What was kept has expired").view();
     };
-    let days_left = ((at + RESTORABLE_FOR - now).num_hours().max(0) as u64).div_ceil(24);
-    let detail = format!("{} saved for {}", saved(worktree), counted(days_left, "more day"));
-    State::new(Tone::Quiet, "archive", format!("Reclaimed {} ago", text::age((now - at).num_seconds())))
-        .detail(detail)
+    let days_left = counted(((until - now).num_hours().max(0) as u64).div_ceil(24), "more day");
+    let word = format!("Reclaimed {} ago", text::age((now - at).num_seconds()));
+    let Some(aside) = &worktree.aside else {
+        return State::new(Tone::Quiet, "archive", word).detail(format!("Restorable for {days_left}")).view();
+    };
+    let whole_for = (at + WHOLE_FOR - now).num_seconds();
+    let standing = match &aside.why_whole {
+        _ if !aside.is_whole => format!("{} kept for {days_left}.", kept_files(&aside.kept)),
+        Some(why) => format!("Its space was not freed. {why}"),
+        None if whole_for > 0 => format!("Whole for {}, then its space is freed.", text::age(whole_for)),
+        None => "Whole until the next pass frees its space.".to_owned(),
+    };
+    let blocked = aside.is_path_taken.then_some(" Something else is at its old path now.");
+    let state = State::new(if aside.why_whole.is_some() { Tone::Warn } else { Tone::Quiet }, "archive", word);
+    let place = aside.place.shortened(worktree.home.as_ref());
+    view! { {state.view()} " " <span class="detail indented">{standing} {blocked} " In " <code>{place}</code></span> }.into_any()
 }
 
-/// What a reclaim keeps: `HEAD and .env`.
-pub fn saved(worktree: &Worktree) -> String {
-    match worktree.depth.as_ref().map(|depth| &depth.ignored).filter(|ignored| !ignored.is_empty()) {
-        Some(ignored) if ignored.count == 1 => format!("HEAD and {}", ignored.listed(1)),
-        Some(ignored) => format!("HEAD, {}", ignored.listed(2)),
-        None => "HEAD".to_owned(),
+/// What outlasts the freeing: `HEAD and .env`.
+pub fn kept_files(kept: &Sample) -> String {
+    match kept.count {
+        0 => "HEAD".to_owned(),
+        1 => format!("HEAD and {}", kept.listed(1)),
+        _ => format!("HEAD, {}", kept.listed(3)),
     }
+}
+
+/// Says whether this person can have anything done to it now.
+pub fn may_act(worktree: &Worktree, visit: &Visit) -> bool {
+    visit.may(Need::OwnerOrAdmin(&worktree.host_owner))
+        && worktree.may_change
+        && worktree.host_away_since.is_none()
+        && worktree.busy.is_none()
+        && worktree.queued_of.is_none()
 }
 
 /// Buttons for the first `most` things that can be done to it, the likeliest first.
 pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> AnyView {
     let (worktree, now) = (&listing.worktree, visit.overview.now);
-    let is_linked = worktree.state == WorktreeState::Present && !worktree.glance.is_main;
+    let is_linked = worktree.state == WorktreeState::Present && !worktree.glance.is_never_reclaimed();
     let (is_safe, is_finished) = (listing.is_safe_to_reclaim(now), listing.is_finished());
     let offers = [
         (Action::Reclaim, "Reclaim", is_safe && is_finished),
         (Action::Unlock, "Unlock", is_linked && worktree.glance.lock.as_ref().is_some_and(|lock| lock.stale)),
         (
             Action::FreeBuildOutput,
-            "Free build output",
+            "Free build output…",
             is_linked && listing.idle_build_output(now) >= WORTH_FREEING,
         ),
         // Where there is room, a kept one has the button too: it has the guard look again.
         (Action::Reclaim, "Reclaim", is_linked && !(is_safe && is_finished) && (is_safe || most > 1)),
         (Action::Restore, "Restore", worktree.reclaimed_at.is_some()),
+        (Action::FreeNow, "Free it now", worktree.aside.as_ref().is_some_and(|aside| aside.is_whole)),
         (Action::Forget, "Forget", worktree.state == WorktreeState::Missing),
     ];
-    let may_act = visit.may(Need::OwnerOrAdmin(&worktree.host_owner))
-        && worktree.may_change
-        && worktree.host_away_since.is_none()
-        && worktree.busy.is_none()
-        && worktree.queued_of.is_none();
-    let form = |(deed, label, _): (Action, &str, bool)| {
+    let may_act = may_act(worktree, visit);
+    let form = |(deed, label, _): (Action, &'static str, bool)| {
+        let name = worktree.path.name();
+        let control = match deed {
+            Action::FreeBuildOutput => {
+                let preview = link_to(FREE_PREVIEW, &[("id", worktree.id.as_str())]);
+                view! { <a class="button small" href=preview>{label} <span class="visually-hidden">{format!(" {name}")}</span></a> }.into_any()
+            }
+            _ => action::<ActOnWorktree>(
+                "",
+                &[("worktree", worktree.id.as_str()), ("deed", deed.as_str())],
+                button_for("small", label, name),
+            ),
+        };
         // Its own id, so that a live update never turns the button under the pointer into another.
-        view! { <div id=format!("{deed}-{}", worktree.id)>{action::<ActOnWorktree>("", &[("worktree", worktree.id.as_str()), ("deed", deed.as_str())], button_for("small", label, worktree.path.name()))}</div> }
+        view! { <div id=format!("{deed}-{}", worktree.id)>{control}</div> }
     };
     offers
         .into_iter()

@@ -110,13 +110,11 @@ pub struct Crew {
 pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<Crew> {
     let mut repos = HashMap::new();
     for name in [SHOP, PAYMENTS] {
-        repos.insert(
-            name,
-            Checkout::init(
-                &root.join(name.replace("acme/", "code/")),
-                Some(&format!("git@github.com:{name}.git")),
-            )?,
-        );
+        let origin = format!("git@github.com:{name}.git");
+        let repo = Checkout::init(&root.join(name.replace("acme/", "code/")), Some(&origin))?;
+        repo.commit("package.json", "{ \"private\": true }\n")?;
+        repo.mark_pushed()?;
+        repos.insert(name, repo);
     }
     let worktrees = WORK
         .iter()
@@ -167,8 +165,7 @@ fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Res
     let text = |file: &str| format!("// {}\n", work.title).repeat(file.len() * name.len() % 97 + 3);
     files.iter().try_for_each(|file| checkout.write(file, text(file)))?;
     let head = checkout.commit(&files[0], &text(&files[0]))?;
-    checkout.write("target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")?;
-    checkout.write("target/bundle.js", work.title.repeat(1_500 * name.len()))?;
+    checkout.install_package("storefront-kit", work.title.repeat(1_500 * name.len()))?;
     checkout.write(".env", "PORT=3000\n")?;
     if work.lead.is_none_or(|lead| !LEADS[lead].2) {
         super::talk::write(root, &checkout.path, work.branch, work.title, work.hours_old)?;

@@ -82,6 +82,7 @@ impl Gate {
             | Request::Unlock(_)
             | Request::Forget(_)
             | Request::Restore(_)
+            | Request::Free(_)
             | Request::Discard(_)
                 if !allows_reclaims =>
             {
@@ -100,16 +101,22 @@ impl Gate {
         let is_session =
             |own_id: &String| self.known().reported.values().any(|file| file.own_id.as_ref() == Some(own_id));
         let is_known = match request {
-            Request::Describe(()) | Request::Transcripts(_) | Request::Agents(()) => true,
+            Request::Describe(()) | Request::Transcripts(_) | Request::Agents(()) | Request::Reclaims(()) => {
+                true
+            }
             // These name only what the host itself wrote down, under an id that is no path.
             Request::Recover(_) | Request::Discard(_) => true,
             Request::RunStatus(_) | Request::StopRun(_) | Request::DropRun(_) => true,
-            Request::Restore(deed) => self.local.repo_of(deed).is_none_or(|repo| self.is_named(&repo)),
+            Request::Restore(deed) | Request::Free(deed) => {
+                self.local.repo_of(deed).is_none_or(|repo| self.is_named(&repo))
+            }
             Request::Resolve(_) | Request::Spool(_) => false,
             Request::Scan(paths) => paths.iter().all(|path| self.repos.contains(path) || self.is_named(path)),
             Request::Inspect(subject) => is_ours(&subject.identity),
-            Request::Reclaim(order) | Request::FreeBuildOutput(order) => is_ours(&order.subject.identity),
-            Request::Unlock(worktree) | Request::Forget((_, worktree)) => is_ours(worktree),
+            Request::Reclaim(order) | Request::FreeBuildOutput(order) | Request::Forget(order) => {
+                is_ours(&order.subject.identity)
+            }
+            Request::Unlock(worktree) => is_ours(worktree),
             Request::Probe(paths) => paths.iter().all(was_reported),
             // It is answered as gone, and not read: its worktree may have been reclaimed since it was reported.
             Request::Read(_) => true,
@@ -135,6 +142,9 @@ impl Gate {
                     .filter(|worktree| worktree.exists);
                 // A path can pass from one repository to another.
                 self.known().checkouts = worktrees.map(|worktree| (worktree.path.clone(), true)).collect();
+            }
+            Reply::Reclaims(reclaims) => {
+                reclaims.retain(|reclaim| self.is_named(&reclaim.identity.common_dir))
             }
             Reply::Transcripts(listing) => self.filter_listing(listing).await?,
             Reply::Agents(live) => {

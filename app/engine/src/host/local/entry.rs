@@ -16,6 +16,8 @@ pub struct Entry {
     pub admin_dir: PathBuf,
     /// 0 for the main checkout.
     pub made_ns: i64,
+    /// It stands in for the main checkout of a bare repository.
+    pub holds_default_branch: bool,
 }
 
 impl LocalHost {
@@ -24,13 +26,26 @@ impl LocalHost {
         let listing = self.git.at(common_dir, ["worktree", "list", "--porcelain", "-z"]).stdout().await?;
         let mut admin_dirs = admin_dirs(common_dir)
             .map_err(|error| format!("its list of worktrees is unreadable: {error}"))?;
-        let entry = |listed, (admin_dir, made_ns)| Entry {
-            listed,
+        let listed = porcelain::worktrees(&listing);
+        let default_branch = match listed.first().is_some_and(|main| main.bare) {
+            true => self.git.at(common_dir, ["branch", "--show-current"]).text().await.ok(),
+            false => None,
+        };
+        // Its folder's name counts too, for while it is on another branch.
+        let is_default = |listed: &Listed| {
+            let names = default_branch.iter().flat_map(|name| [name.as_str(), "main", "master"]);
+            names
+                .filter(|name| !name.is_empty())
+                .any(|name| listed.branch.as_deref() == Some(name) || listed.path.ends_with(name))
+        };
+        let entry = |listed: Listed, (admin_dir, made_ns)| Entry {
+            holds_default_branch: is_default(&listed),
+            listed: Listed { path: as_the_disk_spells(listed.path), ..listed },
             common_dir: common_dir.to_owned(),
             admin_dir,
             made_ns,
         };
-        let mut listed = porcelain::worktrees(&listing).into_iter();
+        let mut listed = listed.into_iter();
         let main =
             listed.next().filter(|main| !main.bare).map(|listed| entry(listed, (common_dir.to_owned(), 0)));
         // One that git is adding or removing at this moment has no match, and waits for the next scan.
@@ -102,8 +117,17 @@ fn admin_dirs(common_dir: &Path) -> io::Result<HashMap<PathBuf, (PathBuf, i64)>>
     Ok(folders.flatten().filter_map(|folder| read(folder.path())).collect())
 }
 
+/// git keeps a path as it was typed, which on macOS may be in another letter case than processes and
+/// sessions report it in. A path through a link stays as it is, so that the guard sees the link.
+fn as_the_disk_spells(path: PathBuf) -> PathBuf {
+    match path.canonicalize() {
+        Ok(real) if real != path && !path.ancestors().any(Path::is_symlink) => real,
+        _ => path,
+    }
+}
+
 /// Resolves the `..` of `worktree.useRelativePaths`, also for a folder that is gone.
-fn without_dots(path: &Path) -> PathBuf {
+pub fn without_dots(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut plain, part| {
         match part {
             Component::ParentDir => drop(plain.pop()),

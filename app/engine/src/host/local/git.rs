@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::process::Output;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use crewdeck_model::text::one_line;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::Environment;
 use crate::environment::output;
@@ -67,6 +67,19 @@ impl Git {
         self.call(self.env.command("git"), dir, args)
     }
 
+    /// For a worktree that is set aside. Naming both folders also overrides the `core.worktree` that Codex sets.
+    pub fn between<S: AsRef<OsStr>>(
+        &self,
+        git_dir: &Path,
+        files: &Path,
+        args: impl IntoIterator<Item = S>,
+    ) -> Call {
+        let mut call =
+            self.at_any_folder(files, ["--work-tree=.".as_ref(), "--git-dir".as_ref(), git_dir.as_os_str()]);
+        call.command.args(args);
+        call
+    }
+
     fn call<S: AsRef<OsStr>>(
         &self,
         mut command: Command,
@@ -109,6 +122,12 @@ impl Call {
     pub fn writing_objects_to(mut self, folder: &Path) -> Self {
         self.command.env("GIT_OBJECT_DIRECTORY", folder);
         self
+    }
+
+    /// Starts it with pipes to talk through. It ends when they are dropped.
+    pub fn spawn(mut self) -> Result<Child, String> {
+        let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.spawn().map_err(|error| format!("git failed: {error}"))
     }
 
     /// What it printed, if it succeeded.

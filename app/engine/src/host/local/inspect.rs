@@ -1,5 +1,6 @@
 //! The full inspection behind the guard. A probe that fails makes the worktree unreadable, and so kept.
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use crewdeck_model::reclaim::{Depth, Glance, Lock, Sample};
@@ -8,7 +9,7 @@ use crewdeck_model::text::one_line;
 use super::entry::Entry;
 use super::porcelain::{self, Status};
 use super::processes::{Processes, is_gone};
-use super::walk::{Files, Known, walk};
+use super::walk::{BuildOutput, Known, walk};
 use super::{LocalHost, blocking};
 use crate::host::{Inspection, Subject};
 
@@ -40,6 +41,7 @@ pub fn glance(
         .then(|| "its branch has no commit yet, so there is nothing to restore it from".into());
     Glance {
         is_main: entry.is_main(),
+        holds_default_branch: entry.holds_default_branch,
         unreadable: status.as_ref().err().or(processes.as_ref().err()).cloned().or(unborn),
         dirty: status
             .as_ref()
@@ -52,7 +54,33 @@ pub fn glance(
 }
 
 pub fn operation(entry: &Entry) -> Option<&'static str> {
-    OPERATIONS.iter().find(|(file, _)| entry.admin_dir.join(file).exists()).map(|(_, words)| *words)
+    let has = |file: &str| entry.admin_dir.join(file).exists();
+    let paused = OPERATIONS.iter().find(|(file, _)| has(file)).map(|(_, words)| *words);
+    // With reftable, only its message shows that a cherry-pick or a revert is paused.
+    paused.or((has("reftable") && has("MERGE_MSG")).then_some("a cherry-pick or revert"))
+}
+
+/// Parses `git status`, less the untracked links that only share a folder such as `node_modules`. A
+/// pattern that ends in `/` does not match a link, so git reports those for ever.
+pub fn status_of(worktree: &Path, checkouts: &[&Path], output: &[u8]) -> Status {
+    let mut status = porcelain::status(output);
+    let shares_a_folder = |path: &PathBuf| {
+        let link = worktree.join(path);
+        // A relative link leads nowhere while its worktree is set aside.
+        let is_for_a_tool =
+            ["node_modules", ".venv", "venv", "target"].iter().any(|name| path.ends_with(name));
+        let leads_to = |checkout: &&Path| {
+            let folder = checkout.join(path);
+            folder.is_dir()
+                && std::fs::read_link(&link).is_ok_and(|target| target.ends_with(path))
+                && !folder.is_symlink()
+        };
+        link.is_symlink() && (is_for_a_tool || checkouts.iter().any(leads_to))
+    };
+    let shared: Vec<_> = status.untracked.iter().filter(|path| shares_a_folder(path)).cloned().collect();
+    status.changed.retain(|path| !shared.contains(path));
+    status.ignored.extend(shared);
+    status
 }
 
 impl LocalHost {
@@ -69,32 +97,41 @@ impl LocalHost {
         entry: &Entry,
         others: &[Entry],
         subject: &Subject,
-    ) -> (Inspection, Files) {
+    ) -> (Inspection, BuildOutput) {
         let began = Instant::now();
-        let status = self.status_with_ignored(entry).await;
+        let status = self.status_with_ignored(entry, others).await;
         let (mut depth, files) = match &status {
             Ok(status) => self.look_at_files(entry, others, status).await,
             Err(cause) => Err(cause.clone()),
         }
-        .unwrap_or_else(|cause| (Depth { unreadable: Some(cause), ..Depth::default() }, Files::default()));
+        .unwrap_or_else(|cause| {
+            (Depth { unreadable: Some(cause), ..Depth::default() }, BuildOutput::default())
+        });
         match self.unpushed(entry, subject).await {
             Ok(unpushed) => depth.unpushed = unpushed,
             Err(cause) => depth.unreadable = depth.unreadable.or(Some(cause)),
         }
         // Last, since they change fastest.
         let glance = glance(entry, &status, &self.processes().await);
+        match self.holders(entry.path()).await {
+            Ok(holders) => {
+                depth.holders =
+                    holders.into_iter().filter(|holder| !glance.processes.contains(holder)).collect();
+            }
+            Err(cause) => depth.unreadable = depth.unreadable.or(Some(cause)),
+        }
         depth.took_ms = began.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
         (Inspection { glance, depth }, files)
     }
 
-    async fn status_with_ignored(&self, entry: &Entry) -> Result<Status, String> {
+    async fn status_with_ignored(&self, entry: &Entry, others: &[Entry]) -> Result<Status, String> {
         if !entry.path().canonicalize().is_ok_and(|real| real == entry.path()) {
             return Err("its path leads through a link, to somewhere else than git registered".into());
         }
         entry.check_link()?;
-        Ok(porcelain::status(
-            &self.git.at(entry.path(), STATUS.into_iter().chain(["--ignored=matching"])).stdout().await?,
-        ))
+        let output =
+            self.git.at(entry.path(), STATUS.into_iter().chain(["--ignored=matching"])).stdout().await?;
+        Ok(status_of(entry.path(), &Vec::from_iter(others.iter().map(Entry::path)), &output))
     }
 
     async fn look_at_files(
@@ -102,7 +139,7 @@ impl LocalHost {
         entry: &Entry,
         others: &[Entry],
         status: &Status,
-    ) -> Result<(Depth, Files), String> {
+    ) -> Result<(Depth, BuildOutput), String> {
         let index =
             porcelain::index(&self.git.at(entry.path(), ["ls-files", "--stage", "-v", "-z"]).stdout().await?);
         let known = Known {

@@ -2,8 +2,10 @@
 
 mod add;
 mod agents;
+mod build_output;
 mod entry;
 mod git;
+mod holders;
 mod inspect;
 mod merge;
 mod own_work;
@@ -39,6 +41,9 @@ pub struct LocalHost {
     data_dir: Option<PathBuf>,
     terms: Terms,
     children: agents::Children,
+    /// Held while journals are read or written. A request can outlive its connection, and the next
+    /// connection must not take that reclaim for one that was cut off.
+    journals: tokio::sync::Mutex<()>,
 }
 
 impl LocalHost {
@@ -52,6 +57,7 @@ impl LocalHost {
             data_dir: None,
             terms: Terms::default(),
             children: Default::default(),
+            journals: Default::default(),
         }
     }
 
@@ -108,6 +114,16 @@ impl LocalHost {
 #[async_trait]
 impl Host for LocalHost {
     async fn call(&self, request: Request) -> Result<Reply, String> {
+        let _turn = match request {
+            Request::Reclaim(_)
+            | Request::Restore(_)
+            | Request::Recover(_)
+            | Request::Discard(_)
+            | Request::Forget(_)
+            | Request::Free(_)
+            | Request::Reclaims(()) => Some(self.journals.lock().await),
+            _ => None,
+        };
         Ok(match request {
             Request::Describe(()) => Reply::Describe(self.describe()),
             Request::Resolve(path) => Reply::Resolve(self.resolve(&local_path(&path))),
@@ -122,7 +138,9 @@ impl Host for LocalHost {
             Request::Recover(deed) => Reply::Recover(self.recover(&deed).await?),
             Request::Discard(deed) => Reply::Discard(self.discard(&deed).await?),
             Request::Unlock(identity) => Reply::Unlock(self.unlock(&identity).await?),
-            Request::Forget((deed, identity)) => Reply::Forget(self.forget(&deed, &identity).await?),
+            Request::Forget(order) => Reply::Forget(self.forget(&order).await?),
+            Request::Free(deed) => Reply::Free(self.free(&deed).await?),
+            Request::Reclaims(()) => Reply::Reclaims(self.reclaims().await),
             Request::Transcripts(since) => Reply::Transcripts(self.transcripts(since).await?),
             Request::Probe(paths) => Reply::Probe(self.probe(paths).await?),
             Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor, u64::MAX).await?),

@@ -9,6 +9,8 @@ use crate::host::OwnWork;
 
 /// Each is one more question to GitHub.
 const MOST_BRANCHES: usize = 5;
+/// A PR's head is among the last commits that were made for it.
+const MOST_COMMITS: usize = 30;
 
 /// One move of a worktree's HEAD.
 struct Move<'a> {
@@ -22,14 +24,15 @@ impl LocalHost {
     pub(super) async fn own_work(
         &self,
         common_dir: &Path,
-        entries: &[&Entry],
+        entries: &[Entry],
         remote_branches: &[(&str, &str)],
     ) -> HashMap<PathBuf, OwnWork> {
         if entries.is_empty() {
             return HashMap::new();
         }
-        let head_of = |entry: &Entry| {
-            format!("worktrees/{}/HEAD", entry.admin_dir.file_name().unwrap_or_default().display())
+        let head_of = |entry: &Entry| match entry.is_main() {
+            true => "main-worktree/HEAD".to_owned(),
+            false => format!("worktrees/{}/HEAD", entry.admin_dir.file_name().unwrap_or_default().display()),
         };
         let heads: String = entries.iter().map(|entry| head_of(entry) + "\n").collect();
         let log = [
@@ -52,16 +55,22 @@ impl LocalHost {
                 moves.entry(head).or_default().push(Move { to, message: fields.next().unwrap_or_default() });
             }
         }
-        let work_of = |entry: &&Entry| {
-            let head = entry.listed.head.as_deref()?;
-            let made = made_lately(moves.get(head_of(entry).as_str())?, head);
+        let work_of = |entry: &Entry| {
+            let (head, moves) = (entry.listed.head.as_deref()?, moves.get(head_of(entry).as_str())?);
+            let commits = moves.iter().filter(|step| step.makes_commit()).take(MOST_COMMITS);
+            let commits = commits.map(|step| step.to.to_owned()).collect();
+            // A branch that was pushed under its own name needs no other lead to its PR.
+            let is_namesake =
+                |(tip, name): &(&str, &str)| *tip == head && Some(*name) == entry.listed.branch.as_deref();
+            let has_name = remote_branches.iter().any(is_namesake);
+            let made = if entry.is_main() || has_name { Vec::new() } else { made_lately(moves, head) };
             let mut pushed = Vec::new();
             for commit in &made {
                 let at_commit = remote_branches.iter().filter(|(tip, name)| tip == commit && *name != "HEAD");
                 pushed.extend(at_commit.map(|(tip, name)| (name.to_string(), tip.to_string())));
             }
             pushed.truncate(MOST_BRANCHES);
-            Some((entry.admin_dir.clone(), OwnWork { made_head: made.contains(&head), pushed }))
+            Some((entry.admin_dir.clone(), OwnWork { made_head: made.contains(&head), pushed, commits }))
         };
         entries.iter().filter_map(work_of).collect()
     }

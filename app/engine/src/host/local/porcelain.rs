@@ -41,6 +41,10 @@ pub fn worktrees(output: &[u8]) -> Vec<Listed> {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Status {
     pub changed: Vec<PathBuf>,
+    /// Those of `changed` that git does not track.
+    pub untracked: Vec<PathBuf>,
+    /// Those of `changed` whose file is as the index has it.
+    pub staged_only: Vec<PathBuf>,
     pub ignored: Vec<PathBuf>,
 }
 
@@ -61,9 +65,11 @@ pub fn status(output: &[u8]) -> Status {
             Some(b'!') => (&mut status.ignored, 1),
             _ => continue,
         };
-        list.push(path_from(
-            record.splitn(fields_before_path + 1, |byte| *byte == b' ').last().unwrap_or_default(),
-        ));
+        let path =
+            path_from(record.splitn(fields_before_path + 1, |byte| *byte == b' ').last().unwrap_or_default());
+        list.push(path.clone());
+        status.staged_only.extend(matches!(record, [b'1' | b'2', b' ', _, b'.', ..]).then(|| path.clone()));
+        status.untracked.extend(record.starts_with(b"?").then_some(path));
     }
     status
 }
@@ -90,6 +96,14 @@ pub fn index(output: &[u8]) -> Index {
         index.tracked.insert(path);
     }
     index
+}
+
+/// `git ls-tree -r -z`: each plain file, with its blob.
+pub fn blobs(output: &[u8]) -> impl Iterator<Item = (PathBuf, String)> {
+    output.split(|byte| *byte == 0).filter(|record| record.starts_with(b"100")).filter_map(|record| {
+        let (about, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
+        Some((path_from(&path[1..]), String::from_utf8_lossy(about).split(' ').nth(2)?.to_owned()))
+    })
 }
 
 /// `git config -z --list`: each key that has a value, with that value.
@@ -138,7 +152,12 @@ mod tests {
         let status = status(b"2 R. N... 100644 100644 100644 aa aa R100 new name\0? old\0? a\nb\0! .env\0");
         assert_eq!(
             status,
-            Status { changed: vec!["new name".into(), "a\nb".into()], ignored: vec![".env".into()] }
+            Status {
+                changed: vec!["new name".into(), "a\nb".into()],
+                untracked: vec!["a\nb".into()],
+                staged_only: vec!["new name".into()],
+                ignored: vec![".env".into()]
+            }
         );
     }
 

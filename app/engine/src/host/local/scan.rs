@@ -7,7 +7,7 @@ use crewdeck_model::path::HostPath;
 use futures_util::{StreamExt, stream};
 
 use super::entry::Entry;
-use super::inspect::{STATUS, glance};
+use super::inspect::{STATUS, glance, status_of};
 use super::porcelain::{self, Graph, Listed};
 use super::processes::Processes;
 use super::{LocalHost, host_path, line_as_path, local_path};
@@ -65,7 +65,8 @@ impl LocalHost {
         let unpushed = self.commits_on_no_remote(common_dir, &entries, !remotes.all.is_empty()).await;
         let graph = unpushed.as_deref().map(Graph::new);
         let at_once = std::thread::available_parallelism().map_or(2, usize::from) * 2;
-        let statuses: Vec<_> = entries.iter().map(|entry| self.status(entry)).collect();
+        let checkouts: Vec<_> = entries.iter().map(Entry::path).collect();
+        let statuses: Vec<_> = entries.iter().map(|entry| self.status(entry, &checkouts)).collect();
         let statuses: Vec<_> = stream::iter(statuses).buffered(at_once).collect().await;
 
         let pushed = self
@@ -75,12 +76,7 @@ impl LocalHost {
             .await?;
         let pushed: Vec<_> = pushed.lines().filter_map(|line| line.split_once(' ')).collect();
         let is_pushed = |branch: &str| pushed.iter().any(|(_, name)| *name == branch);
-        // A branch that was pushed under its own name needs no other lead to its PR.
-        let nameless: Vec<_> = entries
-            .iter()
-            .filter(|entry| !entry.is_main() && !entry.listed.branch.as_deref().is_some_and(is_pushed))
-            .collect();
-        let own_work = self.own_work(common_dir, &nameless, &pushed).await;
+        let own_work = self.own_work(common_dir, &entries, &pushed).await;
         let is_checked_out =
             |branch: &str| entries.iter().any(|entry| entry.listed.branch.as_deref() == Some(branch));
         let describe = |(entry, status): (&Entry, Option<Result<porcelain::Status, String>>)| {
@@ -131,10 +127,10 @@ impl LocalHost {
     }
 
     /// `None` when its folder is gone.
-    async fn status(&self, entry: &Entry) -> Option<Result<porcelain::Status, String>> {
+    async fn status(&self, entry: &Entry, checkouts: &[&Path]) -> Option<Result<porcelain::Status, String>> {
         let status = async {
             entry.check_link()?;
-            Ok(porcelain::status(&self.git.at(entry.path(), STATUS).stdout().await?))
+            Ok(status_of(entry.path(), checkouts, &self.git.at(entry.path(), STATUS).stdout().await?))
         };
         if entry.is_gone() { None } else { Some(status.await) }
     }

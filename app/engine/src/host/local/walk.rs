@@ -1,21 +1,20 @@
 //! One walk through a worktree's files, which sees what `git status` does not. No link is followed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, Metadata};
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crewdeck_model::reclaim::Depth;
+use crewdeck_model::reclaim::{Depth, Sample};
+use crewdeck_model::text::size;
 use rustix::fs::{Access, access};
 use rustix::process::geteuid;
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::build_output::{ToolFolder, looks_like_a_tools};
 use super::porcelain::{Index, Status};
-
-const CACHE_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
-const VENV_PARTS: [&str; 9] =
-    ["bin", "include", "lib", "lib64", "share", "pyvenv.cfg", ".gitignore", ".lock", "CACHEDIR.TAG"];
 
 /// What git says of the worktree.
 pub struct Known {
@@ -25,18 +24,29 @@ pub struct Known {
     pub other_worktrees: HashSet<PathBuf>,
 }
 
-/// Paths from the worktree's root.
+/// What known tools made, by whole paths.
 #[derive(Default)]
-pub struct Files {
-    /// Every file and link that git could not give back, build output aside.
-    pub to_save: Vec<PathBuf>,
-    /// The mode of every file and folder, build output aside, parents first. True for a folder.
-    pub modes: Vec<(PathBuf, u32, bool)>,
-    /// Folders of nothing but build output.
-    pub build: Vec<PathBuf>,
+pub struct BuildOutput {
+    /// In the order to delete them in.
+    pub files: Vec<(PathBuf, Stamp)>,
+    pub folders: Vec<PathBuf>,
 }
 
-pub fn walk(known: &Known) -> (Depth, Files) {
+/// Differs once a file has been written to. Stored as JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub bytes: u64,
+    /// Seconds since 1970, and nanoseconds.
+    pub modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self { bytes: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
+    }
+}
+
+pub fn walk(known: &Known) -> (Depth, BuildOutput) {
     let mut walker = Walker::new(known);
     let mut entries = WalkDir::new(&known.root).follow_root_links(false).into_iter();
     while let Some(entry) = entries.next() {
@@ -54,6 +64,17 @@ pub fn walk(known: &Known) -> (Depth, Files) {
     walker.finish()
 }
 
+/// Counts allocated blocks, and each file once however many names it has.
+#[derive(Default)]
+pub struct DiskUse(HashSet<u64>);
+
+impl DiskUse {
+    pub fn of(&mut self, metadata: &Metadata) -> u64 {
+        let is_first_name = metadata.is_dir() || metadata.nlink() == 1 || self.0.insert(metadata.ino());
+        if is_first_name { metadata.blocks() * 512 } else { 0 }
+    }
+}
+
 struct Walker<'a> {
     known: &'a Known,
     changed: HashSet<&'a Path>,
@@ -62,13 +83,15 @@ struct Walker<'a> {
     holding_work: HashSet<&'a Path>,
     holding_ignored: HashSet<&'a Path>,
     device: Option<u64>,
-    counted: HashSet<u64>,
-    /// Each build folder with its size, and whether it hides a repository or a mount.
-    build: Vec<(PathBuf, u64, bool)>,
-    /// The size of what would be saved, by the first part of its path.
-    to_save: HashMap<String, u64>,
+    disk_use: DiskUse,
+    /// The tool's folder that the walk is in, and whether it hides a repository or a mount.
+    inside: Option<(ToolFolder, bool)>,
+    /// Sizes by name: of each tool folder's build output, of what else is in those, and of other ignored files.
+    build: HashMap<String, u64>,
+    spared: HashMap<String, u64>,
+    other_ignored: HashMap<String, u64>,
     depth: Depth,
-    files: Files,
+    output: BuildOutput,
 }
 
 impl<'a> Walker<'a> {
@@ -87,17 +110,22 @@ impl<'a> Walker<'a> {
                 .collect(),
             holding_ignored: ignored.iter().flat_map(|path| path.ancestors()).collect(),
             device: None,
-            counted: HashSet::new(),
-            build: Vec::new(),
-            to_save: HashMap::new(),
+            disk_use: DiskUse::default(),
+            inside: None,
+            build: HashMap::new(),
+            spared: HashMap::new(),
+            other_ignored: HashMap::new(),
             depth: Depth::default(),
-            files: Files::default(),
+            output: BuildOutput::default(),
         }
     }
 
-    /// False for a folder that is not to be entered.
+    /// Returns false for a folder that is not to be entered.
     fn visit(&mut self, full: &Path, metadata: &Metadata) -> bool {
         let path = full.strip_prefix(&self.known.root).unwrap_or(full);
+        if self.inside.as_ref().is_some_and(|(folder, _)| !full.starts_with(&folder.root)) {
+            self.leave_tool_folder();
+        }
         let in_submodule =
             || path.ancestors().skip(1).any(|folder| self.known.index.submodules.contains(folder));
         // On some file systems a file's device is not its folder's, so only folders are compared.
@@ -113,7 +141,6 @@ impl<'a> Walker<'a> {
                 .nested
                 .add(&if is_worktree { path } else { path.parent().unwrap_or(path) }.to_string_lossy());
         }
-
         // A container leaves such folders, and half of one would stay behind.
         if metadata.is_dir()
             && metadata.uid() != geteuid().as_raw()
@@ -125,111 +152,81 @@ impl<'a> Walker<'a> {
             ));
         }
 
-        // Allocated blocks, each file once however many names it has.
-        let is_first_name = metadata.is_dir() || metadata.nlink() == 1 || self.counted.insert(metadata.ino());
-        let bytes = if is_first_name { metadata.blocks() * 512 } else { 0 };
-        self.depth.bytes += bytes;
-        if self.build.last().is_none_or(|(folder, ..)| !path.starts_with(folder)) {
-            if !(metadata.is_dir() && self.is_build_output(full, path)) {
-                self.note_source(path, metadata);
-                return !is_mount && !is_worktree;
-            }
-            self.build.push((path.to_owned(), 0, false));
-        }
-        if let Some((_, size, hides_something)) = self.build.last_mut() {
-            *size += bytes;
+        self.depth.bytes += self.disk_use.of(metadata);
+        if let Some((folder, hides_something)) = &mut self.inside {
             *hides_something |= is_mount || is_worktree || is_repository;
+            if let (false, Ok(inner)) = (metadata.is_dir(), full.strip_prefix(&folder.root)) {
+                folder.files.insert(inner.to_owned(), metadata.clone());
+            }
+        } else if metadata.is_dir() && self.is_only_ignored(path) && looks_like_a_tools(full) {
+            self.inside = Some((ToolFolder { root: full.to_owned(), files: BTreeMap::new() }, false));
+        } else if !metadata.is_dir() {
+            self.note_if_ignored(path, metadata);
         }
         !is_mount && !is_worktree
     }
 
-    fn note_source(&mut self, path: &Path, metadata: &Metadata) {
-        // Sockets and pipes hold no data.
-        if path.starts_with(".git") || !(metadata.is_dir() || metadata.is_file() || metadata.is_symlink()) {
-            return;
-        }
-        if !metadata.is_symlink() {
-            self.files.modes.push((path.to_owned(), metadata.mode() & 0o7777, metadata.is_dir()));
-        }
+    fn note_if_ignored(&mut self, path: &Path, metadata: &Metadata) {
         let index = &self.known.index;
         let is_reported = |folder: &Path| self.changed.contains(folder) || index.submodules.contains(folder);
-        if !metadata.is_dir() && !index.tracked.contains(path) && !path.ancestors().any(is_reported) {
-            if metadata.is_file() && access(self.known.root.join(path), Access::READ_OK).is_err() {
-                self.depth
-                    .unreadable
-                    .get_or_insert(format!("{} cannot be read, so it cannot be saved", path.display()));
-            }
-            self.files.to_save.push(path.to_owned());
+        if !path.starts_with(".git") && !index.tracked.contains(path) && !path.ancestors().any(is_reported) {
             let named = path.ancestors().find(|folder| self.ignored.contains(folder)).unwrap_or(path);
-            *self.to_save.entry(named.to_string_lossy().into_owned()).or_default() += metadata.len();
+            *self.other_ignored.entry(named.to_string_lossy().into_owned()).or_default() += metadata.len();
         }
     }
 
-    /// Ignored as a whole or file by file, with no other file in it, and known to be made by a build.
-    fn is_build_output(&self, full: &Path, path: &Path) -> bool {
-        let is_ignored = self.holding_ignored.contains(path)
-            || path.ancestors().any(|folder| self.ignored.contains(folder));
-        if !is_ignored
-            || self.holding_work.contains(path)
-            || path.as_os_str().is_empty()
-            || path.ancestors().any(|folder| self.changed.contains(folder))
-        {
-            return false;
-        }
-        match path.file_name().and_then(|name| name.to_str()) {
-            Some("node_modules" | ".venv" | "__pycache__") => true,
-            // Anything can be called that, so it needs its build tool's file beside it.
-            Some("target")
-                if ["Cargo.toml", "pom.xml", "build.sbt"]
-                    .iter()
-                    .any(|file| full.with_file_name(file).is_file()) =>
-            {
-                true
-            }
-            // `python -m venv env` is often run on a folder that has other things in it.
-            _ if full.join("pyvenv.cfg").is_file() => fs::read_dir(full).is_ok_and(|mut inside| {
-                inside.all(|entry| {
-                    entry.is_ok_and(|entry| VENV_PARTS.iter().any(|part| entry.file_name() == *part))
-                })
-            }),
-            _ => is_tagged_as_cache(full),
-        }
+    /// Says whether the folder is ignored as a whole or file by file, with no other file in it.
+    fn is_only_ignored(&self, path: &Path) -> bool {
+        (self.holding_ignored.contains(path) || path.ancestors().any(|folder| self.ignored.contains(folder)))
+            && !self.holding_work.contains(path)
+            && !path.as_os_str().is_empty()
+            && !path.ancestors().any(|folder| self.changed.contains(folder))
     }
 
-    fn finish(mut self) -> (Depth, Files) {
-        let (root, index) = (&self.known.root, &self.known.index);
+    fn leave_tool_folder(&mut self) {
+        let Some((folder, false)) = self.inside.take() else { return };
+        let name = folder.root.strip_prefix(&self.known.root).unwrap_or(&folder.root);
+        let (made, mut disk_use) = (folder.remakeable(), DiskUse::default());
+        for path in &made {
+            let metadata = &folder.files[*path];
+            *self.build.entry(name.to_string_lossy().into_owned()).or_default() += disk_use.of(metadata);
+            self.output.files.push((folder.root.join(path), Stamp::of(metadata)));
+        }
+        let made = HashSet::<&Path>::from_iter(made);
+        for (path, metadata) in folder.files.iter().filter(|(path, _)| !made.contains(path.as_path())) {
+            let first_part = name.join(path.iter().next().unwrap_or_default());
+            *self.spared.entry(first_part.to_string_lossy().into_owned()).or_default() +=
+                disk_use.of(metadata);
+        }
+        self.output.folders.extend((!made.is_empty()).then(|| folder.root.clone()));
+    }
+
+    fn finish(mut self) -> (Depth, BuildOutput) {
+        self.leave_tool_folder();
+        let (root, index, mut depth) = (&self.known.root, &self.known.index, self.depth);
         let named = |path: &PathBuf| path.to_string_lossy().into_owned();
         // A sparse checkout's files are marked too, but are not there.
-        self.depth.hidden = index
+        depth.hidden = index
             .hidden
             .iter()
             .filter(|path| root.join(path).symlink_metadata().is_ok())
             .map(named)
             .collect();
-        self.depth.submodules = index
-            .submodules
-            .iter()
-            .filter(|path| fs::read_dir(root.join(path)).is_ok_and(|mut inside| inside.next().is_some()))
-            .map(named)
-            .collect();
-
-        let mut largest_first = Vec::from_iter(self.to_save);
-        largest_first.sort_by(|(a, a_size), (b, b_size)| b_size.cmp(a_size).then(a.cmp(b)));
-        self.depth.ignored_bytes = largest_first.iter().map(|(_, size)| size).sum();
-        self.depth.ignored = largest_first.iter().map(|(name, _)| name).collect();
-        for (folder, size, _) in self.build.into_iter().filter(|(.., hides_something)| !hides_something) {
-            self.depth.build.add(&named(&folder));
-            self.depth.build_bytes += size;
-            self.files.build.push(folder);
-        }
-        (self.depth, self.files)
+        let is_filled =
+            |path: &&PathBuf| fs::read_dir(root.join(path)).is_ok_and(|mut inside| inside.next().is_some());
+        depth.submodules = index.submodules.iter().filter(is_filled).map(named).collect();
+        (depth.ignored, depth.ignored_bytes) = largest_first(self.other_ignored, |name, _| name);
+        (depth.spared, depth.spared_bytes) = largest_first(self.spared, |name, _| name);
+        (depth.build, depth.build_bytes) =
+            largest_first(self.build, |name, bytes| format!("{name} ({})", size(bytes)));
+        (depth, self.output)
     }
 }
 
-/// See https://bford.info/cachedir.
-fn is_tagged_as_cache(folder: &Path) -> bool {
-    let (tag, mut start) = (folder.join("CACHEDIR.TAG"), [0; CACHE_SIGNATURE.len()]);
-    tag.symlink_metadata().is_ok_and(|tag| tag.is_file())
-        && fs::File::open(tag).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == CACHE_SIGNATURE
+/// Returns the names, and the sum of the sizes.
+fn largest_first(sizes: HashMap<String, u64>, label: fn(String, u64) -> String) -> (Sample, u64) {
+    let total = sizes.values().sum();
+    let mut sizes = Vec::from_iter(sizes);
+    sizes.sort_by(|(a, a_size), (b, b_size)| b_size.cmp(a_size).then(a.cmp(b)));
+    (sizes.into_iter().map(|(name, bytes)| label(name, bytes)).collect(), total)
 }

@@ -54,6 +54,10 @@ kept! {
     a_worktree_in_an_ignored_folder: ["nested_repository"], |scene| scene.shop.add_worktree(&scene.tree.path.join("target/inner"), "inner");
     more_than_100_mb_that_is_not_build_output: ["ignored_files"], |scene| sparse_file(&scene.tree, "target/dump.sql", 100_000_001);
     a_process_in_a_folder_inside: ["in_use"], |scene| shell_in(&scene.tree.path.join("src"));
+    a_file_that_a_job_elsewhere_holds_open: ["in_use"], |scene| {
+        let log = fs::File::create(scene.tree.path.join(".env")).unwrap();
+        tokio::process::Command::new("sleep").arg("600").stdout(log).kill_on_drop(true).spawn().unwrap()
+    };
     a_lease: ["running"], |scene| scene.rig.engine.put_lease(&scene.rig.admin, &scene.thread, "run", 600).await;
     a_pin: ["pinned"], |scene| scene.rig.change(&scene.thread, ThreadChange { pinned: Some(true), ..Default::default() }).await;
     a_branch_with_no_commit: ["unreadable"], |scene| scene.tree.git(["switch", "--orphan", "fresh"]).unwrap();
@@ -119,6 +123,38 @@ async fn the_main_checkout() {
             ["main_checkout"]
         );
     }
+}
+
+#[tokio::test]
+async fn the_default_branchs_checkout_in_a_bare_layout() {
+    let mut rig = Rig::new().await;
+    let origin = Checkout::init(&rig.root.join("origin"), None).unwrap();
+    origin.git(["clone", "--quiet", "--bare", ".", "../shop/.bare"]).unwrap();
+    let bare = Checkout { path: rig.root.join("shop/.bare") };
+    bare.git(["worktree", "add", "--quiet", "../trunk", "main"]).unwrap();
+    bare.git(["worktree", "add", "--quiet", "-b", "fix", "../fix"]).unwrap();
+    rig.scan_too(&bare.path).await;
+    rig.refresh().await;
+    let reclaim = async |name: &str| {
+        let id = rig.worktrees().await.into_iter().find(|each| each.path.name() == name).unwrap().id;
+        rig.engine.act_on_worktree(&rig.admin, &id, Action::Reclaim).await
+    };
+    assert_eq!(refusal(reclaim("trunk").await), ["main_checkout"]);
+    reclaim("fix").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_link_to_the_main_checkouts_packages_is_no_work_and_is_never_followed() {
+    let scene = Scene::new().await;
+    scene.shop.write("package.json", "{}").unwrap();
+    scene.shop.install_package("left-pad", "shared").unwrap();
+    symlink(scene.shop.path.join("node_modules"), scene.tree.path.join("node_modules")).unwrap();
+    let before = files(&scene.tree.path);
+    scene.act(Action::Reclaim).await.unwrap();
+    assert!(!scene.aside().await.is_whole);
+    scene.act(Action::Restore).await.unwrap();
+    assert_eq!(files(&scene.tree.path), before);
+    assert!(scene.tree.path.join("node_modules/left-pad/index.js").exists());
 }
 
 #[tokio::test]

@@ -1,6 +1,9 @@
 //! Reclaiming, on real repositories with a real remote.
 
+mod aside;
+mod build_output;
 mod hazards;
+mod ownership;
 mod proof;
 mod undo;
 mod when;
@@ -14,7 +17,7 @@ use crewdeck_engine::threads::NewThread;
 use crewdeck_engine::worktrees::Listing;
 use crewdeck_engine::{Error, Result};
 use crewdeck_model::id::{ThreadId, WorktreeId};
-use crewdeck_model::reclaim::Action;
+use crewdeck_model::reclaim::{Action, Aside};
 use crewdeck_model::worktree::WorktreeState;
 use crewdeck_standin::git::Checkout;
 
@@ -51,6 +54,7 @@ impl Scene {
         // No porcelain makes a branch that looks like a flag.
         tree.git(["update-ref", &format!("refs/heads/{branch}"), "HEAD"]).unwrap();
         tree.git(["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]).unwrap();
+        tree.write("package.json", "{}").unwrap();
         let head = tree.commit("src/fix.rs", "fixed").unwrap();
         tree.git(["push", "--quiet", "--set-upstream", "origin", "HEAD"]).unwrap();
         rig.world().open(SHOP, branch).head = head;
@@ -110,6 +114,10 @@ impl Scene {
         assert_eq!(files(&self.tree.path), before);
     }
 
+    async fn aside(&self) -> Aside {
+        self.listing().await.worktree.aside.unwrap()
+    }
+
     fn has_branch(&self, branch: &str) -> bool {
         self.shop.git(["show-ref", "--verify", &format!("refs/heads/{branch}")]).is_ok()
     }
@@ -144,6 +152,10 @@ fn files(root: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
         (entry.path().strip_prefix(root).unwrap().to_owned(), (metadata.permissions().mode(), content))
     };
     entries.map(describe).collect()
+}
+
+fn chmod(tree: &Checkout, path: &str, mode: u32) {
+    fs::set_permissions(tree.path.join(path), fs::Permissions::from_mode(mode)).unwrap();
 }
 
 fn sparse_file(tree: &Checkout, file: &str, bytes: u64) {

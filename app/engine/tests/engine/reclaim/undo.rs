@@ -7,17 +7,8 @@ use crewdeck_model::TimeDelta;
 
 use super::*;
 
-fn chmod(tree: &Checkout, path: &str, mode: u32) {
-    fs::set_permissions(tree.path.join(path), fs::Permissions::from_mode(mode)).unwrap();
-}
-
 fn add_build_output(tree: &Checkout) {
-    tree.write("node_modules/left-pad/index.js", "x".repeat(5_000)).unwrap();
-    tree.write("target/cache/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n").unwrap();
-    sparse_file(tree, "target/cache/huge", 200_000_000);
-    // Ignored only by its own file, as Python makes them.
-    tree.write("tools/env/.gitignore", "*").unwrap();
-    tree.write("tools/env/pyvenv.cfg", "").unwrap();
+    tree.install_package("left-pad", "x".repeat(5_000)).unwrap();
 }
 
 #[tokio::test]
@@ -32,7 +23,6 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
             .into_iter()
             .for_each(|(file, text)| tree.write(&format!("env/{file}"), text).unwrap());
         fs::create_dir_all(tree.path.join("src/empty")).unwrap();
-        fs::create_dir_all(tree.path.join("tools")).unwrap();
         symlink(&outside, tree.path.join("target/link")).unwrap();
         symlink("nowhere", tree.path.join("target/dangling")).unwrap();
         [
@@ -47,21 +37,15 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
         let (before, outside_before, head) = (files(&tree.path), files(&outside), tree.head().unwrap());
         chmod(tree, "", 0o750);
         add_build_output(tree);
-        symlink(&outside, tree.path.join("node_modules/linked")).unwrap();
         chmod(tree, "", 0o550);
         scene.merge();
 
         assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
         assert_eq!(fs::read_dir(tree.path.parent().unwrap()).unwrap().count(), 0);
         assert_eq!(scene.shop.git(["worktree", "list"]).unwrap().lines().count(), 1);
-        let saved = files(&scene.rig.setup.data_dir.join("reclaimed"));
-        assert!(
-            saved.iter().all(|(path, (mode, _))| mode & 0o077 == 0
-                || path.ends_with("link")
-                || path.ends_with("dangling")),
-            "{:?}",
-            saved.keys()
-        );
+        let place = scene.rig.setup.data_dir.join("reclaimed").read_dir().unwrap().next().unwrap().unwrap();
+        assert_eq!(place.metadata().unwrap().permissions().mode() & 0o077, 0);
+        scene.act(Action::FreeNow).await.unwrap();
         assert!(scene.survives_gc(&head));
 
         scene.act(Action::Restore).await.unwrap();

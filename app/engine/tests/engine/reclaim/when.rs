@@ -74,8 +74,63 @@ async fn every_thread_that_points_at_it_holds_it() {
     rig.engine.put_lease(&rig.admin, &second, "run", 60).await.unwrap();
     rig.engine.set_trashed(&rig.admin, &second, true).await.unwrap();
     scene.assert_kept(&["running"]).await;
-    rig.advance(TimeDelta::seconds(60));
+    rig.run_for(65).await;
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
+}
+
+#[tokio::test]
+async fn a_lease_that_lapsed_while_the_server_slept_or_was_stopped_gets_time_to_be_renewed() {
+    for is_restarted in [false, true] {
+        let mut scene = Scene::new().await;
+        let (admin, thread) = (scene.rig.admin.clone(), scene.thread.clone());
+        scene.rig.run_for(120).await;
+        scene.rig.engine.put_lease(&admin, &thread, "run", 60).await.unwrap();
+        scene.merge();
+        scene.rig.advance(TimeDelta::seconds(65));
+        if is_restarted {
+            scene.rig.restart().await;
+        }
+        assert_eq!(scene.after_a_pass().await, NOTHING);
+        scene.rig.run_for(55).await;
+        assert_eq!(scene.after_a_pass().await, NOTHING);
+        scene.rig.run_for(5).await;
+        assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
+    }
+}
+
+#[tokio::test]
+async fn a_preview_looks_afresh() {
+    let scene = Scene::new().await;
+    let (rig, ids) = (&scene.rig, [scene.id.clone()]);
+    rig.engine.inspect_worktrees().await.unwrap();
+    assert!(scene.listing().await.worktree.bytes().unwrap() < 1_000_000);
+    scene.tree.install_package("large", "x".repeat(2_000_000)).unwrap();
+    Checkout::init(&scene.tree.path.join("target/clone"), None).unwrap();
+    let fresh = rig.engine.inspected_afresh(&rig.admin, &ids).await.unwrap().remove(0);
+    assert!(fresh.worktree.bytes().unwrap() > 2_000_000);
+    assert_eq!(fresh.keep_reasons(rig.engine.now())[0].words, "1 nested repository");
+    assert_eq!(scene.listing().await.worktree.depth, fresh.worktree.depth);
+}
+
+#[tokio::test]
+async fn a_reclaim_that_fails_says_why_and_is_not_tried_on_every_pass() {
+    let scene = Scene::new().await;
+    let (rig, obstacle) = (&scene.rig, scene.shop.path.join(".git/crewdeck"));
+    fs::write(&obstacle, "a file where git's entry would go").unwrap();
+    let before = files(&scene.tree.path);
+    scene.merge();
+    assert_says(&rig.refresh().await.errors[0], "was not reclaimed");
+    assert_eq!(files(&scene.tree.path), before);
+    let inventory = rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap();
+    assert_eq!(inventory.reclaimable, []);
+    assert_says(scene.listing().await.worktree.trouble.unwrap().0, "cannot be moved");
+
+    fs::remove_file(obstacle).unwrap();
+    rig.run_for(180).await;
+    assert!(scene.tree.path.exists());
+    rig.advance(TimeDelta::hours(1));
+    rig.run_for(5).await;
+    assert!(!scene.tree.path.exists());
 }
 
 #[tokio::test]
@@ -86,8 +141,14 @@ async fn only_the_hosts_owner_or_an_admin_reclaims_and_only_the_owner_sets_the_p
         scene.rig.person("member", Role::Member).await,
         scene.rig.person("admin", Role::Admin).await,
     );
-    for action in [Action::Reclaim, Action::Restore, Action::FreeBuildOutput, Action::Unlock, Action::Forget]
-    {
+    for action in [
+        Action::Reclaim,
+        Action::Restore,
+        Action::FreeNow,
+        Action::FreeBuildOutput,
+        Action::Unlock,
+        Action::Forget,
+    ] {
         assert!(matches!(engine.act_on_worktree(&member, &scene.id, action).await, Err(Error::Forbidden(_))));
     }
     assert!(matches!(
@@ -114,6 +175,10 @@ async fn a_confirmed_selection_is_guarded_one_by_one() {
         ([&scene.shop, &scene.tree, &late].map(|tree| tree.path.exists()), progress().await),
         ([true, false, true], None)
     );
+    let result = rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap().result.unwrap();
+    assert_eq!((result.reclaimed, result.freed_bytes), (1, scene.aside().await.freed_bytes));
+    assert_eq!(Vec::from_iter(result.stayed.iter().map(|(path, _)| path)), ["~/shop", "~/wt/late"]);
+    assert_says(&result.stayed[1].1, "1 uncommitted file (written after the preview)");
 }
 
 #[tokio::test(flavor = "multi_thread")]

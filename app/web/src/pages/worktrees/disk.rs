@@ -1,13 +1,13 @@
-//! The disk-use bar, and the progress of a selection that is being reclaimed.
+//! The disk-use bar, and the progress and result of reclaiming a selection.
 
-use crewdeck_engine::worktrees::Inventory;
+use crewdeck_engine::worktrees::{Inventory, SelectionResult};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
 use crewdeck_model::text::{counted, size};
 use leptos::prelude::*;
 
 use super::PREVIEW;
-use crate::parts::link_to;
+use crate::parts::{callout, link_to, prose};
 use crate::site::Visit;
 
 pub fn disk(inventory: &Inventory, visit: &Visit) -> AnyView {
@@ -41,13 +41,17 @@ pub fn disk(inventory: &Inventory, visit: &Visit) -> AnyView {
     } else {
         String::new()
     };
+    let set_aside = match disk.set_aside {
+        0 => String::new(),
+        bytes => format!(" Reclaimed worktrees take up {} more.", size(bytes)),
+    };
     view! {
         <section class="card" id="disk-card" aria-labelledby="disk">
             <div class="card-body">
                 <div class="cluster">
                     <div class="grow">
                         <h2 id="disk">{format!("{} in {}", size(total), counted(disk.worktrees, "worktree"))}</h2>
-                        <p class="hint">{format!("A reclaim checks again at the last moment, and can be undone for 30 days.{measuring}")}</p>
+                        <p class="hint">{format!("A reclaim checks again at the last moment, and can be undone for 30 days.{set_aside}{measuring}")}</p>
                     </div>
                     {reclaim_all(inventory, visit)}
                 </div>
@@ -73,4 +77,23 @@ fn reclaim_all(inventory: &Inventory, visit: &Visit) -> Option<AnyView> {
     let label = format!("Reclaim {}…", counted(ids.len() as u64, "worktree"));
     (!ids.is_empty() && visit.may(Need::OwnerOrAdmin(&inventory.policy.1)))
         .then(|| view! { <a class="button primary" href=link_to(PREVIEW, &ids)>{label}</a> }.into_any())
+}
+
+pub fn result(result: &SelectionResult) -> AnyView {
+    let done = match result.reclaimed {
+        0 => "Nothing was reclaimed.".to_owned(),
+        count => {
+            format!("Reclaimed {}, which freed {}.", counted(count, "worktree"), size(result.freed_bytes))
+        }
+    };
+    let stayed = result
+        .stayed
+        .iter()
+        .map(|(path, why)| view! { <p><code>{path.clone()}</code> " stayed. " {prose(why)}</p> });
+    let (tone, icon) = if result.stayed.is_empty() { ("good", "pass") } else { ("warn", "warning") };
+    callout(
+        tone,
+        icon,
+        view! { <div id="selection-result" role="status"><b>{done}</b> {stayed.collect_view()}</div> },
+    )
 }

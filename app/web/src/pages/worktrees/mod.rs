@@ -1,6 +1,7 @@
 //! The inventory: how much can I free, why is the rest kept, and how do I undo it?
 
 mod disk;
+mod free;
 mod preview;
 mod record;
 mod table;
@@ -10,6 +11,7 @@ use crewdeck_engine::worktrees::InventoryFilter;
 use leptos::prelude::*;
 use serde::Deserialize;
 
+pub use self::free::free_preview;
 pub use self::preview::preview;
 use super::given;
 use crate::parts::forms::{filter, filters, search_box};
@@ -45,6 +47,7 @@ pub async fn worktrees(visit: Visit) -> Response {
             (false, _) => table::table(&inventory, &visit),
         };
         let content = view! {
+            {inventory.result.as_ref().map(disk::result)}
             {(inventory.disk.worktrees > 0).then(|| disk::disk(&inventory, &visit))}
             <div class="table-frame" id="worktrees">{list}</div>
             {pager(inventory.page as u64, inventory.pages as u64, |page| link_to("/worktrees", &[("q", &query.q), ("repo", &query.repo), ("page", page)]))}

@@ -51,7 +51,7 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
 fn row(listing: &Listing, names_host: bool, visit: &Visit) -> AnyView {
     let (worktree, thread) = (&listing.worktree, listing.thread());
     let can_select = worktree.state == WorktreeState::Present
-        && !worktree.glance.is_main
+        && !worktree.glance.is_never_reclaimed()
         && worktree.may_change
         && worktree.host_away_since.is_none()
         && visit.may(Need::OwnerOrAdmin(&worktree.host_owner));
@@ -68,7 +68,7 @@ fn row(listing: &Listing, names_host: bool, visit: &Visit) -> AnyView {
             <td class="cell-pr">{thread.and_then(|thread| thread.pr.as_ref()).map(|pr| PrFacts::new(pr, &visit.overview).identity())}</td>
             <td class="number">{size} {about_size.map(|words| view! { " " <span class="detail">{words}</span> })}</td>
             <td class="cell-verdict">{verdict(listing, visit.overview.now)}</td>
-            <td class="action">{buttons(listing, visit, 1)}</td>
+            <td class="action">{buttons(listing, visit, if worktree.aside.is_some() { 2 } else { 1 })}</td>
         </tr>
     }
     .into_any()

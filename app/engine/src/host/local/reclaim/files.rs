@@ -1,100 +1,41 @@
-//! Copying a worktree's ignored files out and back, and deleting folders. A link is only ever copied or
-//! removed as a link.
+//! Deleting files and folders. A link is only ever removed as a link.
 
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::io;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use crewdeck_model::path::HostPath;
 use walkdir::WalkDir;
 
-use crate::host::local::walk::Files;
-use crate::host::local::{host_path, local_path};
+use crate::host::local::walk::{BuildOutput, DiskUse, Stamp};
 
-const FILES: &str = "files";
-const MODES: &str = "modes.json";
-
-pub fn save(worktree: &Path, files: &Files, folder: &Path) -> io::Result<()> {
-    for path in &files.to_save {
-        copy(&worktree.join(path), &folder.join(FILES).join(path))?;
-    }
-    let modes: Vec<_> =
-        files.modes.iter().map(|(path, mode, is_folder)| (host_path(path), mode, is_folder)).collect();
-    create_private(&folder.join(MODES))?.write_all(&serde_json::to_vec(&modes)?)?;
-    // The originals are about to be deleted.
-    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| !entry.path_is_symlink()) {
-        File::open(entry?.path())?.sync_all()?;
+pub fn delete_build_output(output: &BuildOutput) -> Result<(), String> {
+    output.files.iter().try_for_each(|(file, stamp)| delete_if_unchanged(file, *stamp))?;
+    for folder in &output.folders {
+        let inside = WalkDir::new(folder).follow_root_links(false).contents_first(true).into_iter().flatten();
+        // This fails for each folder that something has stayed in.
+        inside.filter(|entry| entry.file_type().is_dir()).for_each(|entry| _ = fs::remove_dir(entry.path()));
     }
     Ok(())
 }
 
-/// Makes these files of the new admin directory what they were in the old one.
-pub fn carry_over(names: &[&str], old_entry: &Path, admin_dir: &Path) -> Result<(), String> {
-    let carry = |name: &&str| match old_entry.join(name) {
-        old if old.is_file() => copy(&old, &admin_dir.join(name)),
-        // A new worktree inherits some from the main checkout.
-        _ => fs::remove_file(admin_dir.join(name)).or_else(unless_absent),
-    };
-    names.iter().try_for_each(carry).map_err(|error| error.to_string())
+pub fn delete_if_unchanged(file: &Path, stamp: Stamp) -> Result<(), String> {
+    if !file.symlink_metadata().is_ok_and(|found| Stamp::of(&found) == stamp) {
+        return Ok(());
+    }
+    let removed = fs::remove_file(file).or_else(|_| {
+        make_writable(file.parent().unwrap_or(file))?;
+        fs::remove_file(file)
+    });
+    removed.map_err(|error| format!("{} cannot be deleted: {error}.", file.display()))
 }
 
-/// Into a fresh checkout: the saved files, the empty folders, and every mode as it was. Gives the root's
-/// mode instead of setting it: a read-only folder cannot be moved.
-pub fn put_back(folder: &Path, worktree: &Path) -> io::Result<Option<Permissions>> {
-    let modes: Vec<(HostPath, u32, bool)> = serde_json::from_slice(&fs::read(folder.join(MODES))?)?;
-    for (path, ..) in modes.iter().filter(|(.., is_folder)| *is_folder) {
-        fs::create_dir_all(worktree.join(local_path(path)))?;
-    }
-    let saved = folder.join(FILES);
-    for entry in WalkDir::new(&saved).into_iter().filter(|_| saved.exists()) {
-        let entry = entry?;
-        if let (false, Ok(path)) = (entry.file_type().is_dir(), entry.path().strip_prefix(&saved)) {
-            copy(entry.path(), &worktree.join(path))?;
-        }
-    }
-    // Children first, while their folders are still writable.
-    for (path, mode, _) in modes.iter().skip(1).rev() {
-        let path = worktree.join(local_path(path));
-        if path.symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
-            fs::set_permissions(path, Permissions::from_mode(*mode))?;
-        }
-    }
-    Ok(modes.first().map(|(_, mode, _)| Permissions::from_mode(*mode)))
-}
-
-/// Once they are back in the worktree, a second copy of a secret helps nobody.
-pub fn drop_saved(folder: &Path) -> Result<(), String> {
-    delete(&folder.join(FILES))
-}
-
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    crate::private::create_folder(to.parent().unwrap_or(to))?;
-    fs::remove_file(to).or_else(unless_absent)?;
-    let metadata = from.symlink_metadata()?;
-    if metadata.is_symlink() {
-        return symlink(fs::read_link(from)?, to);
-    }
-    let mut copy = create_private(to)?;
-    io::copy(&mut File::open(from)?, &mut copy)?;
-    copy.set_modified(metadata.modified()?)
-}
-
-/// Also through read-only folders, as Go's module cache has them.
+/// Deletes it also through read-only folders, as Go's module cache has them.
 pub fn delete(folder: &Path) -> Result<(), String> {
-    let make_writable = || {
-        for entry in WalkDir::new(folder)
-            .follow_root_links(false)
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_dir())
-        {
-            let _ = fs::set_permissions(entry.path(), Permissions::from_mode(0o700));
-        }
-    };
     let remove = || fs::remove_dir_all(folder).or_else(unless_absent);
     let removed = remove().or_else(|_| {
-        make_writable();
+        let inside = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
+        inside.filter(|entry| entry.file_type().is_dir()).for_each(|entry| _ = make_writable(entry.path()));
         remove()
     });
     removed.map_err(|error| {
@@ -102,10 +43,40 @@ pub fn delete(folder: &Path) -> Result<(), String> {
     })
 }
 
+pub fn make_writable(folder: &Path) -> io::Result<()> {
+    match mode_of(folder)? {
+        mode if mode & 0o700 == 0o700 => Ok(()),
+        mode => set_mode(folder, mode | 0o700),
+    }
+}
+
+pub fn mode_of(path: &Path) -> io::Result<u32> {
+    Ok(path.symlink_metadata()?.permissions().mode() & 0o7777)
+}
+
+/// Leaves a link, and so its target, as it is.
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    if path.is_symlink() {
+        Ok(())
+    } else {
+        fs::set_permissions(path, Permissions::from_mode(mode)).or_else(unless_absent)
+    }
+}
+
+pub fn bytes_in(folder: &Path) -> u64 {
+    let mut disk_use = DiskUse::default();
+    let inside = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
+    inside.filter_map(|entry| Some(disk_use.of(&entry.metadata().ok()?))).sum()
+}
+
 pub fn create_private(file: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(file)
 }
 
-fn unless_absent(error: io::Error) -> io::Result<()> {
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+pub fn unless_absent(error: io::Error) -> io::Result<()> {
     if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
 }

@@ -4,162 +4,238 @@
 //! worktree. Instead:
 //!
 //! 1. The guard passes, and the journal says `Begun`. HEAD goes to a rescue ref.
-//! 2. The folder is renamed, which is atomic. From here nothing that knows it by its path can write to it.
-//! 3. The guard runs again on the renamed folder, and the ignored files are copied out of it.
-//! 4. The journal says `Saved`. Only then is anything deleted.
-//!
-//! After a crash, `Begun` is rolled back and `Saved` is finished.
+//! 2. The worktree is moved aside whole. From here nothing that knows it by its path can write to it.
+//! 3. The guard looks again, and the worktree moves back if anything has changed.
+//! 4. The journal says `SetAside`.
+//! 5. At once or later, what can be made again is deleted there. The rest waits until the reclaim expires.
 
-mod converted;
 mod files;
+mod first_format;
+mod free;
 mod journal;
+mod moving;
 mod refs;
 mod restore;
+mod room;
+mod tracked;
 
 use std::fs;
+use std::path::PathBuf;
 
 use crewdeck_model::id::DeedId;
 use crewdeck_model::path::HostPath;
-use crewdeck_model::reclaim::{Holds, Lock, build_output_verdict, verdict};
+use crewdeck_model::reclaim::{Aside, Holds, Lock, verdict};
 
 use self::journal::{Journal, Step};
 use super::entry::Entry;
-use super::inspect::operation;
-use super::{LocalHost, blocking, local_path};
-use crate::host::{Attempt, Identity, Inspection, Order, Standing};
+use super::inspect::{STATUS, glance, operation, status_of};
+use super::{LocalHost, blocking, host_path, local_path};
+use crate::host::{Attempt, Identity, Inspection, Order, Reclaim, Standing};
+
+const GONE: &str = "What was kept of it is gone from the data folder, so it cannot be restored.";
 
 impl LocalHost {
     pub(super) async fn reclaim(&self, order: &Order) -> Result<Attempt, String> {
         let (entry, others) = self.subject(&order.subject).await?;
-        let (inspection, _) = self.inspect(&entry, &others, &order.subject).await;
+        let (inspection, output) = self.inspect(&entry, &others, &order.subject).await;
         if keeps(&inspection) {
-            return Ok(Attempt { inspection, carried_out: false });
+            return Ok(Attempt { inspection, carried_out: false, aside: None });
         }
-        let mut journal = Journal::begin(self.folder_of(&order.deed)?, &order.deed, &entry)?;
-        let attempt = self.set_aside_and_save(&mut journal, &entry, order).await;
-        self.settle(&mut journal).await?;
-        attempt
+        // Even a move needs a few blocks, for its journal and its refs.
+        self.data_dir.as_deref().map(room::use_reserve_if_full);
+        let mut freed_bytes = 0;
+        if room::is_full(&entry.common_dir) || room::is_full(entry.path()) {
+            blocking(move || files::delete_build_output(&output)).await?;
+            freed_bytes = inspection.depth.build_bytes;
+        }
+        let bytes = inspection.depth.bytes.saturating_sub(freed_bytes);
+        let aside =
+            Aside { is_whole: true, bytes, freed_bytes, kept: inspection.depth.kept(), ..Aside::default() };
+
+        let mut journal = Journal::new(self.folder_of(&order.deed)?, order, &entry);
+        let first_look = inspection.clone();
+        let attempt = self.set_aside(&mut journal, (&entry, &others), order, (aside, inspection)).await;
+        let carried_out = self.settle(&mut journal).await? == Standing::Reclaimed;
+        if carried_out && (order.frees_at_once || journal.files().is_some_and(|root| room::is_low(&root))) {
+            // It is reclaimed all the same, and the journal says why it is still whole.
+            let _ = self.free_or_say_why(&mut journal).await;
+        }
+        // An error after the worktree was set aside does not undo that.
+        let inspection = if carried_out { attempt.unwrap_or(first_look) } else { attempt? };
+        Ok(Attempt { inspection, carried_out, aside: journal.aside.filter(|_| carried_out) })
     }
 
-    async fn set_aside_and_save(
+    /// Returns what the guard last saw. The journal still says `Begun` if that keeps the worktree.
+    async fn set_aside(
         &self,
         journal: &mut Journal,
-        entry: &Entry,
+        (entry, others): (&Entry, &[Entry]),
         order: &Order,
-    ) -> Result<Attempt, String> {
+        (aside, first_look): (Aside, Inspection),
+    ) -> Result<Inspection, String> {
+        journal.advance(Step::Begun)?;
         self.rescue(journal, entry).await?;
-        fs::rename(entry.path(), journal.aside()).map_err(|error| {
-            format!("{} cannot be moved: {error}. Nothing was changed.", entry.path().display())
-        })?;
-
-        let (Some(mut moved), others) = self.find(&journal.identity).await? else {
-            return Err(CHANGED.into());
-        };
-        if (&moved.listed.head, &moved.listed.branch) != (&entry.listed.head, &entry.listed.branch) {
-            return Err(CHANGED.into());
-        }
-        moved.listed.path = journal.aside();
-        let (inspection, mut files) = self.inspect(&moved, &others, &order.subject).await;
-        if keeps(&inspection) {
-            return Ok(Attempt { inspection, carried_out: false });
-        }
-        files.to_save.extend(self.unlike_their_blobs(&journal.aside()).await?);
-        let (from, folder) = (journal.aside(), journal.folder.clone());
-        blocking(move || {
-            files::save(&from, &files, &folder)
-                .map_err(|error| format!("Its ignored files cannot be saved: {error}. Nothing was changed."))
-        })
-        .await?;
         self.plan_branch_deletion(journal, entry, &order.subject).await?;
-        journal.advance(Step::Saved)?;
-        Ok(Attempt { inspection, carried_out: true })
+        journal.move_aside(aside)?;
+        let inspection = self.look_again(journal, entry, others, first_look).await?;
+        if !keeps(&inspection) {
+            journal.advance(Step::SetAside)?;
+            self.delete_branch(journal, &self.entries(&entry.common_dir).await?).await;
+        }
+        Ok(inspection)
+    }
+
+    /// Takes a short look, since the worktree is away from its path meanwhile and nothing is deleted on it.
+    async fn look_again(
+        &self,
+        journal: &Journal,
+        entry: &Entry,
+        others: &[Entry],
+        first: Inspection,
+    ) -> Result<Inspection, String> {
+        let mut moved = Entry { admin_dir: journal.entry(), ..entry.clone() };
+        moved.listed.path = journal.files().ok_or(GONE)?;
+        moved.listed.lock = fs::read_to_string(moved.admin_dir.join("locked")).ok();
+        let git = |args: &[&str]| self.git.between(&moved.admin_dir, moved.path(), args);
+        let branch = journal.branch.as_ref().map_or("HEAD".into(), |branch| format!("refs/heads/{branch}"));
+        let position = git(&["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]).text().await?;
+        if !position.lines().eq([journal.head.as_deref().unwrap_or_default(), &branch]) {
+            return Err("The worktree changed while it was being reclaimed, so it was kept.".into());
+        }
+        let checkouts: Vec<_> = others.iter().map(Entry::path).collect();
+        let status = git(&STATUS).stdout().await.map(|output| status_of(moved.path(), &checkouts, &output));
+        let processes = self.processes().await;
+        let mut inspection = Inspection { glance: glance(&moved, &status, &processes), depth: first.depth };
+        // An agent's hook names the path that it knew.
+        inspection
+            .glance
+            .processes
+            .extend(processes.iter().flat_map(|processes| processes.inside(entry.path())));
+        inspection.depth.holders = self.holders(moved.path()).await?;
+        Ok(inspection)
     }
 
     /// Finishes or rolls back whatever was cut off.
     pub(super) async fn recover(&self, deed: &DeedId) -> Result<Standing, String> {
-        match Journal::open(self.folder_of(deed)?)? {
-            Some(mut journal) => self.settle(&mut journal).await,
-            None => Ok(Standing::Untouched),
-        }
+        Ok(self.journal(deed).await?.map_or(Standing::Untouched, |journal| journal.standing()))
     }
 
-    /// The repository that this reclaim was in.
+    /// Lists every reclaim that can still be read, whether or not the server's store knows of it.
+    pub(super) async fn reclaims(&self) -> Vec<Reclaim> {
+        let Some(data_dir) = &self.data_dir else { return Vec::new() };
+        room::keep_reserve(data_dir);
+        let mut reclaims = Vec::new();
+        for folder in fs::read_dir(data_dir.join("reclaimed")).into_iter().flatten().flatten() {
+            let deed = DeedId::from(folder.file_name().to_string_lossy().into_owned());
+            if let Ok(Some(journal)) = self.journal(&deed).await {
+                let (standing, is_path_taken) = (journal.standing(), journal.is_path_taken());
+                let root = journal.files().unwrap_or_default();
+                let is_disk_low = room::is_low(&root);
+                let Journal { at, identity, path, head, branch, aside, .. } = journal;
+                let aside = aside.map(|aside| Aside { is_path_taken, place: host_path(&root), ..aside });
+                reclaims.push(Reclaim {
+                    deed,
+                    at,
+                    standing,
+                    identity,
+                    path,
+                    head,
+                    branch,
+                    aside,
+                    is_disk_low,
+                });
+            }
+        }
+        reclaims
+    }
+
+    /// Returns the repository that this reclaim was in.
     pub(in crate::host) fn repo_of(&self, deed: &DeedId) -> Option<HostPath> {
-        Some(Journal::open(self.folder_of(deed).ok()?).ok()??.identity.common_dir)
+        let journal: serde_json::Value =
+            journal::read(&self.folder_of(deed).ok()?.join(journal::FILE)).ok()??;
+        serde_json::from_value(journal["identity"]["common_dir"].clone()).ok()
+    }
+
+    /// Returns the journal, in the present format and with nothing left half done. A reclaim that was
+    /// rolled back has none.
+    async fn journal(&self, deed: &DeedId) -> Result<Option<Journal>, String> {
+        let folder = self.folder_of(deed)?;
+        let Some(stored) = journal::read::<serde_json::Value>(&folder.join(journal::FILE))? else {
+            return Ok(None);
+        };
+        let mut journal = match stored["format"].as_u64() {
+            None => self.upgrade(&folder, stored).await?,
+            Some(format) if format == u64::from(journal::FORMAT) => {
+                let unreadable =
+                    |error| format!("The journal in {} cannot be read: {error}.", folder.display());
+                Journal { folder: folder.clone(), ..serde_json::from_value(stored).map_err(unreadable)? }
+            }
+            Some(_) => {
+                return Err(format!(
+                    "The journal in {} is of a newer release. Upgrade Crewdeck.",
+                    folder.display()
+                ));
+            }
+        };
+        Ok((self.settle(&mut journal).await? != Standing::Untouched).then_some(journal))
     }
 
     /// Every step here can be run again.
     async fn settle(&self, journal: &mut Journal) -> Result<Standing, String> {
         match journal.step.clone() {
-            Step::Begun => self.roll_back(journal).await.map(|()| Standing::Untouched),
-            Step::Saved => self.remove(journal).await.map(|()| Standing::Reclaimed),
-            Step::Removed => Ok(Standing::Reclaimed),
-            Step::Restoring(made) => self.settle_restore(journal, made).await,
-            Step::Restored(identity) => Ok(Standing::Restored(identity)),
+            Step::Begun => self.roll_back(journal).await,
+            Step::Restoring(admin_dir) => self.settle_restore(journal, &local_path(&admin_dir)),
+            Step::SetAside | Step::Restored(_) => Ok(journal.standing()),
         }
     }
 
-    async fn roll_back(&self, journal: &Journal) -> Result<(), String> {
-        let (aside, path) = (journal.aside(), local_path(&journal.path));
-        if aside.exists() {
-            fs::rename(&aside, &path).map_err(|error| {
-                format!(
-                    "The worktree is whole in {}, but cannot be moved back to {}: {error}. Clear that path.",
-                    aside.display(),
-                    path.display()
-                )
-            })?;
+    async fn roll_back(&self, journal: &mut Journal) -> Result<Standing, String> {
+        let has_moved = journal.files().is_some_and(|root| files::exists(&root));
+        if has_moved && journal.is_path_taken() {
+            // Something has written to its path meanwhile. Both stay as they are, and the pages name both.
+            journal.update(|journal| (journal.step, journal.deleted_branch) = (Step::SetAside, None))?;
+            return Ok(Standing::Reclaimed);
         }
-        // If git has dropped its entry meanwhile, only the rescue refs hold its commits.
-        if self.find(&journal.identity).await?.0.is_some() {
-            self.drop_rescue_refs(journal).await?;
+        if !journal.repo().is_dir() {
+            return Err(format!(
+                "The repository of {} is no longer at {}. Put it back.",
+                journal.path, journal.identity.common_dir
+            ));
         }
-        journal.discard()
+        journal.move_back(&journal.free_admin_dir()).map_err(|error| {
+            format!(
+                "The reclaim of {} cannot be rolled back: {error}. See {}.",
+                journal.path,
+                journal.folder.display()
+            )
+        })?;
+        self.drop_rescue_refs(journal).await?;
+        journal.delete_place().and_then(|()| files::delete(&journal.folder))?;
+        Ok(Standing::Untouched)
     }
 
-    async fn remove(&self, journal: &mut Journal) -> Result<(), String> {
-        let (entry, others) = self.find(&journal.identity).await?;
-        if let Some(entry) = entry {
-            // In one step, so that git never sees half an entry. `git worktree prune` would drop others too.
-            fs::rename(&entry.admin_dir, journal.old_entry())
-                .map_err(|error| format!("git's entry for it cannot be removed: {error}."))?;
-        }
-        self.delete_branch(journal, &others).await;
-        let aside = journal.aside();
-        // What cannot be deleted is tried again at expiry.
-        if let Err(error) = blocking(move || files::delete(&aside)).await {
-            tracing::warn!("{error}");
-        }
-        journal.advance(Step::Removed)
-    }
-
-    /// Drops what was saved. After this the reclaim cannot be undone.
+    /// Deletes what was kept. After this the reclaim cannot be undone.
     pub(super) async fn discard(&self, deed: &DeedId) -> Result<(), String> {
-        let Some(journal) = Journal::open(self.folder_of(deed)?)? else { return Ok(()) };
-        if !matches!(journal.step, Step::Removed | Step::Restored(_)) {
-            return Err(format!("The reclaim of {} is not over, so what it saved stays.", journal.path));
+        let Some(mut journal) = self.journal(deed).await? else { return Ok(()) };
+        // What cannot be freed is in use, or holds work that is nowhere else.
+        if journal.files().is_some_and(|root| files::exists(&root)) {
+            self.free_or_say_why(&mut journal)
+                .await
+                .map_err(|why| format!("What was kept of {} stays. {why}", journal.path))?;
         }
         if journal.repo().exists() {
             self.drop_rescue_refs(&journal).await?;
         }
         blocking(move || {
-            files::delete(&journal.aside()).and(files::delete(&journal.old_entry())).and(journal.discard())
+            journal.delete_place()?;
+            [journal.entry(), first_format::old_entry(&journal), journal.folder.clone()]
+                .iter()
+                .try_for_each(|folder| files::delete(folder))?;
+            // This fails while other reclaims have their entries there.
+            let _ = fs::remove_dir(journal.repo().join("crewdeck"));
+            Ok(())
         })
         .await
-    }
-
-    pub(super) async fn free_build_output(&self, order: &Order) -> Result<Attempt, String> {
-        let (entry, others) = self.subject(&order.subject).await?;
-        let (inspection, files) = self.inspect(&entry, &others, &order.subject).await;
-        let carried_out =
-            build_output_verdict(&Holds::default(), &inspection.glance, &inspection.depth).is_empty();
-        if carried_out {
-            blocking(move || {
-                files.build.iter().try_for_each(|folder| files::delete(&entry.path().join(folder)))
-            })
-            .await?;
-        }
-        Ok(Attempt { inspection, carried_out })
     }
 
     pub(super) async fn unlock(&self, identity: &Identity) -> Result<(), String> {
@@ -177,8 +253,8 @@ impl LocalHost {
     }
 
     /// Takes git's entry for a folder that is gone out of its list. The entry and its commits are kept until expiry.
-    pub(super) async fn forget(&self, deed: &DeedId, identity: &Identity) -> Result<(), String> {
-        let Some(entry) = self.find(identity).await?.0 else { return Ok(()) };
+    pub(super) async fn forget(&self, order: &Order) -> Result<(), String> {
+        let Some(entry) = self.find(&order.subject.identity).await?.0 else { return Ok(()) };
         if !entry.is_gone() || entry.is_main() {
             return Err("Its folder is there after all. Refresh to see it.".into());
         }
@@ -191,18 +267,30 @@ impl LocalHost {
                 entry.admin_dir.display()
             ));
         }
-        let mut journal = Journal::begin(self.folder_of(deed)?, deed, &entry)?;
+        let mut journal = Journal::new(self.folder_of(&order.deed)?, order, &entry);
+        journal.advance(Step::Begun)?;
         self.rescue(&journal, &entry).await?;
-        journal.advance(Step::Saved)?;
-        self.settle(&mut journal).await.map(drop)
+        journal.take_entry().map_err(|error| format!("git's entry for it cannot be moved: {error}."))?;
+        journal.advance(Step::SetAside)
     }
 
-    fn folder_of(&self, deed: &DeedId) -> Result<std::path::PathBuf, String> {
-        self.folder("reclaimed", deed.as_str())
+    fn folder_of(&self, deed: &DeedId) -> Result<PathBuf, String> {
+        let folder = self.folder("reclaimed", deed.as_str())?;
+        // Processes report real paths, and git is run from other folders.
+        let data_dir = folder.ancestors().nth(2).and_then(|data_dir| data_dir.canonicalize().ok());
+        Ok(data_dir.map_or(folder, |data_dir| data_dir.join("reclaimed").join(deed.as_str())))
     }
 }
 
-const CHANGED: &str = "The worktree changed while it was being reclaimed, so it was kept.";
+impl Journal {
+    fn standing(&self) -> Standing {
+        match &self.step {
+            Step::Begun => Standing::Untouched,
+            Step::SetAside | Step::Restoring(_) => Standing::Reclaimed,
+            Step::Restored(identity) => Standing::Restored(identity.clone()),
+        }
+    }
+}
 
 fn keeps(inspection: &Inspection) -> bool {
     !verdict(&Holds::default(), &inspection.glance, &inspection.depth).is_empty()

@@ -1,0 +1,90 @@
+//! Freeing takes what a known tool made in its own layout, and leaves all else in the same folders.
+
+use std::time::{Duration, SystemTime};
+
+use super::*;
+
+const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+const HAND_MADE: [&str; 9] = [
+    ".venv/.env",
+    ".venv/lib/python3.12/site-packages/my_helper.py",
+    "data/experiment.ipynb",
+    "node_modules/NOTES.md",
+    "node_modules/my-fork/index.js",
+    "src/__pycache__/only_copy.cpython-312.pyc",
+    "target/criterion/baseline.json",
+    "target/debug/perf.data",
+    "target/notes.md",
+];
+const TOOL_MADE: [&str; 4] = [
+    ".venv/lib/python3.12/site-packages/six.py",
+    "node_modules/left-pad/index.js",
+    "src/__pycache__/app.cpython-312.pyc",
+    "target/debug/sample",
+];
+
+/// A worktree that Cargo has really built, with npm's and pip's files as those leave them.
+async fn built() -> Scene {
+    let scene = Scene::new().await;
+    let tree = &scene.tree;
+    tree.write("Cargo.toml", "[package]\nname = \"sample\"\nedition = \"2021\"\n[workspace]\n").unwrap();
+    tree.write("src/main.rs", "fn main() {}").unwrap();
+    tree.write("src/app.py", "").unwrap();
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&tree.path);
+    assert!(cargo.status().unwrap().success());
+    tree.commit(".gitignore", "target/\nnode_modules/\n.venv/\n__pycache__/\ndata/\n").unwrap();
+    tree.git(["push", "--quiet"]).unwrap();
+
+    ["left-pad", "patched"].iter().for_each(|name| tree.install_package(name, "installed").unwrap());
+    tree.write("src/__pycache__/app.cpython-312.pyc", "compiled").unwrap();
+    tree.write(".venv/pyvenv.cfg", "").unwrap();
+    for name in ["six", "patched"] {
+        let packages = ".venv/lib/python3.12/site-packages";
+        tree.write(&format!("{packages}/{name}.py"), "installed").unwrap();
+        let record = format!("{name}.py,sha256=ABrLSBMvvS1RTUgUlwVt9uk1DUGNOPKK0zoNVOwU-3Q,9\n");
+        tree.write(&format!("{packages}/{name}-1.0.dist-info/RECORD"), record).unwrap();
+    }
+    tree.write("data/CACHEDIR.TAG", TAG).unwrap();
+    HAND_MADE.iter().for_each(|file| tree.write(file, "by hand").unwrap());
+    for file in ["node_modules/patched/index.js", ".venv/lib/python3.12/site-packages/patched.py"] {
+        tree.write(file, "corrected").unwrap();
+        let edited = fs::File::open(tree.path.join(file)).unwrap();
+        edited.set_modified(SystemTime::now() + Duration::from_secs(1)).unwrap();
+    }
+    scene
+}
+
+fn assert_only_tools_files_went(tree: &Checkout) {
+    let read = |file: &str| fs::read_to_string(tree.path.join(file)).ok();
+    assert_eq!(HAND_MADE.map(read), HAND_MADE.map(|_| Some("by hand".to_owned())));
+    assert_eq!(TOOL_MADE.map(|file| tree.path.join(file).exists()), [false; 4]);
+    for file in ["node_modules/patched/index.js", ".venv/lib/python3.12/site-packages/patched.py"] {
+        assert_eq!(read(file).as_deref(), Some("corrected"), "{file}");
+    }
+    assert_eq!(tree.git(["status", "--short"]).unwrap(), "");
+}
+
+#[tokio::test]
+async fn freeing_build_output_names_what_goes_and_what_stays() {
+    let scene = built().await;
+    let ids = [scene.id.clone()];
+    let preview = scene.rig.engine.inspected_afresh(&scene.rig.admin, &ids).await.unwrap();
+    let depth = preview[0].worktree.depth.as_ref().unwrap();
+    let mut folders: Vec<_> = depth.build.names.iter().map(|name| name.split(" (").next().unwrap()).collect();
+    folders.sort_unstable();
+    assert_eq!(folders, [".venv", "node_modules", "src/__pycache__", "target"]);
+    assert!(depth.spared.count >= HAND_MADE.len() as u64);
+
+    let after = scene.act(Action::FreeBuildOutput).await.unwrap().worktree.depth.unwrap();
+    assert_only_tools_files_went(&scene.tree);
+    assert_eq!(after.build_bytes, 0);
+}
+
+#[tokio::test]
+async fn a_reclaim_gives_back_all_that_no_tool_made() {
+    let scene = built().await;
+    scene.act(Action::Reclaim).await.unwrap();
+    scene.act(Action::Restore).await.unwrap();
+    assert_only_tools_files_went(&scene.tree);
+}

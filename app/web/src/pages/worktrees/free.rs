@@ -1,0 +1,73 @@
+//! What freeing a worktree's build output would delete and leave, before it is confirmed.
+
+use axum::response::Response;
+use crewdeck_engine::Error;
+use crewdeck_engine::worktrees::Listing;
+use crewdeck_model::reclaim::Sample;
+use crewdeck_model::text::size;
+use leptos::prelude::*;
+
+use super::preview::selected;
+use crate::actions::worktrees::FreeBuildOutput;
+use crate::parts::forms::{action, button};
+use crate::parts::worktree::{may_act, path, verdict};
+use crate::parts::{card, hint};
+use crate::shell::{Page, Section};
+use crate::site::Visit;
+
+pub async fn free_preview(visit: Visit) -> Response {
+    let missing = || Error::NotFound("There is no such worktree. Look it up in the inventory.".into());
+    let loaded = selected(&visit).await.and_then(|mut listings| listings.pop().ok_or_else(missing));
+    visit.respond(Section::Worktrees, loaded, |listing| {
+        let depth = listing.worktree.depth.clone().unwrap_or_default();
+        let going = view! { {names(&depth.build)} <div class="card-body">{question(&listing, &visit)}</div> };
+        let staying = view! {
+            <p class="card-body muted">"These are in the same folders, but no known tool can make them again."</p>
+            {names(&depth.spared)}
+        };
+        let content = view! {
+            <div class="stack readable">
+                <p>"In " <code>{path(&listing.worktree)}</code></p>
+                {card("going", "To be deleted", hint(size(depth.build_bytes)), going)}
+                {(!depth.spared.is_empty()).then(|| card("staying", "Left as they are", hint(size(depth.spared_bytes)), staying))}
+            </div>
+        };
+        Page { title: "Free build output".into(), top: view! { <h1>"Free build output"</h1> }.into_any(), content: content.into_any(), keys: &[] }
+    })
+}
+
+fn names(sample: &Sample) -> Option<AnyView> {
+    let more = sample.count.saturating_sub(sample.names.len() as u64);
+    let rows = sample.names.iter().map(|name| view! { <li><code>{name.clone()}</code></li> }).collect_view();
+    (!sample.is_empty())
+        .then(|| view! { <ul class="rows">{rows} {(more > 0).then(|| view! { <li>{hint(format!("and {more} more"))}</li> })}</ul> }.into_any())
+}
+
+fn question(listing: &Listing, visit: &Visit) -> AnyView {
+    let (worktree, now) = (&listing.worktree, visit.overview.now);
+    let bytes = listing.idle_build_output(now);
+    let can_go = bytes > 0 && may_act(worktree, visit);
+    let words = match worktree.depth.as_ref().map_or(0, |depth| depth.build_bytes) {
+        _ if can_go => {
+            "Only files that npm, pnpm, Yarn, Cargo, pip or a compiler made go, and only if they are unchanged since. This cannot be undone, but the next install or build makes them again."
+        }
+        0 => "It has no build output that is known to be safe to delete.",
+        _ if bytes > 0 => {
+            "Only its machine’s owner or an admin can free it, while that machine is online and allows it."
+        }
+        _ => "It cannot be freed now.",
+    };
+    let confirm = can_go.then(|| {
+        action::<FreeBuildOutput>(
+            "",
+            &[("worktree", worktree.id.as_str())],
+            button("primary", None, &format!("Delete {} of build output", size(bytes))),
+        )
+    });
+    view! {
+        <p class="muted">{words}</p>
+        {(bytes == 0).then(|| view! { <p>{verdict(listing, now)}</p> })}
+        <div class="cluster">{confirm} <a class="button ghost" href="/worktrees">"Cancel"</a></div>
+    }
+    .into_any()
+}
