@@ -88,7 +88,7 @@ impl Engine {
         let cadence = Cadence { origin: config.clock.now(), interval: config.refresh_every };
         let mut store = store::Store::open(&config.database, config.clock.clone()).await?;
         store.overdue_after = cadence.overdue_after();
-        Ok(Self(Arc::new(Parts {
+        let engine = Self(Arc::new(Parts {
             store,
             github: github::GitHub::new(config.github, http.clone()),
             host: config.host,
@@ -99,7 +99,9 @@ impl Engine {
             links: Default::default(),
             tasks: Default::default(),
             workspaces: Default::default(),
-        })))
+        }));
+        engine.sort_words().await?;
+        Ok(engine)
     }
 
     pub fn now(&self) -> Time {

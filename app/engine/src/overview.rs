@@ -6,6 +6,7 @@ use crewdeck_model::repo::RepoSource;
 use crewdeck_model::watch::waking::{Switch, Waking};
 
 use crate::github::HostState;
+use crate::people::{Recovery, unseen_recoveries};
 use crate::repos::path_states;
 use crate::sessions::Import;
 use crate::store::Json;
@@ -30,6 +31,8 @@ pub struct Overview {
     /// Bad news that still waits because it could not wake one of the caller's leads.
     pub held: u64,
     pub waking_is_paused: bool,
+    /// Sign-ins to the caller's account by an admin's link, which this browser has not dismissed.
+    pub recoveries: Vec<Recovery>,
     /// When the last pass ended.
     pub refreshed_at: Option<Time>,
     pub github: Vec<(String, HostState)>,
@@ -82,6 +85,7 @@ impl Engine {
             unread: unread_count(&mut db, &caller.id).await?,
             held,
             waking_is_paused: waking.is_some_and(|waking| waking.0.state == Switch::Paused),
+            recoveries: unseen_recoveries(&mut db, caller).await?,
             refreshed_at,
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
             import,

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crewdeck_model::id::PersonId;
 use crewdeck_model::limits::{CHECK_NAME_CHARS, RULE_ENTRIES};
 use crewdeck_model::person::Need;
 use crewdeck_model::repo::{RepoRef, RepoRules};
 use crewdeck_model::text::{one_line, quoted};
 
 use crate::audit::{self, Topic};
-use crate::store::Json;
+use crate::store::{Json, Tx};
 use crate::{Caller, Engine, Error, Result};
 
 /// A GitHub repository that threads come from.
@@ -41,6 +42,32 @@ impl Engine {
     /// `repo` is `host/owner/name`. Threads that the rules adopt belong to the caller.
     pub async fn set_repo_rules(&self, caller: &Caller, repo: &str, rules: RepoRules) -> Result<()> {
         caller.require(Need::Admin, "set a repository's rules")?;
+        let repo = self.checked_repo(repo).await?;
+        let mut tx = self.write().await?;
+        store(&mut tx, caller, &repo, rules, &caller.id).await?;
+        tx.commit().await
+    }
+
+    /// Adds to the rules that the repository has, for a form that does not show those.
+    pub async fn add_repo_rules(&self, caller: &Caller, repo: &str, added: RepoRules) -> Result<()> {
+        caller.require(Need::Admin, "set a repository's rules")?;
+        let repo = self.checked_repo(repo).await?;
+        let mut tx = self.write().await?;
+        let stored: Option<(Json<RepoRules>, PersonId)> =
+            tx.optional(sql!("SELECT rules, set_by FROM repo_rules WHERE repo_key = ?", repo.key())).await?;
+        let (Json(mut rules), mut adopter) =
+            stored.unwrap_or((Json(RepoRules::default()), caller.id.clone()));
+        if added.adopts_any() {
+            adopter = caller.id.clone();
+        }
+        rules.ignored_checks.extend(added.ignored_checks);
+        rules.adopt_prefixes.extend(added.adopt_prefixes);
+        rules.adopt_authors.extend(added.adopt_authors);
+        store(&mut tx, caller, &repo, rules, &adopter).await?;
+        tx.commit().await
+    }
+
+    async fn checked_repo(&self, repo: &str) -> Result<RepoRef> {
         let parsed = RepoRef::from_remote(repo)
             .or_else(|| RepoRef::from_key(repo.trim()))
             .or_else(|| RepoRef::from_full_name(crewdeck_model::repo::GITHUB_COM, repo.trim()));
@@ -53,30 +80,38 @@ impl Engine {
         if !self.0.github.knows(&repo.host).await {
             return Err(Error::Invalid(crate::github::GitHub::unknown_host(&repo.host)));
         }
-        let rules = RepoRules {
-            ignored_checks: checked_list(rules.ignored_checks)?,
-            adopt_prefixes: checked_list(rules.adopt_prefixes)?,
-            adopt_authors: checked_list(rules.adopt_authors)?,
-        };
-        let mut tx = self.write().await?;
-        tx.run(sql!("DELETE FROM repo_rules WHERE repo_key = ?", repo.key())).await?;
-        if rules != RepoRules::default() {
-            let adopt_at = rules.adopts_any().then_some(tx.now);
-            tx.run(sql!(
-                "INSERT INTO repo_rules (repo_key, rules, set_by, adopt_at) VALUES (?, ?, ?, ?)",
-                repo.key(),
-                Json(rules),
-                caller.id,
-                adopt_at
-            ))
-            .await?;
-        }
-        tx.run(sql!("UPDATE prs SET due_at = ? WHERE repo_key = ? AND state = 'open'", tx.now, repo.key()))
-            .await?;
-        audit::record(&mut tx, Some(&caller.id), Topic::Settings, format!("set the rules of {}", repo.key()))
-            .await?;
-        tx.commit().await
+        Ok(repo)
     }
+}
+
+/// Threads that the rules adopt belong to `adopter`.
+async fn store(
+    tx: &mut Tx<'_>,
+    caller: &Caller,
+    repo: &RepoRef,
+    rules: RepoRules,
+    adopter: &PersonId,
+) -> Result<()> {
+    let rules = RepoRules {
+        ignored_checks: checked_list(rules.ignored_checks)?,
+        adopt_prefixes: checked_list(rules.adopt_prefixes)?,
+        adopt_authors: checked_list(rules.adopt_authors)?,
+    };
+    tx.run(sql!("DELETE FROM repo_rules WHERE repo_key = ?", repo.key())).await?;
+    if rules != RepoRules::default() {
+        let adopt_at = rules.adopts_any().then_some(tx.now);
+        tx.run(sql!(
+            "INSERT INTO repo_rules (repo_key, rules, set_by, adopt_at) VALUES (?, ?, ?, ?)",
+            repo.key(),
+            Json(rules),
+            adopter,
+            adopt_at
+        ))
+        .await?;
+    }
+    tx.run(sql!("UPDATE prs SET due_at = ? WHERE repo_key = ? AND state = 'open'", tx.now, repo.key()))
+        .await?;
+    audit::record(tx, Some(&caller.id), Topic::Settings, format!("set the rules of {}", repo.key())).await
 }
 
 /// Trimmed, without blanks and repeats.

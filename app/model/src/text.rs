@@ -47,7 +47,12 @@ pub fn cut_middle(text: &str, max_chars: usize, mark: impl Fn(usize) -> String) 
 
 /// [`cut_middle`], for text that people read.
 pub fn abridged(text: &str, max_chars: usize) -> Cow<'_, str> {
-    cut_middle(text, max_chars, |cut| format!("\n[… {} cut …]\n", counted(cut as u64, "character")))
+    cut_middle(text, max_chars, cut_mark)
+}
+
+/// Returns what stands in the place of the characters that [`abridged`] cut.
+pub(crate) fn cut_mark(chars: usize) -> String {
+    format!("\n[… {} cut …]\n", counted(chars as u64, "character"))
 }
 
 /// Direction overrides, and the tag characters that a model reads but a person cannot see.

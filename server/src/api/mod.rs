@@ -67,6 +67,7 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(me::export))
         .routes(routes!(people::list_people))
         .routes(routes!(people::change_person, people::remove_person))
+        .routes(routes!(people::create_recovery_link))
         .routes(routes!(people::invite))
         .routes(routes!(people::list_audit))
         .routes(routes!(refresh::refresh));

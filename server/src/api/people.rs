@@ -52,7 +52,8 @@ pub struct PersonChange {
     role: Role,
 }
 
-/// Changes a role. The last admin stays one.
+/// Changes a role. The last admin stays one. A change to viewer revokes the person's machines, turns their
+/// waking off and stops their runs, and the audit trail names what it ended.
 #[utoipa::path(patch, path = "/people/{id}", params(("id" = String, Path)), request_body = PersonChange, responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
 pub async fn change_person(
     State(engine): State<Engine>,
@@ -64,7 +65,7 @@ pub async fn change_person(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Ends a person's sessions, tokens and live streams. Their threads stay.
+/// Ends a person's sessions, tokens and live streams. Their threads stay, and become private.
 #[utoipa::path(delete, path = "/people/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
 pub async fn remove_person(
     State(engine): State<Engine>,
@@ -73,6 +74,27 @@ pub async fn remove_person(
 ) -> Result<StatusCode, Problem> {
     engine.remove_person(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RecoveryLink {
+    /// It works once, within a day.
+    url: String,
+}
+
+/// Makes a link that signs a person in again. They are told when it is used.
+#[utoipa::path(post, path = "/people/{id}/recovery-link", params(("id" = String, Path)), responses((status = CREATED, body = RecoveryLink), (status = "4XX", body = Problem)))]
+pub async fn create_recovery_link(
+    Extension(site): Extension<Site>,
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+    Path(id): Path<PersonId>,
+) -> Result<(StatusCode, Json<RecoveryLink>), Problem> {
+    let (_, code) = site.engine.create_recovery_link(&caller, &id).await?;
+    Ok((
+        StatusCode::CREATED,
+        Json(RecoveryLink { url: format!("{}/recover?code={code}", site.origin(&headers)) }),
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]

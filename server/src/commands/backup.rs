@@ -1,8 +1,9 @@
 //! `crewdeck backup` and `crewdeck copy-store`.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use crewdeck_engine::{Database, Environment};
 use crewdeck_model::text::counted;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{say, store};
 use crate::cli::{BackupFlags, CopyFlags};
@@ -10,7 +11,7 @@ use crate::config::{self, Sources, UsageError};
 
 pub async fn backup(flags: BackupFlags) -> Result<()> {
     let from = store::database(flags.store, &Environment::of_this_process())?;
-    crewdeck_engine::back_up(&from, &flags.file).await?;
+    until_interrupted(crewdeck_engine::back_up(&from, &flags.file)).await?;
     say(format_args!("Backed up {from} to {}, and checked that file.", flags.file.display()));
     Ok(())
 }
@@ -22,7 +23,7 @@ pub async fn copy_store(flags: CopyFlags) -> Result<()> {
     let from = store::database(flags.store, &env)?;
     // What a server wrote after the copy would be left behind.
     let (was_served, _nobody_serves) = (keep_servers_off(&from)?, keep_servers_off(&to)?);
-    let rows = counted(crewdeck_engine::copy(&from, &to).await?, "row");
+    let rows = counted(until_interrupted(crewdeck_engine::copy(&from, &to)).await?, "row");
     let next = match to {
         Database::Sqlite(_) => "",
         Database::Postgres(_) => {
@@ -37,6 +38,18 @@ pub async fn copy_store(flags: CopyFlags) -> Result<()> {
     };
     say(format_args!("Copied {rows} from {from} to {to}, and every table reads back the same.{next}"));
     Ok(())
+}
+
+/// A signal drops the work, which removes its unfinished files.
+async fn until_interrupted<T>(work: impl Future<Output = crewdeck_engine::Result<T>>) -> Result<T> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        outcome = work => return Ok(outcome?),
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    bail!("It was stopped before it was done. Run it again.")
 }
 
 /// A backup has never been served, and gets no lock beside it.

@@ -1,6 +1,8 @@
 //! `crewdeck serve`.
 
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use crewdeck_engine::host::{LocalHost, Terms, host_path};
@@ -8,8 +10,10 @@ use crewdeck_engine::{Clock, Config, Engine, Environment};
 
 use super::listen::Listener;
 use crate::cli::ServeFlags;
-use crate::client::Address;
+use crate::client::{Address, Published};
 use crate::config::{self, DEFAULT_LISTEN};
+
+const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 pub async fn serve(flags: ServeFlags) -> Result<()> {
     let env = Environment::of_this_process();
@@ -51,6 +55,37 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
         public_url: settings.http.public_origin(),
         socket: None,
     };
-    let _published = address.publish(&settings.data_dir)?;
-    listener.serve(&engine, settings.http, settings.listen.open_browser).await
+    let published = address.publish(&settings.data_dir)?;
+    let upkeep = async {
+        tokio::join!(keep_published(&engine, address, published, &settings.data_dir), engine.keep_scrubbing())
+    };
+    tokio::select! {
+        outcome = listener.serve(&engine, settings.http, settings.listen.open_browser) => outcome,
+        _ = upkeep => Ok(()),
+    }
+}
+
+/// Never returns. Commands on this machine get a new token as soon as theirs is revoked.
+async fn keep_published(engine: &Engine, mut address: Address, mut published: Published, data_dir: &Path) {
+    loop {
+        if engine.local_token_outdated().await.is_err() {
+            tokio::time::sleep(RETRY_AFTER).await;
+            continue;
+        }
+        while let Err(error) = republish(engine, &mut address, &mut published, data_dir).await {
+            tracing::warn!(%error, "commands on this machine have no token yet");
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+    }
+}
+
+async fn republish(
+    engine: &Engine,
+    address: &mut Address,
+    published: &mut Published,
+    data_dir: &Path,
+) -> Result<()> {
+    address.token = engine.renew_local_token().await?;
+    *published = address.publish(data_dir)?;
+    Ok(())
 }

@@ -14,6 +14,7 @@ mod oauth;
 #[cfg(test)]
 mod permissions;
 mod problem;
+mod recover;
 mod sessions;
 mod sign_in;
 mod webhook;
@@ -107,6 +108,7 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
         .route("/sign-in/github", get(oauth::begin))
         .route("/sign-in/github/callback", get(oauth::finish))
         .route("/join", get(join::show).post(join::accept))
+        .route("/recover", get(recover::show).post(recover::accept))
         .route("/hosts/join", post(hosts::join))
         .route_layer(from_fn_with_state(server.clone(), limits::throttle_attempts))
         .route("/hosts/connect", get(hosts::connect))

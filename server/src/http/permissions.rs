@@ -36,6 +36,8 @@ const TABLE: &[(&str, &str)] = &[
     (OPEN, "GET /sign-in/github/callback"),
     (OPEN, "GET /join"),
     (OPEN, "POST /join code=none"),
+    (OPEN, "GET /recover"),
+    (OPEN, "POST /recover code=none"),
     (OPEN, "POST /sign-out"),
     (OPEN, r#"POST /hosts/join {"code":"none"}"#),
     (HOSTS_ONLY, "GET /hosts/connect"),
@@ -96,6 +98,7 @@ const TABLE: &[(&str, &str)] = &[
     (SIGNED_IN, "POST /actions/consent answer=denied"),
     (SIGNED_IN, "POST /actions/share-words shared=false"),
     (SIGNED_IN, "POST /actions/create-token name=mine"),
+    (SIGNED_IN, "POST /actions/dismiss-recoveries"),
     (SIGNED_IN, "POST /actions/snooze pr=none&snoozed=true"),
     (MEMBER, "POST /actions/claim pr=none&claimed=true"),
     (MEMBER, "POST /actions/refresh"),
@@ -134,12 +137,14 @@ const TABLE: &[(&str, &str)] = &[
     (ADMIN, "POST /actions/add-repo path=/none"),
     (ADMIN, "POST /actions/remove-repo path=/none"),
     (ADMIN, "POST /actions/repo-rules repo=acme/shop&ignored_checks=&adopt_prefixes=&adopt_authors="),
+    (ADMIN, "POST /actions/add-repo-rules repo=acme/shop&ignored_checks=&adopt_prefixes=&adopt_authors="),
     (ADMIN, "POST /actions/set-chat-webhook url=none"),
     (ADMIN, "POST /actions/test-chat-webhook"),
     (ADMIN, "POST /actions/remove-chat-webhook"),
     (ADMIN, "POST /actions/invite name=new&role=admin"),
     (ADMIN, "POST /actions/withdraw-invitation invitation=none"),
     (ADMIN, "POST /actions/disconnect-github person=$spare"),
+    (ADMIN, "POST /actions/create-recovery-link person=$spare"),
     (ADMIN, "POST /actions/set-role person=$spare&role=member"),
     (ADMIN, "POST /actions/remove-person person=$spare"),
     (ADMIN, "POST /actions/reinstate-person person=$spare"),
@@ -152,6 +157,7 @@ const TABLE: &[(&str, &str)] = &[
     (SIGNED_IN, "GET /api/v1/me/export"),
     (SIGNED_IN, "GET /api/v1/people"),
     (ADMIN, r#"PATCH /api/v1/people/{id} {"role":"viewer"}"#),
+    (ADMIN, "POST /api/v1/people/{id}/recovery-link"),
     (ADMIN, "DELETE /api/v1/people/{id}"),
     (ADMIN, r#"POST /api/v1/invitations {"name":"new","role":"admin"}"#),
     (ADMIN, "GET /api/v1/audit"),
@@ -242,7 +248,9 @@ impl Team {
             .id;
         engine.post_turns(owner, &thread, vec![Posted { id: None, content: PRIVATE.into() }]).await?;
         engine.create_own_token(owner, "second").await?;
-        engine.save_session("secret", &owner.id, "A browser", engine.now() + TimeDelta::hours(1)).await?;
+        engine
+            .save_session("secret", &owner.id, None, "A browser", engine.now() + TimeDelta::hours(1))
+            .await?;
         let (_, hosts_token) = engine.join_host(&engine.invite_host(owner, None).await?, None).await?;
         let laptop = engine.caller_by_host_token(&hosts_token).await?.ok_or(anyhow::anyhow!("no host"))?;
         engine.serve_host(&laptop, Arc::new(LocalHost::new(Environment::default())), async {}).await?;

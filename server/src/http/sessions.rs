@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use crewdeck_engine::Engine;
 use crewdeck_model::Time;
+use crewdeck_model::id::TokenId;
 use tower_sessions::cookie::SameSite;
 use tower_sessions::cookie::time::{Duration, OffsetDateTime};
 use tower_sessions::session::{Id, Record};
@@ -13,6 +14,7 @@ use super::cookies::{Cookies, SESSION};
 
 /// A session's keys.
 pub const PERSON: &str = "person";
+pub const TOKEN: &str = "token";
 pub const BROWSER: &str = "browser";
 
 pub fn layer(engine: &Engine, cookies: &Cookies) -> SessionManagerLayer<Sessions> {
@@ -44,8 +46,16 @@ impl SessionStore for Sessions {
         let Some(person) = record.data.get(PERSON).and_then(|person| person.as_str()) else { return Ok(()) };
         let expires_at = Time::from_timestamp(record.expiry_date.unix_timestamp(), 0).unwrap_or_default();
         let browser = record.data.get(BROWSER).and_then(|browser| browser.as_str()).unwrap_or_default();
+        let token =
+            record.data.get(TOKEN).and_then(|token| token.as_str()).map(|id| TokenId::from(id.to_owned()));
         self.0
-            .save_session(&record.id.to_string(), &person.to_owned().into(), browser, expires_at)
+            .save_session(
+                &record.id.to_string(),
+                &person.to_owned().into(),
+                token.as_ref(),
+                browser,
+                expires_at,
+            )
             .await
             .map_err(failed)
     }

@@ -11,7 +11,7 @@ use tower_sessions::Session;
 
 use super::auth::{Credential, UNKNOWN_TOKEN};
 use super::cookies::{CONSENT, MEASURE};
-use super::sessions::{BROWSER, PERSON};
+use super::sessions::{BROWSER, PERSON, TOKEN};
 use super::{Problem, Server};
 
 const LARGEST_FORM: usize = 16 << 10;
@@ -49,7 +49,7 @@ pub async fn by_link(State(server): State<Server>, session: Session, request: Re
         {
             return start(&session, &caller, &headers, "/").await;
         }
-        let used = code.as_ref().map(|_| "That link was used already, or is more than a day old. Run `crewdeck sign-in-link` for a new one, or use a token.");
+        let used = code.as_ref().map(|_| "That link was used already, or is more than a day old. Run `crewdeck sign-in-link` for a new one, ask an admin for a recovery link, or use a token.");
         Ok(match credential.caller(engine).await? {
             Some(_) => Redirect::to("/").into_response(),
             None => server.site.sign_in_page(used, "/"),
@@ -95,6 +95,7 @@ pub async fn start(
 ) -> Result<Response, Problem> {
     session.cycle_id().await.map_err(session_failed)?;
     session.insert(PERSON, caller.id.as_str()).await.map_err(session_failed)?;
+    session.insert(TOKEN, &caller.token).await.map_err(session_failed)?;
     session.insert(BROWSER, browser_name(headers)).await.map_err(session_failed)?;
     Ok(Redirect::to(next).into_response())
 }

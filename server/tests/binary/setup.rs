@@ -95,6 +95,69 @@ async fn undo_keeps_a_file_of_comments() {
 }
 
 #[tokio::test]
+async fn undo_gives_back_the_users_own_rule_hook_and_server() {
+    let home = Home::on_sqlite().await;
+    let hook = "test -e ~/on && /bin/crewdeck hook --agent claude --data-dir /mine";
+    let own = [
+        json!({ "permissions": { "allow": ["mcp__crewdeck"] }, "hooks": { "Stop": [{ "hooks": [{ "command": hook }] }] } }),
+        json!({ "mcpServers": { "crewdeck": { "type": "stdio", "command": "mine", "args": ["mcp"], "env": { "A": "b" } } } }),
+    ];
+    let config = "[mcp_servers.crewdeck]\ncommand = 'mine' # Mine.\ndefault_tools_approval_mode = \"prompt\"\nenv = { A = \"b\" }\n";
+    let folder = Checkout { path: home.path.clone() };
+    for (file, text) in
+        [(FILES[0], format!("{:#}", own[0])), (FILES[1], format!("{:#}", own[1])), (FILES[3], config.into())]
+    {
+        folder.write(file, text).unwrap();
+    }
+    let read = |file| fs::read_to_string(home.path.join(file)).unwrap();
+    let is_as_it_was = || {
+        assert_eq!([FILES[0], FILES[1]].map(|file| serde_json::from_str::<Value>(&read(file)).unwrap()), own);
+        assert_eq!(read(FILES[3]), config);
+    };
+    assert_eq!(home.run(&["setup", "--undo", "--yes"]).await.code, Some(0));
+    is_as_it_was();
+    for folder in ["first", "second"] {
+        assert_eq!(home.run(&["setup", "--yes", "--allow-tools", "--data-dir", folder]).await.code, Some(0));
+    }
+    assert!(read(FILES[1]).contains("second") && read(FILES[3]).contains("\"approve\""));
+    assert_eq!(home.run(&["setup", "--undo", "--yes"]).await.code, Some(0));
+    is_as_it_was();
+    assert!(
+        [".claude", ".codex"].iter().all(|folder| home.path.join(folder).read_dir().unwrap().count() == 1)
+    );
+}
+
+#[tokio::test]
+async fn undo_keeps_what_the_user_added_after_setup_with_or_without_a_record() {
+    for has_record in [true, false] {
+        let home = Home::on_sqlite().await;
+        home.run(&["setup", "--yes"]).await;
+        if !has_record {
+            fs::remove_file(home.path.join(".claude/crewdeck-setup.json")).unwrap();
+            fs::remove_file(home.path.join(".codex/crewdeck-setup.json")).unwrap();
+            assert_says(home.run(&["doctor"]).await.stdout, "Claude Code has them");
+        }
+        let text = |file| fs::read_to_string(home.path.join(file)).unwrap();
+        let tree = |file| serde_json::from_str::<Value>(&text(file)).unwrap();
+        let (mut settings, mut servers) = (tree(FILES[0]), tree(FILES[1]));
+        settings["permissions"] = json!({ "allow": ["mcp__crewdeck"] });
+        servers["mcpServers"]["crewdeck"]["env"] = json!({ "A": "b" });
+        fs::write(home.path.join(FILES[0]), settings.to_string()).unwrap();
+        fs::write(home.path.join(FILES[1]), servers.to_string()).unwrap();
+        let env = "\n[mcp_servers.crewdeck.env]\nA = \"b\"\n";
+        let config = text(FILES[3]) + env;
+        fs::write(home.path.join(FILES[3]), &config).unwrap();
+
+        assert_eq!(home.run(&["setup", "--undo", "--yes"]).await.code, Some(0));
+        assert_eq!(tree(FILES[0]), json!({ "permissions": { "allow": ["mcp__crewdeck"] } }));
+        assert_eq!(tree(FILES[1]), json!({ "mcpServers": { "crewdeck": { "env": { "A": "b" } } } }));
+        assert_eq!(text(FILES[3]), format!("[mcp_servers.crewdeck]\ncommand = \"\"\nenabled = false\n{env}"));
+        home.run(&["setup", "--yes"]).await;
+        assert_eq!((text(FILES[3]), tree(FILES[1])), (config, servers));
+    }
+}
+
+#[tokio::test]
 async fn doctor_gives_each_fault_its_cure() {
     let home = Home::on_sqlite().await;
     fs::create_dir(home.path.join(".claude")).unwrap();

@@ -1,5 +1,7 @@
 //! Backups, and moving a store. The copies go into PostgreSQL when the tests run on that.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 use sqlx::{Connection, Executor, SqliteConnection};
 
@@ -133,4 +135,99 @@ async fn a_sign_in_link_leads_to_the_server_and_is_not_made_on_a_host() {
         assert_says(ran.stderr, "is a host of https://deck.test");
     }
     assert!(!home.path.join("laptop/crewdeck.db").exists());
+}
+
+#[tokio::test]
+async fn a_backup_or_a_copy_that_is_cut_off_leaves_nothing_that_others_can_read() {
+    let home = Home::on_sqlite().await;
+    home.token(&[]).await;
+    // A store of an earlier release is copied by way of a temporary folder.
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases/0.1.0/store.db");
+    std::fs::copy(old, home.path.join("old.db")).unwrap();
+    for command in [
+        &["backup", "cut.db"][..],
+        &["copy-store", "--database-url", "sqlite:old.db", "--to", "sqlite:cut.db"],
+    ] {
+        // The system kills it as soon as it writes past this size.
+        let ran = run(&mut home.limited("umask 022; ulimit -c 0; ulimit -f 128", command)).await;
+        assert_eq!((ran.code, home.path.join("cut.db").exists()), (None, false), "{}", ran.stderr);
+    }
+    let inside = |folder: &std::path::Path| {
+        Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()))
+    };
+    let mut left = inside(&home.path);
+    left.retain(|path| path.file_name().unwrap().to_str().unwrap().starts_with("crewdeck-unfinished-"));
+    assert_eq!(left.len(), 2);
+    for folder in left {
+        let parts = inside(&folder);
+        assert!(parts.iter().any(|part| part.metadata().unwrap().len() > 0));
+        for path in parts.iter().chain([&folder]) {
+            assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+        }
+    }
+    assert_eq!(run(&mut home.limited("umask 022", &["backup", "whole.db"])).await.code, Some(0));
+    assert_eq!(home.path.join("whole.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[tokio::test]
+async fn a_backup_that_is_interrupted_leaves_nothing() {
+    let home = Home::on_sqlite().await;
+    home.token(&["--data-dir", "data"]).await;
+    // The backup waits for this lock, with its folder made.
+    let mut store =
+        SqliteConnection::connect(home.path.join("data/crewdeck.db").to_str().unwrap()).await.unwrap();
+    store.execute("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE").await.unwrap();
+    std::fs::create_dir(home.path.join("out")).unwrap();
+    let entries = || home.path.join("out").read_dir().unwrap().count();
+    let mut backup = home.command(&["backup", "out/monday.db", "--data-dir", "data"]).spawn().unwrap();
+    eventually("its folder", async || entries() == 1).await;
+    let pid = rustix::process::Pid::from_raw(backup.id().unwrap() as i32).unwrap();
+    rustix::process::kill_process(pid, rustix::process::Signal::INT).unwrap();
+    assert_eq!((backup.wait().await.unwrap().code(), entries()), (Some(1), 0));
+}
+
+#[tokio::test]
+async fn purged_words_are_in_no_file_of_a_server_that_goes_on() {
+    let home = Home::on_sqlite().await;
+    let token = home.token(&["--data-dir", "data"]).await;
+    let server = Server { token, ..home.serve(&["--data-dir", "data"]).await };
+    let messages = format!("/threads/{}/messages", server.create(json!({ "title": "Thread" })).await);
+    let is_on_disk = || {
+        let files = home.path.join("data").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let mut contents = files.filter(|path| path.is_file()).map(|file| std::fs::read(file).unwrap());
+        contents.any(|bytes| String::from_utf8_lossy(&bytes).contains("zebra"))
+    };
+    server
+        .ok(&format!("POST {messages}"), json!({ "messages": [{ "role": "user", "content": "zebra" }] }))
+        .await;
+    assert!(is_on_disk());
+    server.ok(&format!("DELETE {messages}"), Value::Null).await;
+    assert!(!is_on_disk());
+}
+
+#[tokio::test]
+async fn an_upgrade_ends_what_the_last_release_left_open() {
+    let home = Home::on_sqlite().await;
+    let old = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases/0.1.0/store.db");
+    std::fs::copy(old, home.path.join("old.db")).unwrap();
+    let mut store = SqliteConnection::connect(home.path.join("old.db").to_str().unwrap()).await.unwrap();
+    store
+        .execute(
+            "UPDATE people SET shares_words = 1, removed_at = 1 WHERE name = 'dev-a'; UPDATE threads SET shared = 1;
+             UPDATE people SET role = 'admin';
+             INSERT INTO invitations SELECT 'i-older', 'older', 'DEV-Z', 'admin', invited_by, expires_at - 1 FROM invitations",
+        )
+        .await
+        .unwrap();
+    let token = home.token(&["newcomer", "--database-url", "sqlite:old.db"]).await;
+    let invited: Vec<String> =
+        sqlx::query_scalar("SELECT name FROM invitations").fetch_all(&mut store).await.unwrap();
+    assert_eq!(invited, ["dev-z"]);
+    let mut serve = home.command(&["serve", "--database-url", "sqlite:old.db"]);
+    let server = Server { token, ..Server::start(serve.env("GH_TOKEN", "revoked")).await };
+    let threads = server.list("/threads").await;
+    assert!(threads.iter().any(|thread| thread["owner"] == "dev-a"));
+    for thread in threads {
+        assert_eq!(thread["shared"], thread["owner"] != "dev-a", "{thread}");
+    }
 }

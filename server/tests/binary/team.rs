@@ -126,3 +126,126 @@ async fn behind_a_proxy_links_use_the_public_address_and_every_cookie_is_secure(
     browser.go(&format!("GET {}", link.trim().strip_prefix("https://deck.example.com").unwrap()), "").await;
     assert_eq!(browser.json("/me").await["name"], "dev-a");
 }
+
+/// Returns the browser in which the invited person has joined.
+async fn invited<'s>(server: &'s Server, name: &str, role: &str) -> Browser<'s> {
+    let invitation = server.ok("POST /invitations", json!({ "name": name, "role": role })).await;
+    let mut browser = Browser::new(server);
+    browser.go("POST /join", invitation["url"].as_str().unwrap().split_once('?').unwrap().1).await;
+    browser
+}
+
+async fn as_form(browser: &mut Browser<'_>) -> String {
+    format!("person={}", browser.json("/me").await["id"].as_str().unwrap())
+}
+
+#[tokio::test]
+async fn a_viewer_does_not_become_a_member_by_disconnecting() {
+    let home = Home::new().await;
+    let server = with_github(&home, CLIENT_SECRET).await;
+    let mut viewer = invited(&server, "Vera", "viewer").await;
+    visit_as(&home, 1, "another-login", ("acme", "active"));
+    viewer.go("GET /sign-in/github?connect=1", "").await;
+    let person = as_form(&mut viewer).await;
+    viewer.go("POST /actions/disconnect-github", &person).await;
+    let (status, page) = Browser::new(&server).go("GET /sign-in/github", "").await;
+    assert_eq!((status, server.list("/people").await.len()), (403, 2));
+    assert_says(page, "was disconnected from Vera");
+
+    viewer.go("GET /sign-in/github?connect=1", "").await;
+    let mut later = Browser::new(&server);
+    later.go("GET /sign-in/github", "").await;
+    assert_eq!(later.json("/me").await["role"], "viewer");
+}
+
+#[tokio::test]
+async fn a_viewer_does_not_become_a_member_by_passing_over_their_invitation() {
+    let home = Home::new().await;
+    let server = with_github(&home, CLIENT_SECRET).await;
+    let role_of = async |id, login| {
+        visit_as(&home, id, login, ("acme", "active"));
+        let mut browser = Browser::new(&server);
+        browser.go("GET /sign-in/github", "").await;
+        browser.json("/me").await["role"].clone()
+    };
+    server.ok("POST /invitations", json!({ "name": "bob", "role": "viewer" })).await;
+    assert_eq!(role_of(1, "Bob").await, "viewer");
+    assert_eq!(role_of(2, "nobody-is-unknown").await, "member");
+
+    server.ok("POST /invitations", json!({ "name": "Vera", "role": "viewer" })).await;
+    assert_eq!(role_of(3, "veras-login").await, "viewer");
+    let mut vera = invited(&server, "Vera", "viewer").await;
+    assert_eq!(role_of(4, "or-this-one").await, "viewer");
+    visit_as(&home, 5, "vera-herself", ("acme", "active"));
+    vera.go("GET /sign-in/github?connect=1", "").await;
+    assert_eq!(role_of(6, "newcomer").await, "member");
+}
+
+#[tokio::test]
+async fn an_admin_lets_a_person_back_in_who_is_then_told_of_each_use() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let mut browser = invited(&server, "dev-b", "member").await;
+    let person = as_form(&mut browser).await;
+    assert_says(browser.go("POST /sign-out", "").await.1, "ask an admin for a recovery link");
+
+    let mut admin = Browser::signed_in(&server, &server.token).await;
+    assert_says(admin.go("GET /settings/people", "").await.1, "Recovery link");
+    let page = admin.go("POST /actions/create-recovery-link", &person).await.1;
+    admin.go("POST /recover", &page.split_once("/recover?").unwrap().1[..53]).await;
+    let page = admin.go("POST /actions/dismiss-recoveries", "").await.1;
+    assert!(page.contains("dev-b") && !page.contains("recovery link"), "{page}");
+
+    let made = server.ok(&format!("POST /people/{}/recovery-link", &person[7..]), Value::Null).await;
+    let code = made["url"].as_str().unwrap().split_once("/recover?").unwrap().1;
+    for _ in 0..2 {
+        assert_says(browser.go(&format!("GET /recover?{code}"), "").await.1, "Sign in as dev-b");
+    }
+    assert_says(browser.go("POST /recover", code).await.1, "had 2 sign-ins by an admin’s recovery link");
+    assert_eq!(Browser::new(&server).go("POST /recover", code).await.0, 404);
+    browser.go("POST /actions/dismiss-recoveries", "").await;
+    assert_eq!(
+        browser.go("GET /settings/access", "").await.1.matches("A link from dev-a was used").count(),
+        2
+    );
+}
+
+#[tokio::test]
+async fn the_people_page_says_what_a_lesser_role_ends_and_removal_ends_sharing() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let member = home.token(&["dev-b", "--role", "member"]).await;
+    server.call_as(&member, "PATCH /me/waking", json!({ "state": "on" })).await;
+    let id = server.call_as(&member, "PATCH /me", json!({ "shared": true })).await.1["id"].clone();
+    let thread = server.call_as(&member, "POST /threads", json!({ "title": "Theirs" })).await.1["id"].clone();
+    let (id, read) = (id.as_str().unwrap(), format!("GET /threads/{}/messages", thread.as_str().unwrap()));
+
+    assert_says(server.page("/settings/people").await, "A change to viewer turns waking off.");
+    let change = server.request(reqwest::Method::POST, "/actions/set-role").bearer_auth(&server.token);
+    let answer = change.form(&[("person", id), ("role", "viewer")]).send().await.unwrap();
+    assert_says(answer.text().await.unwrap(), "Role saved. That turns waking off.");
+    assert_eq!(server.call(&read, Value::Null).await.0, 200);
+    server.ok(&format!("DELETE /people/{id}"), Value::Null).await;
+    assert_eq!(server.call(&read, Value::Null).await.0, 403);
+}
+
+#[tokio::test]
+async fn another_repository_that_has_rules_already_keeps_them() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let mut admin = Browser::signed_in(&server, &server.token).await;
+    admin
+        .go(
+            "POST /actions/repo-rules",
+            "repo=acme/shop&ignored_checks=lint&adopt_prefixes=codex/&adopt_authors=",
+        )
+        .await;
+    let page = server.page("/settings").await;
+    let form = page.split_once("Another repository").unwrap().1.split_once("action=\"").unwrap().1;
+    let save = format!("POST {}", form.split('"').next().unwrap());
+    for ignored in ["", "codecov"] {
+        let fields = format!("repo=Acme/Shop&ignored_checks={ignored}&adopt_prefixes=&adopt_authors=");
+        assert_eq!(admin.go(&save, &fields).await.0, 200);
+    }
+    assert_says(server.page("/settings").await, "ignores lint, codecov; adopts codex/");
+}

@@ -82,12 +82,13 @@ impl Engine {
             None => new_id()?,
         };
         tx.run(sql!(
-            "INSERT INTO hosts (id, name, owner_id, is_local, join_hash, join_by) VALUES (?, '', ?, 0, ?, ?) \
-             ON CONFLICT (id) DO UPDATE SET join_hash = excluded.join_hash, join_by = excluded.join_by",
+            "INSERT INTO hosts (id, name, owner_id, is_local, join_hash, join_by, join_token_id) VALUES (?, '', ?, 0, ?, ?, ?) \
+             ON CONFLICT (id) DO UPDATE SET join_hash = excluded.join_hash, join_by = excluded.join_by, join_token_id = excluded.join_token_id",
             id,
             caller.id,
             digest(&code),
-            tx.now + CODE_LASTS
+            tx.now + CODE_LASTS,
+            caller.token
         ))
         .await?;
         tx.commit().await?;

@@ -46,7 +46,8 @@ impl Engine {
         freshness: Freshness,
     ) -> Result<Brief> {
         let mut db = self.read().await?;
-        let thread = readable(&mut db, caller, id).await?;
+        // A brief goes to an agent, so it is masked for its owner too.
+        let (thread, _) = readable(&mut db, caller, id).await?;
         let budget = request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
         let sketches = outline(&mut db, caller, id, which).await?;
         let plan = plan(&mut db, budget, &sketches).await?;

@@ -3,7 +3,9 @@
 mod append;
 mod brief;
 mod post;
+mod purge;
 mod read;
+mod reader;
 mod share;
 mod words;
 mod workspace;
@@ -14,7 +16,9 @@ use crewdeck_model::thread::Thread;
 pub(crate) use self::append::{add_activity, add_entries, note_human};
 pub use self::post::Posted;
 pub(crate) use self::post::{add_turns, check_content};
+pub(crate) use self::purge::{drop_purged, is_purged};
 pub use self::read::{Message, Story, ToolUse};
+pub(crate) use self::reader::Reader;
 pub(crate) use self::share::share;
 pub(crate) use self::words::threads_saying;
 pub(crate) use self::workspace::{Freshness, Workspaces};
@@ -22,11 +26,11 @@ use crate::store::Db;
 use crate::{Caller, Error, Result, threads};
 
 /// The one check before anything that was said leaves the engine.
-pub(crate) async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+pub(crate) async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<(Thread, Reader)> {
     let thread = threads::get_untrashed(db, id).await?;
-    match thread.is_readable_by(&caller.id) {
-        true => Ok(thread),
-        false => Err(Error::Forbidden(format!(
+    match Reader::of(&thread, caller) {
+        Some(reader) => Ok((thread, reader)),
+        None => Err(Error::Forbidden(format!(
             "{} has not shared this thread's conversation. Ask them to share it on its page.",
             thread.owner
         ))),

@@ -1,4 +1,4 @@
-//! What a request can do to a history: add its own new user turns, or purge it.
+//! What a request can do to a history: add its own new user turns.
 
 use crewdeck_model::history::Kind;
 use crewdeck_model::id::{MessageId, ThreadId};
@@ -7,8 +7,7 @@ use crewdeck_model::person::Need;
 use crewdeck_model::text::{number, one_line};
 use crewdeck_model::thread::Thread;
 
-use super::{Message, append, words};
-use crate::audit::{self, Topic};
+use super::{Message, append, purge, words};
 use crate::board::project;
 use crate::ids::new_id;
 use crate::store::Tx;
@@ -51,31 +50,6 @@ impl Engine {
         }
         Ok(thread)
     }
-
-    /// Removes every row for good. What was read of its transcripts is not read again.
-    pub async fn purge_history(&self, caller: &Caller, id: &ThreadId) -> Result<()> {
-        let mut tx = self.write().await?;
-        let thread = threads::get(&mut tx, id).await?;
-        caller.require_self(&thread.owner_id, "purge a thread's history")?;
-        crate::runs::stop_where(&mut tx, sql!("thread_id = ? AND launched = 0", id)).await?;
-        for statement in [
-            "DELETE FROM history WHERE thread_id = ?",
-            "UPDATE runs SET denied = NULL, error = NULL WHERE thread_id = ?",
-            "DELETE FROM history_words WHERE thread_id = ?",
-            "UPDATE agent_sessions SET opening = NULL WHERE thread_id = ?",
-            "UPDATE threads SET opening = NULL WHERE id = ?",
-        ] {
-            tx.run(sql!(statement, id)).await?;
-        }
-        audit::record(
-            &mut tx,
-            Some(&caller.id),
-            Topic::Thread,
-            format!("purged the history of {}", audit::named(&thread)),
-        )
-        .await?;
-        tx.commit().await
-    }
 }
 
 /// `sender` names the agent that wrote them, if no person did. Gives those that were new.
@@ -93,7 +67,11 @@ pub async fn add_turns(
     }
     let mut added = Vec::new();
     for Posted { id: given, content } in turns {
+        let may_be_resent = given.is_some();
         let message_id = checked_id(given)?;
+        if may_be_resent && purge::is_purged_post(tx, id, &message_id, &content).await? {
+            continue;
+        }
         if let Some(seq) = append::add(tx, id, &message_id, Kind::User, &content).await? {
             check_content(&content)?;
             added.push(Message::posted(seq, message_id, content, tx.now));

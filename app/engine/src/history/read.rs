@@ -5,7 +5,7 @@ use crewdeck_model::history::{Agent, Kind};
 use crewdeck_model::id::{MessageId, SessionId, ThreadId};
 use crewdeck_model::limits::LARGEST_PAGE;
 
-use super::readable;
+use super::{Reader, readable};
 use crate::sessions::{self, Session};
 use crate::store::{Db, FromRow, Row, Sql};
 use crate::{Caller, Engine, Page, PageRequest, Result, threads};
@@ -70,10 +70,10 @@ impl Engine {
         order: Sql,
     ) -> Result<Page<Message>> {
         let mut db = self.read().await?;
-        readable(&mut db, caller, id).await?;
+        let (_, reader) = readable(&mut db, caller, id).await?;
         let live =
             sql!(" WHERE h.thread_id = ? AND h.withdrawn = 0 AND h.kind NOT IN ('tool_call', 'rewind')", id);
-        let mut page = load(&mut db, live.then(order), page, Kind::ToolCall).await?;
+        let mut page = load(&mut db, reader, live.then(order), page, Kind::ToolCall).await?;
         page.items.retain(|message| message.tool.as_ref().is_none_or(|tool| tool.input.is_some()));
         Ok(page)
     }
@@ -81,10 +81,13 @@ impl Engine {
     /// Also for a thread in the trash, whose words only its owner reads.
     pub async fn story(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Story> {
         let mut db = self.read().await?;
-        let may_read = threads::get(&mut db, id).await?.is_readable_by(&caller.id);
+        let reader = Reader::of(&threads::get(&mut db, id).await?, caller);
+        let may_read = reader.is_some();
         let shown = sql!(" WHERE h.thread_id = ? AND h.kind <> 'tool_result'", id)
             .then_if(!may_read, sql!(" AND h.kind = 'activity'"));
-        let messages = load(&mut db, shown.then(page.newest_first("h.seq")), page, Kind::ToolResult).await?;
+        let reader = reader.unwrap_or(Reader::Teammate);
+        let messages =
+            load(&mut db, reader, shown.then(page.newest_first("h.seq")), page, Kind::ToolResult).await?;
         let mut sessions = sessions::of_thread(&mut db, id).await?;
         sessions.retain(|_| may_read);
         Ok(Story { messages, sessions })
@@ -96,7 +99,13 @@ fn select() -> Sql {
 }
 
 /// Each tool's message is completed from its other half, which is of the kind `halves`.
-async fn load(db: &mut Db<'_>, picking: Sql, page: PageRequest, halves: Kind) -> Result<Page<Message>> {
+async fn load(
+    db: &mut Db<'_>,
+    reader: Reader,
+    picking: Sql,
+    page: PageRequest,
+    halves: Kind,
+) -> Result<Page<Message>> {
     let mut page = page.cut(db.all(select().then(picking)).await?, |message: &Message| message.seq);
     let mut tools: Vec<_> = page.items.iter_mut().filter(|message| message.tool.is_some()).collect();
     tools.sort_by(|a, b| (&a.session, a.place).cmp(&(&b.session, b.place)));
@@ -130,10 +139,20 @@ async fn load(db: &mut Db<'_>, picking: Sql, page: PageRequest, halves: Kind) ->
             }
         }
     }
+    page.items = page.items.into_iter().map(|message| message.seen_by(reader)).collect();
     Ok(page)
 }
 
 impl Message {
+    fn seen_by(self, reader: Reader) -> Self {
+        let tool = self.tool.map(|tool| ToolUse {
+            input: tool.input.map(|input| reader.sees(input)),
+            output: tool.output.map(|output| reader.sees(output)),
+            ..tool
+        });
+        Self { text: reader.sees(self.text), tool, ..self }
+    }
+
     pub(super) fn posted(seq: i64, id: MessageId, text: String, created_at: Time) -> Self {
         let kind = Kind::User;
         Self {

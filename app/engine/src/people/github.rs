@@ -3,13 +3,14 @@
 use crewdeck_model::id::PersonId;
 use crewdeck_model::person::Role;
 
-use super::{Caller, add_person, checked_name, get, is_taken};
+use super::{Caller, add_person, checked_name, get, invitations, is_taken};
 use crate::audit::{self, Topic};
-use crate::github::oauth::{App, Grant};
+use crate::github::oauth::{Account, App, Grant};
+use crate::store::Tx;
 use crate::{Engine, Error, Result};
 
 impl Engine {
-    /// Ends the OAuth flow. An account that is new becomes a member, or the account of `connecting`.
+    /// Ends the OAuth flow. An account that is new becomes a new person, or the account of `connecting`.
     /// It is never matched by name: anyone can take a login that is a teammate's name here.
     pub async fn caller_by_github(
         &self,
@@ -40,25 +41,7 @@ impl Engine {
                 audit::record(&mut tx, Some(&caller.id), Topic::Access, words).await?;
                 caller.id.clone()
             }
-            (None, None) => {
-                let name = checked_name(&account.login)?;
-                // A twin could bring a removed person back, or a viewer in as a member.
-                if is_taken(&mut tx, &name).await? {
-                    return Err(Error::Conflict(format!(
-                        "The name {name} is taken here. If that is you, sign in another way and connect GitHub in settings. \
-                         If not, ask an admin for an invitation under another name."
-                    )));
-                }
-                let id = add_person(&mut tx, &name, Role::Member, "").await?;
-                audit::record(
-                    &mut tx,
-                    Some(&id),
-                    Topic::People,
-                    format!("joined as member, with the GitHub account {}", account.login),
-                )
-                .await?;
-                id
-            }
+            (None, None) => add_newcomer(&mut tx, &account).await?,
         };
         tx.run(sql!(
             "UPDATE people SET github_account = ?, github_login = ? WHERE id = ?",
@@ -67,8 +50,50 @@ impl Engine {
             id
         ))
         .await?;
-        let caller = get(&mut tx, &id).await?;
+        tx.run(sql!(
+            "INSERT INTO github_accounts (account, person_id) VALUES (?, ?) ON CONFLICT (account) DO UPDATE SET person_id = excluded.person_id",
+            account.key, id
+        )).await?;
+        let mut caller = get(&mut tx, &id).await?;
+        // Connecting an account does not free a browser from the token that it signed in with.
+        caller.token = connecting.and_then(|connecting| connecting.token.clone());
         tx.commit().await?;
         Ok(caller)
     }
+}
+
+/// A twin could bring a removed person back, or a viewer in as a member.
+async fn add_newcomer(tx: &mut Tx<'_>, account: &Account) -> Result<PersonId> {
+    let earlier = sql!(
+        "SELECT p.name FROM github_accounts a JOIN people p ON p.id = a.person_id WHERE a.account = ?",
+        account.key
+    );
+    if let Some(name) = tx.value::<String>(earlier).await? {
+        return Err(Error::Forbidden(format!(
+            "The GitHub account {} was disconnected from {name}. Sign in another way and connect it in settings, \
+             or ask an admin for a link.",
+            account.login
+        )));
+    }
+    let name = checked_name(&account.login)?;
+    if is_taken(tx, &name).await? {
+        return Err(Error::Conflict(format!(
+            "The name {name} is taken here. If that is you, sign in another way and connect GitHub in settings. \
+             If not, ask an admin for an invitation under another name."
+        )));
+    }
+    // Nothing tells a newcomer from a viewer whose account is not known, so they get no more than that viewer has.
+    let unknown_viewers = sql!(
+        "SELECT 1 FROM invitations WHERE role = 'viewer' UNION ALL \
+         SELECT 1 FROM people WHERE role = 'viewer' AND id NOT IN (SELECT person_id FROM github_accounts)"
+    );
+    let role = if tx.exists(unknown_viewers).await? { Role::Viewer } else { Role::Member };
+    invitations::delete_named(tx, &name).await?;
+    let id = add_person(tx, &name, role, "").await?;
+    let mut words = format!("joined as {role}, with the GitHub account {}", account.login);
+    if role == Role::Viewer {
+        words += ", since they could be a viewer whose account is not known";
+    }
+    audit::record(tx, Some(&id), Topic::People, words).await?;
+    Ok(id)
 }

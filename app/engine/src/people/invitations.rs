@@ -1,13 +1,13 @@
-//! One-time links that add a person. They never sign in one who exists: an admin could then read their words.
+//! One-time links that add a person. They never sign in one who exists: that takes a recovery link.
 
 use crewdeck_model::id::InvitationId;
 use crewdeck_model::person::{Need, Role};
 use crewdeck_model::{Time, TimeDelta};
 
-use super::{Caller, add_person, by_name, checked_name, get};
+use super::{Caller, add_person, by_name, checked_name, get, require_admin_still};
 use crate::audit::{self, Topic};
 use crate::ids::{digest, new_id, new_secret};
-use crate::store::{Db, Sql};
+use crate::store::{Db, Sql, Tx};
 use crate::{Engine, Error, Result};
 
 const INVITATION_LASTS: TimeDelta = TimeDelta::days(7);
@@ -23,9 +23,12 @@ row_struct! {
     }
 }
 
-fn open(now: Time) -> Sql {
+/// A viewer's invitation is kept after it has lapsed, until an admin withdraws it. Otherwise they could
+/// wait a week, and then join with GitHub as a member.
+fn select(now: Time) -> Sql {
     sql!(
-        "SELECT i.id, i.name, i.role, p.name AS invited_by, i.expires_at FROM invitations i JOIN people p ON p.id = i.invited_by WHERE i.expires_at > ?",
+        "SELECT i.id, i.name, i.role, p.name AS invited_by, i.expires_at FROM invitations i JOIN people p ON p.id = i.invited_by \
+         WHERE (i.expires_at > ? OR i.role = 'viewer')",
         now
     )
 }
@@ -33,13 +36,15 @@ fn open(now: Time) -> Sql {
 impl Engine {
     /// Gives the link's code. It replaces an earlier invitation under that name.
     pub async fn invite(&self, caller: &Caller, name: &str, role: Role) -> Result<String> {
-        caller.require(Need::Admin, "invite a person")?;
-        let (name, code, mut tx) = (checked_name(name)?, new_secret()?, self.write().await?);
+        let mut tx = self.write().await?;
+        require_admin_still(&mut tx, caller, "invite a person").await?;
+        let (name, code) = (checked_name(name)?, new_secret()?);
         refuse_if_taken(&mut tx, &name).await?;
-        tx.run(sql!("DELETE FROM invitations WHERE expires_at <= ? OR name = ?", tx.now, name)).await?;
+        tx.run(sql!("DELETE FROM invitations WHERE expires_at <= ? AND role <> 'viewer'", tx.now)).await?;
+        delete_named(&mut tx, &name).await?;
         tx.run(sql!(
-            "INSERT INTO invitations (id, hash, name, role, invited_by, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
-            new_id::<InvitationId>()?, digest(&code), name, role, caller.id, tx.now + INVITATION_LASTS
+            "INSERT INTO invitations (id, hash, name, role, invited_by, token_id, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            new_id::<InvitationId>()?, digest(&code), name, role, caller.id, caller.token, tx.now + INVITATION_LASTS
         )).await?;
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("invited {name} as {role}")).await?;
         tx.commit().await?;
@@ -48,7 +53,7 @@ impl Engine {
 
     pub async fn invitations(&self, caller: &Caller) -> Result<Vec<Invitation>> {
         caller.require(Need::Admin, "see invitations")?;
-        self.read().await?.all(open(self.now()).then(sql!(" ORDER BY i.expires_at"))).await
+        self.read().await?.all(select(self.now()).then(sql!(" ORDER BY i.expires_at"))).await
     }
 
     pub async fn withdraw_invitation(&self, caller: &Caller, id: &InvitationId) -> Result<()> {
@@ -70,9 +75,9 @@ impl Engine {
 
     pub async fn accept_invitation(&self, code: &str) -> Result<Caller> {
         let mut tx = self.write().await?;
-        let Invitation { id, name, role, invited_by, .. } = by_code(&mut tx, code, self.now()).await?;
+        let Invitation { name, role, invited_by, .. } = by_code(&mut tx, code, self.now()).await?;
         refuse_if_taken(&mut tx, &name).await?;
-        tx.run(sql!("DELETE FROM invitations WHERE id = ?", id)).await?;
+        delete_named(&mut tx, &name).await?;
         let person = add_person(&mut tx, &name, role, "").await?;
         audit::record(
             &mut tx,
@@ -87,8 +92,24 @@ impl Engine {
     }
 }
 
+/// Ends the links of these invitations for good, also if the clock is set back.
+pub(super) async fn lapse_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
+    tx.run(sql!("UPDATE invitations SET expires_at = 0 WHERE ").then(which)).await.map(drop)
+}
+
+/// Names are compared here, since the two databases disagree about the case of letters outside ASCII.
+pub(super) async fn delete_named(tx: &mut Tx<'_>, name: &str) -> Result<()> {
+    let invited: Vec<(InvitationId, String)> = tx.all(sql!("SELECT id, name FROM invitations")).await?;
+    for (id, _) in invited.iter().filter(|(_, invited)| invited.to_lowercase() == name.to_lowercase()) {
+        tx.run(sql!("DELETE FROM invitations WHERE id = ?", id)).await?;
+    }
+    Ok(())
+}
+
 async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<Invitation> {
-    let invitation = db.optional(open(now).then(sql!(" AND i.hash = ?", digest(code.trim())))).await?;
+    let invitation = db
+        .optional(select(now).then(sql!(" AND i.expires_at > ? AND i.hash = ?", now, digest(code.trim()))))
+        .await?;
     invitation.ok_or(Error::NotFound(
         "That invitation was used or withdrawn, or is more than a week old. Ask an admin for a new one."
             .into(),
@@ -98,7 +119,7 @@ async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<Invitation> {
 async fn refuse_if_taken(db: &mut Db<'_>, name: &str) -> Result<()> {
     match by_name(db, name).await? {
         Some(person) => Err(Error::Conflict(format!(
-            "{} is on the team already. Choose another name; to sign them in again, run `crewdeck sign-in-link NAME` on the server.",
+            "{} is on the team already. Choose another name; to let them sign in again, make them a recovery link under Settings, People.",
             person.name
         ))),
         None => Ok(()),

@@ -2,20 +2,26 @@
 
 mod export;
 mod github;
+mod holdings;
 mod invitations;
+mod local_token;
+mod recovery;
 mod sessions;
 mod team;
 mod tokens;
 
 use crewdeck_model::consent::Stored;
-use crewdeck_model::id::{HostId, PersonId};
+use crewdeck_model::id::{HostId, PersonId, TokenId};
 use crewdeck_model::limits::NAME_CHARS;
 use crewdeck_model::person::{Need, Person, Role};
 use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::{Time, TimeDelta};
 
 pub use self::export::{Export, Turn, UsageEvent};
+pub use self::holdings::Holdings;
 pub use self::invitations::Invitation;
+pub(crate) use self::recovery::unseen_recoveries;
+pub use self::recovery::{Recovery, RecoveryLink};
 pub use self::team::Teammate;
 use crate::ids::new_id;
 use crate::store::{Db, FromRow, Row, Sql, Tx};
@@ -29,6 +35,10 @@ pub struct Caller {
     /// The team may read their threads' histories, unless a thread says otherwise.
     pub shares_words: bool,
     pub github_login: Option<String>,
+    /// The token that they came with, or that their browser signed in with. What it starts ends with it.
+    pub token: Option<TokenId>,
+    /// The digest of their browser's session.
+    session: Option<String>,
     /// The host that speaks for them, and to which they are then held.
     pub(crate) host: Option<HostId>,
     /// The digest of that host's token.
@@ -85,6 +95,8 @@ impl FromRow for Caller {
             consent: row.get::<Option<_>>("consent")?.map(stored).transpose()?,
             shares_words: row.get("shares_words")?,
             github_login: row.get("github_login")?,
+            token: None,
+            session: None,
             host: None,
             host_key: None,
         })
@@ -113,7 +125,9 @@ struct Holder(Caller, Option<Time>);
 
 impl FromRow for Holder {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self(Caller::from_row(row)?, row.get("used_at")?))
+        let caller =
+            Caller { token: row.get("token_id")?, session: row.get("session")?, ..Caller::from_row(row)? };
+        Ok(Self(caller, row.get("used_at")?))
     }
 }
 
@@ -122,6 +136,25 @@ pub(crate) async fn get(db: &mut Db<'_>, id: &PersonId) -> Result<Caller> {
         db.optional(sql!(SELECT_PERSON).then(sql!(" WHERE id = ? AND removed_at IS NULL", id))).await?;
     person
         .ok_or_else(|| Error::NotFound(format!("Nobody on the team has the id {}.", quoted(id.as_str(), 40))))
+}
+
+/// Fails unless the caller is an admin, and their token or session is good, at this very moment. Their
+/// request may have begun before one of those was taken away.
+async fn require_admin_still(tx: &mut Tx<'_>, caller: &Caller, action: &str) -> Result<()> {
+    get(tx, &caller.id).await?.require(Need::Admin, action)?;
+    require_signed_in_still(tx, caller).await
+}
+
+async fn require_signed_in_still(tx: &mut Tx<'_>, caller: &Caller) -> Result<()> {
+    let credential = match (&caller.session, &caller.token) {
+        (Some(session), _) => sql!("SELECT 1 FROM sessions WHERE hash = ?", session),
+        (None, Some(token)) => sql!("SELECT 1 FROM tokens WHERE id = ?", token),
+        (None, None) => return Ok(()),
+    };
+    if tx.exists(credential).await? {
+        return Ok(());
+    }
+    Err(Error::Forbidden("Your token or session has just been ended. Sign in again.".into()))
 }
 
 row_struct! {
@@ -169,9 +202,19 @@ impl Engine {
     }
 
     /// Whose credential this is, in `tokens` or `sessions`, which `holds` can narrow as `c`.
-    async fn holder(&self, table: &'static str, secret: &str, holds: Sql) -> Result<Option<Caller>> {
+    /// `columns` give its `token_id` and its `session`.
+    async fn holder(
+        &self,
+        table: &'static str,
+        columns: &'static str,
+        secret: &str,
+        holds: Sql,
+    ) -> Result<Option<Caller>> {
         let (hash, now) = (crate::ids::digest(secret), self.now());
-        let select = sql!("SELECT people.*, c.used_at FROM people JOIN ").then(sql!(table));
+        let select = sql!("SELECT people.*, c.used_at, ")
+            .then(sql!(columns))
+            .then(sql!(" FROM people JOIN "))
+            .then(sql!(table));
         let select = select
             .then(sql!(" c ON c.person_id = people.id WHERE people.removed_at IS NULL AND c.hash = ?", hash));
         let Some(Holder(caller, used_at)) = self.read().await?.optional(select.then(holds)).await? else {

@@ -1,7 +1,7 @@
-//! Browser sessions. A session holds nothing but its person, and only its id's digest is stored.
+//! Browser sessions. A session holds nothing but its person and any token that it began with, and only its id's digest is stored.
 
 use crewdeck_model::Time;
-use crewdeck_model::id::PersonId;
+use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::person::Role;
 
 use super::{Caller, Pass};
@@ -10,20 +10,22 @@ use crate::ids::digest;
 use crate::{Engine, Error, Result};
 
 impl Engine {
-    /// `browser` is how settings will name it.
+    /// `browser` is how settings will name it. The session ends when `token` is revoked.
     pub async fn save_session(
         &self,
         id: &str,
         person: &PersonId,
+        token: Option<&TokenId>,
         browser: &str,
         expires_at: Time,
     ) -> Result<()> {
         let mut tx = self.write().await?;
         tx.run(sql!("DELETE FROM sessions WHERE expires_at <= ? OR hash = ?", tx.now, digest(id))).await?;
         tx.run(sql!(
-            "INSERT INTO sessions (hash, person_id, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO sessions (hash, person_id, token_id, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
             digest(id),
             person,
+            token.cloned(),
             browser,
             tx.now,
             expires_at
@@ -43,7 +45,13 @@ impl Engine {
     }
 
     pub async fn caller_by_session(&self, id: &str) -> Result<Option<Caller>> {
-        self.holder("sessions", id, sql!(" AND c.expires_at > ?", self.now())).await
+        self.holder(
+            "sessions",
+            "c.token_id, c.hash AS session",
+            id,
+            sql!(" AND c.expires_at > ?", self.now()),
+        )
+        .await
     }
 
     pub async fn end_session(&self, id: &str) -> Result<()> {

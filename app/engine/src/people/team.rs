@@ -3,10 +3,11 @@
 use crewdeck_model::Time;
 use crewdeck_model::id::PersonId;
 use crewdeck_model::person::{Need, Role};
+use crewdeck_model::watch::waking::{Switch, Waking};
 
-use super::{Caller, get, local_host};
+use super::{Caller, get, holdings, invitations, local_host, local_token, recovery, require_admin_still};
 use crate::audit::{self, Topic};
-use crate::store::Tx;
+use crate::store::{Json, Tx};
 use crate::{Engine, Error, Result};
 
 row_struct! {
@@ -27,11 +28,12 @@ impl Engine {
         self.read().await?.all(sql!("SELECT * FROM people ORDER BY removed_at IS NOT NULL, name_key")).await
     }
 
-    pub async fn set_role(&self, caller: &Caller, id: &PersonId, role: Role) -> Result<()> {
+    /// Returns what the change ended, in the words of [`super::Holdings::ended_by`].
+    pub async fn set_role(&self, caller: &Caller, id: &PersonId, role: Role) -> Result<Option<String>> {
         let mut tx = self.write().await?;
         let person = as_admin(&mut tx, caller, id, "change a role").await?;
         if person.role == role {
-            return Ok(());
+            return Ok(None);
         }
         if person.role == Role::Admin {
             another_admin(&mut tx, &person, caller).await?;
@@ -42,34 +44,38 @@ impl Engine {
                 person.name
             )));
         }
+        let ended = holdings::of_everyone(&mut tx).await?.get(id).and_then(|held| held.ended_by(role));
         if role == Role::Viewer {
             retire(&mut tx, id).await?;
         }
         tx.run(sql!("UPDATE people SET role = ? WHERE id = ?", role, id)).await?;
-        tx.run(sql!("DELETE FROM invitations WHERE invited_by = ?", id)).await?;
-        audit::record(
-            &mut tx,
-            Some(&caller.id),
-            Topic::People,
-            format!("changed the role of {} from {} to {role}", person.name, person.role),
-        )
-        .await?;
-        tx.commit().await
+        end_links_made_by(&mut tx, id).await?;
+        let mut words = format!("changed the role of {} from {} to {role}", person.name, person.role);
+        if let Some(ended) = &ended {
+            words += &format!(", which {ended}");
+        }
+        audit::record(&mut tx, Some(&caller.id), Topic::People, words).await?;
+        tx.commit().await?;
+        Ok(ended)
     }
 
-    /// Their threads and their hosts stay theirs, so their words stay as shared or as private as they were.
+    /// Their threads and their hosts stay theirs, but what they shared becomes private: they could not take it back.
     pub async fn remove_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         let mut tx = self.write().await?;
         let person = as_admin(&mut tx, caller, id, "remove a person").await?;
         let heir = another_admin(&mut tx, &person, caller).await?;
         tx.run(sql!("UPDATE people SET removed_at = ? WHERE id = ?", tx.now, id)).await?;
         retire(&mut tx, id).await?;
+        end_links_made_by(&mut tx, id).await?;
+        recovery::withdraw_where(&mut tx, sql!("person_id = ?", id)).await?;
+        tx.stir(local_token::MAY_BE_OUTDATED);
         tx.run(sql!("UPDATE repo_rules SET set_by = ? WHERE set_by = ?", heir, id)).await?;
         for statement in [
             "DELETE FROM sessions WHERE person_id = ?",
             "DELETE FROM tokens WHERE person_id = ?",
             "DELETE FROM sign_in_links WHERE person_id = ?",
-            "DELETE FROM invitations WHERE invited_by = ?",
+            "UPDATE people SET shares_words = 0 WHERE id = ?",
+            "UPDATE threads SET shared = NULL WHERE owner_id = ? AND shared = 1",
             "DELETE FROM usage_events WHERE person_id = ?",
             "DELETE FROM claims WHERE person_id = ?",
             "UPDATE worktrees SET queued_by = NULL, queued_of = NULL WHERE queued_by = ?",
@@ -81,7 +87,7 @@ impl Engine {
         tx.commit().await
     }
 
-    /// For an account that was connected by mistake.
+    /// For an account that was connected by mistake. When an admin does it, whoever signed in with it is signed out.
     pub async fn disconnect_github(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         caller.require_self_or_admin(id, "disconnect another person's GitHub account")?;
         let mut tx = self.write().await?;
@@ -89,6 +95,9 @@ impl Engine {
         if let Some(login) = &person.github_login {
             tx.run(sql!("UPDATE people SET github_account = NULL, github_login = NULL WHERE id = ?", id))
                 .await?;
+            if caller.id != *id {
+                tx.run(sql!("DELETE FROM sessions WHERE person_id = ?", id)).await?;
+            }
             audit::record(
                 &mut tx,
                 Some(&caller.id),
@@ -100,7 +109,7 @@ impl Engine {
         tx.commit().await
     }
 
-    /// They can sign in again: with GitHub, or by a link from the operator.
+    /// They can sign in again: with GitHub, or by a recovery link.
     pub async fn reinstate_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         caller.require(Need::Admin, "reinstate a person")?;
         let mut tx = self.write().await?;
@@ -111,6 +120,7 @@ impl Engine {
             ))
             .await?;
         let name = name.ok_or(Error::NotFound("Nobody with that id was removed.".into()))?;
+        tx.stir(local_token::MAY_BE_OUTDATED);
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("reinstated {name}")).await?;
         tx.commit().await
     }
@@ -118,14 +128,23 @@ impl Engine {
 
 /// Nothing more is done in their name: their hosts are cut off, and their agents are neither woken nor started.
 async fn retire(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
-    tx.run(sql!("UPDATE people SET waking = NULL, waking_from = NULL WHERE id = ?", id)).await?;
+    // The caps that they chose stay, for the day that they turn waking on again.
+    let terms: Option<Option<Json<Waking>>> =
+        tx.value(sql!("SELECT waking FROM people WHERE id = ?", id)).await?;
+    let switched_off = terms.flatten().map(|terms| Json(Waking { state: Switch::Off, ..terms.0 }));
+    tx.run(sql!("UPDATE people SET waking = ?, waking_from = NULL WHERE id = ?", switched_off, id)).await?;
     crate::runs::stop_where(tx, sql!("thread_id IN (SELECT id FROM threads WHERE owner_id = ?)", id)).await?;
     crate::fleet::revoke_where(tx, sql!("owner_id = ?", id)).await
 }
 
+async fn end_links_made_by(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
+    invitations::lapse_where(tx, sql!("invited_by = ?", id)).await?;
+    recovery::withdraw_where(tx, sql!("made_by = ?", id)).await
+}
+
 /// The person that an admin acts on. The caller is read again, since two admins may act on each other at once.
 async fn as_admin(tx: &mut Tx<'_>, caller: &Caller, id: &PersonId, action: &str) -> Result<Caller> {
-    get(tx, &caller.id).await?.require(Need::Admin, action)?;
+    require_admin_still(tx, caller, action).await?;
     get(tx, id).await
 }
 

@@ -6,7 +6,10 @@ use crewdeck_model::limits::{NAME_CHARS, TOKENS_PER_PERSON};
 use crewdeck_model::person::Role;
 use crewdeck_model::text::quoted;
 
-use super::{Caller, Pass, SELECT_PERSON, add_person, by_name, checked_name};
+use super::{
+    Caller, Pass, SELECT_PERSON, add_person, by_name, checked_name, invitations, local_token, recovery,
+    require_signed_in_still,
+};
 use crate::audit::{self, Topic};
 use crate::ids::{digest, new_id, new_secret};
 use crate::store::Tx;
@@ -59,6 +62,7 @@ impl Engine {
 
     pub async fn create_own_token(&self, caller: &Caller, name: &str) -> Result<String> {
         let (name, mut tx) = (checked_name(name)?, self.write().await?);
+        require_signed_in_still(&mut tx, caller).await?;
         let token = add_token(&mut tx, &caller.id, &name, false).await?;
         audit::record(
             &mut tx,
@@ -71,25 +75,8 @@ impl Engine {
         Ok(token)
     }
 
-    /// The token for commands on this machine, in place of the one from the last start.
-    pub async fn renew_local_token(&self) -> Result<String> {
-        let owner = self.local_owner().await?;
-        let mut tx = self.write().await?;
-        let (me, live) = (self.0.store.server, tx.live_servers().await?);
-        tx.run(sql!(
-            "DELETE FROM tokens WHERE is_local = 1 AND (server = ? OR COALESCE(server, 0) NOT IN (?))",
-            me,
-            live
-        ))
-        .await?;
-        let token = add_token(&mut tx, &owner.id, "commands on the server's machine", true).await?;
-        tx.run(sql!("UPDATE tokens SET server = ? WHERE hash = ?", me, digest(&token))).await?;
-        tx.commit().await?;
-        Ok(token)
-    }
-
     pub async fn caller_by_token(&self, token: &str) -> Result<Option<Caller>> {
-        self.holder("tokens", token.trim(), sql!("")).await
+        self.holder("tokens", "c.id AS token_id, CAST(NULL AS TEXT) AS session", token.trim(), sql!("")).await
     }
 
     /// The caller's own first. An admin gets everyone's.
@@ -101,13 +88,24 @@ impl Engine {
         )).await
     }
 
+    /// Also ends the browsers that signed in with it, and the unused links and codes that were made with it.
     pub async fn revoke_token(&self, caller: &Caller, id: &TokenId) -> Result<()> {
         let mut tx = self.write().await?;
         let token: Option<(PersonId, String, String)> =
             tx.optional(sql!("SELECT p.id, p.name, t.name FROM tokens t JOIN people p ON p.id = t.person_id WHERE t.id = ?", id)).await?;
         let (owner, person, name) = token.ok_or(Error::NotFound("That token is revoked already.".into()))?;
         caller.require_self_or_admin(&owner, "revoke another person's token")?;
+        tx.run(sql!(
+            "DELETE FROM sessions WHERE token_id = ? OR token_unknown = 1 AND person_id = ?",
+            id,
+            owner
+        ))
+        .await?;
+        invitations::lapse_where(&mut tx, sql!("token_id = ?", id)).await?;
+        recovery::withdraw_where(&mut tx, sql!("token_id = ?", id)).await?;
+        tx.run(sql!("UPDATE hosts SET join_hash = NULL WHERE join_token_id = ?", id)).await?;
         tx.run(sql!("DELETE FROM tokens WHERE id = ?", id)).await?;
+        tx.stir(local_token::MAY_BE_OUTDATED);
         let words = format!("revoked the token {} of {person}", quoted(&name, NAME_CHARS));
         audit::record(&mut tx, Some(&caller.id), Topic::Access, words).await?;
         tx.commit().await
@@ -175,7 +173,12 @@ impl Engine {
     }
 }
 
-async fn add_token(tx: &mut Tx<'_>, person: &PersonId, name: &str, is_local: bool) -> Result<String> {
+pub(super) async fn add_token(
+    tx: &mut Tx<'_>,
+    person: &PersonId,
+    name: &str,
+    is_local: bool,
+) -> Result<String> {
     if !is_local
         && tx.value(sql!("SELECT COUNT(*) FROM tokens WHERE person_id = ?", person)).await?
             >= Some(TOKENS_PER_PERSON)

@@ -5,6 +5,7 @@ use crewdeck_model::brief::task_after;
 use crewdeck_model::pr::{Check, Details, Outcome};
 
 use super::Item;
+use crate::history::Reader;
 use crate::store::{Db, Json};
 use crate::{Caller, Result, threads};
 
@@ -29,19 +30,21 @@ pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> 
         item.pr.id
     )).await?.unwrap_or_default();
     let thread = &item.workers[0].id;
-    let is_shared = threads::get(db, thread).await?.is_readable_by(&caller.id);
+    let reader = Reader::of(&threads::get(db, thread).await?, caller);
+    let is_shared = reader.is_some();
     let turn = |kind: &str, order| {
         sql!("SELECT content FROM history WHERE ? = 1 AND thread_id = ? AND kind = ? AND withdrawn = 0 ORDER BY seq ", is_shared, thread, kind).then(sql!(order))
     };
     let asked: Option<String> = db.value(turn("user", "LIMIT 1")).await?;
+    let answered: Option<String> = db.value(turn("assistant", "DESC LIMIT 1")).await?;
     let is_failing = |check: &Check| check.outcome == Outcome::Failed && !check.ignored;
     Ok(Card {
         details: details.map(|json| json.0).zip(read_at),
         is_outdated: mark != details_mark,
         failing: checks.into_iter().flat_map(|json| json.0).filter(is_failing).collect(),
         is_shared,
-        asked: asked.map(|asked| task_after(&asked).to_owned()),
-        answered: db.value(turn("assistant", "DESC LIMIT 1")).await?,
+        asked: reader.zip(asked).map(|(reader, asked)| reader.sees(task_after(&asked).to_owned())),
+        answered: reader.zip(answered).map(|(reader, answered)| reader.sees(answered)),
         item,
     })
 }

@@ -1,7 +1,7 @@
 //! A run from its start to its end. What it says reaches history by its transcript, like any session's.
 
 use crewdeck_model::agent::RunState;
-use crewdeck_model::brief::mask;
+use crewdeck_model::brief::redact;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{HostId, RunId, ThreadId};
 use crewdeck_model::limits::{DENIALS_KEPT, MESSAGE_ID_CHARS, TITLE_CHARS};
@@ -116,7 +116,7 @@ async fn denied_by_codex(db: &mut Db<'_>, run: &Run) -> Result<Vec<String>> {
             AND (r.content LIKE '%Read-only file system%' OR r.content LIKE '%Operation not permitted%' OR r.content LIKE '%Rejected(%') ORDER BY r.seq LIMIT ?",
         run.thread_id, run.id, DENIALS_KEPT
     )).await?;
-    Ok(calls.iter().map(|call| mask(call.lines().next().unwrap_or_default()).0.to_string()).collect())
+    Ok(calls.iter().map(|call| redact(call).lines().next().unwrap_or_default().to_owned()).collect())
 }
 
 /// Does nothing to a run that is over already.
@@ -127,10 +127,11 @@ pub async fn finish(
     error: Option<String>,
     denied: Vec<String>,
 ) -> Result<()> {
-    let denied = Vec::from_iter(denied.iter().take(DENIALS_KEPT).map(|call| one_line(call, TITLE_CHARS)));
+    let denied =
+        Vec::from_iter(denied.iter().take(DENIALS_KEPT).map(|call| one_line(&redact(call), TITLE_CHARS)));
     let ended: Option<(ThreadId, HostId)> = tx.returning(sql!(
  "UPDATE runs SET state = ?, error = ?, denied = ?, ended_at = ? WHERE id = ? AND state IN ('queued', 'running') RETURNING thread_id, host_id",
-        state, error.map(|error| one_line(&error, 2 * TITLE_CHARS)), Json(denied), tx.now, run
+        state, error.map(|error| one_line(&redact(&error), 2 * TITLE_CHARS)), Json(denied), tx.now, run
     )).await?;
     let Some((thread, host)) = ended else { return Ok(()) };
     if state != RunState::Done {

@@ -17,7 +17,7 @@ use crewdeck_model::{Time, TimeDelta, brief, watch};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::follow::finish;
-use crate::history::{self, Posted};
+use crate::history::{self, Posted, Reader};
 use crate::ids::new_id;
 use crate::store::{Db, Json, Sql, Tx};
 use crate::{Caller, Engine, Error, Page, PageRequest, Result, agents, threads};
@@ -66,6 +66,13 @@ impl Run {
     /// The tool calls that its owner's settings did not allow.
     pub fn denied(&self) -> &[String] {
         self.denied.as_ref().map_or(&[], |denied| &denied.0)
+    }
+
+    fn seen_by(self, reader: Option<Reader>) -> Self {
+        let Some(reader) = reader else { return Self { error: None, denied: None, ..self } };
+        let denied =
+            self.denied.map(|calls| Json(calls.0.into_iter().map(|call| reader.sees(call)).collect()));
+        Self { error: self.error.map(|error| reader.sees(error)), denied, ..self }
     }
 }
 
@@ -154,11 +161,10 @@ impl Engine {
     /// Newest first. Those who may not read the thread's words get no errors and no denied calls.
     pub async fn runs(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Run>> {
         let mut db = self.read().await?;
-        let may_read = threads::get(&mut db, id).await?.is_readable_by(&caller.id);
+        let reader = Reader::of(&threads::get(&mut db, id).await?, caller);
         let runs: Vec<Run> =
             db.all(sql!("SELECT * FROM runs WHERE thread_id = ?", id).then(page.newest_first("seq"))).await?;
-        let runs =
-            runs.into_iter().map(|run| if may_read { run } else { Run { error: None, denied: None, ..run } });
+        let runs = runs.into_iter().map(|run| run.seen_by(reader));
         Ok(page.cut(runs.collect(), |run| run.seq))
     }
 
@@ -167,7 +173,8 @@ impl Engine {
         let run: Option<Run> = db.optional(sql!("SELECT * FROM runs WHERE id = ?", id)).await?;
         let run =
             run.ok_or_else(|| Error::NotFound(format!("There is no run {}.", quoted(id.as_str(), 40))))?;
-        history::readable(&mut db, caller, &run.thread_id).await.map(|_| run)
+        let (_, reader) = history::readable(&mut db, caller, &run.thread_id).await?;
+        Ok(run.seen_by(Some(reader)))
     }
 }
 

@@ -127,6 +127,7 @@ impl Engine {
         }
         // A host that keeps its conversations sends only when each turn was written.
         entries.retain(|entry| !(entry.kind.is_turn() && entry.text.is_empty()));
+        let entries = history::drop_purged(&mut tx, &link.owner_id, &session.id, entries).await?;
         history::add_entries(&mut tx, &thread, &session.id, entries).await?;
         if name.is_some() || title.is_some() {
             title::retitle(&mut tx, &thread).await?;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use crewdeck_model::Time;
-use crewdeck_model::brief::{mask, task_after};
+use crewdeck_model::brief::{redact, task_after};
 use crewdeck_model::history::Kind;
 use crewdeck_model::id::{HostId, SessionId};
 use crewdeck_model::limits::{MESSAGE_ID_CHARS, TITLE_CHARS};
@@ -17,7 +17,7 @@ use crate::host::Found;
 use crate::ids::new_id;
 use crate::store::Tx;
 use crate::transcript::SessionFile;
-use crate::{Engine, Result};
+use crate::{Engine, Result, history};
 
 const FILES_AT_ONCE: usize = 200;
 const OPENING_CHARS: usize = 80;
@@ -133,10 +133,15 @@ async fn store_probe(
     let or_written = |at: Option<Time>| link.our_time(at.unwrap_or(file.modified_at)).min(tx.now);
     let (started_at, last_at) =
         (or_written(first.as_ref().and_then(|first| first.at)), or_written(found.probe.last_at));
-    let opening = first
+    let mut opening = first
         .as_ref()
         .filter(|first| first.kind == Kind::User)
-        .map(|first| one_line(&mask(task_after(&first.text)).0, OPENING_CHARS));
+        .map(|first| one_line(&redact(task_after(&first.text)), OPENING_CHARS));
+    if let Some(first) = first
+        && history::is_purged(tx, &link.owner_id, first, started_at).await?
+    {
+        opening = None;
+    }
     let line = |text: &Option<String>, most| text.as_deref().map(|text| one_line(text, most));
     tx.run(sql!(
         "UPDATE agent_sessions SET own_id = ?, parent_id = ?, cwd = ?, checkout = ?, branch = ?, opening = ?, was_cleared = ?, \

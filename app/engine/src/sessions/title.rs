@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crewdeck_model::brief::mask;
+use crewdeck_model::brief::redact;
 use crewdeck_model::id::{HostId, SessionId, ThreadId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::text::one_line;
@@ -14,7 +14,7 @@ use crate::{Engine, Result};
 
 /// The whole team sees it.
 pub fn tidy(title: &str) -> Option<String> {
-    Some(one_line(&mask(title).0, TITLE_CHARS)).filter(|title| !title.is_empty())
+    Some(one_line(&redact(title), TITLE_CHARS)).filter(|title| !title.is_empty())
 }
 
 /// The newest name that a person gave a session wins; else the title of the first that has one.

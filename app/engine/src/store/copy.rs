@@ -1,6 +1,5 @@
 //! Copying a whole store: from SQLite into PostgreSQL, and from either into a backup.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use futures_util::TryStreamExt;
@@ -9,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::column::Value;
 use super::examine::Contents;
 use super::{Database, Db, Link, Row, Sql, Store, Tx};
-use crate::{Clock, Error, Result};
+use crate::{Clock, Error, Result, private};
 
 /// Each after those that it refers to. A test holds this list against the schema.
 const TABLES: &[&str] = &[
@@ -19,6 +18,8 @@ const TABLES: &[&str] = &[
     "sign_in_links",
     "sessions",
     "invitations",
+    "recovery_links",
+    "github_accounts",
     "audit",
     "usage_events",
     "hosts",
@@ -41,6 +42,7 @@ const TABLES: &[&str] = &[
     "agent_sessions",
     "history",
     "history_words",
+    "purged_entries",
     "repo_rules",
     "base_branches",
     "chat_webhook",
@@ -77,7 +79,7 @@ struct Table {
 pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
     let (mut source, folder) = (
         from.clone(),
-        tempfile::tempdir()
+        private::draft_folder(&std::env::temp_dir())
             .map_err(|error| Error::Unavailable(format!("There is no temporary folder: {error}.")))?,
     );
     let contents = filled(from).await?;
@@ -101,7 +103,8 @@ pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
     Ok(rows)
 }
 
-/// Writes one SQLite file, whichever the store is. It appears only when it is whole.
+/// Writes one SQLite file, whichever the store is. It appears only when it is whole, and no part of
+/// it is ever open to other users.
 pub async fn back_up(from: &Database, file: &Path) -> Result<()> {
     let failed =
         |error: std::io::Error| Error::Unavailable(format!("{} cannot be written: {error}.", file.display()));
@@ -110,7 +113,7 @@ pub async fn back_up(from: &Database, file: &Path) -> Result<()> {
         return Err(Error::Conflict(format!("{} exists already. Name a new file.", file.display())));
     }
     let folder =
-        tempfile::tempdir_in(file.parent().unwrap_or(&file)).map_err(|error| failed(error.kind().into()))?;
+        private::draft_folder(file.parent().unwrap_or(&file)).map_err(|error| failed(error.kind().into()))?;
     let draft = folder.path().join("backup.db");
     match from {
         Database::Postgres(_) => copy(from, &Database::Sqlite(draft.clone())).await.map(drop)?,
@@ -121,7 +124,6 @@ pub async fn back_up(from: &Database, file: &Path) -> Result<()> {
             "The backup does not read back whole ({damage}), so it was not kept."
         )));
     }
-    std::fs::set_permissions(&draft, PermissionsExt::from_mode(0o600)).map_err(failed)?;
     std::fs::File::open(&draft).and_then(|draft| draft.sync_all()).map_err(failed)?;
     std::fs::rename(draft, &file).map_err(failed)
 }

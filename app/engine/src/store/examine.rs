@@ -8,8 +8,8 @@ use sqlx::{AnyConnection, Connection};
 
 use super::Database;
 use super::open::MIGRATIONS;
-use crate::Result;
 use crate::error::root_cause;
+use crate::{Error, Result};
 
 pub struct Contents {
     /// It has this release's format.
@@ -90,6 +90,8 @@ impl Database {
 
     /// Of SQLite. It is one moment's state, also while a server writes.
     pub(super) async fn snapshot_into(&self, file: &Path) -> Result<()> {
+        crate::private::create_file(file)
+            .map_err(|error| Error::Unavailable(format!("{} cannot be written: {error}.", file.display())))?;
         let vacuum = sqlx::query("VACUUM INTO $1").bind(file.to_string_lossy().into_owned());
         self.with_connection(async |connection| vacuum.execute(connection).await.map(drop)).await
     }

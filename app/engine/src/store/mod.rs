@@ -11,6 +11,7 @@ pub mod copy;
 mod examine;
 mod open;
 mod presence;
+mod scrub;
 mod waiting;
 
 use std::ops::{Deref, DerefMut};

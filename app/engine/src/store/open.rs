@@ -28,6 +28,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0007_agents.sql"),
     include_str!("../../../../migrations/0008_hosts.sql"),
     include_str!("../../../../migrations/0009_verdicts.sql"),
+    include_str!("../../../../migrations/0010_access.sql"),
     include_str!("../../../../migrations/0011_aside.sql"),
 ];
 

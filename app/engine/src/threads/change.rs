@@ -1,5 +1,6 @@
 //! Edits to a thread.
 
+use crewdeck_model::brief::redact;
 use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::person::Need;
@@ -219,7 +220,8 @@ pub(super) fn checked_title(title: &str) -> Result<String> {
             "The title is too long: it has {length} characters, and the limit is {TITLE_CHARS}. Shorten it."
         )));
     }
-    Some(one_line(title, TITLE_CHARS))
+    // A title reaches the whole team, and its chat.
+    Some(one_line(&redact(title), TITLE_CHARS))
         .filter(|title| !title.trim().is_empty())
         .ok_or(Error::Invalid("The title is empty. Say in a few words what the thread is for.".into()))
 }

@@ -2,6 +2,7 @@
 //! `CREWDECK_TEST_POSTGRES` names a server on which they may create databases.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod agreement;
 mod board;
 mod checks;
@@ -13,11 +14,13 @@ mod hosts;
 mod notices;
 mod own_work;
 mod people;
+mod purge;
 mod quota;
 mod reclaim;
 mod refresh;
 mod review;
 mod rig;
+mod secrets;
 mod sessions;
 mod simulation;
 mod team;

@@ -1,41 +1,92 @@
 //! Masking the secrets that have a recognisable form.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::text::{cut_mark, visible};
+
 const MASK: &str = "[secret masked]";
 
-/// Where a pattern has a group, only that is the secret.
+/// Where a pattern has a group, only that is the secret. Each gets a pass of its own, since what
+/// surrounds one secret can hold another.
 const PATTERNS: &[&str] = &[
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:\s|\\[rn])+(?:[A-Za-z0-9+/=]{16,}|[A-Z][\w-]+: [\w,-]+))+(?:(?:\s|\\[rn])+[A-Za-z0-9+/=]*(?:\s|\\[rn])*-----END [A-Z ]*-----)?",
-    r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|whsec_)[\w-]{10,}",
-    r"\b(?:sk-|[sr]k_(?:live|test)_|pypi-|ya29\.)[\w-]{16,}",
-    r"\b(?:npm_|hf_|cdk_)[A-Za-z0-9]{30,}",
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"AIza[\w-]{30,}",
-    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:<break>+(?:[A-Za-z0-9+/=]{16,}|[A-Z][\w-]+: [\w,-]+))+(?:(?:<break>+[A-Za-z0-9+/=]+){0,2}<break>*-----END [A-Z ]*-----)?",
+    // The end of a key whose beginning was cut off.
+    r"[A-Za-z0-9+/=]{16,}(?:<break>+[A-Za-z0-9+/=]+)*<break>+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----",
+    r"(?:/(?:sign-in|join|recover)\?code=|--join )([0-9a-f]{48})",
     r"hooks\.slack\.com/services/([\w/]{10,})",
     r"://[\w.%+-]*:([!-.0-~--[\[${]]+)@",
     r"\bcurl [ -~]*?(?:-u|--user) [\w.@-]+:([!-~--[$]][!-~]{3,})",
     r"(?i:\bbearer|authorization: *(?:basic|token)) +([\w.~+/=-]{16,})",
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|whsec_)[\w-]{10,}",
+    r"\b(?:sk-|[sr]k_(?:live|test)_|pypi-|ya29\.)[\w-]{16,}",
+    r"\b(?:npm_|hf_|cd[kh]_)[A-Za-z0-9]{30,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
+    r"AIza[\w-]{30,}",
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
 ];
+
+/// What `<break>` stands for: the space between two lines of a key, with any line number or diff mark.
+const BREAK: &str = r"(?:(?:\s|\\[rn])(?:\d+(?:[\t:-]|(?u:→))|-)?)";
+/// This many characters of a line go on each side of a cut, and then the rest of the word.
+const CUT_MARGIN: usize = 200;
 
 /// A setting: its name, what assigns it, and its value in quotes or bare.
 const SETTING: &str = r#"(?x)
     ((?-u:[\w-])*(?i-u:secret|token|pass(?:word|wd|phrase)?|key(?:_base)?)) \\?["']? ([\ ]*[=:][\ ]*)
     (?: \\?"([^"\\\n]+)\\?" | '([^'\n]+)' | ([!-~--["'`&;,]]+) )"#;
 
-static KNOWN_FORMS: LazyLock<Regex> = LazyLock::new(|| {
-    let any = PATTERNS.iter().map(|pattern| format!("(?-u:{pattern})")).collect::<Vec<_>>().join("|");
-    Regex::new(&any).expect("the patterns are constants")
+static KNOWN_FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let compile = |pattern: &&str| Regex::new(&format!("(?-u:{})", pattern.replace("<break>", BREAK)));
+    PATTERNS.iter().map(compile).collect::<Result<_, _>>().expect("the patterns are constants")
 });
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(SETTING).expect("the pattern is a constant"));
+
+static CUT_MARK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\n\[… ([0-9,]{1,20}) characters? cut …\]\n").expect("the pattern is a constant")
+});
+
+/// Returns the text as anyone but its owner may see it.
+pub fn redact(text: &str) -> String {
+    let text = widen_cuts(text);
+    // A colour code or a hidden character inside a secret would keep it from being recognised.
+    let shown = visible(&text);
+    let (masked, secrets) = mask(&shown);
+    if secrets > 0 || shown == text { masked } else { mask(&text).0 }
+}
+
+/// History cuts the middle out of a long text, and half of a secret cannot be recognised. So this
+/// also takes out whatever could be such a half.
+pub(super) fn widen_cuts(text: &str) -> String {
+    let (mut widened, mut rest) = (String::new(), text);
+    while let Some(found) = CUT_MARK.captures(rest) {
+        let (before, after) = (&rest[..found.get_match().start()], &rest[found.get_match().end()..]);
+        let (head, tail) = before.split_at(before.len() - margin_bytes(before.chars().rev()));
+        let (start, remainder) = after.split_at(margin_bytes(after.chars()));
+        let cut: usize = found[1].replace(',', "").parse().unwrap_or_default();
+        widened += head;
+        widened += &cut_mark(cut.saturating_add(tail.chars().count() + start.chars().count()));
+        rest = remainder;
+    }
+    widened + rest
+}
+
+/// `chars` lead away from the cut.
+fn margin_bytes(chars: impl Iterator<Item = char>) -> usize {
+    let ends_word = |c: char| c.is_whitespace() || "\"',".contains(c);
+    chars
+        .enumerate()
+        .take_while(|(index, c)| *c != '\n' && (*index < CUT_MARGIN || !ends_word(*c)))
+        .map(|(_, c)| c.len_utf8())
+        .sum()
+}
 
 /// The text without its secrets, and how many there were.
 pub fn mask(text: &str) -> (String, usize) {
     let mut count = 0;
-    let mut hide = |text: &str, pattern: &Regex, is_secret: fn(&Captures<'_>) -> bool| {
+    let mut hide = |text: String, pattern: &Regex, is_secret: fn(&Captures<'_>) -> bool| {
         let replace = |found: &Captures<'_>| {
             let whole = found.get_match();
             let Some(secret) = found.iter().flatten().last().filter(|_| is_secret(found)) else {
@@ -44,10 +95,16 @@ pub fn mask(text: &str) -> (String, usize) {
             count += 1;
             format!("{}{MASK}{}", &text[whole.start()..secret.start()], &text[secret.end()..whole.end()])
         };
-        pattern.replace_all(text, replace).into_owned()
+        match pattern.replace_all(&text, replace) {
+            Cow::Owned(masked) => masked,
+            Cow::Borrowed(_) => text,
+        }
     };
-    let text = hide(text, &KNOWN_FORMS, |_| true);
-    (hide(&text, &SETTINGS, is_secret_setting), count)
+    let mut text = text.to_owned();
+    for form in KNOWN_FORMS.iter() {
+        text = hide(text, form, |_| true);
+    }
+    (hide(text, &SETTINGS, is_secret_setting), count)
 }
 
 /// Tells `DB_PASS=hunter2` from code such as `token = next_token(input)`.
@@ -107,8 +164,48 @@ mod tests {
                 "\nok",
             ),
             ("", format!("-----BEGIN PRIVATE KEY-----\n{random}"), "\n"),
+            ("…\n", format!("{random}\n{random}\nAb==\n-----END PRIVATE KEY-----"), "\nok"),
+            (
+                "  1→",
+                format!("-----BEGIN PRIVATE KEY-----\n  2→{random}\n  3→Ab==\n  4→-----END PRIVATE KEY-----"),
+                "\n",
+            ),
+            ("-", format!("-----BEGIN PRIVATE KEY-----\n-{random}\n-{random}"), "\n"),
+            ("http://localhost:7420/sign-in?code=", "0f".repeat(24), "\n"),
         ] {
             assert_eq!(mask(&format!("{before}{secret}{after}")), (format!("{before}{MASK}{after}"), 1));
+        }
+    }
+
+    #[test]
+    fn a_secret_among_what_surrounds_another_is_masked_too() {
+        let token = format!("ghp_{}", "QZ7".repeat(12));
+        for (text, masked) in [
+            (format!("https://{token}:swordfish@github.com"), format!("https://{MASK}:{MASK}@github.com")),
+            (format!("curl -d {token} -u admin:swordfish"), format!("curl -d {MASK} -u admin:{MASK}")),
+        ] {
+            assert_eq!(mask(&text), (masked, 2));
+        }
+    }
+
+    #[test]
+    fn no_part_of_a_secret_outlasts_a_cut_or_a_colour_code() {
+        let line = "QZ7".repeat(20);
+        for secret in [
+            format!("ghp_{line}"),
+            format!("ghp_QZ7\u{1b}[0m{line}"),
+            format!("\u{1b}[31mDB_PASSWORD\u{1b}[0m=\"{line} {line}\""),
+            format!("eyJ{line}.{}.{line}", line.repeat(9)),
+            format!("-----BEGIN PRIVATE KEY-----\n{line}\n{line}\n{line}\n-----END PRIVATE KEY-----"),
+        ] {
+            let filler = "some words\n".repeat(150);
+            for text in [format!("first\n{secret}\n{filler}last"), format!("first\n{filler}{secret}\nlast")] {
+                for max_chars in (60..1_500).step_by(7) {
+                    let shown = redact(&crate::text::abridged(&text, max_chars));
+                    assert!(!shown.contains(['Q', 'Z']), "{shown}");
+                    assert!(shown.starts_with("first\n") && shown.ends_with("\nlast"), "{shown}");
+                }
+            }
         }
     }
 

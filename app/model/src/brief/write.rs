@@ -1,6 +1,7 @@
 //! A brief's text. The frame stands between `⟦` and `⟧`, which no quoted text keeps, so nothing that
 //! was said can pose as the frame.
 
+use super::secrets::widen_cuts;
 use super::{Brief, LeftOut, Mode, Plan, Turn, Workspace, mask};
 use crate::text::{counted, cut_middle, one_line, visible};
 use crate::{Time, TimeDelta};
@@ -87,7 +88,7 @@ struct Passage {
 impl Passage {
     /// Masked before any cut, which could leave half of a secret that is no longer recognised.
     fn new(heading: &str, text: &str) -> Self {
-        let (text, secrets) = mask(&unframed(&visible(text)));
+        let (text, secrets) = mask(&unframed(&visible(&widen_cuts(text))));
         Self { heading: format!("\n⟦{heading}⟧\n"), text, secrets }
     }
 

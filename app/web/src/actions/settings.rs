@@ -45,17 +45,32 @@ pub async fn set_repo_rules(
     adopt_authors: String,
 ) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
-    let lines = |text: &str| text.lines().map(str::to_owned).collect();
-    // Only a check's name can hold a space or a comma.
-    let words = |text: &str| text.replace(',', " ").split_whitespace().map(str::to_owned).collect();
-    let rules = RepoRules {
-        ignored_checks: lines(&ignored_checks),
-        adopt_prefixes: words(&adopt_prefixes),
-        adopt_authors: words(&adopt_authors),
-    };
-    engine.set_repo_rules(&caller, &repo, rules).await?;
+    engine.set_repo_rules(&caller, &repo, rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors)).await?;
     engine.tick_soon();
     Ok(Done::saying("Rules saved."))
+}
+
+#[server(prefix = "/actions", endpoint = "add-repo-rules")]
+pub async fn add_repo_rules(
+    repo: String,
+    ignored_checks: String,
+    adopt_prefixes: String,
+    adopt_authors: String,
+) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.add_repo_rules(&caller, &repo, rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors)).await?;
+    engine.tick_soon();
+    Ok(Done::saying("Rules saved, beside any that the repository had."))
+}
+
+fn rules_in(ignored_checks: &str, adopt_prefixes: &str, adopt_authors: &str) -> RepoRules {
+    // Only a check's name can hold a space or a comma.
+    let words = |text: &str| text.replace(',', " ").split_whitespace().map(str::to_owned).collect();
+    RepoRules {
+        ignored_checks: ignored_checks.lines().map(str::to_owned).collect(),
+        adopt_prefixes: words(adopt_prefixes),
+        adopt_authors: words(adopt_authors),
+    }
 }
 
 #[server(prefix = "/actions", endpoint = "set-chat-webhook")]

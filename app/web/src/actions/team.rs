@@ -30,22 +30,47 @@ pub async fn withdraw_invitation(invitation: InvitationId) -> Result<Done, Probl
 #[server(prefix = "/actions", endpoint = "set-role")]
 pub async fn set_role(person: PersonId, role: Role) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
-    engine.set_role(&caller, &person, role).await?;
-    Ok(Done::saying("Role saved."))
+    Ok(match engine.set_role(&caller, &person, role).await? {
+        Some(ended) => Done::saying(format!("Role saved. That {ended}.")),
+        None => Done::saying("Role saved."),
+    })
+}
+
+#[server(prefix = "/actions", endpoint = "create-recovery-link")]
+pub async fn create_recovery_link(person: PersonId) -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    let (name, code) = engine.create_recovery_link(&caller, &person).await?;
+    let secret = Secret {
+        text: format!("{}/recover?code={code}", super::ORIGIN),
+        title: format!("Send this link to {name}"),
+        advice: format!(
+            "Whoever opens it is signed in as {name}, who is then told that your link was used, and when. It works once, within a day, replaces any earlier one, and is not shown again."
+        ),
+    };
+    Ok(Done { secret: Some(secret), go_to: Some("/settings/people".into()), ..Done::default() })
+}
+
+#[server(prefix = "/actions", endpoint = "dismiss-recoveries")]
+pub async fn dismiss_recoveries() -> Result<Done, Problem> {
+    let (engine, caller) = asking()?;
+    engine.dismiss_recoveries(&caller).await?;
+    Ok(Done::default())
 }
 
 #[server(prefix = "/actions", endpoint = "remove-person")]
 pub async fn remove_person(person: PersonId) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.remove_person(&caller, &person).await?;
-    Ok(Done::saying("Removed. Their sessions and tokens have ended; their threads stay."))
+    Ok(Done::saying(
+        "Removed. Their sessions and tokens have ended. Their threads stay, and their conversations are private.",
+    ))
 }
 
 #[server(prefix = "/actions", endpoint = "reinstate-person")]
 pub async fn reinstate_person(person: PersonId) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.reinstate_person(&caller, &person).await?;
-    Ok(Done::saying("Reinstated. They sign in with GitHub, or by a link from the server's operator."))
+    Ok(Done::saying("Reinstated. They sign in with GitHub, or by a recovery link that you make."))
 }
 
 #[server(prefix = "/actions", endpoint = "create-token")]
@@ -66,7 +91,7 @@ pub async fn revoke_token(id: TokenId) -> Result<Done, Problem> {
     let (engine, caller) = asking()?;
     engine.revoke_token(&caller, &id).await?;
     Ok(Done::saying(
-        "The token is revoked. A browser that signed in with it stays so until you end its session, below.",
+        "The token is revoked, with the browsers that signed in with it and the unused links that it made.",
     ))
 }
 

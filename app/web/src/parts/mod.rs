@@ -7,6 +7,7 @@ pub mod forms;
 pub mod markdown;
 pub mod notice;
 pub mod pr;
+pub mod recovery;
 pub mod state;
 pub mod watch;
 pub mod worktree;

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use axum::response::Response;
-use crewdeck_engine::people::Invitation;
+use crewdeck_engine::people::{Invitation, RecoveryLink};
 use leptos::prelude::*;
 
 use crate::Site;
@@ -18,7 +18,7 @@ impl Site {
             view! {
                 {problem.map(|problem| callout("bad", "warning", prose(problem)))}
                 {self.has_github_sign_in.then(|| view! { <a class="button primary" href=link_to("/sign-in/github", &[("next", next)])>"Sign in with GitHub"</a> })}
-                <p>{prose("Open your invitation, or the link that `crewdeck serve` or `crewdeck sign-in-link` printed on the server. Or paste a token.")}</p>
+                <p>{prose("Open your invitation, or the link that `crewdeck serve` or `crewdeck sign-in-link` printed on the server. Or paste a token. If you have neither, ask an admin for a recovery link.")}</p>
                 <form method="post" action="/sign-in" class="inline-form">
                     {hidden(&[("next", next)])} {field("Token", secret_input("token", "cdk_…"))} {button(if self.has_github_sign_in { "" } else { "primary" }, None, "Sign in")}
                 </form>
@@ -35,6 +35,18 @@ impl Site {
                 {signed_in_as.map(|name| callout("warn", "warning", format!("This browser is signed in as {name}. Joining signs that out, and uses the link up.")))}
                 <p class="muted">"To sign in again later, make a token or connect GitHub in settings once you are in."</p>
                 <form method="post" action="/join">{hidden(&[("code", code)])} {button("primary", None, "Join and sign in")}</form>
+            }
+            .into_any()
+        })
+    }
+
+    pub fn recovery_page(&self, link: &RecoveryLink, code: &str, signed_in_as: Option<String>) -> Response {
+        let RecoveryLink { person, made_by, .. } = link;
+        self.bare(StatusCode::OK, "Sign in again", || {
+            view! {
+                <p>{format!("{made_by} made this link for ")} <b>{person.clone()}</b> ", who is told each time that such a link is used."</p>
+                {signed_in_as.map(|name| callout("warn", "warning", format!("This browser is signed in as {name}. Going on signs that out, and uses the link up.")))}
+                <form method="post" action="/recover">{hidden(&[("code", code)])} {button("primary", None, &format!("Sign in as {person}"))}</form>
             }
             .into_any()
         })

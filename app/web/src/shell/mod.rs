@@ -15,7 +15,7 @@ use leptos::prelude::*;
 
 pub use self::nav::Section;
 use crate::Site;
-use crate::parts::{callout, consent, empty, prose};
+use crate::parts::{callout, consent, empty, prose, recovery};
 use crate::site::{Visit, status_of};
 
 const ICONS: &str = include_str!("../../../../style/icons.svg");
@@ -61,6 +61,7 @@ impl Visit {
                         <header class="topbar">{page.top} {status::freshness(self)}</header>
                         <div class="page stack">
                             {self.site.is_demo.then(|| callout("live slim", "running", demo))}
+                            {recovery::notice(&self.overview.recoveries)}
                             {status::problems(&self.overview, section)}
                             {page.content}
                             {footer::footer(&self.site, page.keys)}

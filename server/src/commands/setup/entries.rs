@@ -6,16 +6,16 @@ use anyhow::{Context, Result};
 use crewdeck_engine::Environment;
 use crewdeck_engine::transcript::Folders;
 use crewdeck_model::history::Agent;
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstNode, CstObject};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::file::Edit;
-use crate::config::toml_fault;
+use super::json::{in_json, set_in_list, within};
+use super::record::{self, Record, Replaced};
+use super::server::ServerEntry;
 
-const NAME: &str = "crewdeck";
+pub(super) const NAME: &str = "crewdeck";
 const ALLOW_RULE: &str = "mcp__crewdeck";
 const EVENTS: [&str; 6] =
     ["SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "SessionEnd"];
@@ -68,21 +68,40 @@ impl Entries {
             .home(agent)
             .zip(self.claude_json.clone())
             .context("HOME is not set, so the agents' settings cannot be found.")?;
-        let edits = match agent {
-            Agent::Claude => [
-                Edit::of(home.join("settings.json"), |text| {
-                    in_json(text, |root| {
-                        self.set_hooks(root, agent, wanted).and(set_allow_rule(root, wanted))
-                    })
-                })?,
-                Edit::of(claude_json, |text| in_json(text, |root| self.set_claude_server(root, wanted)))?,
-            ],
-            Agent::Codex => [
-                Edit::of(home.join("hooks.json"), |text| {
-                    in_json(text, |root| self.set_hooks(root, agent, wanted))
-                })?,
-                Edit::of(home.join("config.toml"), |text| self.with_codex_server(text, wanted))?,
-            ],
+        let (hooks_file, server_file) = match agent {
+            Agent::Claude => (home.join("settings.json"), claude_json),
+            Agent::Codex => (home.join("hooks.json"), home.join("config.toml")),
+        };
+        let mut record = Record::default();
+        Edit::of(home.join(record::FILE), |text| {
+            record = Record::parse(text)?;
+            Ok(text.into())
+        })?;
+        let recorded = record.clone();
+
+        let mut server =
+            ServerEntry { program: &self.program, data_dir: &self.data_dir, wanted, has_hooks: false };
+        let hooks_edit = Edit::of(hooks_file, |text| {
+            in_json(text, |root| {
+                server.has_hooks = has_our_hooks(root);
+                self.set_hooks(root, agent, wanted)?;
+                match agent {
+                    Agent::Claude => set_allow_rule(root, wanted, &mut record),
+                    Agent::Codex => Ok(()),
+                }
+            })
+        })?;
+        let server_edit = Edit::of(server_file, |text| match agent {
+            Agent::Claude => in_json(text, |root| server.set_for_claude(root, &mut record)),
+            Agent::Codex => server.set_for_codex(text, &mut record),
+        })?;
+        let record_edit = Edit::of(home.join(record::FILE), |text| {
+            if record == recorded { Ok(text.into()) } else { record.to_text() }
+        })?;
+        // The record is written first and removed last, so that a run that is cut off can be finished.
+        let edits = match wanted {
+            Wanted::Nothing => [server_edit, hooks_edit, record_edit],
+            _ => [record_edit, hooks_edit, server_edit],
         };
         Ok(edits.into_iter().flatten().collect())
     }
@@ -118,11 +137,7 @@ impl Entries {
                 let ours = Vec::from_iter((wanted != Wanted::Nothing).then(|| self.group(agent, event)));
                 set_in_list(hooks, event, ours, |group| {
                     // The user may have put a hook of their own into Crewdeck's group.
-                    let hooks = group
-                        .as_object()
-                        .and_then(|group| group.array_value("hooks"))
-                        .map(|hooks| hooks.elements())
-                        .unwrap_or_default();
+                    let hooks = hooks_in(&group);
                     let ours = Vec::from_iter(hooks.iter().filter(|hook| is_our_hook(hook)).cloned());
                     if !ours.is_empty() && ours.len() == hooks.len() { vec![group] } else { ours }
                 })?;
@@ -130,148 +145,60 @@ impl Entries {
             Ok(())
         })
     }
-
-    fn set_claude_server(&self, root: &CstObject, wanted: Wanted) -> Result<(), String> {
-        within(root, "mcpServers", |servers| {
-            if wanted == Wanted::Nothing {
-                servers.get(NAME).into_iter().for_each(|old| old.remove());
-                return Ok(());
-            }
-            within(servers, NAME, |server| {
-                for (key, value) in [
-                    ("type", json!("stdio")),
-                    ("command", json!(self.program)),
-                    ("args", json!(["mcp", "--data-dir", self.data_dir])),
-                ] {
-                    match server.get(key) {
-                        Some(old) => old.set_value(input(value)),
-                        None => drop(server.append(key, input(value))),
-                    }
-                }
-                Ok(())
-            })
-        })
-    }
-
-    fn with_codex_server(&self, text: &str, wanted: Wanted) -> Result<String, String> {
-        let mut config: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-            format!("it is not TOML ({})", toml_fault(text, error.span(), error.message()))
-        })?;
-        let mut implicit = Table::new();
-        implicit.set_implicit(true);
-        let servers = config
-            .entry("mcp_servers")
-            .or_insert(implicit.into())
-            .as_table_like_mut()
-            .ok_or("mcp_servers is not a table")?;
-        if wanted == Wanted::Nothing {
-            return Ok(if servers.remove(NAME).is_some() { config.to_string() } else { text.into() });
-        }
-        let server = servers
-            .entry(NAME)
-            .or_insert(Table::new().into())
-            .as_table_like_mut()
-            .ok_or("mcp_servers.crewdeck is not a table")?;
-        let args = toml_edit::Array::from_iter(["mcp", "--data-dir", &self.data_dir]);
-        let approval =
-            (wanted == Wanted::AllowedTools).then(|| ("default_tools_approval_mode", value("approve")));
-        let meaning = |item: &Item| item.to_string().trim().parse::<toml::Value>().ok();
-        for (key, item) in
-            [("command", value(&self.program)), ("args", value(args))].into_iter().chain(approval)
-        {
-            if server.get(key).and_then(meaning) != meaning(&item) {
-                server.insert(key, item);
-            }
-        }
-        Ok(config.to_string())
-    }
 }
 
+/// A command of the user's that only holds one of Crewdeck's, or looks like one, is not Crewdeck's.
 fn is_our_hook(hook: &CstNode) -> bool {
     let hook = hook.to_serde_value().unwrap_or_default();
-    let own =
-        [" hook --agent claude --data-dir ", " hook --agent codex --data-dir ", " await-news --data-dir "];
-    hook["command"].as_str().is_some_and(|command| own.iter().any(|words| command.contains(words)))
+    let command = hook["command"].as_str().unwrap_or_default();
+    [" hook --agent claude --data-dir ", " hook --agent codex --data-dir ", " await-news --data-dir "]
+        .iter()
+        .filter_map(|words| command.split_once(words))
+        .any(|(program, data_dir)| is_written_path(program) && is_written_path(data_dir))
 }
 
-fn set_allow_rule(root: &CstObject, wanted: Wanted) -> Result<(), String> {
+/// Returns whether this is an absolute path, as [`shell_word`] writes it.
+fn is_written_path(word: &str) -> bool {
+    let quoted = word.strip_prefix('\'').and_then(|word| word.strip_suffix('\''));
+    let path = quoted.map_or(word.to_owned(), |quoted| quoted.replace(r"'\''", "'"));
+    path.starts_with('/') && shell_word(&path) == word
+}
+
+fn has_our_hooks(root: &CstObject) -> bool {
+    let events = root.object_value("hooks").map(|hooks| hooks.properties()).unwrap_or_default();
+    let groups =
+        events.iter().filter_map(|event| event.value()?.as_array()).flat_map(|groups| groups.elements());
+    let mut hooks = groups.flat_map(|group| hooks_in(&group));
+    hooks.any(|hook| is_our_hook(&hook))
+}
+
+fn hooks_in(group: &CstNode) -> Vec<CstNode> {
+    group
+        .as_object()
+        .and_then(|group| group.array_value("hooks"))
+        .map(|hooks| hooks.elements())
+        .unwrap_or_default()
+}
+
+/// A rule that was there before `setup` is the user's, and stays.
+fn set_allow_rule(root: &CstObject, wanted: Wanted, record: &mut Record) -> Result<(), String> {
+    let is_rule = |rule: &CstNode| rule.to_serde_value().is_some_and(|rule| rule == ALLOW_RULE);
+    let rules = root.object_value("permissions").and_then(|permissions| permissions.array_value("allow"));
+    let is_allowed = rules.is_some_and(|rules| rules.elements().iter().any(is_rule));
     let ours = match wanted {
-        Wanted::HooksAndTools => return Ok(()),
-        Wanted::AllowedTools => vec![ALLOW_RULE.into()],
-        Wanted::Nothing => Vec::new(),
-    };
-    let is_ours = |rule: &CstNode| rule.to_serde_value().is_some_and(|rule| rule == ALLOW_RULE);
-    within(root, "permissions", |permissions| {
-        set_in_list(permissions, "allow", ours, |rule| Vec::from_iter(Some(rule).filter(is_ours)))
-    })
-}
-
-/// Gives the text as it was unless its meaning changes, and no text if nothing is left of it.
-fn in_json(text: &str, change: impl FnOnce(&CstObject) -> Result<(), String>) -> Result<String, String> {
-    let json = if text.trim().is_empty() { "{}\n" } else { text };
-    let not_json = |error: &dyn std::fmt::Display| format!("it is not JSON ({error})");
-    // The tree's own parser forgives what the agents do not.
-    serde_json::from_str::<serde::de::IgnoredAny>(json).map_err(|error| not_json(&error))?;
-    let tree = CstRootNode::parse(json, &ParseOptions::default()).map_err(|error| not_json(&error))?;
-    let (root, before) = (tree.object_value().ok_or("it is not a JSON object")?, tree.to_serde_value());
-    change(&root)?;
-    Ok(match tree.to_serde_value() {
-        after if after == before => text.into(),
-        _ if root.properties().is_empty() => String::new(),
-        _ => tree.to_string(),
-    })
-}
-
-/// The object is made if it is needed, and dropped if this empties it.
-fn within(
-    parent: &CstObject,
-    key: &str,
-    change: impl FnOnce(&CstObject) -> Result<(), String>,
-) -> Result<(), String> {
-    let was_empty = parent.object_value(key).is_some_and(|object| object.properties().is_empty());
-    let object = parent.object_value_or_create(key).ok_or(format!("{key} is not an object"))?;
-    change(&object)?;
-    parent
-        .get(key)
-        .filter(|_| object.properties().is_empty() && !was_empty)
-        .into_iter()
-        .for_each(|emptied| emptied.remove());
-    Ok(())
-}
-
-/// Makes Crewdeck's part of a list, which `ours_in` finds in each element, be `wanted`.
-fn set_in_list(
-    parent: &CstObject,
-    key: &str,
-    wanted: Vec<Value>,
-    ours_in: impl Fn(CstNode) -> Vec<CstNode>,
-) -> Result<(), String> {
-    let was_empty = parent.array_value(key).is_some_and(|list| list.elements().is_empty());
-    let list = parent.array_value_or_create(key).ok_or(format!("{key} is not a list"))?;
-    let ours = Vec::from_iter(list.elements().into_iter().flat_map(ours_in));
-    if Vec::from_iter(ours.iter().filter_map(CstNode::to_serde_value)) != wanted {
-        ours.into_iter().for_each(CstNode::remove);
-        wanted.into_iter().for_each(|entry| drop(list.append(input(entry))));
-    }
-    parent
-        .get(key)
-        .filter(|_| list.elements().is_empty() && !was_empty)
-        .into_iter()
-        .for_each(|emptied| emptied.remove());
-    Ok(())
-}
-
-fn input(value: Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text),
-        Value::Array(items) => CstInputValue::Array(items.into_iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.into_iter().map(|(key, value)| (key, input(value))).collect())
+        Wanted::AllowedTools if !is_allowed => {
+            record.permission = Some(Replaced::new());
+            vec![ALLOW_RULE.into()]
         }
-    }
+        Wanted::Nothing if record.permission.is_some() => {
+            record.permission = None;
+            Vec::new()
+        }
+        _ => return Ok(()),
+    };
+    within(root, "permissions", |permissions| {
+        set_in_list(permissions, "allow", ours, |rule| Vec::from_iter(Some(rule).filter(is_rule)))
+    })
 }
 
 fn shell_word(text: &str) -> String {

@@ -2,6 +2,9 @@
 
 mod entries;
 mod file;
+mod json;
+mod record;
+mod server;
 
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
@@ -63,7 +66,9 @@ pub async fn setup(flags: SetupFlags) -> Result<()> {
     }
     let names = Vec::from_iter(agents.iter().map(|agent| agent.name())).join(" and ");
     if flags.undo {
-        say(format_args!("Crewdeck is in no settings of {names}."));
+        say(format_args!(
+            "{names}: what setup put in is out. Rules and keys that it has no record of adding stay."
+        ));
         // With no hooks, a lead that has ended could still be woken by a run.
         return if flags.agent.is_none() {
             switch_waking(&env, &data_dir, flags.store, Switch::Off).await

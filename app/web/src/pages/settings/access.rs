@@ -6,14 +6,16 @@ use leptos::prelude::*;
 
 use crate::actions::team::{CreateToken, EndSession, RevokeToken};
 use crate::parts::forms::{action, button, button_for, field, leaving_action, text_input};
-use crate::parts::{age, card, hint, tag};
+use crate::parts::{age, card, hint, recovery, tag};
 use crate::shell::Section;
 use crate::site::Visit;
 
 pub async fn access(visit: Visit) -> Response {
     let (engine, caller) = (&visit.site.engine, &visit.caller);
-    let loaded = async { Ok((engine.tokens(caller).await?, engine.sessions(caller).await?)) };
-    visit.respond(Section::Settings, loaded.await, |(tokens, sessions)| {
+    let loaded = async {
+        Ok((engine.tokens(caller).await?, engine.sessions(caller).await?, engine.recoveries(caller).await?))
+    };
+    visit.respond(Section::Settings, loaded.await, |(tokens, sessions, recoveries)| {
         let token = |pass: &Pass| {
             row(pass, action::<RevokeToken>("", &[("id", &pass.id)], ender("Revoke", pass)), &visit)
         };
@@ -29,6 +31,15 @@ pub async fn access(visit: Visit) -> Response {
             <div class="card-body">{leaving_action::<CreateToken>("inline-form", form)}</div>
         };
         let sessions = view! { <ul class="rows">{sessions.iter().map(session).collect_view()}</ul> };
+        let uses = recoveries.iter().map(|used| view! { <li>{recovery::describe(used)}</li> }).collect_view();
+        let recoveries = (!recoveries.is_empty()).then(|| {
+            card(
+                "recoveries",
+                "Recovery links",
+                hint("Sign-ins to your account by a link that an admin made"),
+                view! { <ul class="rows">{uses}</ul> },
+            )
+        });
         let content = (
             card(
                 "tokens",
@@ -37,6 +48,7 @@ pub async fn access(visit: Visit) -> Response {
                 tokens,
             ),
             card("sessions", "Sessions", hint("Browsers that are signed in, each for 30 days"), sessions),
+            recoveries,
         );
         super::page("Tokens and sessions", content.into_any(), &visit)
     })

@@ -52,7 +52,7 @@ pub fn personal(watches_new_prs: bool, visit: &Visit) -> AnyView {
             <h3>"Share my conversations"</h3>
             <div>
                 {action::<ShareWords>("", &[], sharing.view())}
-                <p class="hint">"Lets everyone on the team read and search your threads’ histories and briefs. A thread’s own choice beats this. Titles, PRs and states are always the team’s."</p>
+                <p class="hint">"Lets everyone on the team read and search your threads’ histories and briefs, with recognisable secrets masked. A thread’s own choice beats this. Titles, PRs and states are always the team’s."</p>
             </div>
         </div>
         <div class="card-body setting"><h3>"Browser notifications"</h3> <div><NotificationChoice /></div></div>

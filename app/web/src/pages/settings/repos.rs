@@ -7,7 +7,7 @@ use crewdeck_model::repo::{GITHUB_COM, RepoRules, RepoSource};
 use crewdeck_model::text::some_of;
 use leptos::prelude::*;
 
-use crate::actions::settings::{AddRepo, RemoveRepo, SetRepoRules};
+use crate::actions::settings::{AddRepo, AddRepoRules, RemoveRepo, SetRepoRules};
 use crate::parts::forms::{action, button, button_for, field, hidden, text_input, textarea};
 use crate::parts::{callout, card, hint, icon, prose};
 use crate::site::Visit;
@@ -66,7 +66,7 @@ pub fn rules(repos: &[RuledRepo], visit: &Visit) -> AnyView {
     };
     let another = is_admin.then(|| {
         let fields = (field("Repository", text_input("repo", "", "acme/shop", true)), rule_fields(&RepoRules::default()));
-        view! { <details class="fold rows-fold" id="rules-new"><summary>{icon("chevron")} "Another repository"</summary> {action::<SetRepoRules>("card-body", &[], fields)}</details> }
+        view! { <details class="fold rows-fold" id="rules-new"><summary>{icon("chevron")} "Another repository"</summary> {action::<AddRepoRules>("card-body", &[], fields)}</details> }
     });
     card(
         "rules",

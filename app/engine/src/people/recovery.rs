@@ -1,0 +1,122 @@
+//! One-time links with which an admin lets a person who is locked out sign in again.
+//!
+//! The admin could use such a link themselves. So each use is kept, and is shown in each of the person's
+//! browsers. A browser can dismiss that only for itself, so whoever used the link cannot hide it.
+
+use crewdeck_model::id::PersonId;
+use crewdeck_model::{Time, TimeDelta};
+
+use super::{Caller, get, require_admin_still};
+use crate::audit::{self, Topic};
+use crate::ids::{digest, new_secret};
+use crate::store::{Db, Sql, Tx};
+use crate::{Engine, Error, Result};
+
+const LINK_LASTS: TimeDelta = TimeDelta::hours(24);
+/// A browser is told of the uses from this long before it signed in. Settings lists the older ones too.
+const TOLD_FOR: TimeDelta = TimeDelta::days(90);
+const MOST_LISTED: usize = 1_000;
+
+row_struct! {
+    #[derive(Debug, Clone)]
+    pub struct RecoveryLink {
+        person_id: PersonId,
+        pub person: String,
+        pub made_by: String,
+    }
+}
+
+row_struct! {
+    /// A sign-in with a recovery link.
+    #[derive(Debug, Clone)]
+    pub struct Recovery {
+        pub made_by: String,
+        pub used_at: Time,
+    }
+}
+
+impl Engine {
+    /// Returns the person's name and the link's code. It replaces their earlier link.
+    pub async fn create_recovery_link(&self, caller: &Caller, id: &PersonId) -> Result<(String, String)> {
+        let mut tx = self.write().await?;
+        require_admin_still(&mut tx, caller, "make a recovery link").await?;
+        let (person, code) = (get(&mut tx, id).await?, new_secret()?);
+        withdraw_where(&mut tx, sql!("person_id = ?", id)).await?;
+        tx.run(sql!(
+            "INSERT INTO recovery_links (hash, person_id, made_by, token_id, expires_at) VALUES (?, ?, ?, ?, ?)",
+            digest(&code), id, caller.id, caller.token, tx.now + LINK_LASTS
+        )).await?;
+        let words = format!("made a recovery link for {}", person.name);
+        audit::record(&mut tx, Some(&caller.id), Topic::Access, words).await?;
+        tx.commit().await?;
+        Ok((person.name.clone(), code))
+    }
+
+    /// Looks without using it up, as a chat's link preview does.
+    pub async fn recovery_link_by_code(&self, code: &str) -> Result<RecoveryLink> {
+        by_code(&mut self.read().await?, code, self.now()).await
+    }
+
+    /// Uses the link up, and returns the person whom it signs in.
+    pub async fn use_recovery_link(&self, code: &str) -> Result<Caller> {
+        let mut tx = self.write().await?;
+        let link = by_code(&mut tx, code, self.now()).await?;
+        tx.run(sql!("UPDATE recovery_links SET used_at = ? WHERE hash = ?", tx.now, digest(code.trim())))
+            .await?;
+        let words = format!("was signed in by the recovery link that {} made", link.made_by);
+        audit::record(&mut tx, Some(&link.person_id), Topic::Access, words).await?;
+        let caller = get(&mut tx, &link.person_id).await?;
+        tx.commit().await?;
+        Ok(caller)
+    }
+
+    /// Returns the sign-ins to the caller's account by recovery links, newest first.
+    pub async fn recoveries(&self, caller: &Caller) -> Result<Vec<Recovery>> {
+        self.read().await?.all(uses(caller, sql!(""))).await
+    }
+
+    /// Dismisses the notice of those, in the caller's present browser alone.
+    pub async fn dismiss_recoveries(&self, caller: &Caller) -> Result<()> {
+        let mut tx = self.write().await?;
+        tx.run(sql!("UPDATE sessions SET recoveries_seen_at = ? WHERE hash = ?", tx.now, caller.session))
+            .await?;
+        tx.announce();
+        tx.commit().await
+    }
+}
+
+/// Returns the uses that the caller's browser has not dismissed, newest first.
+pub(crate) async fn unseen_recoveries(db: &mut Db<'_>, caller: &Caller) -> Result<Vec<Recovery>> {
+    let Some(session) = &caller.session else { return Ok(Vec::new()) };
+    let unseen = sql!(
+        " AND r.used_at > (SELECT COALESCE(recoveries_seen_at, created_at - ?) FROM sessions WHERE hash = ?)",
+        TOLD_FOR.num_milliseconds(),
+        session
+    );
+    db.all(uses(caller, unseen)).await
+}
+
+/// Ends those of these links that were not used.
+pub(super) async fn withdraw_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
+    tx.run(sql!("DELETE FROM recovery_links WHERE used_at IS NULL AND ").then(which)).await.map(drop)
+}
+
+fn uses(caller: &Caller, which: Sql) -> Sql {
+    sql!(
+        "SELECT m.name AS made_by, r.used_at FROM recovery_links r JOIN people m ON m.id = r.made_by WHERE r.person_id = ? AND r.used_at IS NOT NULL",
+        caller.id
+    )
+    .then(which)
+    .then(sql!(" ORDER BY r.used_at DESC LIMIT ?", MOST_LISTED))
+}
+
+async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<RecoveryLink> {
+    let link = db.optional(sql!(
+        "SELECT r.person_id, p.name AS person, m.name AS made_by FROM recovery_links r JOIN people p ON p.id = r.person_id \
+         JOIN people m ON m.id = r.made_by WHERE r.hash = ? AND r.used_at IS NULL AND r.expires_at > ?",
+        digest(code.trim()), now
+    )).await?;
+    link.ok_or(Error::NotFound(
+        "That link was used or replaced, or is more than a day old. Ask an admin for a new one.".into(),
+    ))
+}

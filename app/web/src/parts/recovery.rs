@@ -1,0 +1,39 @@
+//! Telling a person that an admin's link signed someone in as them.
+
+use crewdeck_engine::people::Recovery;
+use crewdeck_model::text::{counted, some_of};
+use leptos::prelude::*;
+
+use super::callout;
+use super::forms::{action, button};
+use crate::actions::team::DismissRecoveries;
+
+const USES_NAMED: usize = 3;
+
+/// Returns the notice that tops every page until this browser dismisses it.
+pub fn notice(recoveries: &[Recovery]) -> Option<AnyView> {
+    if recoveries.is_empty() {
+        return None;
+    }
+    let heading = format!(
+        "Your account had {} by an admin’s recovery link.",
+        counted(recoveries.len() as u64, "sign-in")
+    );
+    let uses = some_of(&Vec::from_iter(recoveries.iter().map(describe)), USES_NAMED);
+    let content = view! {
+        <p>
+            <b>{heading}</b> {format!(" {uses}. If one was not you, someone else could read your conversations: check your ")}
+            <a href="/settings/access">"tokens and sessions"</a> ", your hosts and your GitHub account."
+        </p>
+        {action::<DismissRecoveries>("", &[], button("small", None, "Dismiss"))}
+    };
+    Some(callout("warn", "warning", content))
+}
+
+pub fn describe(recovery: &Recovery) -> String {
+    format!(
+        "A link from {} was used on {}",
+        recovery.made_by,
+        recovery.used_at.format("%-d %b %Y at %H:%M UTC")
+    )
+}
