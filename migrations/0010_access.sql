@@ -9,6 +9,8 @@ CREATE TABLE purged_entries (
 );
 -- Some of what it said was purged.
 ALTER TABLE agent_sessions ADD COLUMN purged BIGINT NOT NULL DEFAULT 0;
+-- When it was purged, if its host could not be read up to then.
+ALTER TABLE agent_sessions ADD COLUMN purged_unread_at BIGINT;
 -- Where SQLite may still hold traces of a purge: in its 'file', or only in its 'log'.
 ALTER TABLE store_state ADD COLUMN traces TEXT;
 UPDATE store_state SET traces = 'file' WHERE EXISTS (SELECT 1 FROM audit WHERE words LIKE 'purged the history of %');
@@ -49,3 +51,11 @@ ALTER TABLE sessions ADD COLUMN recoveries_seen_at BIGINT;
 -- A removed person shares nothing, since they could not take it back.
 UPDATE threads SET shared = NULL WHERE shared = 1 AND owner_id IN (SELECT id FROM people WHERE removed_at IS NOT NULL);
 UPDATE people SET shares_words = 0 WHERE removed_at IS NOT NULL;
+
+-- The token that it was made with, directly or through a browser.
+ALTER TABLE tokens ADD COLUMN parent_id TEXT;
+-- The admin whose recovery link it goes back to, and who may therefore hold it.
+ALTER TABLE tokens ADD COLUMN let_in_by TEXT;
+ALTER TABLE sessions ADD COLUMN let_in_by TEXT;
+-- They were reinstated and have not signed in since, so they would not see that a recovery link was used.
+ALTER TABLE people ADD COLUMN is_away BIGINT NOT NULL DEFAULT 0;

@@ -3,7 +3,7 @@ ALTER TABLE thread_prs ADD COLUMN produced_in TEXT;
 UPDATE thread_prs SET produced_in = (
     SELECT w.id FROM threads t JOIN worktrees w ON w.id = t.worktree_id JOIN prs p ON p.id = thread_prs.pr_id
     WHERE t.id = thread_prs.thread_id AND p.state = 'open' AND p.branch = w.branch
-);
+) WHERE source = 'branch';
 
 -- How long its holder may take to renew it.
 ALTER TABLE leases ADD COLUMN ttl_seconds BIGINT NOT NULL DEFAULT 60;
@@ -24,3 +24,6 @@ UPDATE worktrees SET inspect_at = 0 WHERE state = 'present';
 
 -- The store learned of it from its host's journal, which does not say who did it.
 ALTER TABLE deeds ADD COLUMN is_adopted BIGINT NOT NULL DEFAULT 0;
+
+-- The clock leapt, so nothing is deleted on its word before this time.
+ALTER TABLE store_state ADD COLUMN clock_doubted_until BIGINT;

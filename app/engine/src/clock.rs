@@ -10,7 +10,6 @@ use crewdeck_model::{Time, TimeDelta};
 const LARGEST_STEP: TimeDelta = TimeDelta::days(7);
 /// A longer silence between two pulses means that this process was stopped, or its machine slept.
 const LONGEST_SILENCE: TimeDelta = TimeDelta::seconds(10);
-const DOUBTED_FOR: TimeDelta = TimeDelta::days(1);
 
 /// A handle: clones tell the same time.
 #[derive(Debug, Clone)]
@@ -23,8 +22,8 @@ struct Parts {
     simulated: Option<AtomicI64>,
     /// Milliseconds by which it has been set forward.
     jumps: AtomicI64,
-    /// How far it was from the steady clock at the last look, and the steady time of its last leap.
-    watch: Mutex<(Option<Time>, Option<TimeDelta>)>,
+    /// How far it was from the steady clock at the last look, and whether a leap has yet to be dealt with.
+    watch: Mutex<(Option<Time>, bool)>,
     /// Its last pulse, and the first one since the last long silence.
     pulses: Mutex<Option<(Time, Time)>>,
 }
@@ -81,17 +80,25 @@ impl Clock {
         pulses.insert((now, unbroken.map_or(now, |(_, first)| first))).1
     }
 
-    /// True for a day after it leapt forward by more than a week. Nothing is discarded on its word meanwhile.
+    /// Takes a long gap since an earlier process last saw the time for a leap.
+    pub(crate) fn resume_from(&self, last_seen: Time) {
+        self.0.watch.lock().unwrap_or_else(PoisonError::into_inner).1 |=
+            self.now() - last_seen > LARGEST_STEP;
+    }
+
+    pub(crate) fn forget_leap(&self) {
+        self.0.watch.lock().unwrap_or_else(PoisonError::into_inner).1 = false;
+    }
+
+    /// Says whether it has leapt forward by more than a week, until that is forgotten.
     pub(crate) fn has_leapt(&self) -> bool {
         let steady = match &self.0.simulated {
             Some(millis) => TimeDelta::milliseconds(millis.load(Ordering::SeqCst)),
             None => TimeDelta::from_std(self.0.began.elapsed()).unwrap_or_default(),
         };
-        let (origin, leapt_at) = &mut *self.0.watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let (origin, has_leapt) = &mut *self.0.watch.lock().unwrap_or_else(PoisonError::into_inner);
         let new_origin = self.now() - steady;
-        if origin.replace(new_origin).is_some_and(|old| new_origin - old > LARGEST_STEP) {
-            *leapt_at = Some(steady);
-        }
-        leapt_at.is_some_and(|at| steady - at < DOUBTED_FOR)
+        *has_leapt |= origin.replace(new_origin).is_some_and(|old| new_origin - old > LARGEST_STEP);
+        *has_leapt
     }
 }

@@ -101,6 +101,10 @@ impl Engine {
             workspaces: Default::default(),
         }));
         engine.sort_words().await?;
+        let last_pass = engine.read().await?.one(sql!("SELECT refreshed_at FROM store_state")).await?;
+        if let (Some(last_pass),) = last_pass {
+            engine.0.clock.resume_from(last_pass);
+        }
         Ok(engine)
     }
 

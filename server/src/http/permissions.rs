@@ -249,7 +249,7 @@ impl Team {
         engine.post_turns(owner, &thread, vec![Posted { id: None, content: PRIVATE.into() }]).await?;
         engine.create_own_token(owner, "second").await?;
         engine
-            .save_session("secret", &owner.id, None, "A browser", engine.now() + TimeDelta::hours(1))
+            .save_session("secret", &owner.sign_in(), "A browser", engine.now() + TimeDelta::hours(1))
             .await?;
         let (_, hosts_token) = engine.join_host(&engine.invite_host(owner, None).await?, None).await?;
         let laptop = engine.caller_by_host_token(&hosts_token).await?.ok_or(anyhow::anyhow!("no host"))?;

@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use crewdeck_engine::Engine;
 use crewdeck_model::Time;
-use crewdeck_model::id::TokenId;
 use tower_sessions::cookie::SameSite;
 use tower_sessions::cookie::time::{Duration, OffsetDateTime};
 use tower_sessions::session::{Id, Record};
@@ -13,8 +12,8 @@ use tower_sessions::{Expiry, SessionManagerLayer, SessionStore};
 use super::cookies::{Cookies, SESSION};
 
 /// A session's keys.
-pub const PERSON: &str = "person";
-pub const TOKEN: &str = "token";
+const PERSON: &str = "person";
+pub const SIGN_IN: &str = "sign_in";
 pub const BROWSER: &str = "browser";
 
 pub fn layer(engine: &Engine, cookies: &Cookies) -> SessionManagerLayer<Sessions> {
@@ -43,21 +42,12 @@ impl SessionStore for Sessions {
     }
 
     async fn save(&self, record: &Record) -> Result<()> {
-        let Some(person) = record.data.get(PERSON).and_then(|person| person.as_str()) else { return Ok(()) };
+        let Some(sign_in) = record.data.get(SIGN_IN) else { return Ok(()) };
+        let sign_in =
+            serde_json::from_value(sign_in.clone()).map_err(|error| Error::Decode(error.to_string()))?;
         let expires_at = Time::from_timestamp(record.expiry_date.unix_timestamp(), 0).unwrap_or_default();
         let browser = record.data.get(BROWSER).and_then(|browser| browser.as_str()).unwrap_or_default();
-        let token =
-            record.data.get(TOKEN).and_then(|token| token.as_str()).map(|id| TokenId::from(id.to_owned()));
-        self.0
-            .save_session(
-                &record.id.to_string(),
-                &person.to_owned().into(),
-                token.as_ref(),
-                browser,
-                expires_at,
-            )
-            .await
-            .map_err(failed)
+        self.0.save_session(&record.id.to_string(), &sign_in, browser, expires_at).await.map_err(failed)
     }
 
     async fn load(&self, id: &Id) -> Result<Option<Record>> {

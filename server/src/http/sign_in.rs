@@ -11,7 +11,7 @@ use tower_sessions::Session;
 
 use super::auth::{Credential, UNKNOWN_TOKEN};
 use super::cookies::{CONSENT, MEASURE};
-use super::sessions::{BROWSER, PERSON, TOKEN};
+use super::sessions::{BROWSER, SIGN_IN};
 use super::{Problem, Server};
 
 const LARGEST_FORM: usize = 16 << 10;
@@ -94,8 +94,7 @@ pub async fn start(
     next: &str,
 ) -> Result<Response, Problem> {
     session.cycle_id().await.map_err(session_failed)?;
-    session.insert(PERSON, caller.id.as_str()).await.map_err(session_failed)?;
-    session.insert(TOKEN, &caller.token).await.map_err(session_failed)?;
+    session.insert(SIGN_IN, caller.sign_in()).await.map_err(session_failed)?;
     session.insert(BROWSER, browser_name(headers)).await.map_err(session_failed)?;
     Ok(Redirect::to(next).into_response())
 }

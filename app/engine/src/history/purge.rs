@@ -28,11 +28,20 @@ impl Engine {
         caller.require_self(&thread.owner_id, "purge a thread's history")?;
         // What was said but not yet read would arrive afterwards. A host that is offline holds up no purge.
         let catch_up = Box::pin(self.on_host::<()>(&thread.host_id, Errand::CatchUp(Some(id.clone()))));
-        let _ = tokio::time::timeout(CATCH_UP_WITHIN, catch_up).await;
+        let is_caught_up = matches!(tokio::time::timeout(CATCH_UP_WITHIN, catch_up).await, Ok(Ok(())));
 
         let mut tx = self.write().await?;
         runs::stop_where(&mut tx, sql!("thread_id = ? AND launched = 0", id)).await?;
         remember(&mut tx, &thread).await?;
+        delete_copies(&mut tx, &thread).await?;
+        if !is_caught_up {
+            tx.run(sql!(
+                "UPDATE agent_sessions SET purged = 1, purged_unread_at = ? WHERE thread_id = ?",
+                tx.now,
+                id
+            ))
+            .await?;
+        }
         for statement in [
             "UPDATE agent_sessions SET purged = 1, opening = NULL WHERE id IN (SELECT session_id FROM history WHERE thread_id = ?)",
             "UPDATE agent_sessions SET opening = NULL WHERE thread_id = ?",
@@ -77,10 +86,18 @@ pub async fn drop_purged(
     session: &SessionId,
     entries: Vec<Entry>,
 ) -> Result<Vec<Entry>> {
+    let now = tx.now;
+    let unread_until: Option<Option<Time>> =
+        tx.value(sql!("SELECT purged_unread_at FROM agent_sessions WHERE id = ?", session)).await?;
+    if let Some(until) = unread_until.flatten() {
+        let unread = entries.iter().filter(|entry| entry.at.is_some_and(|at| at < until));
+        let hashes: Vec<_> =
+            unread.flat_map(|entry| Said::of(entry, entry.at.unwrap_or(now)).hashes(owner)).collect();
+        add_hashes(tx, &hashes).await?;
+    }
     if !tx.exists(sql!("SELECT 1 FROM purged_entries")).await? {
         return Ok(entries);
     }
-    let now = tx.now;
     let hashes: Vec<_> =
         entries.iter().map(|entry| Said::of(entry, entry.at.unwrap_or(now)).hashes(owner)).collect();
     let purged = known(tx, hashes.as_flattened()).await?;
@@ -166,16 +183,43 @@ async fn remember(tx: &mut Tx<'_>, thread: &Thread) -> Result<()> {
                 hashes.extend(said.hashes(&thread.host_owner));
             }
         }
-        if !hashes.is_empty() {
-            let values = Sql::join(hashes.iter().map(|hash| sql!("(?)", hash)), ", ");
-            tx.run(
-                sql!("INSERT INTO purged_entries (hash) VALUES ")
-                    .then(values)
-                    .then(sql!(" ON CONFLICT DO NOTHING")),
-            )
-            .await?;
-        }
+        add_hashes(tx, &hashes).await?;
     }
+}
+
+async fn add_hashes(tx: &mut Tx<'_>, hashes: &[String]) -> Result<()> {
+    for hashes in hashes.chunks(CHUNK) {
+        let values = Sql::join(hashes.iter().map(|hash| sql!("(?)", hash)), ", ");
+        let insert = sql!("INSERT INTO purged_entries (hash) VALUES ").then(values);
+        tx.run(insert.then(sql!(" ON CONFLICT DO NOTHING"))).await?;
+    }
+    Ok(())
+}
+
+/// Deletes the copies that forks have brought into the owner's other threads.
+async fn delete_copies(tx: &mut Tx<'_>, thread: &Thread) -> Result<()> {
+    let copies = sql!(
+        " FROM history WHERE thread_id IN (SELECT id FROM threads WHERE owner_id = ? AND id <> ?) \
+          AND (source_id, kind, content) IN (SELECT source_id, kind, content FROM history WHERE thread_id = ? AND source_id IS NOT NULL)",
+        thread.owner_id,
+        thread.id,
+        thread.id
+    );
+    let forks: Vec<(ThreadId, Option<SessionId>)> =
+        tx.all(sql!("SELECT DISTINCT thread_id, session_id").then(copies.clone())).await?;
+    tx.run(sql!("DELETE").then(copies)).await?;
+    for (fork, session) in forks {
+        tx.run(sql!("UPDATE agent_sessions SET purged = 1, opening = NULL WHERE id = ?", session)).await?;
+        tx.run(sql!(
+            "UPDATE history SET content = '' WHERE session_id = ? AND kind = ?",
+            session,
+            Kind::Compaction
+        ))
+        .await?;
+        tx.run(sql!("UPDATE threads SET opening = NULL WHERE id = ?", fork)).await?;
+        super::words::index_anew(tx, &fork).await?;
+    }
+    Ok(())
 }
 
 /// What a copy of a transcript's entry has in common with the original.

@@ -71,6 +71,20 @@ async fn add_for(tx: &mut Tx<'_>, thread: &ThreadId, audience: &str, said: &[Str
     tx.run(statement).await.map(drop)
 }
 
+pub(super) async fn index_anew(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
+    tx.run(sql!("DELETE FROM history_words WHERE thread_id = ?", thread)).await?;
+    let mut after = 0_i64;
+    loop {
+        let turns: Vec<(i64, String)> = tx.all(sql!(
+            "SELECT seq, content FROM history WHERE thread_id = ? AND seq > ? AND kind IN ('user', 'assistant') ORDER BY seq LIMIT ?",
+            thread, after, TURNS_AT_ONCE
+        )).await?;
+        let Some((last, _)) = turns.last() else { return Ok(()) };
+        after = *last;
+        add(tx, thread, turns.iter().map(|(_, text)| text.as_str())).await?;
+    }
+}
+
 /// Selects the ids of the threads in which it was said, as far as the caller may read them.
 pub fn threads_saying(caller: &Caller, word: &str) -> Sql {
     sql!("SELECT hw.thread_id FROM history_words hw JOIN threads ht ON ht.id = hw.thread_id JOIN people hp ON hp.id = ht.owner_id WHERE ")
@@ -86,17 +100,7 @@ impl Engine {
         let threads: Vec<ThreadId> = self.read().await?.column(unsorted).await?;
         for thread in threads {
             let mut tx = self.write().await?;
-            tx.run(sql!("DELETE FROM history_words WHERE thread_id = ?", thread)).await?;
-            let mut after = 0_i64;
-            loop {
-                let turns: Vec<(i64, String)> = tx.all(sql!(
-                    "SELECT seq, content FROM history WHERE thread_id = ? AND seq > ? AND kind IN ('user', 'assistant') ORDER BY seq LIMIT ?",
-                    thread, after, TURNS_AT_ONCE
-                )).await?;
-                let Some((last, _)) = turns.last() else { break };
-                after = *last;
-                add(&mut tx, &thread, turns.iter().map(|(_, text)| text.as_str())).await?;
-            }
+            index_anew(&mut tx, &thread).await?;
             tx.commit().await?;
         }
         Ok(())

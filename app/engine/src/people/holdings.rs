@@ -19,6 +19,8 @@ pub struct Holdings {
     runs: u64,
     /// Invitations and recovery links that they made, and that still work.
     links: u64,
+    /// Others' sessions and tokens that go back to their recovery links.
+    let_in: u64,
 }
 
 impl Holdings {
@@ -39,6 +41,9 @@ impl Holdings {
         }
         if role != Role::Admin && self.links > 0 {
             ended.push(format!("ends {} that they made", counted(self.links, "unused link")));
+        }
+        if role != Role::Admin && self.let_in > 0 {
+            ended.push(format!("ends {} from their recovery links", counted(self.let_in, "sign-in")));
         }
         (!ended.is_empty()).then(|| ended.join("; "))
     }
@@ -78,6 +83,12 @@ pub(super) async fn of_everyone(db: &mut Db<'_>) -> Result<HashMap<PersonId, Hol
     );
     for maker in db.column::<PersonId, Vec<_>>(links).await? {
         all.entry(maker).or_default().links += 1;
+    }
+    let let_in = sql!(
+        "SELECT let_in_by FROM sessions WHERE let_in_by IS NOT NULL UNION ALL SELECT let_in_by FROM tokens WHERE let_in_by IS NOT NULL"
+    );
+    for admin in db.column::<PersonId, Vec<_>>(let_in).await? {
+        all.entry(admin).or_default().let_in += 1;
     }
     Ok(all)
 }

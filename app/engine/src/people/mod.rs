@@ -22,6 +22,7 @@ pub use self::holdings::Holdings;
 pub use self::invitations::Invitation;
 pub(crate) use self::recovery::unseen_recoveries;
 pub use self::recovery::{Recovery, RecoveryLink};
+pub use self::sessions::SignIn;
 pub use self::team::Teammate;
 use crate::ids::new_id;
 use crate::store::{Db, FromRow, Row, Sql, Tx};
@@ -37,6 +38,8 @@ pub struct Caller {
     pub github_login: Option<String>,
     /// The token that they came with, or that their browser signed in with. What it starts ends with it.
     pub token: Option<TokenId>,
+    /// The admin whose recovery link their credential goes back to. It ends when that admin's role does.
+    pub let_in_by: Option<PersonId>,
     /// The digest of their browser's session.
     session: Option<String>,
     /// The host that speaks for them, and to which they are then held.
@@ -96,6 +99,7 @@ impl FromRow for Caller {
             shares_words: row.get("shares_words")?,
             github_login: row.get("github_login")?,
             token: None,
+            let_in_by: None,
             session: None,
             host: None,
             host_key: None,
@@ -125,8 +129,12 @@ struct Holder(Caller, Option<Time>);
 
 impl FromRow for Holder {
     fn from_row(row: &Row) -> Result<Self> {
-        let caller =
-            Caller { token: row.get("token_id")?, session: row.get("session")?, ..Caller::from_row(row)? };
+        let caller = Caller {
+            token: row.get("token_id")?,
+            let_in_by: row.get("let_in_by")?,
+            session: row.get("session")?,
+            ..Caller::from_row(row)?
+        };
         Ok(Self(caller, row.get("used_at")?))
     }
 }
@@ -211,7 +219,7 @@ impl Engine {
         holds: Sql,
     ) -> Result<Option<Caller>> {
         let (hash, now) = (crate::ids::digest(secret), self.now());
-        let select = sql!("SELECT people.*, c.used_at, ")
+        let select = sql!("SELECT people.*, c.used_at, c.let_in_by, ")
             .then(sql!(columns))
             .then(sql!(" FROM people JOIN "))
             .then(sql!(table));

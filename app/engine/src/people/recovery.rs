@@ -3,7 +3,7 @@
 //! The admin could use such a link themselves. So each use is kept, and is shown in each of the person's
 //! browsers. A browser can dismiss that only for itself, so whoever used the link cannot hide it.
 
-use crewdeck_model::id::PersonId;
+use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::{Caller, get, require_admin_still};
@@ -21,6 +21,8 @@ row_struct! {
     #[derive(Debug, Clone)]
     pub struct RecoveryLink {
         person_id: PersonId,
+        maker_id: PersonId,
+        token_id: Option<TokenId>,
         pub person: String,
         pub made_by: String,
     }
@@ -41,6 +43,13 @@ impl Engine {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "make a recovery link").await?;
         let (person, code) = (get(&mut tx, id).await?, new_secret()?);
+        if tx.exists(sql!("SELECT 1 FROM people WHERE id = ? AND is_away = 1", id)).await? {
+            return Err(Error::Conflict(format!(
+                "{} has not signed in since they were reinstated, so they would not see who used the link. \
+                 They can sign in with GitHub, or by `crewdeck sign-in-link NAME` on the server.",
+                person.name
+            )));
+        }
         withdraw_where(&mut tx, sql!("person_id = ?", id)).await?;
         tx.run(sql!(
             "INSERT INTO recovery_links (hash, person_id, made_by, token_id, expires_at) VALUES (?, ?, ?, ?, ?)",
@@ -67,7 +76,8 @@ impl Engine {
         audit::record(&mut tx, Some(&link.person_id), Topic::Access, words).await?;
         let caller = get(&mut tx, &link.person_id).await?;
         tx.commit().await?;
-        Ok(caller)
+        let is_own = link.maker_id == link.person_id;
+        Ok(Caller { token: link.token_id, let_in_by: (!is_own).then_some(link.maker_id), ..caller })
     }
 
     /// Returns the sign-ins to the caller's account by recovery links, newest first.
@@ -112,7 +122,7 @@ fn uses(caller: &Caller, which: Sql) -> Sql {
 
 async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<RecoveryLink> {
     let link = db.optional(sql!(
-        "SELECT r.person_id, p.name AS person, m.name AS made_by FROM recovery_links r JOIN people p ON p.id = r.person_id \
+        "SELECT r.person_id, r.made_by AS maker_id, r.token_id, p.name AS person, m.name AS made_by FROM recovery_links r JOIN people p ON p.id = r.person_id \
          JOIN people m ON m.id = r.made_by WHERE r.hash = ? AND r.used_at IS NULL AND r.expires_at > ?",
         digest(code.trim()), now
     )).await?;

@@ -3,34 +3,50 @@
 use crewdeck_model::Time;
 use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::person::Role;
+use serde::{Deserialize, Serialize};
 
 use super::{Caller, Pass};
 use crate::audit::{self, Topic};
 use crate::ids::digest;
 use crate::{Engine, Error, Result};
 
+/// Whom a browser signed in as, and what that depends on.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SignIn {
+    person: PersonId,
+    token: Option<TokenId>,
+    let_in_by: Option<PersonId>,
+}
+
+impl Caller {
+    pub fn sign_in(&self) -> SignIn {
+        SignIn { person: self.id.clone(), token: self.token.clone(), let_in_by: self.let_in_by.clone() }
+    }
+}
+
 impl Engine {
-    /// `browser` is how settings will name it. The session ends when `token` is revoked.
+    /// `browser` is how settings will name it.
     pub async fn save_session(
         &self,
         id: &str,
-        person: &PersonId,
-        token: Option<&TokenId>,
+        sign_in: &SignIn,
         browser: &str,
         expires_at: Time,
     ) -> Result<()> {
         let mut tx = self.write().await?;
         tx.run(sql!("DELETE FROM sessions WHERE expires_at <= ? OR hash = ?", tx.now, digest(id))).await?;
         tx.run(sql!(
-            "INSERT INTO sessions (hash, person_id, token_id, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO sessions (hash, person_id, token_id, let_in_by, name, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
             digest(id),
-            person,
-            token.cloned(),
+            sign_in.person,
+            sign_in.token,
+            sign_in.let_in_by,
             browser,
             tx.now,
             expires_at
         ))
         .await?;
+        tx.run(sql!("UPDATE people SET is_away = 0 WHERE id = ?", sign_in.person)).await?;
         tx.commit().await
     }
 

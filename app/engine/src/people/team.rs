@@ -5,7 +5,9 @@ use crewdeck_model::id::PersonId;
 use crewdeck_model::person::{Need, Role};
 use crewdeck_model::watch::waking::{Switch, Waking};
 
-use super::{Caller, get, holdings, invitations, local_host, local_token, recovery, require_admin_still};
+use super::{
+    Caller, get, holdings, invitations, local_host, local_token, recovery, require_admin_still, tokens,
+};
 use crate::audit::{self, Topic};
 use crate::store::{Json, Tx};
 use crate::{Engine, Error, Result};
@@ -109,13 +111,13 @@ impl Engine {
         tx.commit().await
     }
 
-    /// They can sign in again: with GitHub, or by a recovery link.
+    /// They can sign in again: with GitHub, or by a link from the server's command line.
     pub async fn reinstate_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         caller.require(Need::Admin, "reinstate a person")?;
         let mut tx = self.write().await?;
         let name: Option<String> = tx
             .value(sql!(
-                "UPDATE people SET removed_at = NULL WHERE id = ? AND removed_at IS NOT NULL RETURNING name",
+                "UPDATE people SET removed_at = NULL, is_away = 1 WHERE id = ? AND removed_at IS NOT NULL RETURNING name",
                 id
             ))
             .await?;
@@ -139,7 +141,12 @@ async fn retire(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
 
 async fn end_links_made_by(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
     invitations::lapse_where(tx, sql!("invited_by = ?", id)).await?;
-    recovery::withdraw_where(tx, sql!("made_by = ?", id)).await
+    recovery::withdraw_where(tx, sql!("made_by = ?", id)).await?;
+    // They may have used such a link themselves.
+    tx.run(sql!("DELETE FROM sessions WHERE let_in_by = ?", id)).await?;
+    let made = tx.column(sql!("SELECT id FROM tokens WHERE let_in_by = ?", id)).await?;
+    let made = tokens::with_offspring(tx, made).await?;
+    tokens::revoke(tx, &made).await
 }
 
 /// The person that an admin acts on. The caller is read again, since two admins may act on each other at once.

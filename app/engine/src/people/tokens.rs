@@ -4,7 +4,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::limits::{NAME_CHARS, TOKENS_PER_PERSON};
 use crewdeck_model::person::Role;
-use crewdeck_model::text::quoted;
+use crewdeck_model::text::{counted, quoted};
 
 use super::{
     Caller, Pass, SELECT_PERSON, add_person, by_name, checked_name, invitations, local_token, recovery,
@@ -64,6 +64,13 @@ impl Engine {
         let (name, mut tx) = (checked_name(name)?, self.write().await?);
         require_signed_in_still(&mut tx, caller).await?;
         let token = add_token(&mut tx, &caller.id, &name, false).await?;
+        tx.run(sql!(
+            "UPDATE tokens SET parent_id = ?, let_in_by = ? WHERE hash = ?",
+            caller.token,
+            caller.let_in_by,
+            digest(&token)
+        ))
+        .await?;
         audit::record(
             &mut tx,
             Some(&caller.id),
@@ -88,25 +95,25 @@ impl Engine {
         )).await
     }
 
-    /// Also ends the browsers that signed in with it, and the unused links and codes that were made with it.
+    /// Also revokes the tokens that were made with it, unless its holder is replacing it with one of those.
     pub async fn revoke_token(&self, caller: &Caller, id: &TokenId) -> Result<()> {
         let mut tx = self.write().await?;
         let token: Option<(PersonId, String, String)> =
             tx.optional(sql!("SELECT p.id, p.name, t.name FROM tokens t JOIN people p ON p.id = t.person_id WHERE t.id = ?", id)).await?;
         let (owner, person, name) = token.ok_or(Error::NotFound("That token is revoked already.".into()))?;
         caller.require_self_or_admin(&owner, "revoke another person's token")?;
-        tx.run(sql!(
-            "DELETE FROM sessions WHERE token_id = ? OR token_unknown = 1 AND person_id = ?",
-            id,
-            owner
-        ))
-        .await?;
-        invitations::lapse_where(&mut tx, sql!("token_id = ?", id)).await?;
-        recovery::withdraw_where(&mut tx, sql!("token_id = ?", id)).await?;
-        tx.run(sql!("UPDATE hosts SET join_hash = NULL WHERE join_token_id = ?", id)).await?;
-        tx.run(sql!("DELETE FROM tokens WHERE id = ?", id)).await?;
-        tx.stir(local_token::MAY_BE_OUTDATED);
-        let words = format!("revoked the token {} of {person}", quoted(&name, NAME_CHARS));
+        let mut ended = with_offspring(&mut tx, vec![id.clone()]).await?;
+        if caller.id == owner && caller.token.as_ref().is_some_and(|own| ended.contains(own)) {
+            ended.truncate(1);
+            let grandparent = sql!("(SELECT parent_id FROM tokens WHERE id = ?) WHERE parent_id = ?", id, id);
+            tx.run(sql!("UPDATE tokens SET parent_id = ").then(grandparent)).await?;
+        }
+        tx.run(sql!("DELETE FROM sessions WHERE token_unknown = 1 AND person_id = ?", owner)).await?;
+        revoke(&mut tx, &ended).await?;
+        let mut words = format!("revoked the token {} of {person}", quoted(&name, NAME_CHARS));
+        if ended.len() > 1 {
+            words += &format!(", and {} made with it", counted(ended.len() as u64 - 1, "token"));
+        }
         audit::record(&mut tx, Some(&caller.id), Topic::Access, words).await?;
         tx.commit().await
     }
@@ -171,6 +178,29 @@ impl Engine {
         tx.commit().await?;
         Ok(caller)
     }
+}
+
+/// Returns these tokens, and then all that were made with them.
+pub(super) async fn with_offspring(tx: &mut Tx<'_>, mut tokens: Vec<TokenId>) -> Result<Vec<TokenId>> {
+    loop {
+        let next = sql!("SELECT id FROM tokens WHERE parent_id IN (?) AND id NOT IN (?)", tokens, tokens);
+        let children: Vec<TokenId> = tx.column(next).await?;
+        if children.is_empty() {
+            return Ok(tokens);
+        }
+        tokens.extend(children);
+    }
+}
+
+/// Ends these tokens, the browsers that signed in with them, and the unused links and codes that they made.
+pub(super) async fn revoke(tx: &mut Tx<'_>, tokens: &[TokenId]) -> Result<()> {
+    tx.run(sql!("DELETE FROM sessions WHERE token_id IN (?)", tokens)).await?;
+    invitations::lapse_where(tx, sql!("token_id IN (?)", tokens)).await?;
+    recovery::withdraw_where(tx, sql!("token_id IN (?)", tokens)).await?;
+    tx.run(sql!("UPDATE hosts SET join_hash = NULL WHERE join_token_id IN (?)", tokens)).await?;
+    tx.run(sql!("DELETE FROM tokens WHERE id IN (?)", tokens)).await?;
+    tx.stir(local_token::MAY_BE_OUTDATED);
+    Ok(())
 }
 
 pub(super) async fn add_token(

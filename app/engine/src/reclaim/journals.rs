@@ -37,8 +37,8 @@ impl Engine {
         for reclaim in scanning.host.reclaims(()).await? {
             let is_whole =
                 reclaim.standing == Standing::Reclaimed && reclaim.aside.is_some_and(|aside| aside.is_whole);
-            let has_waited = self.now() - reclaim.at >= WHOLE_FOR && !self.0.clock.has_leapt();
-            if is_whole && (has_waited || reclaim.is_disk_low) {
+            let has_waited = self.now() - reclaim.at >= WHOLE_FOR;
+            if is_whole && (reclaim.is_disk_low || has_waited && !self.doubts_clock().await?) {
                 // The journal says why one stays whole, and so do the pages.
                 let _ = scanning.host.free(reclaim.deed).await;
             }

@@ -1,5 +1,6 @@
 //! Reclaims that nobody waits for: the automatic ones, a confirmed selection, and expiry.
 
+use crewdeck_model::TimeDelta;
 use crewdeck_model::id::{DeedId, PersonId, WorktreeId};
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::person::Need;
@@ -13,6 +14,7 @@ use crate::{Caller, Engine, Error, Result};
 
 /// The longest that a lease which lapsed unheard is waited for.
 const LONGEST_GRACE_SECONDS: i64 = 3_600;
+const DOUBTED_FOR: TimeDelta = TimeDelta::days(1);
 
 impl Engine {
     /// Part of every whole pass. Gives what went wrong, other than by the guard.
@@ -78,8 +80,26 @@ impl Engine {
         Ok(!db.exists(awaited).await?)
     }
 
-    async fn expire(&self, link: &Link) -> Result<Vec<String>> {
+    /// Says whether the clock leapt within the last day. Nothing is deleted on its word meanwhile.
+    pub(super) async fn doubts_clock(&self) -> Result<bool> {
         if self.0.clock.has_leapt() {
+            let mut tx = self.write().await?;
+            tx.run(sql!("UPDATE store_state SET clock_doubted_until = ?", tx.now + DOUBTED_FOR)).await?;
+            tx.commit().await?;
+            self.0.clock.forget_leap();
+        }
+        // A doubt that lies further ahead is from a clock that has been set right since.
+        let now = self.now();
+        let doubt = sql!(
+            "SELECT 1 FROM store_state WHERE clock_doubted_until > ? AND clock_doubted_until <= ?",
+            now,
+            now + DOUBTED_FOR
+        );
+        self.read().await?.exists(doubt).await
+    }
+
+    async fn expire(&self, link: &Link) -> Result<Vec<String>> {
+        if self.doubts_clock().await? {
             return Ok(Vec::new());
         }
         let expired: Vec<DeedId> =

@@ -59,7 +59,7 @@ pub async fn add(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId, source: Source) 
     let seq = tx.next_seq();
     let added = tx.run(sql!("INSERT INTO thread_prs (thread_id, pr_id, seq, source) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", thread, pr, seq, source.as_str())).await?;
     if added > 0 {
-        note_produced(tx, sql!("thread_id = ? AND pr_id = ?", thread, pr), sql!(HEAD_WAS_MADE_THERE)).await?;
+        note_produced(tx, sql!("thread_id = ? AND pr_id = ?", thread, pr)).await?;
     }
     Ok(added > 0)
 }
@@ -67,21 +67,20 @@ pub async fn add(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId, source: Source) 
 /// The worktree's `own_work` lists the commits that were made in it.
 const HEAD_WAS_MADE_THERE: &str = "w.own_work LIKE '%\"' || p.head || '\"%'";
 
-/// Call it once these PRs have been read, since an older reading does not show that one is open now.
+/// Call it once these PRs have been read, since their heads may have moved. A branch's name proves
+/// nothing here, as another repository can have it too. The search by branch checks for that.
 pub async fn note_readings(tx: &mut Tx<'_>, prs: &[PrId]) -> Result<()> {
-    let proof = sql!("p.state = 'open' AND w.state = 'present' AND p.branch = w.branch OR ")
-        .then(sql!(HEAD_WAS_MADE_THERE));
-    note_produced(tx, sql!("pr_id IN (?)", prs), proof).await
+    note_produced(tx, sql!("pr_id IN (?)", prs)).await
 }
 
 /// Call it once a scan has found new commits there.
 pub async fn note_commits(tx: &mut Tx<'_>, worktree: &WorktreeId) -> Result<()> {
     let links = sql!("thread_id IN (SELECT id FROM threads WHERE worktree_id = ?)", worktree);
-    note_produced(tx, links, sql!(HEAD_WAS_MADE_THERE)).await
+    note_produced(tx, links).await
 }
 
-/// Records, for those of these links that have this proof, that the thread's worktree produced the PR.
-async fn note_produced(tx: &mut Tx<'_>, links: Sql, proof: Sql) -> Result<()> {
+/// Records, for those of these links whose PR's head was made in the thread's worktree, that it produced the PR.
+async fn note_produced(tx: &mut Tx<'_>, links: Sql) -> Result<()> {
     let update = sql!(
         "UPDATE thread_prs SET produced_in = (SELECT worktree_id FROM threads WHERE id = thread_prs.thread_id) WHERE "
     );
@@ -89,7 +88,7 @@ async fn note_produced(tx: &mut Tx<'_>, links: Sql, proof: Sql) -> Result<()> {
         " AND EXISTS (SELECT 1 FROM threads t JOIN worktrees w ON w.id = t.worktree_id JOIN prs p ON p.id = thread_prs.pr_id \
             WHERE t.id = thread_prs.thread_id AND w.id <> COALESCE(thread_prs.produced_in, '') AND ("
     );
-    tx.run(update.then(links).then(is_new).then(proof).then(sql!("))"))).await.map(drop)
+    tx.run(update.then(links).then(is_new).then(sql!(HEAD_WAS_MADE_THERE)).then(sql!("))"))).await.map(drop)
 }
 
 /// Takes those of these PRs that are finished off the threads that were only stacked on them, and returns

@@ -14,7 +14,7 @@ impl Rig {
     /// Returns the caller of a new browser, whose session has this id.
     async fn browser(&self, id: &str, signed_in: &Caller) -> Caller {
         let until = self.engine.now() + TimeDelta::days(30);
-        self.engine.save_session(id, &signed_in.id, signed_in.token.as_ref(), "", until).await.unwrap();
+        self.engine.save_session(id, &signed_in.sign_in(), "", until).await.unwrap();
         self.engine.caller_by_session(id).await.unwrap().unwrap()
     }
 
@@ -181,4 +181,41 @@ async fn an_admin_who_disconnects_an_account_signs_its_browsers_out() {
     rig.browser("theirs", &person).await;
     rig.engine.disconnect_github(&rig.admin, &person.id).await.unwrap();
     assert!(!rig.is_signed_in("theirs").await);
+}
+
+#[tokio::test]
+async fn nothing_that_came_of_a_token_outlives_it_unless_its_holder_replaces_it() {
+    let rig = Rig::new().await;
+    let engine = &rig.engine;
+    let works = async |token: &str| engine.caller_by_token(token).await.unwrap();
+    let leaked = rig.person("dev-a", Role::Admin).await;
+    let child = engine.create_own_token(&rig.browser("first", &leaked).await, "child").await.unwrap();
+    let grandchild = engine.create_own_token(&works(&child).await.unwrap(), "grandchild").await.unwrap();
+    let (_, code) = engine.create_recovery_link(&leaked, &leaked.id).await.unwrap();
+    rig.browser("recovered", &engine.use_recovery_link(&code).await.unwrap()).await;
+    engine.revoke_token(&rig.admin, leaked.token.as_ref().unwrap()).await.unwrap();
+    assert!(works(&grandchild).await.is_none() && !rig.is_signed_in("recovered").await);
+
+    let old = rig.person("dev-b", Role::Member).await;
+    let new = engine.create_own_token(&old, "new").await.unwrap();
+    engine.revoke_token(&old, old.token.as_ref().unwrap()).await.unwrap();
+    assert!(works(&new).await.is_some());
+}
+
+#[tokio::test]
+async fn an_admin_keeps_no_way_in_by_a_recovery_link_that_they_used() {
+    let rig = Rig::new().await;
+    let (engine, admin) = (&rig.engine, &rig.admin);
+    let (maker, person) = (rig.person("dev-b", Role::Admin).await, rig.person("dev-c", Role::Member).await);
+    let (_, code) = engine.create_recovery_link(&maker, &person.id).await.unwrap();
+    let snooping = rig.browser("theirs", &engine.use_recovery_link(&code).await.unwrap()).await;
+    let token = engine.create_own_token(&snooping, "kept").await.unwrap();
+    engine.set_role(admin, &maker.id, Role::Member).await.unwrap();
+    assert!(!rig.is_signed_in("theirs").await && engine.caller_by_token(&token).await.unwrap().is_none());
+
+    engine.remove_person(admin, &person.id).await.unwrap();
+    engine.reinstate_person(admin, &person.id).await.unwrap();
+    assert_says(engine.create_recovery_link(admin, &person.id).await.unwrap_err(), "has not signed in");
+    rig.browser("back", &rig.person("dev-c", Role::Member).await).await;
+    engine.create_recovery_link(admin, &person.id).await.unwrap();
 }

@@ -159,7 +159,7 @@ async fn the_gate_refuses_what_it_never_reported_and_what_its_owner_did_not_allo
     let (elsewhere, transcript) = (host_path(&diary.path), host_path(&private.file));
     let identity = |repo: &Checkout| json!({ "common_dir": repo.path.join(".git"), "admin_dir": repo.path.join(".git"), "made_ns": 0 });
     let order = |repo| {
-        serde_json::from_value(json!({ "deed": "d-1", "subject": { "identity": identity(repo), "prs": [], "ask_remotes": false } })).unwrap()
+        serde_json::from_value(json!({ "deed": "d-1", "at": "2026-01-01T00:00:00Z", "frees_at_once": true, "subject": { "identity": identity(repo), "prs": [], "ask_remotes": false } })).unwrap()
     };
     let run = |repo, own_id: &str, resumes| {
         let worktree = serde_json::from_value(identity(repo)).unwrap();
@@ -356,4 +356,23 @@ async fn forms_offer_what_is_the_callers_own_first() {
         assert_eq!((worktrees.len(), worktrees[0].branch.as_deref()), (4, Some(branch)));
         assert_says(&rig.engine.lead_choices(caller).await.unwrap()[0].1, branch);
     }
+}
+
+#[tokio::test]
+async fn a_purge_also_covers_what_an_offline_host_had_not_yet_sent() {
+    let rig = Rig::new().await;
+    let (laptop, terms) = (Laptop::new(&rig).await, Terms { shares_words: true, ..STATES_ONLY });
+    let mut session = laptop.session(&laptop.tree, "one");
+    session.user("read before").save().unwrap();
+    laptop.connect(&rig, terms).await.sleep().await;
+    session.assistant("not yet read").save().unwrap();
+    rig.advance(TimeDelta::minutes(10));
+    let id = rig.on_branch("fix").await.id;
+    rig.engine.purge_history(&laptop.owner, &id).await.unwrap();
+    rig.advance(TimeDelta::minutes(10));
+    session.clock = rig.engine.now();
+    session.user("later").save().unwrap();
+    let online = laptop.connect(&rig, terms).await;
+    assert_eq!(laptop.said(&rig).await, ["later"]);
+    online.sleep().await;
 }

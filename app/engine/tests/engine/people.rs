@@ -90,7 +90,7 @@ async fn links_work_once_and_links_and_sessions_expire() {
     let signs_in = async |code: &str| rig.engine.caller_by_sign_in_code(code).await.unwrap().is_some();
     assert_eq!((signs_in(&used).await, signs_in(&used).await), (true, false));
     rig.engine
-        .save_session("id", &rig.admin.id, None, "", rig.engine.now() + TimeDelta::days(1))
+        .save_session("id", &rig.admin.sign_in(), "", rig.engine.now() + TimeDelta::days(1))
         .await
         .unwrap();
     assert!(rig.engine.caller_by_session("id").await.unwrap().is_some());
@@ -113,7 +113,7 @@ async fn sqlites_files_are_private_and_hold_no_secret() {
         rig.engine.create_sign_in_code(&owner).await.unwrap(),
         "session-id".to_owned(),
     ];
-    rig.engine.save_session(&secrets[2], &owner.id, None, "", rig.engine.now()).await.unwrap();
+    rig.engine.save_session(&secrets[2], &owner.sign_in(), "", rig.engine.now()).await.unwrap();
 
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
     let files: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();

@@ -117,3 +117,23 @@ async fn a_purge_that_a_reader_holds_up_says_so_and_is_finished_later() {
     rig.engine.scrub().await.unwrap();
     assert_eq!(rig.files_holding("zebra"), "");
 }
+
+#[tokio::test]
+async fn a_fork_that_has_a_thread_of_its_own_loses_its_copies() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let tree = rig.worktree(&shop, "fix");
+    let mut session = rig.session(&tree.path, "first");
+    session.user("hello").assistant("zebra done").save().unwrap();
+    let mut fork = rig.session(&shop.path, "fork");
+    fork.user("of its own").save().unwrap();
+    let copied = fs::read_to_string(&session.file).unwrap();
+    fs::write(&fork.file, copied.replace(tree.path.to_str().unwrap(), shop.path.to_str().unwrap())).unwrap();
+    rig.refresh().await;
+    assert_eq!(rig.found(&rig.admin, "zebra").await.len(), 2);
+    rig.engine.purge_history(&rig.admin, &rig.on_branch("fix").await.id).await.unwrap();
+    assert_eq!(rig.found(&rig.admin, "zebra").await, NOTHING);
+    for thread in rig.threads().await {
+        assert_eq!(rig.said(&thread.id).await, "");
+    }
+}

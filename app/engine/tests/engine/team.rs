@@ -23,7 +23,7 @@ async fn removal_ends_every_way_in_and_spares_the_last_admin() {
         engine.create_sign_in_code(first).await.unwrap(),
     );
     let invitation = engine.invite(first, "friend", Role::Admin).await.unwrap();
-    engine.save_session("s", &first.id, None, "", engine.now() + TimeDelta::days(1)).await.unwrap();
+    engine.save_session("s", &first.sign_in(), "", engine.now() + TimeDelta::days(1)).await.unwrap();
     let thread = rig.lead("Stays").await;
 
     engine.remove_person(&second, &first.id).await.unwrap();

@@ -38,11 +38,23 @@ const SETTING: &str = r#"(?x)
     ((?-u:[\w-])*(?i-u:secret|token|pass(?:word|wd|phrase)?|key(?:_base)?)) \\?["']? ([\ ]*[=:][\ ]*)
     (?: \\?"([^"\\\n]+)\\?" | '([^'\n]+)' | ([!-~--["'`&;,]]+) )"#;
 
+/// A variable as `.env` and the shell write it. Its value can hold any character, unlike one in code or a URL.
+const VARIABLE: &str = r#"(?x)
+    (?: ^ | [\s:→+-] | \\n )
+    (?-u:[A-Z0-9_]*(?:SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_KEY|APIKEY|KEY_BASE)) =
+    (?: "([^"\n]+)" | '([^'\n]+)' | ([^\s"'`\\]\S*) )"#;
+/// A value that only stands for a secret.
+const PLACEHOLDER: &str = r"^(?:\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)(?:$|[/;,.)`])|<|\{\{|%\w+%|\[secret|\.\.\.|(?i:true|false|null|none)$)";
+
 static KNOWN_FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let compile = |pattern: &&str| Regex::new(&format!("(?-u:{})", pattern.replace("<break>", BREAK)));
     PATTERNS.iter().map(compile).collect::<Result<_, _>>().expect("the patterns are constants")
 });
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(SETTING).expect("the pattern is a constant"));
+static VARIABLES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(VARIABLE).expect("the pattern is a constant"));
+static PLACEHOLDERS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(PLACEHOLDER).expect("the pattern is a constant"));
 
 static CUT_MARK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\n\[… ([0-9,]{1,20}) characters? cut …\]\n").expect("the pattern is a constant")
@@ -104,7 +116,13 @@ pub fn mask(text: &str) -> (String, usize) {
     for form in KNOWN_FORMS.iter() {
         text = hide(text, form, |_| true);
     }
+    text = hide(text, &VARIABLES, is_secret_variable);
     (hide(text, &SETTINGS, is_secret_setting), count)
+}
+
+fn is_secret_variable(variable: &Captures<'_>) -> bool {
+    let value = variable.iter().flatten().last().map_or("", |value| value.as_str());
+    value.len() >= 4 && !PLACEHOLDERS.is_match(value)
 }
 
 /// Tells `DB_PASS=hunter2` from code such as `token = next_token(input)`.
@@ -153,6 +171,11 @@ mod tests {
             ("password: ", "S3cr3tPassw0rd".into(), "\n"),
             ("x-api-key: ", random.into(), ""),
             ("DB_PASS=", "swordfish".into(), ""),
+            ("SECRET_KEY=", "django-insecure-x7(k2!m9q#w4e".into(), "\nDEBUG=1"),
+            ("  3→DB_PASSWORD=", "Tr0u&b4dor9xQ".into(), "\n"),
+            ("+DB_PASSWORD=", "%Xk29fj3;Lq".into(), ""),
+            ("PGPASSWORD=", "correct.horse.battery".into(), " psql"),
+            ("MYSQL_PWD='", "$ecret wörd".into(), "'"),
             ("DB_PASSWORD=\"", "correct horse battery".into(), "\""),
             ("{\\\"password\\\": \\\"", "swordfish".into(), "\\\"}"),
             ("curl -s -u admin:", "swordfish".into(), " localhost"),

@@ -149,7 +149,8 @@ fn reclaimed(worktree: &Worktree, now: Time) -> AnyView {
     };
     let whole_for = (at + WHOLE_FOR - now).num_seconds();
     let standing = match &aside.why_whole {
-        _ if !aside.is_whole => format!("{} kept for {days_left}.", kept_files(&aside.kept)),
+        Some(why) if !aside.is_whole => format!("What was kept has not expired. {why}"),
+        None if !aside.is_whole => format!("{} kept for {days_left}.", kept_files(&aside.kept)),
         Some(why) => format!("Its space was not freed. {why}"),
         None if whole_for > 0 => format!("Whole for {}, then its space is freed.", text::age(whole_for)),
         None => "Whole until the next pass frees its space.".to_owned(),

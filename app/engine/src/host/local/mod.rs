@@ -19,6 +19,7 @@ mod unpushed;
 mod walk;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -86,6 +87,18 @@ impl LocalHost {
         Self { reach: folder.to_owned(), ..self }
     }
 
+    /// Also keeps out another process with the same data folder, which would roll back this one's reclaim.
+    async fn lock_journals(&self) -> Result<(tokio::sync::MutexGuard<'_, ()>, Option<File>), String> {
+        let turn = self.journals.lock().await;
+        // The folder itself is locked, since a full disk has no room for a new file.
+        let Some(folder) = self.data_dir.as_ref().and_then(|folder| File::open(folder).ok()) else {
+            return Ok((turn, None));
+        };
+        // Some network file systems cannot lock a folder, and reclaims must still work there.
+        let folder = blocking(move || Ok(folder.lock().ok().map(|()| folder))).await?;
+        Ok((turn, folder))
+    }
+
     fn describe(&self) -> Machine {
         Machine {
             name: self.name.clone(),
@@ -121,7 +134,7 @@ impl Host for LocalHost {
             | Request::Discard(_)
             | Request::Forget(_)
             | Request::Free(_)
-            | Request::Reclaims(()) => Some(self.journals.lock().await),
+            | Request::Reclaims(()) => Some(self.lock_journals().await?),
             _ => None,
         };
         Ok(match request {

@@ -193,12 +193,19 @@ impl<'a> Walker<'a> {
             self.output.files.push((folder.root.join(path), Stamp::of(metadata)));
         }
         let made = HashSet::<&Path>::from_iter(made);
+        if made.is_empty() {
+            // It only looks like a tool's, so it is ignored data like any other.
+            for metadata in folder.files.values() {
+                *self.other_ignored.entry(name.to_string_lossy().into_owned()).or_default() += metadata.len();
+            }
+            return;
+        }
         for (path, metadata) in folder.files.iter().filter(|(path, _)| !made.contains(path.as_path())) {
             let first_part = name.join(path.iter().next().unwrap_or_default());
             *self.spared.entry(first_part.to_string_lossy().into_owned()).or_default() +=
                 disk_use.of(metadata);
         }
-        self.output.folders.extend((!made.is_empty()).then(|| folder.root.clone()));
+        self.output.folders.push(folder.root.clone());
     }
 
     fn finish(mut self) -> (Depth, BuildOutput) {

@@ -182,3 +182,17 @@ async fn a_reclaim_in_the_first_format_is_restored() {
         (before, "## fix".into())
     );
 }
+
+#[tokio::test]
+async fn what_is_written_there_after_the_freeing_does_not_expire() {
+    let (scene, _) = finished().await;
+    scene.act(Action::Reclaim).await.unwrap();
+    let place = Checkout { path: local_path(&scene.aside().await.place) };
+    place.write("notes.md", "late").unwrap();
+    let notes = fs::File::open(place.path.join("notes.md")).unwrap();
+    notes.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(1)).unwrap();
+    scene.rig.advance(TimeDelta::days(31));
+    assert_says(&scene.rig.refresh().await.errors[0], "notes.md");
+    scene.act(Action::Restore).await.unwrap();
+    assert!(scene.tree.path.join("notes.md").exists());
+}

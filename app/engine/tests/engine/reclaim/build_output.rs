@@ -74,7 +74,8 @@ async fn freeing_build_output_names_what_goes_and_what_stays() {
     let mut folders: Vec<_> = depth.build.names.iter().map(|name| name.split(" (").next().unwrap()).collect();
     folders.sort_unstable();
     assert_eq!(folders, [".venv", "node_modules", "src/__pycache__", "target"]);
-    assert!(depth.spared.count >= HAND_MADE.len() as u64);
+    assert!(depth.spared.names.contains(&"target/notes.md".to_owned()), "{:?}", depth.spared);
+    assert_eq!(depth.ignored.names, ["data"]);
 
     let after = scene.act(Action::FreeBuildOutput).await.unwrap().worktree.depth.unwrap();
     assert_only_tools_files_went(&scene.tree);
@@ -87,4 +88,40 @@ async fn a_reclaim_gives_back_all_that_no_tool_made() {
     scene.act(Action::Reclaim).await.unwrap();
     scene.act(Action::Restore).await.unwrap();
     assert_only_tools_files_went(&scene.tree);
+}
+
+#[tokio::test]
+async fn a_copy_beside_cargos_artifact_stays_though_it_is_older_than_the_build() {
+    let scene = built().await;
+    let deps = fs::read_dir(scene.tree.path.join("target/debug/deps")).unwrap();
+    let copy = deps.flatten().next().unwrap().path().with_extension("baseline");
+    fs::File::create(&copy).unwrap().set_modified(SystemTime::now() - Duration::from_secs(600)).unwrap();
+    scene.act(Action::FreeBuildOutput).await.unwrap();
+    assert_eq!(fs::read_dir(copy.parent().unwrap()).unwrap().count(), 1);
+    assert!(copy.exists());
+}
+
+#[tokio::test]
+async fn a_package_of_pnpm_goes_only_if_its_store_has_every_file() {
+    use sha2::Digest;
+    let scene = Scene::new().await;
+    let store = Checkout { path: scene.rig.root.join("store") };
+    let digest = hex::encode(sha2::Sha512::digest("installed"));
+    store.write(&format!("files/{}/{}", &digest[..2], &digest[2..]), "installed").unwrap();
+    let file = |name: &str| format!("node_modules/.pnpm/{name}@1.0.0/node_modules/{name}/package.json");
+    scene.tree.write(&file("plain"), "installed").unwrap();
+    scene.tree.write(&file("edited"), "corrected before the next install").unwrap();
+    scene.tree.write("node_modules/.modules.yaml", format!("storeDir: {}\n", store.path.display())).unwrap();
+    scene.act(Action::FreeBuildOutput).await.unwrap();
+    assert_eq!(["plain", "edited"].map(|name| scene.tree.path.join(file(name)).exists()), [false, true]);
+}
+
+#[tokio::test]
+async fn a_cache_tag_does_not_hide_data_from_the_guard() {
+    let scene = Scene::new().await;
+    scene.tree.commit(".gitignore", "data/\n").unwrap();
+    scene.tree.git(["push", "--quiet"]).unwrap();
+    scene.tree.write("data/CACHEDIR.TAG", TAG).unwrap();
+    sparse_file(&scene.tree, "data/results.bin", 101 << 20);
+    assert_eq!(refusal(scene.act(Action::Reclaim).await), ["ignored_files"]);
 }

@@ -108,3 +108,18 @@ async fn a_prompt_after_the_merge_keeps_the_worktree_for_three_days() {
     scene.rig.advance(TimeDelta::seconds(1));
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
 }
+
+#[tokio::test]
+async fn the_url_of_a_namesake_in_another_repository_removes_nothing() {
+    let scene = Scene::new().await;
+    let rig = &scene.rig;
+    let (tree, thread) = second_worker(&scene, &["-b", "next"]).await;
+    rig.world().open("acme/elsewhere", "next");
+    rig.change(&thread, ThreadChange { pr_url: Some(Some(url("acme/elsewhere", 1))), ..Default::default() })
+        .await;
+    rig.refresh().await;
+    rig.world().finish("acme/elsewhere", 1, "MERGED");
+    rig.refresh().await;
+    rig.refresh().await;
+    assert!(rig.thread(&thread).await.is_settled(rig.engine.now()) && tree.path.exists());
+}

@@ -277,11 +277,18 @@ async fn an_entry_that_holds_a_paused_operation_is_not_forgotten() {
 
 #[tokio::test]
 async fn a_clock_that_leaps_forward_discards_nothing_that_was_saved() {
-    let scene = Scene::new().await;
+    let mut scene = Scene::new().await;
     scene.merge();
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
     scene.rig.setup.clock.jump(crewdeck_model::TimeDelta::days(400));
     scene.rig.refresh().await;
+    // It leaps again while the server is off, and the server is restarted once more within the day.
+    for days in [800, 800] {
+        scene.rig.setup.clock = crewdeck_engine::Clock::simulated();
+        scene.rig.setup.clock.advance(crewdeck_model::TimeDelta::days(days));
+        scene.rig.restart().await;
+        scene.rig.refresh().await;
+    }
     scene.act(Action::Restore).await.unwrap();
     assert!(scene.tree.path.join("src/fix.rs").exists());
 }

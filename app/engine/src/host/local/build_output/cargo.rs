@@ -56,8 +56,13 @@ fn add_profile<'a>(target: &'a ToolFolder, profile: &Path, made: &mut Made<'a>) 
     made.files.extend(fingerprints);
 }
 
-/// Returns the hash in a name such as `libserde-0123456789abcdef.rlib`.
+/// Returns the hash in a name such as `libserde-0123456789abcdef.rlib`, if rustc could have given that name.
 fn hash_of(name: &str) -> Option<&str> {
-    let (_, hash) = name.split('.').next()?.rsplit_once('-')?;
-    (hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(hash)
+    let (stem, ending) = name.split_once('.').unwrap_or((name, ""));
+    let (_, hash) = stem.rsplit_once('-')?;
+    let is_rustcs = PRODUCTS.contains(&ending)
+        || ["d", "rmeta", "dwp"].contains(&ending)
+        || ending.ends_with(".rcgu.o")
+        || ending.ends_with(".rcgu.dwo");
+    (is_rustcs && hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(hash)
 }

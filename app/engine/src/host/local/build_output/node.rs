@@ -1,5 +1,5 @@
 //! `node_modules`, as npm, pnpm and Yarn fill it. None lists a package's files, but each unpacks a
-//! package in one go, and writes a record when the install is over.
+//! package in one go, and writes a record when the install is over. pnpm's store also has each file's digest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
@@ -9,11 +9,15 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use sha2::{Digest, Sha512};
 
 use super::{Made, ToolFolder, is_beside, is_one_burst, modified, name_of, starts_with};
 
 const NPM_RECORD: &str = ".package-lock.json";
-const RECORDS: [&str; 4] = [NPM_RECORD, ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
+const PNPM_RECORD: &str = ".modules.yaml";
+/// A larger file is not read, so its package stays.
+const LARGEST_HASHED: u64 = 512 << 20;
+const RECORDS: [&str; 4] = [NPM_RECORD, PNPM_RECORD, ".yarn-integrity", ".yarn-state.yml"];
 /// A file that was written this much later than the rest of its package is not from the install.
 const UNPACKING_PAUSES: Duration = Duration::from_secs(3);
 
@@ -31,6 +35,7 @@ pub(super) fn packages(folder: &ToolFolder) -> Made<'_> {
         return Made::default();
     }
     let listed = (record == NPM_RECORD).then(|| listed_by_npm(&folder.root.join(record)));
+    let store = pnpm_store(&folder.root);
     let (mut packages, mut made) = (BTreeMap::<_, Vec<_>>::new(), Made::default());
     for (path, metadata) in &folder.files {
         if is_link_or_shim(&folder.root, path, metadata) {
@@ -43,7 +48,15 @@ pub(super) fn packages(folder: &ToolFolder) -> Made<'_> {
     for (package, files) in packages {
         let is_installed = folder.get(package.join("package.json")).is_some()
             && listed.as_ref().is_none_or(|listed| listed.contains(package));
-        if is_installed && is_untouched(files.iter().map(|(_, metadata)| *metadata), installed) {
+        let is_untouched = || {
+            if package.starts_with(".pnpm") || files.iter().any(|(_, file)| file.nlink() > 1) {
+                // A file that is linked from a store has the store's times, which say nothing of this install.
+                let Some(store) = &store else { return false };
+                return files.iter().all(|(path, file)| is_in_store(store, &folder.root.join(path), file));
+            }
+            dates_from_install(files.iter().map(|(_, file)| *file), installed)
+        };
+        if is_installed && is_untouched() {
             made.files.extend(files.iter().map(|(path, _)| path));
         }
     }
@@ -71,18 +84,41 @@ fn package_of(file: &Path) -> Option<&Path> {
     })
 }
 
-fn is_untouched<'a>(files: impl Iterator<Item = &'a Metadata> + Clone, installed: &Metadata) -> bool {
-    // A file that is linked from pnpm's store has the store's times, and others change its ctime.
-    let own = files.clone().filter(|file| file.nlink() == 1);
+fn dates_from_install<'a>(files: impl Iterator<Item = &'a Metadata> + Clone, record: &Metadata) -> bool {
     // An old file that was moved or copied in has an old mtime, but a new ctime.
     let changed = |file: &Metadata| (file.ctime(), file.ctime_nsec());
-    let written = |file: &Metadata| {
-        let born = file.created().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
-        modified(file).max(born.map_or(0, |since| since.as_nanos() as i128))
-    };
-    files.into_iter().all(|file| modified(file) <= modified(installed))
-        && own.clone().all(|file| changed(file) <= changed(installed))
-        && is_one_burst(own.map(written), UNPACKING_PAUSES)
+    let is_older = |file: &Metadata| modified(file) <= modified(record) && changed(file) <= changed(record);
+    let written = files.clone().map(|file| modified(file).max(born(file)));
+    // Later installs write over the record, but its birth still tells when the first one ended.
+    let is_from_first_install = |at: i128| at <= born(record);
+    let outlasts_its_install =
+        written.clone().any(is_from_first_install) && !written.clone().all(is_from_first_install);
+    files.into_iter().all(is_older) && !outlasts_its_install && is_one_burst(written, UNPACKING_PAUSES)
+}
+
+/// Returns nanoseconds since 1970, or 0 where the file system does not keep them.
+fn born(file: &Metadata) -> i128 {
+    let since = file.created().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+    since.map_or(0, |since| since.as_nanos() as i128)
+}
+
+/// Returns the folder that pnpm's record names. The record is YAML or JSON, with one key on a line.
+fn pnpm_store(node_modules: &Path) -> Option<PathBuf> {
+    let record = fs::read_to_string(node_modules.join(PNPM_RECORD)).ok()?;
+    let line = record.lines().find(|line| line.trim_start_matches([' ', '"']).starts_with("storeDir"))?;
+    Some(line.split_once(':')?.1.trim_matches([' ', '"', '\'', ',']).into())
+}
+
+/// Says whether the store has these very bytes, which it names by their digest.
+fn is_in_store(store: &Path, path: &Path, file: &Metadata) -> bool {
+    if !file.is_file() || file.len() > LARGEST_HASHED {
+        return false;
+    }
+    let Ok(bytes) = fs::read(path) else { return false };
+    let digest = hex::encode(Sha512::digest(bytes));
+    let (folder, name) = digest.split_at(2);
+    let stored = store.join("files").join(folder);
+    stored.join(name).is_file() || stored.join(format!("{name}-exec")).is_file()
 }
 
 /// Says whether it is one of the commands in `.bin`, or one of pnpm's links between packages.

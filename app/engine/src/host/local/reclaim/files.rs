@@ -2,9 +2,10 @@
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+use crewdeck_model::reclaim::Sample;
 use walkdir::WalkDir;
 
 use crate::host::local::walk::{BuildOutput, DiskUse, Stamp};
@@ -67,6 +68,22 @@ pub fn bytes_in(folder: &Path) -> u64 {
     let mut disk_use = DiskUse::default();
     let inside = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
     inside.filter_map(|entry| Some(disk_use.of(&entry.metadata().ok()?))).sum()
+}
+
+/// Returns the files below `folder` that were written after the file `mark` was.
+pub fn written_after(folder: &Path, mark: &Path) -> Sample {
+    let Ok(since) = mark.metadata().map(|mark| (mark.mtime(), mark.mtime_nsec())) else {
+        return Sample::default();
+    };
+    // An mtime can be set to any time, and a ctime also changes with the file's mode or links.
+    let is_newer = |file: fs::Metadata| {
+        (file.ctime(), file.ctime_nsec()) > since && (file.mtime(), file.mtime_nsec()) > since
+    };
+    let inside = WalkDir::new(folder).follow_root_links(false).sort_by_file_name().into_iter().flatten();
+    inside
+        .filter(|entry| !entry.file_type().is_dir() && entry.metadata().is_ok_and(is_newer))
+        .map(|entry| entry.path().strip_prefix(folder).unwrap_or(entry.path()).display().to_string())
+        .collect()
 }
 
 pub fn create_private(file: &Path) -> io::Result<File> {

@@ -11,7 +11,7 @@ use super::tracked::{self, Tracked};
 use super::{GONE, files, room};
 use crate::host::local::inspect::{STATUS, status_of};
 use crate::host::local::walk::{Known, walk};
-use crate::host::local::{LocalHost, blocking, porcelain};
+use crate::host::local::{LocalHost, blocking, path_from, porcelain};
 use crate::host::{Attempt, Order};
 
 impl LocalHost {
@@ -53,12 +53,41 @@ impl LocalHost {
         freed
     }
 
-    async fn delete_remakeable(&self, journal: &Journal, root: &Path) -> Result<(), String> {
+    /// Fails if what was kept is in use, or has been written to since it was freed.
+    pub(super) async fn check_abandoned(&self, journal: &mut Journal, root: &Path) -> Result<(), String> {
+        let (kept, mark) = (root.to_owned(), journal.folder.join(tracked::FILE));
+        let outcome = async {
+            self.check_unused(root).await?;
+            let written = blocking(move || Ok(files::written_after(&kept, &mark))).await?;
+            if written.is_empty() {
+                return Ok(());
+            }
+            Err(format!(
+                "Files were written there since ({}). Restore it to look at them.",
+                written.listed(3)
+            ))
+        };
+        let outcome = outcome.await;
+        let why = outcome.clone().err();
+        if journal.aside.as_ref().is_some_and(|aside| aside.why_whole != why) {
+            journal.update(|journal| {
+                journal.aside.iter_mut().for_each(|aside| aside.why_whole.clone_from(&why))
+            })?;
+        }
+        outcome
+    }
+
+    async fn check_unused(&self, root: &Path) -> Result<(), String> {
         let mut users = self.processes().await?.inside(root);
         users.extend(self.holders(root).await?);
-        if let Some(user) = users.first() {
-            return Err(format!("It is in use by {} (process {}).", user.name, user.pid));
+        match users.first() {
+            Some(user) => Err(format!("It is in use by {} (process {}).", user.name, user.pid)),
+            None => Ok(()),
         }
+    }
+
+    async fn delete_remakeable(&self, journal: &Journal, root: &Path) -> Result<(), String> {
+        self.check_unused(root).await?;
         let tracked = match journal::read::<Tracked>(&journal.folder.join(tracked::FILE))? {
             // An earlier try was cut off among the tracked files.
             Some(tracked) => tracked,
@@ -82,9 +111,12 @@ impl LocalHost {
             .map_err(|cause| format!("Its repository cannot be read: {cause}."))?;
         let status = git([&STATUS[..], &["--ignored=matching"]].concat()).await?;
         let mut status = status_of(root, &Vec::from_iter(others.iter().map(|other| other.path())), &status);
-        // Its branch may have moved or gone since, so only its index still says what was checked out.
-        let as_checked_out = HashSet::<_>::from_iter(&status.staged_only);
-        status.changed.retain(|path| !as_checked_out.contains(path));
+        // Its branch may have moved or gone since, so what is staged is told by the commit that it had.
+        let against_branch = HashSet::<_>::from_iter(&status.staged_only);
+        status.changed.retain(|path| !against_branch.contains(path));
+        let head = journal.head.as_deref().unwrap_or("HEAD");
+        let staged = git(vec!["diff-index", "--cached", "--name-only", "-z", head, "--"]).await?;
+        status.changed.extend(staged.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(path_from));
         if !status.changed.is_empty() {
             let names = Sample::from_iter(status.changed.iter().map(|path| path.to_string_lossy()));
             return Err(format!(

@@ -218,10 +218,12 @@ impl LocalHost {
     pub(super) async fn discard(&self, deed: &DeedId) -> Result<(), String> {
         let Some(mut journal) = self.journal(deed).await? else { return Ok(()) };
         // What cannot be freed is in use, or holds work that is nowhere else.
-        if journal.files().is_some_and(|root| files::exists(&root)) {
-            self.free_or_say_why(&mut journal)
-                .await
-                .map_err(|why| format!("What was kept of {} stays. {why}", journal.path))?;
+        if let Some(root) = journal.files().filter(|root| files::exists(root)) {
+            let checked = async {
+                self.free_or_say_why(&mut journal).await?;
+                self.check_abandoned(&mut journal, &root).await
+            };
+            checked.await.map_err(|why| format!("What was kept of {} stays. {why}", journal.path))?;
         }
         if journal.repo().exists() {
             self.drop_rescue_refs(&journal).await?;
