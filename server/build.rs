@@ -18,16 +18,7 @@ type Asset = (&'static str, Vec<u8>);
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let sources = [
-        "style",
-        "app/web/boot.js",
-        "app/web/src/browser",
-        "app/web/src/islands.rs",
-        "app/web/src/outcome.rs",
-        "app/web/Cargo.toml",
-        "app/model/src",
-        "Cargo.lock",
-    ];
+    let sources = ["style", "app/browser", "app/model/src", "Cargo.lock"];
     sources.iter().for_each(|source| println!("cargo::rerun-if-changed=../{source}"));
     println!("cargo::rerun-if-env-changed=CREWDECK_REQUIRE_WASM");
 
@@ -54,9 +45,9 @@ fn has_wasm_target() -> Result<bool> {
     if Path::new(folder.trim()).is_dir() {
         return Ok(true);
     }
-    let cure = format!("Run `rustup target add {WASM}` and build again.");
-    ensure!(env::var_os("CREWDECK_REQUIRE_WASM").is_none(), "The wasm target is missing. {cure}");
-    println!("cargo::warning=The wasm target is missing, so pages will have no live updates. {cure}");
+    let hint = format!("Run `rustup target add {WASM}` and build again.");
+    ensure!(env::var_os("CREWDECK_REQUIRE_WASM").is_none(), "The wasm target is missing. {hint}");
+    println!("cargo::warning=The wasm target is missing, so pages will have no live updates. {hint}");
     println!("cargo::rerun-if-changed={}", folder.trim());
     Ok(false)
 }
@@ -65,16 +56,7 @@ fn browser_code(out: &Path) -> Result<[Asset; 3]> {
     // The outer cargo holds the lock on its own folder. This one is beside it, for all profiles to share.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("browser");
     let status = Command::new(env::var("CARGO")?)
-        .args([
-            "rustc",
-            "--package",
-            "crewdeck-web",
-            "--lib",
-            "--crate-type",
-            "cdylib",
-            "--features",
-            "hydrate",
-        ])
+        .args(["rustc", "--package", "crewdeck-browser", "--lib", "--crate-type", "cdylib"])
         .args(["--profile", "wasm", "--target", WASM, "--target-dir"])
         .arg(&target_dir)
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
@@ -85,7 +67,7 @@ fn browser_code(out: &Path) -> Result<[Asset; 3]> {
     ensure!(status.success(), "The browser code did not build; its errors are above.");
 
     wasm_bindgen_cli_support::Bindgen::new()
-        .input_path(target_dir.join(WASM).join("wasm/crewdeck_web.wasm"))
+        .input_path(target_dir.join(WASM).join("wasm/crewdeck_browser.wasm"))
         .out_name("crewdeck")
         .web(true)?
         .omit_default_module_path(false)
@@ -93,7 +75,7 @@ fn browser_code(out: &Path) -> Result<[Asset; 3]> {
         .remove_producers_section(true)
         .generate(out)?;
     Ok([
-        ("boot.js", fs::read("../app/web/boot.js")?),
+        ("boot.js", fs::read("../app/browser/boot.js")?),
         ("crewdeck.js", fs::read(out.join("crewdeck.js"))?),
         ("crewdeck_bg.wasm", fs::read(out.join("crewdeck_bg.wasm"))?),
     ])

@@ -26,6 +26,11 @@ for (const javaScriptEnabled of [true, false]) {
       for (const branch of ["done", "dirty", "open", "locked", "gone"]) {
         paths[branch] = deck.worktree(branch);
         writeFileSync(`${paths[branch]}/package.json`, `{ "name": "${branch}" }`);
+        // This comes before the commit, since only work that git sees has a worktree measured again at once.
+        if (branch === "open") {
+          installWithNpm(deck.home, paths[branch]);
+          writeFileSync(`${paths[branch]}/node_modules/NOTES.md`, "by hand");
+        }
         deck.git("-C", paths[branch], "add", "package.json");
         deck.git("-C", paths[branch], "commit", "--message", branch);
         await deck.pr(branch, {
@@ -36,8 +41,6 @@ for (const javaScriptEnabled of [true, false]) {
       }
       writeFileSync(`${paths.done}/.env`, "SECRET=1");
       writeFileSync(`${paths.dirty}/notes.md`, "");
-      installWithNpm(deck.home, paths.open);
-      writeFileSync(`${paths.open}/node_modules/NOTES.md`, "by hand");
       deck.git("worktree", "lock", "--reason", "agent (pid 2147483646)", paths.locked);
       await deck.api("POST", "/refresh");
       rmSync(paths.gone, { recursive: true });

@@ -1,10 +1,10 @@
-// The engine's tests record each query that it can send. This holds them to GitHub's published schema.
+// The GitHub client's tests record each query that it can send. This holds them to GitHub's published schema.
 import { readdirSync, readFileSync } from "node:fs";
 import { schema } from "@octokit/graphql-schema";
 import { expect, test } from "@playwright/test";
 import { buildClientSchema, type IntrospectionQuery, parse, validate } from "graphql";
 
-const folder = new URL("../../app/engine/src/github/snapshots/", import.meta.url);
+const folder = new URL("../../app/github/src/snapshots/", import.meta.url);
 
 test("every query is valid for GitHub, and none is a mutation", () => {
   const github = buildClientSchema(schema.json as IntrospectionQuery, { assumeValid: true });

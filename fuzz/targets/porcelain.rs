@@ -1,12 +1,11 @@
 //! git's machine formats: no output makes a parser panic, and any name comes out as it went in.
 #![no_main]
 
-#[path = "../../app/engine/src/host/local/porcelain.rs"]
-mod porcelain;
-
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+
+use crewdeck_host::porcelain;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     as_output(bytes);
@@ -15,7 +14,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     as_setting(&String::from_utf8_lossy(name));
 });
 
-/// The parsers take this from their parent module.
 fn path_from(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
@@ -41,8 +39,8 @@ fn as_path(name: &[u8]) {
     let paths = |count| vec![path_from(name); count];
 
     let listed = porcelain::worktrees(&records(&["worktree ", "locked ", "worktree "]));
-    assert_eq!(Vec::from_iter(listed.iter().map(|tree| tree.lock.is_some())), [true, false]);
-    assert_eq!(Vec::from_iter(listed.into_iter().map(|tree| tree.path)), paths(2));
+    assert_eq!(listed.iter().map(|tree| tree.lock.is_some()).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(listed.into_iter().map(|tree| tree.path).collect::<Vec<_>>(), paths(2));
 
     let status = porcelain::status(&records(&[
         "1 .M N... 100644 100644 100644 aa aa ",
@@ -56,16 +54,16 @@ fn as_path(name: &[u8]) {
     assert_eq!((status.changed, status.ignored), (paths(4), paths(1)));
 
     let index = porcelain::index(&records(&["H 100644 aa 0\t", "S 100644 aa 0\t"]));
-    assert_eq!((Vec::from_iter(index.tracked), index.hidden), (paths(1), paths(1)));
+    assert_eq!((index.tracked.into_iter().collect::<Vec<_>>(), index.hidden), (paths(1), paths(1)));
     assert!(index.submodules.is_empty());
 }
 
 fn as_setting(value: &str) {
     let config = format!("core.bare\0remote.origin.url\n{value}\0");
-    assert_eq!(Vec::from_iter(porcelain::settings(&config)), [("remote.origin.url", value)]);
+    assert_eq!(porcelain::settings(&config).into_iter().collect::<Vec<_>>(), [("remote.origin.url", value)]);
 
     if !value.contains('\n') && !value.contains(" (") {
         let listing = format!("origin\t{value} (fetch) [blob:none]\norigin\t{value} (push)\n");
-        assert_eq!(Vec::from_iter(porcelain::remotes(&listing)), [("origin", value); 2]);
+        assert_eq!(porcelain::remotes(&listing).into_iter().collect::<Vec<_>>(), [("origin", value); 2]);
     }
 }

@@ -2,21 +2,6 @@
 //! that reading, and a brief never exceeds its cap.
 #![no_main]
 
-#[path = "../../app/engine/src/transcript"]
-#[allow(dead_code, reason = "the engine uses the rest")]
-mod transcript {
-    mod chain;
-    mod claude;
-    mod codex;
-    mod json;
-    mod lines;
-    pub mod outline;
-    pub mod probe;
-    pub mod reader;
-    mod record;
-    mod wrappers;
-}
-
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
@@ -26,9 +11,7 @@ use crewdeck_model::brief::{FEWEST_CHARS, Mode, Request, Workspace};
 use crewdeck_model::history::{Entry, Kind};
 use fastrand::Rng;
 
-use crate::transcript::outline::read_for_brief;
-use crate::transcript::probe::probe;
-use crate::transcript::reader::{Cursor, read_batch};
+use crewdeck_agents::transcript::{Cursor, probe, read_batch, read_for_brief};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // The input is a plain transcript, so that a finding can be read. Every choice follows from it.
@@ -37,7 +20,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut random = Rng::with_seed(hasher.finish());
     let mut file = tempfile::NamedTempFile::new().unwrap();
 
-    let (mut followed, mut in_pieces, mut written) = (Cursor::default(), Vec::new(), 0);
+    let mut followed = Cursor::default();
+    let mut in_pieces = Vec::new();
+    let mut written = 0;
     for cut in cuts(bytes, &mut random) {
         file.write_all(&bytes[written..cut]).unwrap();
         written = cut;
@@ -62,12 +47,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 /// like a whole record, which is rightly read as one, so those lines are never cut.
 fn cuts(bytes: &[u8], random: &mut Rng) -> Vec<usize> {
     let is_break = |byte: &u8| *byte == b'\n';
-    let mut cuts = Vec::from_iter((0..3).map(|_| {
+    let mut cuts: Vec<_> = (0..3).map(|_| {
         let cut = random.usize(..=bytes.len());
         let start = bytes[..cut].iter().rposition(is_break).map_or(0, |at| at + 1);
         let line = bytes[start..].split(is_break).next().unwrap_or_default();
         if serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok() { cut } else { start }
-    }));
+    }).collect();
     cuts.push(bytes.len());
     cuts.sort_unstable();
     cuts
@@ -97,7 +82,7 @@ fn check_brief(path: &Path, random: &mut Rng) {
     let read = read_for_brief(path, request.checked().unwrap()).unwrap();
     let workspace = Workspace::Checkout {
         branch: read.facts.branch,
-        files: Vec::from_iter(read.facts.cwd),
+        files: read.facts.cwd.into_iter().collect::<Vec<_>>(),
         uncommitted: 1,
     };
     let brief = read.plan.write(&read.turns, &workspace, Default::default());

@@ -43,7 +43,7 @@ conda_install() {
 cargo_install() {
   if [ ! -x "$TOOLS/$1/bin/$1" ]; then
     step "Building $1"
-    cargo install --quiet --locked --root "$TOOLS/$1" "$1" || return 1
+    cargo install --quiet --locked --root "$TOOLS/$1" "$@" || return 1
   fi
   export PATH="$TOOLS/$1/bin:$PATH"
 }
@@ -77,6 +77,22 @@ need_linters() {
     fail "rustfmt or clippy is missing. Run: rustup component add rustfmt clippy"
   has shellcheck || apt_install shellcheck || conda_install shellcheck shellcheck ||
     fail "ShellCheck is missing. Run: sudo apt-get install shellcheck (macOS: brew install shellcheck)"
+}
+
+need_leptosfmt() {
+  has leptosfmt || cargo_install leptosfmt --debug || fail "leptosfmt is missing. Run: cargo install --locked leptosfmt"
+}
+
+# Returns non-zero when the standard library for macOS cannot be had.
+fetch_macos_target() {
+  local target=aarch64-apple-darwin sysroot
+  sysroot=$(rustc --print sysroot)
+  [ -d "$sysroot/lib/rustlib/$target" ] && return
+  if [ "$sysroot" -ef "$TOOLS/rust" ]; then
+    micromamba install -y -q -p "$TOOLS/rust" -c conda-forge "rust-std-$target=1.96.0" >/dev/null
+  else
+    has rustup && within 120 rustup target add "$target"
+  fi
 }
 
 need_node() {

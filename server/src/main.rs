@@ -2,23 +2,17 @@
 #![recursion_limit = "256"]
 
 mod api;
-mod calls;
-mod cli;
-mod client;
 mod commands;
 mod config;
 mod http;
-mod mcp;
-mod wire;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use crewdeck_cli::flags::{Cli, Command, TokenCommand};
+use crewdeck_cli::sources::UsageError;
 use tracing_subscriber::EnvFilter;
-
-use crate::cli::{Cli, Command, TokenCommand};
-use crate::config::UsageError;
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
@@ -36,8 +30,8 @@ fn main() -> ExitCode {
     };
     // These two run beside every prompt, so they start nothing that they do not need.
     match cli.command.unwrap_or(Command::Serve(cli.serve.into())) {
-        Command::Hook(flags) => commands::hook(flags),
-        Command::AwaitNews(flags) => commands::await_news(flags),
+        Command::Hook(flags) => crewdeck_cli::commands::hook(flags),
+        Command::AwaitNews(flags) => crewdeck_cli::commands::await_news(flags),
         command => run(command),
     }
 }
@@ -59,14 +53,16 @@ async fn run(command: Command) -> ExitCode {
         Command::Demo(flags) => commands::demo(flags).await.map(done),
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
         Command::SignInLink(flags) => commands::sign_in_link(flags).await.map(done),
-        Command::Status(flags) => commands::status(flags).await.map(done),
-        Command::Run(flags) => commands::run(flags).await,
-        Command::Brief(flags) => commands::brief(flags).await.map(done),
-        Command::Rescue(flags) => commands::rescue(flags).await,
-        Command::Setup(flags) => commands::setup(flags).await.map(done),
+        Command::Status(flags) => crewdeck_cli::commands::status(flags).await.map(done),
+        Command::Run(flags) => crewdeck_cli::commands::run(flags).await,
+        Command::Brief(flags) => crewdeck_cli::commands::brief(flags).await.map(done),
+        Command::Rescue(flags) => crewdeck_cli::commands::rescue(flags).await,
+        Command::Setup(flags) => {
+            crewdeck_cli::commands::setup(flags, commands::set_owners_waking).await.map(done)
+        }
         Command::Doctor(flags) => commands::doctor(*flags).await,
-        Command::Mcp(flags) => commands::mcp(flags).await.map(done),
-        Command::Host(flags) => commands::host(flags).await.map(done),
+        Command::Mcp(flags) => crewdeck_cli::commands::mcp(flags).await.map(done),
+        Command::Host(flags) => crewdeck_cli::commands::host(flags).await.map(done),
         Command::Backup(flags) => commands::backup(flags).await.map(done),
         Command::CopyStore(flags) => commands::copy_store(flags).await.map(done),
         Command::Hook(_) | Command::AwaitNews(_) => unreachable!("main runs these"),

@@ -1,104 +1,59 @@
-//! The engine's one source of time.
+//! Noticing that this process has slept, or that its clock has leapt forward.
 
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::sync::Arc;
 
+use crewdeck_model::clock::Clock;
 use crewdeck_model::{Time, TimeDelta};
+use parking_lot::Mutex;
 
 /// A machine that slept for less than this looks no different from a clock that jumped.
 const LARGEST_STEP: TimeDelta = TimeDelta::days(7);
 /// A longer silence between two pulses means that this process was stopped, or its machine slept.
 const LONGEST_SILENCE: TimeDelta = TimeDelta::seconds(10);
 
-/// A handle: clones tell the same time.
-#[derive(Debug, Clone)]
-pub struct Clock(Arc<Parts>);
-
-#[derive(Debug)]
-struct Parts {
-    began: Instant,
-    /// Milliseconds since 1970 on a simulated clock; `None` for the system's.
-    simulated: Option<AtomicI64>,
-    /// Milliseconds by which it has been set forward.
-    jumps: AtomicI64,
-    /// How far it was from the steady clock at the last look, and whether a leap has yet to be dealt with.
-    watch: Mutex<(Option<Time>, bool)>,
-    /// Its last pulse, and the first one since the last long silence.
-    pulses: Mutex<Option<(Time, Time)>>,
+pub struct ClockMonitor {
+    clock: Arc<dyn Clock>,
+    state: Mutex<State>,
 }
 
-impl Default for Clock {
-    fn default() -> Self {
-        Self::new(None)
-    }
+struct State {
+    /// The time of day less the elapsed time, which changes only when the clock is set.
+    origin: Time,
+    has_leapt: bool,
+    last_pulse: Option<Time>,
+    awake_since: Time,
 }
 
-impl Clock {
-    /// A clock that starts now, and moves only when told to.
-    pub fn simulated() -> Self {
-        Self::new(Some(chrono::Utc::now().timestamp_millis().into()))
-    }
-
-    fn new(simulated: Option<AtomicI64>) -> Self {
-        let clock = Self(Arc::new(Parts {
-            began: Instant::now(),
-            simulated,
-            jumps: 0.into(),
-            watch: Mutex::default(),
-            pulses: Mutex::default(),
-        }));
-        clock.has_leapt();
-        clock
-    }
-
-    /// In whole milliseconds, as the store keeps them.
-    pub fn now(&self) -> Time {
-        let millis = match &self.0.simulated {
-            Some(millis) => millis.load(Ordering::SeqCst),
-            None => chrono::Utc::now().timestamp_millis(),
-        };
-        Time::UNIX_EPOCH + TimeDelta::milliseconds(millis + self.0.jumps.load(Ordering::SeqCst))
-    }
-
-    /// Lets time pass on a simulated clock.
-    pub fn advance(&self, by: TimeDelta) {
-        if let Some(millis) = &self.0.simulated {
-            millis.fetch_add(by.num_milliseconds(), Ordering::SeqCst);
-        }
-    }
-
-    /// Sets it forward or back, with no time passing.
-    pub fn jump(&self, by: TimeDelta) {
-        self.0.jumps.fetch_add(by.num_milliseconds(), Ordering::SeqCst);
+impl ClockMonitor {
+    /// A long gap since an earlier process `last_seen` the time counts as a leap.
+    pub fn new(clock: Arc<dyn Clock>, last_seen: Option<Time>) -> Self {
+        let now = clock.now();
+        let has_leapt = last_seen.is_some_and(|last_seen| now - last_seen > LARGEST_STEP);
+        let state = State { origin: now - clock.elapsed(), has_leapt, last_pulse: None, awake_since: now };
+        Self { clock, state: Mutex::new(state) }
     }
 
     /// Notes that this process is awake, and returns since when it has been.
-    pub(crate) fn pulse(&self) -> Time {
-        let (now, mut pulses) = (self.now(), self.0.pulses.lock().unwrap_or_else(PoisonError::into_inner));
-        let unbroken = pulses.filter(|(last, _)| (now - *last).abs() <= LONGEST_SILENCE);
-        pulses.insert((now, unbroken.map_or(now, |(_, first)| first))).1
+    pub fn pulse(&self) -> Time {
+        let now = self.clock.now();
+        let mut state = self.state.lock();
+        if state.last_pulse.is_none_or(|last| (now - last).abs() > LONGEST_SILENCE) {
+            state.awake_since = now;
+        }
+        state.last_pulse = Some(now);
+        state.awake_since
     }
 
-    /// Takes a long gap since an earlier process last saw the time for a leap.
-    pub(crate) fn resume_from(&self, last_seen: Time) {
-        self.0.watch.lock().unwrap_or_else(PoisonError::into_inner).1 |=
-            self.now() - last_seen > LARGEST_STEP;
+    /// Says whether the clock has leapt forward by more than a week, until that is forgotten.
+    pub fn has_leapt(&self) -> bool {
+        let origin = self.clock.now() - self.clock.elapsed();
+        let mut state = self.state.lock();
+        state.has_leapt |= origin - state.origin > LARGEST_STEP;
+        state.origin = origin;
+        state.has_leapt
     }
 
-    pub(crate) fn forget_leap(&self) {
-        self.0.watch.lock().unwrap_or_else(PoisonError::into_inner).1 = false;
-    }
-
-    /// Says whether it has leapt forward by more than a week, until that is forgotten.
-    pub(crate) fn has_leapt(&self) -> bool {
-        let steady = match &self.0.simulated {
-            Some(millis) => TimeDelta::milliseconds(millis.load(Ordering::SeqCst)),
-            None => TimeDelta::from_std(self.0.began.elapsed()).unwrap_or_default(),
-        };
-        let (origin, has_leapt) = &mut *self.0.watch.lock().unwrap_or_else(PoisonError::into_inner);
-        let new_origin = self.now() - steady;
-        *has_leapt |= origin.replace(new_origin).is_some_and(|old| new_origin - old > LARGEST_STEP);
-        *has_leapt
+    pub fn forget_leap(&self) {
+        self.state.lock().has_leapt = false;
     }
 }

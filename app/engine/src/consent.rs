@@ -1,30 +1,24 @@
 //! A person's answer on being measured.
 
-use crewdeck_model::consent::{Answer, REVISION, Signals, Verdict, gate};
+use crewdeck_model::consent::{Answer, Decision, Signals, decide};
 
-use crate::{Caller, Engine, Result, people};
+use crate::store::tables;
+use crate::store::tables::people;
+use crate::{Caller, Engine, Result};
 
 impl Engine {
-    pub fn verdict(&self, caller: &Caller, signals: Signals) -> Verdict {
-        gate(caller.consent, signals, self.now())
+    pub fn consent_decision(&self, caller: &Caller, signals: Signals) -> Decision {
+        decide(caller.consent, signals, self.now())
     }
 
-    /// `None` forgets the answer. A refusal also deletes what was measured. Gives the caller as they are now.
+    /// `None` forgets the answer. A refusal also deletes what was measured. Returns the caller as they are now.
     pub async fn answer_consent(&self, caller: &Caller, answer: Option<Answer>) -> Result<Caller> {
         let mut tx = self.write().await?;
-        tx.run(sql!(
-            "UPDATE people SET consent = ?, consent_at = ?, consent_revision = ? WHERE id = ?",
-            answer,
-            answer.map(|_| tx.now),
-            answer.map(|_| REVISION),
-            caller.id
-        ))
-        .await?;
+        tables::people::set_consent(&mut tx, &caller.id, answer).await?;
         if answer == Some(Answer::Denied) {
-            tx.run(sql!("DELETE FROM usage_events WHERE person_id = ?", caller.id)).await?;
+            tables::usage_events::delete_where(&mut tx, sql!("person_id = ?", caller.id)).await?;
         }
         let caller = people::get(&mut tx, &caller.id).await?;
-        tx.announce();
         tx.commit().await?;
         Ok(caller)
     }

@@ -1,5 +1,8 @@
 //! What can go wrong in an operation.
 
+use crewdeck_agents::tools::ToolError;
+use crewdeck_github::oauth::SignInError;
+use crewdeck_host::HostError;
 use crewdeck_model::reclaim::Reason;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,35 +22,43 @@ pub enum Error {
     /// The guard's refusal.
     #[error("{}", kept(.0))]
     Kept(Vec<Reason>),
-    /// Something that the operation depends on failed: a host, a disk, the database's set-up.
+    /// Something that the operation depends on failed: a disk, another server, the database's set-up.
     #[error("{0}")]
     Unavailable(String),
+    #[error(transparent)]
+    Host(#[from] HostError),
     #[error("The database failed: {0}")]
     #[serde(skip)]
     Store(#[from] sqlx::Error),
 }
 
 impl Error {
-    /// The HTTP status that says the same.
-    pub fn status(&self) -> u16 {
-        match self {
-            Self::Invalid(_) => 422,
-            Self::NotFound(_) => 404,
-            Self::Forbidden(_) => 403,
-            Self::Conflict(_) | Self::Kept(_) => 409,
-            Self::Unavailable(_) => 503,
-            Self::Store(_) => 500,
-        }
-    }
-
     /// The message for the caller. The database's own words go to the log instead.
     pub fn report(&self) -> String {
         match self {
             Self::Store(error) => {
                 tracing::error!(%error, "the database failed");
-                format!("The database failed, and nothing was changed. {}", store_cure(error))
+                format!("The database failed, and nothing was changed. {}", store_hint(error))
             }
             _ => self.to_string(),
+        }
+    }
+}
+
+impl From<ToolError> for Error {
+    fn from(error: ToolError) -> Self {
+        match error {
+            ToolError::Unknown(_) => Self::NotFound(error.to_string()),
+            ToolError::Arguments(_) => Self::Invalid(error.to_string()),
+        }
+    }
+}
+
+impl From<SignInError> for Error {
+    fn from(error: SignInError) -> Self {
+        match error {
+            SignInError::Forbidden(message) => Self::Forbidden(message),
+            SignInError::Unavailable(message) => Self::Unavailable(message),
         }
     }
 }
@@ -55,7 +66,7 @@ impl Error {
 /// Returns PostgreSQL's SQLSTATE, or SQLite's result code and its primary part.
 fn codes(error: &sqlx::Error) -> (String, Option<u32>) {
     let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into_owned();
-    let primary = code.parse::<u32>().ok().filter(|_| code.len() < 5).map(|code| code & 0xff);
+    let primary = if code.len() < 5 { code.parse::<u32>().ok().map(|code| code & 0xff) } else { None };
     (code, primary)
 }
 
@@ -65,7 +76,7 @@ pub(crate) fn is_out_of_room(error: &sqlx::Error) -> bool {
     code == "53100" || matches!(primary, Some(10 | 13))
 }
 
-pub(crate) fn store_cure(error: &sqlx::Error) -> &'static str {
+pub(crate) fn store_hint(error: &sqlx::Error) -> &'static str {
     let (code, primary) = codes(error);
     match (&*code, primary) {
         ("53100", _) | (_, Some(13)) => "Its disk is full: free some space, and try again.",
@@ -92,9 +103,12 @@ pub(crate) fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> Strin
 }
 
 fn kept(reasons: &[Reason]) -> String {
-    let explain = |reason: &Reason| match reason.evidence.names.is_empty() {
-        true => format!("{}. {}", reason.words, reason.code.cure()),
-        false => format!("{} ({}). {}", reason.words, reason.evidence.listed(3), reason.code.cure()),
+    let explain = |reason: &Reason| {
+        if reason.evidence.names.is_empty() {
+            format!("{}. {}", reason.words, reason.code.hint())
+        } else {
+            format!("{} ({}). {}", reason.words, reason.evidence.listed(3), reason.code.hint())
+        }
     };
     format!("Kept: {}", reasons.iter().map(explain).collect::<Vec<_>>().join(" Also: "))
 }

@@ -25,7 +25,7 @@ pub fn new_secret() -> Result<String> {
 }
 
 /// What is stored in a secret's place. Secrets are long and random, so one round is enough.
-pub fn digest(secret: &str) -> String {
+pub fn sha256(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }
 

@@ -1,14 +1,14 @@
 //! What every page shows around its own content: counts, freshness, and whatever is wrong.
 
+use crewdeck_github::ApiState;
 use crewdeck_model::Time;
 use crewdeck_model::pr::Readiness;
 use crewdeck_model::repo::RepoSource;
 use crewdeck_model::watch::waking::{Switch, Waking};
 
-use crate::github::HostState;
+use crate::history::Import;
 use crate::people::{Recovery, unseen_recoveries};
 use crate::repos::path_states;
-use crate::sessions::Import;
 use crate::store::Json;
 use crate::watch::unread_count;
 use crate::{Caller, Engine, Result};
@@ -35,7 +35,7 @@ pub struct Overview {
     pub recoveries: Vec<Recovery>,
     /// When the last pass ended.
     pub refreshed_at: Option<Time>,
-    pub github: Vec<(String, HostState)>,
+    pub github: Vec<(String, ApiState)>,
     pub has_repos: bool,
     pub import: Option<Import>,
     /// Repositories that cannot be read.
@@ -47,33 +47,46 @@ pub struct Overview {
 impl Engine {
     /// Read this before the page's content: a change in between then only costs one more redraw.
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
-        crate::board::try_to_catch_up(self).await;
+        self.services.store.try_to_catch_up().await;
         let mut db = self.read_with_others();
         let store_failure = db.as_of().store_failure;
-        let (revision, refreshed_at, threads, worktrees) = db.one(sql!(
-            "SELECT revision, refreshed_at, (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
-                (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) FROM store_state"
-        )).await?;
+        let (revision, refreshed_at, threads, worktrees) = db
+            .one(sql!(
+                "SELECT revision, refreshed_at, \
+                     (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
+                     (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) \
+                 FROM store_state"
+            ))
+            .await?;
         let prs: Vec<(Readiness, u64)> = db.all(sql!("SELECT readiness, n FROM pr_counts")).await?;
         let count = |wanted: &[Readiness]| -> u64 {
             prs.iter().filter(|(readiness, _)| wanted.contains(readiness)).map(|(_, n)| n).sum()
         };
-        let hosts: Vec<(String, Json<HostState>)> =
+        let hosts: Vec<(String, Json<ApiState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
         let paths = path_states(&mut db).await?;
         let import = Import::under_way(&mut db).await?;
         // The caller's own come last, so that all before can be read with others.
-        let (held, waking): (u64, Option<Json<Waking>>) = db.one(sql!(
-            "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
-                AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 AND trashed = 0) = people.id), waking FROM people WHERE id = ?",
-            caller.id
-        )).await?;
-        let (snoozed,): (u64,) = db.one(sql!(
-            "SELECT COUNT(*) FROM snoozes z JOIN pr_verdicts v ON v.pr_id = z.pr_id WHERE z.person_id = ? AND v.readiness IN (?)",
-            caller.id, FOR_A_PERSON[..]
-        )).await?;
+        let (held, waking): (u64, Option<Json<Waking>>) = db
+            .one(sql!(
+                "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
+                     AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 \
+                     AND trashed = 0) = people.id), waking \
+                 FROM people WHERE id = ?",
+                caller.id
+            ))
+            .await?;
+        let (snoozed,): (u64,) = db
+            .one(sql!(
+                "SELECT COUNT(*) FROM snoozes z JOIN pr_verdicts v ON v.pr_id = z.pr_id \
+                 WHERE z.person_id = ? AND v.readiness IN (?)",
+                caller.id,
+                FOR_A_PERSON[..]
+            ))
+            .await?;
         let chosen = || paths.iter().filter(|path| path.source != RepoSource::Session);
-        let distinct = |messages: std::collections::BTreeSet<String>| Vec::from_iter(messages);
+        let distinct =
+            |messages: std::collections::BTreeSet<String>| messages.into_iter().collect::<Vec<_>>();
         Ok(Overview {
             now: self.now(),
             revision,

@@ -45,19 +45,19 @@ impl PageRequest {
     }
 
     /// The end of a query that already has a `WHERE`. It fetches one row more, to learn of a next page.
-    pub(crate) fn oldest_first(self, seq: &'static str) -> Sql {
+    pub(crate) fn oldest_first(self, seq: Sql) -> Sql {
         sql!(" AND ")
-            .then(sql!(seq))
+            .then(seq.clone())
             .then(sql!(" > ? ORDER BY ", self.cursor.unwrap_or(0)))
-            .then(sql!(seq))
+            .then(seq)
             .then(sql!(" LIMIT ?", self.limit + 1))
     }
 
-    pub(crate) fn newest_first(self, seq: &'static str) -> Sql {
+    pub(crate) fn newest_first(self, seq: Sql) -> Sql {
         sql!(" AND ")
-            .then(sql!(seq))
+            .then(seq.clone())
             .then(sql!(" < ? ORDER BY ", self.cursor.unwrap_or(i64::MAX)))
-            .then(sql!(seq))
+            .then(seq)
             .then(sql!(" DESC LIMIT ?", self.limit + 1))
     }
 
@@ -71,6 +71,7 @@ impl PageRequest {
     pub(crate) fn cut<T>(self, mut items: Vec<T>, seq: impl Fn(&T) -> i64) -> Page<T> {
         let more = items.len() > self.limit;
         items.truncate(self.limit);
-        Page { next: items.last().filter(|_| more).map(|last| format!("c{}", seq(last))), items }
+        let next = if more { items.last().map(|last| format!("c{}", seq(last))) } else { None };
+        Page { next, items }
     }
 }

@@ -8,8 +8,9 @@ use crewdeck_model::person::Need;
 use crewdeck_model::repo::{RepoRef, RepoRules};
 use crewdeck_model::text::{one_line, quoted};
 
-use crate::audit::{self, Topic};
-use crate::store::{Json, Tx};
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Json, Tx, tables};
 use crate::{Caller, Engine, Error, Result};
 
 /// A GitHub repository that threads come from.
@@ -77,8 +78,8 @@ impl Engine {
                 quoted(repo, 100)
             ))
         })?;
-        if !self.0.github.knows(&repo.host).await {
-            return Err(Error::Invalid(crate::github::GitHub::unknown_host(&repo.host)));
+        if !self.services.github.knows(&repo.host).await {
+            return Err(Error::Invalid(crewdeck_github::GitHub::unknown_host(&repo.host)));
         }
         Ok(repo)
     }
@@ -97,20 +98,8 @@ async fn store(
         adopt_prefixes: checked_list(rules.adopt_prefixes)?,
         adopt_authors: checked_list(rules.adopt_authors)?,
     };
-    tx.run(sql!("DELETE FROM repo_rules WHERE repo_key = ?", repo.key())).await?;
-    if rules != RepoRules::default() {
-        let adopt_at = rules.adopts_any().then_some(tx.now);
-        tx.run(sql!(
-            "INSERT INTO repo_rules (repo_key, rules, set_by, adopt_at) VALUES (?, ?, ?, ?)",
-            repo.key(),
-            Json(rules),
-            adopter,
-            adopt_at
-        ))
-        .await?;
-    }
-    tx.run(sql!("UPDATE prs SET due_at = ? WHERE repo_key = ? AND state = 'open'", tx.now, repo.key()))
-        .await?;
+    tables::repo_rules::replace(tx, repo, rules, adopter).await?;
+    tables::prs::make_due_where(tx, sql!("repo_key = ? AND state = 'open'", repo.key())).await?;
     audit::record(tx, Some(&caller.id), Topic::Settings, format!("set the rules of {}", repo.key())).await
 }
 

@@ -6,8 +6,9 @@ use crewdeck_model::person::Need;
 use crewdeck_model::usage::{Event, KEPT_FOR};
 use crewdeck_model::{Time, TimeDelta};
 
-use crate::days;
-use crate::{Caller, Engine, Error, Result, people};
+use crate::store::tables;
+use crate::store::tables::people;
+use crate::{Caller, Engine, Error, Result, days};
 
 pub struct Usage {
     /// Page views on each day that is kept, by UTC, up to today.
@@ -40,7 +41,7 @@ impl Engine {
         event: Event,
     ) -> Result<()> {
         let mut tx = self.write().await?;
-        if !self.verdict(&people::get(&mut tx, &caller.id).await?, signals).measure {
+        if !self.consent_decision(&people::get(&mut tx, &caller.id).await?, signals).measure {
             return Err(Error::Conflict(
                 "Your use is not measured, so the event was not stored. /privacy says why.".into(),
             ));
@@ -59,10 +60,7 @@ impl Engine {
             Event::Page { name, milliseconds } => ("page", name.as_str(), milliseconds),
             Event::Feature { name } => ("feature", name.as_str(), None),
         };
-        tx.run(sql!(
-            "INSERT INTO usage_events (person_id, browser, kind, name, milliseconds, created_at) VALUES (?, ?, ?, ?, ?, ?)",
-            caller.id, browser, kind, name, milliseconds, tx.now
-        )).await?;
+        tables::usage_events::insert(&mut tx, &caller.id, browser, kind, name, milliseconds).await?;
         tx.commit().await
     }
 
@@ -87,13 +85,18 @@ impl Engine {
         let (people, browsers) = db
             .one(sql!("SELECT COUNT(DISTINCT person_id), COUNT(DISTINCT browser) FROM usage_events"))
             .await?;
-        let tallies: Vec<Tally> = db.all(sql!(
-            "SELECT kind, name, COUNT(*) AS count, MIN(CASE WHEN place * 2 >= timed THEN milliseconds END) AS median_ms, \
-                MIN(CASE WHEN place * 20 >= timed * 19 THEN milliseconds END) AS slow_ms \
-             FROM (SELECT kind, name, milliseconds, COUNT(milliseconds) OVER (PARTITION BY kind, name) AS timed, \
-                ROW_NUMBER() OVER (PARTITION BY kind, name ORDER BY milliseconds NULLS LAST) AS place FROM usage_events) e \
-             GROUP BY kind, name ORDER BY 3 DESC, name"
-        )).await?;
+        let tallies: Vec<Tally> = db
+            .all(sql!(
+                "SELECT kind, name, COUNT(*) AS count, \
+                     MIN(CASE WHEN place * 2 >= timed THEN milliseconds END) AS median_ms, \
+                     MIN(CASE WHEN place * 20 >= timed * 19 THEN milliseconds END) AS slow_ms \
+                 FROM (SELECT kind, name, milliseconds, \
+                     COUNT(milliseconds) OVER (PARTITION BY kind, name) AS timed, \
+                     ROW_NUMBER() OVER (PARTITION BY kind, name ORDER BY milliseconds NULLS LAST) AS place \
+                     FROM usage_events) e \
+                 GROUP BY kind, name ORDER BY 3 DESC, name"
+            ))
+            .await?;
         let (pages, features) = tallies.into_iter().partition(|tally| tally.kind == "page");
         let day = |(day, start)| {
             let count = views.iter().find(|(on, _)| *on == day).map_or(0, |(_, count)| *count);
@@ -106,15 +109,5 @@ impl Engine {
             pages,
             features,
         })
-    }
-
-    pub async fn drop_old_usage(&self) -> Result<()> {
-        let old = || sql!(" FROM usage_events WHERE created_at <= ?", self.now() - KEPT_FOR);
-        if self.read().await?.exists(sql!("SELECT 1").then(old())).await? {
-            let mut tx = self.write().await?;
-            tx.run(sql!("DELETE").then(old())).await?;
-            tx.commit().await?;
-        }
-        Ok(())
     }
 }

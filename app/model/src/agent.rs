@@ -14,9 +14,11 @@ text_enum! {
 }
 
 impl Activity {
+    pub const IN_A_TURN: &[Self] = &[Self::Working, Self::Permission];
+
     /// After a quota error it takes a prompt again, though it still counts as running.
     pub fn is_in_a_turn(self) -> bool {
-        matches!(self, Self::Working | Self::Permission)
+        Self::IN_A_TURN.contains(&self)
     }
 
     pub fn needs_a_person(self) -> bool {

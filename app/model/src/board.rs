@@ -41,10 +41,12 @@ impl Shelf {
             thread.earlier_open_prs > 0 || thread.pr.as_ref().is_some_and(PullRequest::is_unfinished);
         // An open PR keeps a thread in sight, archived or not, unless a person settled it.
         let held = thread.cannot_settle(now) || has_open_pr && thread.settled_choice != Some(true);
-        match thread.trashed {
-            true => Self::Trashed,
-            false if !held && (thread.archived || thread.is_settled(now)) => Self::Settled,
-            false => Self::Active,
+        if thread.trashed {
+            Self::Trashed
+        } else if !held && (thread.archived || thread.is_settled(now)) {
+            Self::Settled
+        } else {
+            Self::Active
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Whether a person's use is measured, and whether they are asked. [`gate`] is the only place that decides.
+//! Whether a person's use is measured, and whether they are asked. [`decide`] is the only place that decides.
 
 use chrono::Months;
 
@@ -22,14 +22,14 @@ const ASK_FIRST: [&str; 5] = [
 ];
 
 /// ISO 3166-1. Anything else, such as `XX`, `T1` for Tor or `EU`, is an unknown country.
-const COUNTRIES: &str = "AD AE AF AG AI AL AM AO AQ AR AS AT AU AW AX AZ BA BB BD BE BF BG BH BI BJ BL BM BN BO BQ BR BS BT BV \
-    BW BY BZ CA CC CD CF CG CH CI CK CL CM CN CO CR CU CV CW CX CY CZ DE DJ DK DM DO DZ EC EE EG EH ER ES \
-    ET FI FJ FK FM FO FR GA GB GD GE GF GG GH GI GL GM GN GP GQ GR GS GT GU GW GY HK HM HN HR HT HU ID IE \
-    IL IM IN IO IQ IR IS IT JE JM JO JP KE KG KH KI KM KN KP KR KW KY KZ LA LB LC LI LK LR LS LT LU LV LY \
-    MA MC MD ME MF MG MH MK ML MM MN MO MP MQ MR MS MT MU MV MW MX MY MZ NA NC NE NF NG NI NL NO NP NR NU \
-    NZ OM PA PE PF PG PH PK PL PM PN PR PS PT PW PY QA RE RO RS RU RW SA SB SC SD SE SG SH SI SJ SK SL SM \
-    SN SO SR SS ST SV SX SY SZ TC TD TF TG TH TJ TK TL TM TN TO TR TT TV TW TZ UA UG UM US UY UZ VA VC VE \
-    VG VI VN VU WF WS YE YT ZA ZM ZW";
+const COUNTRIES: &str = "AD AE AF AG AI AL AM AO AQ AR AS AT AU AW AX AZ BA BB BD BE BF BG BH BI BJ BL BM \
+    BN BO BQ BR BS BT BV BW BY BZ CA CC CD CF CG CH CI CK CL CM CN CO CR CU CV CW CX CY CZ DE DJ DK DM DO \
+    DZ EC EE EG EH ER ES ET FI FJ FK FM FO FR GA GB GD GE GF GG GH GI GL GM GN GP GQ GR GS GT GU GW GY HK \
+    HM HN HR HT HU ID IE IL IM IN IO IQ IR IS IT JE JM JO JP KE KG KH KI KM KN KP KR KW KY KZ LA LB LC LI \
+    LK LR LS LT LU LV LY MA MC MD ME MF MG MH MK ML MM MN MO MP MQ MR MS MT MU MV MW MX MY MZ NA NC NE NF \
+    NG NI NL NO NP NR NU NZ OM PA PE PF PG PH PK PL PM PN PR PS PT PW PY QA RE RO RS RU RW SA SB SC SD SE \
+    SG SH SI SJ SK SL SM SN SO SR SS ST SV SX SY SZ TC TD TF TG TH TJ TK TL TM TN TO TR TT TV TW TZ UA UG \
+    UM US UY UZ VA VC VE VG VI VN VU WF WS YE YT ZA ZM ZW";
 
 text_enum! {
     pub enum Answer {
@@ -75,7 +75,7 @@ pub enum Ground {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Verdict {
+pub struct Decision {
     pub measure: bool,
     pub ask: bool,
     /// `None` also once a grant has lapsed.
@@ -83,7 +83,7 @@ pub struct Verdict {
     pub ground: Ground,
 }
 
-pub fn gate(stored: Option<Stored>, signals: Signals, now: Time) -> Verdict {
+pub fn decide(stored: Option<Stored>, signals: Signals, now: Time) -> Decision {
     let stands = |stored: &Stored| {
         let is_fresh = stored.at.checked_add_months(GRANT_LASTS).is_some_and(|end| now < end);
         stored.answer == Answer::Denied || stored.revision == REVISION && is_fresh
@@ -99,10 +99,10 @@ pub fn gate(stored: Option<Stored>, signals: Signals, now: Time) -> Verdict {
         }
         None => (true, false, Ground::Country),
     };
-    Verdict { measure, ask, answer, ground }
+    Decision { measure, ask, answer, ground }
 }
 
-impl Verdict {
+impl Decision {
     /// One word that changes whenever a tab must show or send something else.
     pub fn word(self) -> &'static str {
         match (self.answer, self.measure, self.ask) {
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn forty_two_countries_and_every_unknown_one_are_asked() {
-        let is_asked = |code: &&str| gate(None, from(code), Time::UNIX_EPOCH).ask;
+        let is_asked = |code: &&str| decide(None, from(code), Time::UNIX_EPOCH).ask;
         assert_eq!(COUNTRIES.split(' ').filter(is_asked).count(), 42);
         assert!(
             ["JE", "gg", " IM", "GR", "EL", "UK", "EU", "XX", "T1", "ZZ", "", "USA", "US, DE"]
@@ -145,7 +145,7 @@ mod tests {
     fn a_grant_lapses_after_six_months_or_with_a_new_revision_and_a_refusal_never_does() {
         let answer_after = |answer, revision, days| {
             let stored = Stored { answer, at: Time::UNIX_EPOCH, revision };
-            gate(Some(stored), from("DE"), stored.at + TimeDelta::days(days)).answer
+            decide(Some(stored), from("DE"), stored.at + TimeDelta::days(days)).answer
         };
         assert_eq!(answer_after(Answer::Granted, REVISION, 180), Some(Answer::Granted));
         assert_eq!(answer_after(Answer::Granted, REVISION, 181), None);
@@ -164,10 +164,10 @@ mod tests {
             country in "US|DE|[A-Z]{2}",
         ) {
             let stored = answer.map(|answer| Stored { answer, at: Time::UNIX_EPOCH, revision: REVISION });
-            let verdict = gate(stored, Signals { gpc, ..from(&country) }, Time::UNIX_EPOCH + TimeDelta::days(days));
-            prop_assert!(!(verdict.measure && (verdict.ask || answer == Some(Answer::Denied))));
-            prop_assert!(!gpc || !verdict.ask && verdict.measure == (verdict.answer == Some(Answer::Granted)));
-            prop_assert_eq!(Verdict::word_measures(verdict.word()), verdict.measure);
+            let decision = decide(stored, Signals { gpc, ..from(&country) }, Time::UNIX_EPOCH + TimeDelta::days(days));
+            prop_assert!(!(decision.measure && (decision.ask || answer == Some(Answer::Denied))));
+            prop_assert!(!gpc || !decision.ask && decision.measure == (decision.answer == Some(Answer::Granted)));
+            prop_assert_eq!(Decision::word_measures(decision.word()), decision.measure);
         }
     }
 }

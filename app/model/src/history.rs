@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Time;
 
 text_enum! {
+    /// Each word is also the name of the agent's program.
     pub enum Agent {
         Claude = "claude",
         Codex = "codex",
@@ -14,6 +15,16 @@ text_enum! {
 }
 
 impl Agent {
+    /// The agent that is started when nothing says which.
+    pub const DEFAULT: Self = Self::Claude;
+    /// The agent that `crewdeck rescue` calls in when nothing says which.
+    pub const DEFAULT_RESCUER: Self = Self::Codex;
+
+    /// Returns every agent's name, for a sentence such as "Start Claude Code or Codex".
+    pub fn any_of() -> String {
+        Self::ALL.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(" or ")
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",
@@ -64,16 +75,17 @@ pub struct Entry {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
     pub call_id: String,
-    /// Of a call.
+    /// The tool's name, if this entry is a tool call.
     pub name: Option<String>,
-    /// Of a result.
+    /// Whether the tool failed, if this entry is its result.
     pub failed: bool,
 }
 
 /// The places that are no longer part of the conversation, oldest first. `rewinds` are each marker's
 /// place and parent, in order. A rewind can return to a branch that an earlier one left.
 pub fn withdrawn(rewinds: &[(Place, Place)]) -> Vec<Range<Place>> {
-    let (mut ranges, mut reached) = (Vec::new(), Place::MAX);
+    let mut ranges = Vec::new();
+    let mut reached = Place::MAX;
     for &(place, parent) in rewinds.iter().rev() {
         if place <= reached {
             ranges.push(parent + 1..place);

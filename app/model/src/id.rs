@@ -38,9 +38,9 @@ macro_rules! ids {
 }
 
 ids! {
-    DeedId = "d",
+    OperationId = "d",
     DigestId = "g",
-    ErrandId = "e",
+    CallId = "e",
     HostId = "h",
     InvitationId = "i",
     MessageId = "m",

@@ -32,3 +32,40 @@ pub struct Alert {
 
 /// Marks the request with which an open tab fetches its page again.
 pub const REDRAW_HEADER: &str = "crewdeck-redraw";
+
+/// What a server function answers when it succeeds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Done {
+    /// A page to go to; otherwise the present one is drawn again.
+    pub go_to: Option<String>,
+    /// Another address of the present page, to show without a reload.
+    pub show: Option<String>,
+    /// For a change that the page does not show by itself.
+    pub message: Option<String>,
+    /// The element to come back to after a reload.
+    pub anchor: Option<String>,
+    /// A secret that is shown once, on a page of its own. Its form has `data-leaves-page`.
+    pub secret: Option<ShownOnce>,
+}
+
+/// It is not `Debug`, so that no log can print it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ShownOnce {
+    pub title: String,
+    /// A token, a link or a command.
+    pub text: String,
+    pub advice: String,
+}
+
+impl Done {
+    pub fn saying(message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..Self::default() }
+    }
+}
+
+/// What a script is told when a server function fails.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ActionRefusal {
+    pub status: u16,
+    pub detail: String,
+}

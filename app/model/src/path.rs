@@ -57,7 +57,7 @@ impl HostPath {
     }
 }
 
-/// From the text that [`HostPath::as_str`] gave.
+/// Reads back the text that [`HostPath::as_str`] gave.
 impl From<String> for HostPath {
     fn from(text: String) -> Self {
         Self(text)

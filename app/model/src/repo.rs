@@ -29,7 +29,7 @@ impl RepoRef {
         })
     }
 
-    /// From GitHub's `nameWithOwner`.
+    /// Reads GitHub's `nameWithOwner`.
     pub fn from_full_name(host: &str, full_name: &str) -> Option<Self> {
         let (owner, name) = full_name.split_once('/')?;
         Self::new(host, owner, name)
@@ -40,7 +40,7 @@ impl RepoRef {
         Self::from_full_name(host, full_name)
     }
 
-    /// From a git remote URL in any of its spellings. The host may still be an SSH alias.
+    /// Reads a git remote URL in any of its spellings. The host may still be an SSH alias.
     pub fn from_remote(url: &str) -> Option<Self> {
         let url = url.trim();
         let (authority, path) = match url.split_once("://") {

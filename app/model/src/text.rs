@@ -2,6 +2,13 @@
 
 use std::borrow::Cow;
 
+/// The byte order mark with which some editors begin a file.
+pub const BOM: &str = "\u{feff}";
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes)
+}
+
 /// `text` on one line of at most `max_chars`, with no character that moves the cursor or hides text.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
@@ -118,6 +125,12 @@ pub fn some_of<S: AsRef<str>>(names: &[S], most: usize) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// Says where a file does not parse. Unlike a parser's own message, it never quotes the file, which can hold secrets.
+pub fn line_fault(text: &str, span: Option<std::ops::Range<usize>>, message: &str) -> String {
+    let before = text.get(..span.map_or(0, |span| span.start)).unwrap_or_default();
+    format!("line {}: {}", before.matches('\n').count() + 1, message.trim())
 }
 
 #[cfg(test)]

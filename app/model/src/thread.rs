@@ -83,7 +83,7 @@ pub struct Lead {
     pub id: ThreadId,
     pub seq: i64,
     pub title: String,
-    /// As [`Thread::opening`].
+    /// The lead's [`Thread::opening`].
     pub opening: Option<String>,
     pub owner_id: PersonId,
     pub shared: bool,
@@ -127,7 +127,8 @@ impl Thread {
     }
 
     pub fn seen_by(mut self, person: &PersonId) -> Self {
-        let opening = self.opening.take().filter(|_| self.is_readable_by(person));
+        let stored = self.opening.take();
+        let opening = if self.is_readable_by(person) { stored } else { None };
         if let Some(lead) = &mut self.lead
             && let Some(opening) = lead.opening.take()
             && may_read(person, &lead.owner_id, lead.shared, lead.trashed)

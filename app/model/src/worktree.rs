@@ -3,7 +3,7 @@
 use crate::Time;
 use crate::id::{HostId, PersonId, ThreadId, WorktreeId};
 use crate::path::HostPath;
-use crate::reclaim::{self, Action, Aside, Depth, Glance, Holds, Policy, Reason, Sample};
+use crate::reclaim::{self, Action, Aside, DeepFindings, Holds, Policy, QuickFindings, Reason, Sample};
 use crate::thread::Thread;
 
 text_enum! {
@@ -39,9 +39,9 @@ pub struct Worktree {
     pub thread_id: Option<ThreadId>,
     /// Commits that no remote branch has.
     pub ahead: Option<u64>,
-    pub glance: Glance,
-    /// From the last full inspection.
-    pub depth: Option<Depth>,
+    pub glance: QuickFindings,
+    /// What the last full inspection found.
+    pub depth: Option<DeepFindings>,
     pub inspected_at: Option<Time>,
     /// Nothing has changed since that inspection, as far as a scan can tell.
     pub depth_is_current: bool,
@@ -87,15 +87,15 @@ impl Worktree {
                 .is_some_and(|status| Some(&status.head) == self.head.as_ref())
         };
         let unpushed = Sample {
-            count: self.ahead.filter(|_| !threads.iter().any(is_pr_head)).unwrap_or_default(),
+            count: if threads.iter().any(is_pr_head) { 0 } else { self.ahead.unwrap_or_default() },
             names: Vec::new(),
         };
-        let from_scan = Depth { unpushed, ..Depth::default() };
-        reclaim::verdict(
-            &Holds::of(threads, now),
-            &self.glance,
-            self.depth.as_ref().filter(|_| self.depth_is_current).unwrap_or(&from_scan),
-        )
+        let from_scan = DeepFindings { unpushed, ..DeepFindings::default() };
+        let findings = match &self.depth {
+            Some(depth) if self.depth_is_current => depth,
+            _ => &from_scan,
+        };
+        reclaim::reasons_to_keep(&Holds::of(threads, now), &self.glance, findings)
     }
 
     /// `None` until it has been measured.
@@ -126,7 +126,7 @@ pub(crate) mod tests {
             state: WorktreeState::Present,
             thread_id: Some("t-1".to_owned().into()),
             ahead: Some(0),
-            glance: Glance::default(),
+            glance: QuickFindings::default(),
             depth: None,
             inspected_at: None,
             depth_is_current: false,

@@ -89,11 +89,10 @@ impl Checkout {
             .args(args)
             .current_dir(&self.path)
             .output()?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()),
-            false => {
-                Err(io::Error::other(format!("git failed: {}", String::from_utf8_lossy(&output.stderr))))
-            }
+        if output.status.success() {
+            Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+        } else {
+            Err(io::Error::other(format!("git failed: {}", String::from_utf8_lossy(&output.stderr))))
         }
     }
 }

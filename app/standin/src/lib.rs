@@ -2,6 +2,7 @@
 //! transcripts.
 #![recursion_limit = "256"]
 
+pub mod clock;
 pub mod git;
 pub mod github;
 mod sink;

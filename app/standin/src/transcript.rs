@@ -65,7 +65,7 @@ impl Transcript {
     /// It keeps the last record outside the summary.
     pub fn compact(&mut self, summary: &str) -> &mut Self {
         let last = self.tip.take();
-        let kept = json!({ "preservedMessages": { "uuids": Vec::from_iter(&last) } });
+        let kept = json!({ "preservedMessages": { "uuids": last.as_slice() } });
         self.linked(json!({ "type": "system", "subtype": "compact_boundary", "logicalParentUuid": last, "compactMetadata": kept }))
             .linked(json!({ "type": "user", "isCompactSummary": true, "message": { "role": "user", "content": summary } }))
     }

@@ -5,10 +5,10 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
-use axum::routing::{get, post};
+use axum::routing::get;
 use crewdeck_engine::overview::Overview;
 use crewdeck_engine::{Caller, Engine, Error};
-use crewdeck_model::consent::{Signals, Verdict};
+use crewdeck_model::consent::{Decision, Signals};
 use crewdeck_model::live::REDRAW_HEADER;
 use crewdeck_model::person::Need;
 use serde::de::DeserializeOwned;
@@ -26,11 +26,11 @@ pub struct Site {
     pub is_demo: bool,
     pub has_github_sign_in: bool,
     pub public_origin: Option<String>,
-    /// The name of the cookie that holds the gate's verdict.
+    /// The name of the cookie that says whether this person is measured.
     pub consent_cookie: String,
 }
 
-/// In a request's extensions, when it came with a browser's session.
+/// A request that came with a browser's session has this in its extensions.
 #[derive(Clone)]
 pub struct SessionId(pub String);
 
@@ -62,7 +62,7 @@ impl Site {
             .route("/settings/usage", get(pages::usage))
             .route("/settings/audit", get(pages::audit))
             .route("/privacy", get(pages::privacy))
-            .route("/actions/{name}", post(actions::call))
+            .merge(actions::routes())
             .with_state(self.clone())
     }
 }
@@ -91,7 +91,7 @@ pub(crate) struct Visit {
     pub caller: Caller,
     pub overview: Overview,
     pub signals: Signals,
-    pub consent: Verdict,
+    pub consent: Decision,
     pub session: Option<SessionId>,
     /// An open tab is fetching the page again by itself.
     pub is_redraw: bool,
@@ -112,7 +112,7 @@ impl FromRequestParts<Site> for Visit {
         Ok(Self {
             site: site.clone(),
             signals,
-            consent: site.engine.verdict(&caller, signals),
+            consent: site.engine.consent_decision(&caller, signals),
             session: parts.extensions.get().cloned(),
             is_redraw: parts.headers.contains_key(REDRAW_HEADER),
             caller,
@@ -137,8 +137,16 @@ impl Visit {
     }
 }
 
-pub(crate) fn status_of(error: &Error) -> StatusCode {
-    status_code(error.status())
+/// Returns the HTTP status that says the same as the error.
+pub fn status_of(error: &Error) -> StatusCode {
+    match error {
+        Error::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        Error::NotFound(_) => StatusCode::NOT_FOUND,
+        Error::Forbidden(_) => StatusCode::FORBIDDEN,
+        Error::Conflict(_) | Error::Kept(_) => StatusCode::CONFLICT,
+        Error::Unavailable(_) | Error::Host(_) => StatusCode::SERVICE_UNAVAILABLE,
+        Error::Store(_) => StatusCode::INTERNAL_SERVER_ERROR,
+    }
 }
 
 pub fn status_code(status: u16) -> StatusCode {

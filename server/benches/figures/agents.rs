@@ -23,13 +23,14 @@ pub async fn agents(figures: &mut Figures) {
     server.refresh().await;
     let lead = server.list("/threads").await.remove(0)["id"].as_str().unwrap().to_owned();
     let hook = async |event: &str| {
-        let (event, start) =
-            (json!({ "hook_event_name": event, "session_id": "lead", "cwd": shop.path }), Instant::now());
+        let event = json!({ "hook_event_name": event, "session_id": "lead", "cwd": shop.path });
+        let start = Instant::now();
         run_with(&mut home.command(&["hook"]), &event.to_string()).await;
         start.elapsed()
     };
 
-    let (mut hooks, mut bare) = (Vec::new(), Vec::new());
+    let mut hooks = Vec::new();
+    let mut bare = Vec::new();
     for _ in 0..PROMPTS {
         hooks.push(hook("UserPromptSubmit").await);
         assert_eq!(server.get(&format!("/threads/{lead}")).await["running"], true);

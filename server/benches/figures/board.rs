@@ -55,7 +55,7 @@ pub async fn board(figures: &mut Figures) {
 
     let page = server.page("/").await;
     let assets = page.split("data-assets=\"").nth(1).unwrap().split('"').next().unwrap();
-    let undecoded = crewdeck_engine::http_client_builder().no_proxy().no_gzip().build().unwrap();
+    let undecoded = crewdeck_http::http_client_builder().no_proxy().no_gzip().build().unwrap();
     let request = server
         .request(Method::GET, &format!("{assets}/crewdeck_bg.wasm"))
         .header("accept-encoding", "gzip")

@@ -20,6 +20,6 @@ fn seconds(pid: &str) -> [f64; 2] {
         .expect("CPU time is read from /proc, which only Linux has");
     // The program's name can hold spaces. After it, utime, stime, cutime and cstime follow eleven fields.
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(4);
-    let ticks = Vec::from_iter(fields.map(|field| field.parse::<f64>().unwrap()));
+    let ticks: Vec<_> = fields.map(|field| field.parse::<f64>().unwrap()).collect();
     [ticks[0] + ticks[1], ticks[2] + ticks[3]].map(|ticks| ticks / TICKS_A_SECOND)
 }

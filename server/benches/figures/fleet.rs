@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crewdeck_engine::host::{
-    Inspection, Listing, LiveAgents, Machine, Reply, RepoScan, Request, Terms, WorktreeScan,
+use crewdeck_host::wire::{PROTOCOL, PROTOCOL_HEADER, Peer};
+use crewdeck_host::{
+    Inspection, LiveAgents, Machine, Reply, RepoScan, Request, Terms, TranscriptListing, WorktreeScan,
 };
 use crewdeck_model::live::{REST_AFTER_REDRAW_MS, Update};
 use crewdeck_model::path::HostPath;
-use crewdeck_model::reclaim::{Depth, Glance};
+use crewdeck_model::reclaim::{DeepFindings, QuickFindings};
 use futures_util::{SinkExt, StreamExt};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -20,7 +21,6 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
 use crate::harness::*;
-use crate::wire::{PROTOCOL, PROTOCOL_HEADER, Peer};
 use crate::{Figures, cpu, median_ms, resident_mb};
 
 const WORKTREES_A_HOST: usize = 200;
@@ -32,7 +32,8 @@ const BETWEEN_CHANGES: Duration = Duration::from_secs(2);
 const GROWTH: f64 = 12.5;
 
 pub async fn fleet(figures: &mut Figures) {
-    let (small, large) = (measure(5).await, measure(50).await);
+    let small = measure(5).await;
+    let large = measure(50).await;
     let names = [
         "MB resident",
         "median milliseconds from a change to the last tab",
@@ -50,7 +51,8 @@ async fn measure(hosts: usize) -> [f64; 5] {
     let home = Home::on_sqlite().await;
     let token = home.token(&[]).await;
     let server = Arc::new(Server { token, ..Server::start(&mut home.command(&["serve"])).await });
-    let (mut clients, mut people) = (JoinSet::new(), Vec::new());
+    let mut clients = JoinSet::new();
+    let mut people = Vec::new();
     for number in 0..hosts {
         people.push(home.token(&[&format!("dev-{number}"), "--role", "member"]).await);
         let (_, code) = server.call_as(&people[number], "POST /hosts", Value::Null).await;
@@ -75,12 +77,15 @@ async fn measure(hosts: usize) -> [f64; 5] {
     home.github.world().repo(SHOP).prs.last_mut().unwrap().set_checks(&[("test", "FAILURE")]);
     assert_eq!(server.refresh().await["polled"], hosts * WORKTREES_A_HOST / 10);
 
-    let (mut tabs, (drawn, mut seen)) = (JoinSet::new(), mpsc::unbounded_channel());
+    let mut tabs = JoinSet::new();
+    let (drawn, mut seen) = mpsc::unbounded_channel();
     for token in people.iter().flat_map(|token| [token; TABS_A_HOST]) {
         tabs.spawn(tab(server.clone(), token.clone(), drawn.clone()));
     }
     eventually("the tabs", is_calm).await;
-    let (began, before, mut delays) = (tokio::time::Instant::now(), cpu::of(&server), Vec::new());
+    let began = tokio::time::Instant::now();
+    let before = cpu::of(&server);
+    let mut delays = Vec::new();
     for change in 1..=CHANGES {
         let start = Instant::now();
         server.ok(&shown, json!({ "title": format!("Change {change}.") })).await;
@@ -94,7 +99,8 @@ async fn measure(hosts: usize) -> [f64; 5] {
     let busy = (cpu::of(&server) - before) / began.elapsed().as_secs_f64() * 100.0;
     let resident = resident_mb(&server);
     tabs.shutdown().await;
-    let (review, worktrees) = (page_ms(&server, "/review").await, page_ms(&server, "/worktrees").await);
+    let review = page_ms(&server, "/review").await;
+    let worktrees = page_ms(&server, "/worktrees").await;
     [resident, median_ms(delays), busy, review, worktrees]
 }
 
@@ -120,7 +126,9 @@ async fn connect(server: &Server, path: &str, token: &str) -> Socket {
 /// As a visible tab does, it fetches the board when it hears of a revision after the one that it shows, and
 /// then rests. It reports each change once.
 async fn tab(server: Arc<Server>, token: String, drawn: mpsc::UnboundedSender<u32>) {
-    let (mut socket, mut shown, mut next) = (connect(&server, "/live", &token).await, -1, 1);
+    let mut socket = connect(&server, "/live", &token).await;
+    let mut shown = -1;
+    let mut next = 1;
     while let Some(Ok(Message::Text(update))) = socket.next().await {
         if serde_json::from_str::<Update>(&update).unwrap().revision <= shown {
             continue;
@@ -138,14 +146,16 @@ async fn tab(server: Arc<Server>, token: String, drawn: mpsc::UnboundedSender<u3
 
 /// It speaks the real protocol, about worktrees that it makes up.
 async fn host(number: usize, socket: Socket) {
-    let ((peer, outbox), (sink, stream)) = (Peer::new(), socket.split());
+    let (peer, outbox) = Peer::new();
+    let (sink, stream) = socket.split();
     let sink = sink.with(async |text: String| Ok::<_, Error>(Message::text(text)));
     let stream = stream.map(|message| Some(message.ok()?.to_text().ok()?.to_owned()));
-    peer.converse((outbox, sink, stream), |request| async move { answer(number, request) }).await;
+    peer.exchange_frames((outbox, sink, stream), |request| async move { answer(number, request) }).await;
 }
 
-fn answer(number: usize, request: Request) -> Result<Reply, String> {
-    let (now, path) = (chrono::Utc::now(), |path: &str| HostPath::from(path.to_owned()));
+fn answer(number: usize, request: Request) -> Result<Reply, crewdeck_host::HostError> {
+    let now = chrono::Utc::now();
+    let path = |path: &str| HostPath::from(path.to_owned());
     let worktree = |n| WorktreeScan {
         own_work: Default::default(),
         admin_dir: path(&format!("/shop/.git/worktrees/{n}")),
@@ -156,7 +166,7 @@ fn answer(number: usize, request: Request) -> Result<Reply, String> {
         upstream: None,
         head: Some("0".repeat(40)),
         ahead: Some(0),
-        glance: Glance::default(),
+        glance: QuickFindings::default(),
     };
     Ok(match request {
         Request::Describe(()) => Reply::Describe(Machine {
@@ -174,14 +184,14 @@ fn answer(number: usize, request: Request) -> Result<Reply, String> {
             Reply::Scan(vec![Ok(RepoScan { common_dir: path("/shop/.git"), remotes: Vec::new(), worktrees })])
         }
         Request::Inspect(_) => {
-            Reply::Inspect(Inspection { glance: Glance::default(), depth: Depth::default() })
+            Reply::Inspect(Inspection { glance: QuickFindings::default(), depth: DeepFindings::default() })
         }
         Request::Transcripts(_) => {
-            Reply::Transcripts(Listing { as_of: now, files: Vec::new(), names: Default::default() })
+            Reply::Transcripts(TranscriptListing { as_of: now, files: Vec::new(), names: Default::default() })
         }
         Request::Agents(()) => {
             Reply::Agents(LiveAgents { stamp: now.timestamp_micros(), agents: Vec::new() })
         }
-        request => return Err(format!("{request:?} is not simulated")),
+        request => return Err(crewdeck_host::HostError::Refused(format!("{request:?} is not simulated"))),
     })
 }

@@ -10,8 +10,7 @@ use crate::polling::{PRS, knowing_all};
 use crate::{Figures, cpu};
 
 /// What Crewdeck's poll reads, less the merge queue, which `gh pr view` does not offer.
-const FIELDS: &str = "id,number,state,createdAt,closedAt,mergedAt,headRefName,headRefOid,headRepository,author,\
-    title,updatedAt,isDraft,baseRefName,mergeable,mergeStateStatus,reviewDecision,latestReviews,statusCheckRollup";
+const FIELDS: &str = "id,number,state,createdAt,closedAt,mergedAt,headRefName,headRefOid,headRepository,author,title,updatedAt,isDraft,baseRefName,mergeable,mergeStateStatus,reviewDecision,latestReviews,statusCheckRollup";
 const ROUNDS: usize = 10;
 
 pub async fn gh(figures: &mut Figures) {
@@ -27,8 +26,10 @@ pub async fn gh(figures: &mut Figures) {
     let cores = std::thread::available_parallelism().unwrap().get();
 
     // In turns, so that whatever else the machine does falls on both alike.
-    let (mut our_requests, mut their_requests) = (0, 0);
-    let (ours_before, theirs_before) = (cpu::of(&server), cpu::of_finished_commands());
+    let mut our_requests = 0;
+    let mut their_requests = 0;
+    let ours_before = cpu::of(&server);
+    let theirs_before = cpu::of_finished_commands();
     for share in prs.chunks(PRS / ROUNDS) {
         assert_eq!(server.refresh().await["polled"], PRS);
         our_requests = our_requests.max(requests());

@@ -50,7 +50,8 @@ async fn board_and_refresher(figures: &mut Figures) {
 }
 
 async fn scanner(figures: &mut Figures) {
-    let (homes, mut servers) = ([Home::on_sqlite().await, Home::on_sqlite().await], Vec::new());
+    let homes = [Home::on_sqlite().await, Home::on_sqlite().await];
+    let mut servers = Vec::new();
     for (home, count) in homes.iter().zip(WORKTREES) {
         scan::worktrees(home, count, None).await;
         let server = home.serve(&["--repo", "shop"]).await;

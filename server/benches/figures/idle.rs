@@ -26,7 +26,8 @@ pub async fn idle(figures: &mut Figures) {
     assert_eq!(server.refresh().await["polled"], WITH_PRS);
 
     home.github.world().requests.clear();
-    let (start, before) = (Instant::now(), cpu::of(&server));
+    let start = Instant::now();
+    let before = cpu::of(&server);
     tokio::time::sleep(INTERVAL).await;
     let share = (cpu::of(&server) - before) / start.elapsed().as_secs_f64();
     let polled: usize = home.github.world().requests.iter().map(|request| request.ids.len()).sum();

@@ -14,9 +14,6 @@ mod idle;
 mod polling;
 mod scan;
 mod transcripts;
-#[path = "../../src/wire.rs"]
-#[expect(dead_code, reason = "the binary uses the rest")]
-mod wire;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crewdeck_engine::host::LocalHost;
 use crewdeck_engine::threads::NewThread;
-use crewdeck_engine::{Clock, Config, Database, Engine, Environment, github};
+use crewdeck_engine::{Config, Database, Engine};
+use crewdeck_github as github;
+use crewdeck_host::LocalHost;
 use crewdeck_model::TimeDelta;
+use crewdeck_model::clock::Clock;
+use crewdeck_standin::clock::SimulatedClock;
 use crewdeck_standin::github::{Pr, TOKEN};
+use crewdeck_system::Environment;
 use serde_json::json;
 
 use crate::Figures;
@@ -19,7 +23,8 @@ const ACTIVE: usize = 100;
 
 /// Opens the `n`th PR, two days ago, and gives its URL.
 fn open(home: &Home, n: usize) -> String {
-    let (repo, mut world) = (format!("acme/repo-{}", n % REPOS), home.github.world());
+    let repo = format!("acme/repo-{}", n % REPOS);
+    let mut world = home.github.world();
     let pr = world.open(&repo, &format!("work-{n}"));
     pr.created_at -= TimeDelta::days(2);
     format!("https://github.com/{repo}/pull/{}", pr.number)
@@ -53,7 +58,9 @@ pub async fn refresh(figures: &mut Figures) {
 /// One hour on a simulated clock, after half an hour to reach a steady state. Each active PR is pushed
 /// to every ten minutes; its checks then run for five, and one run in four fails.
 pub async fn quota(figures: &mut Figures) {
-    let (home, clock, mut rng) = (Home::on_sqlite().await, Clock::simulated(), fastrand::Rng::with_seed(1));
+    let home = Home::on_sqlite().await;
+    let clock = SimulatedClock::starting_now();
+    let mut rng = fastrand::Rng::with_seed(1);
     let env = Environment::isolated(&home.path);
     let engine = Engine::open(Config {
         database: Database::in_folder(&home.path),
@@ -61,11 +68,12 @@ pub async fn quota(figures: &mut Figures) {
             .with_host("github.com", home.github.url().parse().ok()),
         host: Arc::new(LocalHost::new(env)),
         refresh_every: TimeDelta::seconds(60),
-        clock: clock.clone(),
+        clock: Arc::new(clock.clone()),
     })
     .await
     .unwrap();
-    let (owner, mut threads) = (engine.local_owner().await.unwrap(), Vec::new());
+    let owner = engine.local_owner().await.unwrap();
+    let mut threads = Vec::new();
     for n in 0..PRS {
         let new = NewThread {
             title: "Work".into(),
@@ -77,14 +85,15 @@ pub async fn quota(figures: &mut Figures) {
     }
 
     let phases: Vec<_> = (0..ACTIVE).map(|_| rng.i64(0..600)).collect();
-    let (mut unnoticed, mut delays) = (HashMap::new(), Vec::new());
+    let mut unnoticed = HashMap::new();
+    let mut delays = Vec::new();
     for second in -1_800..3_600i64 {
         home.github.world().clock = Some(clock.now());
         if second == 0 {
             home.github.world().requests.clear();
         }
         if second % 5 == 0 {
-            engine.tick().await.unwrap();
+            engine.poller().tick().await.unwrap();
             for (n, changed_at) in unnoticed.clone() {
                 let pr = engine.thread(&owner, &threads[n]).await.unwrap().pr.unwrap();
                 if pr.last_known().unwrap().changed_at > changed_at {

@@ -19,7 +19,8 @@ const PEER: &str = "let records = 0;
 
 /// Exchanges of eight tool calls each, whose results Claude Code writes twice, and a compaction now and then.
 pub fn write(home: &Path, cwd: &Path, id: &str, bytes: u64) -> Transcript {
-    let (mut session, mut random) = (Transcript::new(home, cwd, id), fastrand::Rng::with_seed(bytes));
+    let mut session = Transcript::new(home, cwd, id);
+    let mut random = fastrand::Rng::with_seed(bytes);
     session.user("Begin").save().unwrap();
     let mut exchange = 0;
     while session.file.metadata().unwrap().len() < bytes {
@@ -29,8 +30,8 @@ pub fn write(home: &Path, cwd: &Path, id: &str, bytes: u64) -> Transcript {
             let line = |n| {
                 format!("{n}\t    const total{n} = items.reduce((sum, item) => sum + item[\"price\"], 0);\n")
             };
-            let (id, code) =
-                (format!("toolu_{exchange}_{call}"), (0..random.usize(5..150)).map(line).collect::<String>());
+            let id = format!("toolu_{exchange}_{call}");
+            let code = (0..random.usize(5..150)).map(line).collect::<String>();
             let result = json!([{ "type": "tool_result", "tool_use_id": id, "content": code }]);
             session.block("assistant", json!({ "type": "thinking", "thinking": "Look first. ".repeat(30) }));
             session.call(&id, "Read", json!({ "file_path": format!("src/cart{call}.js") }));
@@ -50,12 +51,13 @@ pub async fn reader(figures: &mut Figures) {
     let home = Home::on_sqlite().await;
     let session = write(&home.path, &home.path, "large", 200_000_000);
     let file = session.file.to_str().unwrap();
-    let (mut times, mut most_kb) = ([Vec::new(), Vec::new()], 0.0_f64);
+    let mut times = [Vec::new(), Vec::new()];
+    let mut most_kb = 0.0_f64;
     for _ in 0..7 {
         let start = Instant::now();
         let mut child = home.command(&["brief", file]).stdout(std::process::Stdio::piped()).spawn().unwrap();
-        let (status, stdout) =
-            (format!("/proc/{}/status", child.id().unwrap()), child.stdout.take().unwrap());
+        let status = format!("/proc/{}/status", child.id().unwrap());
+        let stdout = child.stdout.take().unwrap();
         let printed = tokio::spawn(async { tokio::io::copy(&mut { stdout }, &mut tokio::io::sink()).await });
         while tokio::time::timeout(Duration::from_millis(5), child.wait()).await.is_err() {
             most_kb = most_kb.max(peak_kb(&status).unwrap_or_default());
@@ -84,7 +86,8 @@ pub async fn import(figures: &mut Figures) {
     let shop = Checkout::init(&home.path.join("shop"), None).unwrap();
     (0..400).for_each(|n| drop(write(&home.path, &shop.path, &format!("session-{n}"), 5_000_000)));
     let server = home.serve(&[]).await;
-    let (began, mut times) = (Instant::now(), [Vec::new(), Vec::new()]);
+    let began = Instant::now();
+    let mut times = [Vec::new(), Vec::new()];
     while times[1].len() < 50 {
         let start = Instant::now();
         let is_importing = server.page("/").await.contains("Importing agent sessions");

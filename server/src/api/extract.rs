@@ -5,29 +5,29 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use crewdeck_engine::PageRequest;
-use crewdeck_model::text::one_line;
+use crewdeck_model::text::{one_line, without_bom};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use utoipa::IntoParams;
 
-use crate::http::Problem;
+use crate::http::ApiError;
 
 pub struct Body<T, const MEGABYTES: usize = 1>(pub T);
 
 impl<T: DeserializeOwned, S: Sync, const MEGABYTES: usize> FromRequest<S> for Body<T, MEGABYTES> {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         let too_large = |_| {
-            Problem::new(
+            ApiError::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 format!("The body is too large: the limit is {MEGABYTES} MB."),
             )
         };
         let bytes = to_bytes(request.into_body(), MEGABYTES << 20).await.map_err(too_large)?;
-        let object: serde_json::Map<_, _> =
-            serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes))
-                .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The body must be a JSON object", error))?;
+        // `curl -d @file` sends a file as its editor saved it.
+        let object: serde_json::Map<_, _> = serde_json::from_slice(without_bom(&bytes))
+            .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The body must be a JSON object", error))?;
         serde_path_to_error::deserialize(serde_json::Value::Object(object))
             .map(Self)
             .map_err(|error| refusal(StatusCode::UNPROCESSABLE_ENTITY, "The body does not fit", error))
@@ -37,9 +37,9 @@ impl<T: DeserializeOwned, S: Sync, const MEGABYTES: usize> FromRequest<S> for Bo
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let fields = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
         serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(fields))
             .map(Self)
@@ -50,9 +50,9 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
 pub struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         path.map(|path| Self(path.0))
             .map_err(|error| refusal(StatusCode::BAD_REQUEST, "The path does not fit", error.body_text()))
@@ -69,7 +69,7 @@ pub struct Paging {
 }
 
 impl Paging {
-    pub fn request(&self) -> Result<PageRequest, Problem> {
+    pub fn request(&self) -> Result<PageRequest, ApiError> {
         Ok(PageRequest::new(self.limit, self.cursor.as_deref())?)
     }
 }
@@ -90,6 +90,6 @@ pub fn switch<'de, D: Deserializer<'de>>(field: D) -> Result<bool, D::Error> {
     }
 }
 
-fn refusal(status: StatusCode, what: &str, cause: impl std::fmt::Display) -> Problem {
-    Problem::new(status, format!("{what}: {}.", one_line(&cause.to_string(), 300)))
+fn refusal(status: StatusCode, what: &str, cause: impl std::fmt::Display) -> ApiError {
+    ApiError::new(status, format!("{what}: {}.", one_line(&cause.to_string(), 300)))
 }

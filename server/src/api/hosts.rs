@@ -4,7 +4,8 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
-use crewdeck_engine::fleet::HostListing;
+use crewdeck_api::Problem;
+use crewdeck_engine::hosts::HostListing;
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::HostId;
 use crewdeck_web::{Site, join_command};
@@ -13,7 +14,7 @@ use utoipa::ToSchema;
 
 use super::extract::{Paging, Path, Query};
 use super::{Answer, List};
-use crate::http::Problem;
+use crate::http::ApiError;
 
 #[derive(Serialize, ToSchema)]
 pub struct Host {
@@ -51,13 +52,18 @@ impl From<HostListing> for Host {
     }
 }
 
-#[utoipa::path(get, path = "/hosts", params(Paging), responses((status = OK, body = List<Host>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/hosts",
+    params(Paging),
+    responses((status = OK, body = List<Host>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_hosts(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<Host>> {
-    Ok(List::of(paging.request()?.of_list(engine.hosts(&caller).await?), Host::from))
+    Ok(super::list(paging.request()?.of_list(engine.hosts(&caller).await?), Host::from))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,12 +75,16 @@ pub struct HostInvitation {
 }
 
 /// A code with which one machine joins as the caller's.
-#[utoipa::path(post, path = "/hosts", responses((status = CREATED, body = HostInvitation), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/hosts",
+    responses((status = CREATED, body = HostInvitation), (status = "4XX", body = Problem)),
+)]
 pub async fn invite_host(
     Extension(site): Extension<Site>,
     Extension(caller): Extension<Caller>,
     headers: HeaderMap,
-) -> Result<(StatusCode, Json<HostInvitation>), Problem> {
+) -> Result<(StatusCode, Json<HostInvitation>), ApiError> {
     let code = site.engine.invite_host(&caller, None).await?;
     Ok((
         StatusCode::CREATED,
@@ -83,12 +93,17 @@ pub async fn invite_host(
 }
 
 /// Cuts the host off. Its threads stay, and their PRs are still polled.
-#[utoipa::path(delete, path = "/hosts/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    delete,
+    path = "/hosts/{id}",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn revoke_host(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<HostId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.revoke_host(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

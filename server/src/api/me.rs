@@ -4,7 +4,8 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use crewdeck_engine::people::{Pass, Turn, UsageEvent};
+use crewdeck_api::{Problem, Thread};
+use crewdeck_engine::people::{Credential, Turn, UsageEvent};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::consent::{self, Signals};
 use serde::{Deserialize, Serialize};
@@ -14,8 +15,7 @@ use utoipa::ToSchema;
 use super::Answer;
 use super::extract::Body;
 use super::people::AuditEntry;
-use super::threads::Thread;
-use crate::http::Problem;
+use crate::http::ApiError;
 
 #[derive(Serialize, ToSchema)]
 pub struct Consent {
@@ -26,20 +26,24 @@ pub struct Consent {
     answer: Option<consent::Answer>,
 }
 
-impl From<consent::Verdict> for Consent {
-    fn from(verdict: consent::Verdict) -> Self {
+impl From<consent::Decision> for Consent {
+    fn from(verdict: consent::Decision) -> Self {
         Self { measure: verdict.measure, ask: verdict.ask, answer: verdict.answer }
     }
 }
 
 /// Whether the caller's use is measured, given this request's headers.
-#[utoipa::path(get, path = "/consent", responses((status = OK, body = Consent), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/consent",
+    responses((status = OK, body = Consent), (status = "4XX", body = Problem)),
+)]
 pub async fn get_consent(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Extension(signals): Extension<Signals>,
 ) -> Json<Consent> {
-    Json(engine.verdict(&caller, signals).into())
+    Json(engine.consent_decision(&caller, signals).into())
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -52,14 +56,19 @@ pub struct NewAnswer {
 }
 
 /// Stores the caller's answer. A refusal also deletes what was measured.
-#[utoipa::path(put, path = "/consent", request_body = NewAnswer, responses((status = OK, body = Consent), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    put,
+    path = "/consent",
+    request_body = NewAnswer,
+    responses((status = OK, body = Consent), (status = "4XX", body = Problem)),
+)]
 pub async fn put_consent(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Extension(signals): Extension<Signals>,
     Body(new): Body<NewAnswer>,
 ) -> Answer<Consent> {
-    Ok(Json(engine.verdict(&engine.answer_consent(&caller, new.answer).await?, signals).into()))
+    Ok(Json(engine.consent_decision(&engine.answer_consent(&caller, new.answer).await?, signals).into()))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -98,7 +107,12 @@ pub struct MyChange {
 }
 
 /// Shares the caller's conversations with the team, or stops that.
-#[utoipa::path(patch, path = "/me", request_body = MyChange, responses((status = OK, body = Me), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    patch,
+    path = "/me",
+    request_body = MyChange,
+    responses((status = OK, body = Me), (status = "4XX", body = Problem)),
+)]
 pub async fn change_me(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
@@ -109,25 +123,28 @@ pub async fn change_me(
 }
 
 /// What is stored about the caller, as a file. It has each thread's turns; tool calls are at the messages route.
-#[utoipa::path(get, path = "/me/export", responses((status = OK, body = Object), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/me/export",
+    responses((status = OK, body = Object), (status = "4XX", body = Problem)),
+)]
 pub async fn export(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
-) -> Result<impl IntoResponse, Problem> {
+) -> Result<impl IntoResponse, ApiError> {
     let export = engine.export(&caller).await?;
-    let pass =
-        |pass: Pass| json!({ "name": pass.name, "created_at": pass.created_at, "used_at": pass.used_at });
+    let pass = |pass: Credential| json!({ "name": pass.name, "created_at": pass.created_at, "used_at": pass.used_at });
     let event = |UsageEvent { browser, kind, name, milliseconds, created_at }| json!({ "browser": browser, "kind": kind, "name": name, "milliseconds": milliseconds, "created_at": created_at });
     let turn = |Turn { kind, content, created_at }| json!({ "role": kind, "content": content, "created_at": created_at });
-    let thread = |(thread, turns): (_, Vec<Turn>)| json!({ "thread": Thread::new(thread, engine.now()), "turns": Vec::from_iter(turns.into_iter().map(turn)) });
+    let thread = |(thread, turns): (_, Vec<Turn>)| json!({ "thread": Thread::new(thread, engine.now()), "turns": turns.into_iter().map(turn).collect::<Vec<_>>() });
     let all: Value = json!({
         "person": Me::from(&caller),
         "consent": caller.consent.map(|stored| json!({ "answer": stored.answer, "at": stored.at, "revision": stored.revision })),
-        "events": Vec::from_iter(export.events.into_iter().map(event)),
-        "tokens": Vec::from_iter(export.tokens.into_iter().map(pass)),
-        "sessions": Vec::from_iter(export.sessions.into_iter().map(pass)),
-        "audit": Vec::from_iter(export.audit.into_iter().map(AuditEntry::from)),
-        "threads": Vec::from_iter(export.threads.into_iter().map(thread)),
+        "events": export.events.into_iter().map(event).collect::<Vec<_>>(),
+        "tokens": export.tokens.into_iter().map(pass).collect::<Vec<_>>(),
+        "sessions": export.sessions.into_iter().map(pass).collect::<Vec<_>>(),
+        "audit": export.audit.into_iter().map(AuditEntry::from).collect::<Vec<_>>(),
+        "threads": export.threads.into_iter().map(thread).collect::<Vec<_>>(),
     });
     Ok(([(header::CONTENT_DISPOSITION, "attachment; filename=\"crewdeck-export.json\"")], Json(all)))
 }

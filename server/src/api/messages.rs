@@ -4,6 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
+use crewdeck_api::Problem;
 use crewdeck_engine::history::{self, Posted};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::history::Kind;
@@ -15,7 +16,7 @@ use utoipa::openapi::ObjectBuilder;
 
 use super::extract::{Body, Paging, Path, Query};
 use super::{Answer, List, one_of};
-use crate::http::Problem;
+use crate::http::ApiError;
 
 #[derive(Serialize, ToSchema)]
 pub struct Message {
@@ -74,14 +75,19 @@ impl From<history::Message> for Message {
 }
 
 /// The history, oldest first, without rewound turns and unanswered tool calls.
-#[utoipa::path(get, path = "/threads/{id}/messages", params(("id" = String, Path), Paging), responses((status = OK, body = List<Message>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/threads/{id}/messages",
+    params(("id" = String, Path), Paging),
+    responses((status = OK, body = List<Message>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_messages(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<ThreadId>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<Message>> {
-    Ok(List::of(engine.messages(&caller, &id, paging.request()?).await?, Message::from))
+    Ok(super::list(engine.messages(&caller, &id, paging.request()?).await?, Message::from))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -101,8 +107,9 @@ pub struct NewMessage {
 }
 
 /// The only part of a request that is believed. AG-UI may give a turn as a list of parts.
-pub(super) fn user_turns(messages: Vec<NewMessage>) -> Result<Vec<Posted>, Problem> {
-    let text_of = |part: &Value| part["text"].as_str().filter(|_| part["type"] == "text").map(str::to_owned);
+pub(super) fn user_turns(messages: Vec<NewMessage>) -> Result<Vec<Posted>, ApiError> {
+    let text_of =
+        |part: &Value| if part["type"] == "text" { part["text"].as_str().map(str::to_owned) } else { None };
     let posted = |(index, message): (usize, NewMessage)| {
         let content = match message.content {
             Value::String(content) => Some(content),
@@ -116,14 +123,20 @@ pub(super) fn user_turns(messages: Vec<NewMessage>) -> Result<Vec<Posted>, Probl
         );
         Ok(Posted {
             id: message.id,
-            content: content.ok_or(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, refusal))?,
+            content: content.ok_or(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, refusal))?,
         })
     };
     messages.into_iter().enumerate().filter(|(_, message)| message.role == "user").map(posted).collect()
 }
 
 /// Adds the user turns whose ids are new, and gives those. It starts no run.
-#[utoipa::path(post, path = "/threads/{id}/messages", params(("id" = String, Path)), request_body = Post, responses((status = OK, body = List<Message>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/threads/{id}/messages",
+    params(("id" = String, Path)),
+    request_body = Post,
+    responses((status = OK, body = List<Message>), (status = "4XX", body = Problem)),
+)]
 pub async fn post_messages(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
@@ -135,12 +148,17 @@ pub async fn post_messages(
 }
 
 /// Removes the whole history for good. Only its owner can.
-#[utoipa::path(delete, path = "/threads/{id}/messages", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    delete,
+    path = "/threads/{id}/messages",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn purge_messages(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<ThreadId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.purge_history(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -17,21 +17,18 @@ mod worktrees;
 
 use axum::routing::get;
 use axum::{Extension, Json, Router};
+use crewdeck_api::{List, one_of};
 use crewdeck_engine::Page;
 use crewdeck_web::Site;
-use serde::Serialize;
+use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{ObjectBuilder, Type};
-use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::briefs::Brief;
 pub use self::extract::Body;
-pub use self::threads::Thread;
-use crate::http::Problem;
+use crate::http::ApiError;
 
-type Answer<T> = Result<Json<T>, Problem>;
+type Answer<T> = Result<Json<T>, ApiError>;
 
 #[derive(OpenApi)]
 #[openapi(info(title = "Crewdeck", description = "Ids are opaque strings, and times are RFC 3339 in UTC."), security(("token" = [])))]
@@ -83,21 +80,6 @@ pub fn routes(site: &Site) -> Router {
         .with_state(site.engine.clone())
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct List<T> {
-    items: Vec<T>,
-    /// The `cursor` of the next page; null on the last.
-    #[schema(required)]
-    next: Option<String>,
-}
-
-impl<T> List<T> {
-    fn of<Item>(page: Page<Item>, convert: impl FnMut(Item) -> T) -> Json<Self> {
-        Json(Self { items: page.items.into_iter().map(convert).collect(), next: page.next })
-    }
-}
-
-/// The schema of a string that is one of these words.
-fn one_of<'a>(words: impl IntoIterator<Item = &'a &'static str>) -> ObjectBuilder {
-    ObjectBuilder::new().schema_type(Type::String).enum_values(Some(words.into_iter().copied()))
+fn list<Item, T>(page: Page<Item>, convert: impl FnMut(Item) -> T) -> Json<List<T>> {
+    Json(List { items: page.items.into_iter().map(convert).collect(), next: page.next })
 }

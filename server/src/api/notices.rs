@@ -3,6 +3,7 @@
 use axum::Extension;
 use axum::extract::State;
 use chrono::{DateTime, Utc};
+use crewdeck_api::Problem;
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::ThreadId;
@@ -13,7 +14,6 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Paging, Query};
 use super::{Answer, List, one_of};
-use crate::http::Problem;
 
 #[derive(Serialize, ToSchema)]
 pub struct Notice {
@@ -55,7 +55,12 @@ pub struct Filter {
 }
 
 /// Every notice, oldest first.
-#[utoipa::path(get, path = "/notices", params(Filter, Paging), responses((status = OK, body = List<Notice>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/notices",
+    params(Filter, Paging),
+    responses((status = OK, body = List<Notice>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_notices(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
@@ -64,7 +69,7 @@ pub async fn list_notices(
 ) -> Answer<List<Notice>> {
     let filter =
         NoticeFilter { to: filter.to.map(ThreadId::from), state: filter.state, ..NoticeFilter::default() };
-    Ok(List::of(engine.notices(&caller, &filter, paging.request()?).await?, Notice::from))
+    Ok(super::list(engine.notices(&caller, &filter, paging.request()?).await?, Notice::from))
 }
 
 impl From<watch::Notice> for Notice {

@@ -4,6 +4,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
+use crewdeck_api::Problem;
 use crewdeck_engine::people::Teammate;
 use crewdeck_engine::{Caller, Engine, audit};
 use crewdeck_model::id::PersonId;
@@ -15,7 +16,7 @@ use utoipa::openapi::ObjectBuilder;
 
 use super::extract::{Body, Paging, Path, Query};
 use super::{Answer, List, one_of};
-use crate::http::Problem;
+use crate::http::ApiError;
 
 #[derive(Serialize, ToSchema)]
 pub struct Person {
@@ -31,7 +32,11 @@ fn roles() -> ObjectBuilder {
 }
 
 /// Everyone, on one page.
-#[utoipa::path(get, path = "/people", responses((status = OK, body = List<Person>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/people",
+    responses((status = OK, body = List<Person>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_people(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
@@ -54,24 +59,35 @@ pub struct PersonChange {
 
 /// Changes a role. The last admin stays one. A change to viewer revokes the person's machines, turns their
 /// waking off and stops their runs, and the audit trail names what it ended.
-#[utoipa::path(patch, path = "/people/{id}", params(("id" = String, Path)), request_body = PersonChange, responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    patch,
+    path = "/people/{id}",
+    params(("id" = String, Path)),
+    request_body = PersonChange,
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn change_person(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<PersonId>,
     Body(change): Body<PersonChange>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.set_role(&caller, &id, change.role).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Ends a person's sessions, tokens and live streams. Their threads stay, and become private.
-#[utoipa::path(delete, path = "/people/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    delete,
+    path = "/people/{id}",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn remove_person(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<PersonId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.remove_person(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -83,13 +99,18 @@ pub struct RecoveryLink {
 }
 
 /// Makes a link that signs a person in again. They are told when it is used.
-#[utoipa::path(post, path = "/people/{id}/recovery-link", params(("id" = String, Path)), responses((status = CREATED, body = RecoveryLink), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/people/{id}/recovery-link",
+    params(("id" = String, Path)),
+    responses((status = CREATED, body = RecoveryLink), (status = "4XX", body = Problem)),
+)]
 pub async fn create_recovery_link(
     Extension(site): Extension<Site>,
     Extension(caller): Extension<Caller>,
     headers: HeaderMap,
     Path(id): Path<PersonId>,
-) -> Result<(StatusCode, Json<RecoveryLink>), Problem> {
+) -> Result<(StatusCode, Json<RecoveryLink>), ApiError> {
     let (_, code) = site.engine.create_recovery_link(&caller, &id).await?;
     Ok((
         StatusCode::CREATED,
@@ -112,13 +133,18 @@ pub struct Invitation {
 }
 
 /// Makes a link that adds a person.
-#[utoipa::path(post, path = "/invitations", request_body = NewInvitation, responses((status = CREATED, body = Invitation), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/invitations",
+    request_body = NewInvitation,
+    responses((status = CREATED, body = Invitation), (status = "4XX", body = Problem)),
+)]
 pub async fn invite(
     Extension(site): Extension<Site>,
     Extension(caller): Extension<Caller>,
     headers: HeaderMap,
     Body(new): Body<NewInvitation>,
-) -> Result<(StatusCode, Json<Invitation>), Problem> {
+) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let code = site.engine.invite(&caller, &new.name, new.role).await?;
     Ok((StatusCode::CREATED, Json(Invitation { url: format!("{}/join?code={code}", site.origin(&headers)) })))
 }
@@ -145,11 +171,16 @@ impl From<audit::AuditEntry> for AuditEntry {
 }
 
 /// Who did what, newest first.
-#[utoipa::path(get, path = "/audit", params(Paging), responses((status = OK, body = List<AuditEntry>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/audit",
+    params(Paging),
+    responses((status = OK, body = List<AuditEntry>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_audit(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<AuditEntry>> {
-    Ok(List::of(engine.audit(&caller, None, paging.request()?).await?, AuditEntry::from))
+    Ok(super::list(engine.audit(&caller, None, paging.request()?).await?, AuditEntry::from))
 }

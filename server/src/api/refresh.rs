@@ -3,12 +3,12 @@
 use axum::extract::State;
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
+use crewdeck_api::Problem;
 use crewdeck_engine::{Caller, Engine};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Answer;
-use crate::http::Problem;
 
 #[derive(Serialize, ToSchema)]
 pub struct Report {
@@ -22,7 +22,11 @@ pub struct Report {
 }
 
 /// Runs a full pass that starts after this request, and answers when it is over.
-#[utoipa::path(post, path = "/refresh", responses((status = OK, body = Report), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/refresh",
+    responses((status = OK, body = Report), (status = "4XX", body = Problem)),
+)]
 pub async fn refresh(State(engine): State<Engine>, Extension(caller): Extension<Caller>) -> Answer<Report> {
     let report = engine.refresh(&caller).await?;
     Ok(Json(Report { polled: report.polled, errors: report.errors, paused_until: report.paused_until }))

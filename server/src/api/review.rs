@@ -3,78 +3,17 @@
 use axum::Extension;
 use axum::extract::State;
 use axum::http::StatusCode;
-use chrono::{DateTime, Utc};
+use crewdeck_api::{Problem, ReviewItem, Size};
 use crewdeck_engine::review::{Item, ReviewFilter};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::pr::Turn;
-use serde::{Deserialize, Serialize};
-use utoipa::openapi::ObjectBuilder;
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::extract::{Paging, Path, Query, switch};
-use super::{Answer, List, one_of};
-use crate::http::Problem;
-
-#[derive(Serialize, ToSchema)]
-pub struct ReviewItem {
-    /// For claiming and snoozing it.
-    id: String,
-    pr_url: String,
-    title: String,
-    thread_id: String,
-    #[schema(schema_with = turns)]
-    turn: Turn,
-    why: String,
-    /// When it last changed; null before it has been read.
-    #[schema(required)]
-    waiting_since: Option<DateTime<Utc>>,
-    /// It is the agent's turn, and nobody is on it.
-    stuck: bool,
-    /// It has no checks, and went on without them.
-    unchecked: bool,
-    #[schema(required)]
-    claimed_by: Option<String>,
-    #[schema(required)]
-    claimed_until: Option<DateTime<Utc>>,
-    /// Null until its details have been read.
-    #[schema(required)]
-    size: Option<Size>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Size {
-    additions: u64,
-    deletions: u64,
-    files: u64,
-}
-
-fn turns() -> ObjectBuilder {
-    one_of(Turn::WORDS)
-}
-
-impl From<Item> for ReviewItem {
-    fn from(item: Item) -> Self {
-        Self {
-            id: item.pr.id.to_string(),
-            pr_url: item.pr.reference.url(),
-            title: item.title().to_owned(),
-            thread_id: item.workers[0].id.to_string(),
-            turn: item.verdict.turn(),
-            why: item.verdict.why,
-            waiting_since: item.verdict.since,
-            stuck: item.is_stuck,
-            unchecked: item.verdict.unchecked,
-            claimed_until: item.claim.as_ref().map(|claim| claim.expires_at),
-            claimed_by: item.claim.map(|claim| claim.person),
-            size: item.size.map(|size| Size {
-                additions: size.additions,
-                deletions: size.deletions,
-                files: size.files,
-            }),
-        }
-    }
-}
+use super::{Answer, List};
+use crate::http::ApiError;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default)]
@@ -97,7 +36,12 @@ pub struct Filter {
 }
 
 /// The unfinished PRs: the reviewer's, the merger's, the agent's, then the waiting, each with the longest wait first.
-#[utoipa::path(get, path = "/review", params(Filter, Paging), responses((status = OK, body = List<ReviewItem>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/review",
+    params(Filter, Paging),
+    responses((status = OK, body = List<ReviewItem>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_review(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
@@ -105,49 +49,90 @@ pub async fn list_review(
     Query(paging): Query<Paging>,
 ) -> Answer<List<ReviewItem>> {
     let filter = ReviewFilter { search: q, mine, repo, lead: lead_id.map(ThreadId::from), turn, snoozed };
-    Ok(List::of(engine.review_items(&caller, &filter, paging.request()?).await?, ReviewItem::from))
+    Ok(super::list(engine.review_items(&caller, &filter, paging.request()?).await?, to_json))
 }
 
 /// Claims it for an hour, or renews the caller's claim. 409 while another person holds it.
-#[utoipa::path(put, path = "/review/{id}/claim", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    put,
+    path = "/review/{id}/claim",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn claim(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<PrId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.claim(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Ends the claim.
-#[utoipa::path(delete, path = "/review/{id}/claim", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    delete,
+    path = "/review/{id}/claim",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn release_claim(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<PrId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.release_claim(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Hides it from the caller until it changes.
-#[utoipa::path(put, path = "/review/{id}/snooze", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    put,
+    path = "/review/{id}/snooze",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn snooze(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<PrId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.snooze(&caller, &id, true).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Shows it again.
-#[utoipa::path(delete, path = "/review/{id}/snooze", params(("id" = String, Path)), responses((status = NO_CONTENT), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    delete,
+    path = "/review/{id}/snooze",
+    params(("id" = String, Path)),
+    responses((status = NO_CONTENT), (status = "4XX", body = Problem)),
+)]
 pub async fn wake(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<PrId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.snooze(&caller, &id, false).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+fn to_json(item: Item) -> ReviewItem {
+    ReviewItem {
+        id: item.pr.id.to_string(),
+        pr_url: item.pr.reference.url(),
+        title: item.title().to_owned(),
+        thread_id: item.workers[0].id.to_string(),
+        turn: item.verdict.turn(),
+        why: item.verdict.why,
+        waiting_since: item.verdict.since,
+        stuck: item.is_stuck,
+        unchecked: item.verdict.unchecked,
+        claimed_until: item.claim.as_ref().map(|claim| claim.expires_at),
+        claimed_by: item.claim.map(|claim| claim.person),
+        size: item.size.map(|size| Size {
+            additions: size.additions,
+            deletions: size.deletions,
+            files: size.files,
+        }),
+    }
 }

@@ -4,6 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
+use crewdeck_api::Problem;
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::runs::{self, HandOver};
 use crewdeck_engine::{Caller, Engine, Error};
@@ -16,7 +17,7 @@ use utoipa::openapi::ObjectBuilder;
 
 use super::extract::{Body, Paging, Path, Query};
 use super::{Answer, List, one_of};
-use crate::http::Problem;
+use crate::http::ApiError;
 
 #[derive(Serialize, ToSchema)]
 pub struct Run {
@@ -48,8 +49,8 @@ fn causes() -> ObjectBuilder {
 
 impl From<runs::Run> for Run {
     fn from(run: runs::Run) -> Self {
-        let (denied, runs::Run { id, thread_id, state, cause, agent, error, created_at, ended_at, .. }) =
-            (run.denied().to_vec(), run);
+        let denied = run.denied().to_vec();
+        let runs::Run { id, thread_id, state, cause, agent, error, created_at, ended_at, .. } = run;
         Self {
             id: id.to_string(),
             thread_id: thread_id.to_string(),
@@ -65,14 +66,19 @@ impl From<runs::Run> for Run {
 }
 
 /// Newest first.
-#[utoipa::path(get, path = "/threads/{id}/runs", params(("id" = String, Path), Paging), responses((status = OK, body = List<Run>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/threads/{id}/runs",
+    params(("id" = String, Path), Paging),
+    responses((status = OK, body = List<Run>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_runs(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<ThreadId>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<Run>> {
-    Ok(List::of(engine.runs(&caller, &id, paging.request()?).await?, Run::from))
+    Ok(super::list(engine.runs(&caller, &id, paging.request()?).await?, Run::from))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,13 +96,19 @@ pub struct NewRun {
 }
 
 /// Adds a user turn, and queues a run of the thread's agent for it. Only the owner can.
-#[utoipa::path(post, path = "/threads/{id}/runs", params(("id" = String, Path)), request_body = NewRun, responses((status = ACCEPTED, body = Run), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/threads/{id}/runs",
+    params(("id" = String, Path)),
+    request_body = NewRun,
+    responses((status = ACCEPTED, body = Run), (status = "4XX", body = Problem)),
+)]
 pub async fn start_run(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<ThreadId>,
     Body(new): Body<NewRun, 16>,
-) -> Result<(StatusCode, Json<Run>), Problem> {
+) -> Result<(StatusCode, Json<Run>), ApiError> {
     let hand_over = new.hand_over.then(|| HandOver { of: id.clone(), request: Default::default() });
     let new = runs::NewRun {
         turns: vec![Posted { id: new.id, content: new.content }],
@@ -112,12 +124,17 @@ pub async fn start_run(
 }
 
 /// Stops the thread's run with all that it started, and drops the runs that wait.
-#[utoipa::path(post, path = "/threads/{id}/stop", params(("id" = String, Path)), responses((status = ACCEPTED), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/threads/{id}/stop",
+    params(("id" = String, Path)),
+    responses((status = ACCEPTED), (status = "4XX", body = Problem)),
+)]
 pub async fn stop_runs(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<ThreadId>,
-) -> Result<StatusCode, Problem> {
+) -> Result<StatusCode, ApiError> {
     engine.stop_runs(&caller, &id).await?;
     Ok(StatusCode::ACCEPTED)
 }

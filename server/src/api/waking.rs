@@ -2,6 +2,7 @@
 
 use axum::extract::State;
 use axum::{Extension, Json};
+use crewdeck_api::Problem;
 use crewdeck_engine::{Caller, Engine, agents};
 use crewdeck_model::watch::waking::Switch;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,6 @@ use utoipa::openapi::ObjectBuilder;
 
 use super::extract::Body;
 use super::{Answer, one_of};
-use crate::http::Problem;
 
 #[derive(Serialize, ToSchema)]
 pub struct Waking {
@@ -29,7 +29,11 @@ fn states() -> ObjectBuilder {
 }
 
 /// The terms on which bad news may start a turn of the caller's agents.
-#[utoipa::path(get, path = "/me/waking", responses((status = OK, body = Waking), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/me/waking",
+    responses((status = OK, body = Waking), (status = "4XX", body = Problem)),
+)]
 pub async fn get_waking(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
@@ -55,7 +59,12 @@ pub struct WakingChange {
     per_day: Option<u32>,
 }
 
-#[utoipa::path(patch, path = "/me/waking", request_body = WakingChange, responses((status = OK, body = Waking), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    patch,
+    path = "/me/waking",
+    request_body = WakingChange,
+    responses((status = OK, body = Waking), (status = "4XX", body = Problem)),
+)]
 pub async fn change_waking(
     engine: State<Engine>,
     caller: Extension<Caller>,

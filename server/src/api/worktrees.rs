@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
+use crewdeck_api::Problem;
 use crewdeck_engine::worktrees::Listing;
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::WorktreeId;
@@ -14,7 +15,6 @@ use utoipa::openapi::{ArrayBuilder, ObjectBuilder};
 
 use super::extract::{Paging, Path, Query};
 use super::{Answer, List, one_of};
-use crate::http::Problem;
 
 #[derive(Serialize, ToSchema)]
 pub struct Worktree {
@@ -80,13 +80,18 @@ fn reason_codes() -> ArrayBuilder {
 }
 
 /// The inventory, main checkouts and restorable worktrees included, oldest first.
-#[utoipa::path(get, path = "/worktrees", params(Paging), responses((status = OK, body = List<Worktree>), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    get,
+    path = "/worktrees",
+    params(Paging),
+    responses((status = OK, body = List<Worktree>), (status = "4XX", body = Problem)),
+)]
 pub async fn list_worktrees(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<Worktree>> {
-    Ok(List::of(engine.worktrees(&caller, paging.request()?).await?, |listing| {
+    Ok(super::list(engine.worktrees(&caller, paging.request()?).await?, |listing| {
         Worktree::new(listing, engine.now())
     }))
 }
@@ -94,7 +99,12 @@ pub async fn list_worktrees(
 macro_rules! actions {
     ($($(#[doc = $doc:literal])+ $handler:ident: $path:literal, $action:ident;)+) => {$(
         $(#[doc = $doc])+
-        #[utoipa::path(post, path = $path, params(("id" = String, Path)), responses((status = OK, body = Worktree), (status = "4XX", body = Problem)))]
+        #[utoipa::path(
+    post,
+    path = $path,
+    params(("id" = String, Path)),
+    responses((status = OK, body = Worktree), (status = "4XX", body = Problem)),
+)]
         pub async fn $handler(State(engine): State<Engine>, Extension(caller): Extension<Caller>, Path(id): Path<WorktreeId>) -> Answer<Worktree> {
             Ok(Json(Worktree::new(engine.act_on_worktree(&caller, &id, Action::$action).await?, engine.now())))
         }

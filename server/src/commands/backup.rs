@@ -1,13 +1,16 @@
 //! `crewdeck backup` and `crewdeck copy-store`.
 
 use anyhow::{Result, anyhow, bail};
-use crewdeck_engine::{Database, Environment};
+use crewdeck_cli::flags::{BackupFlags, CopyFlags};
+use crewdeck_cli::say;
+use crewdeck_cli::sources::{Sources, UsageError};
+use crewdeck_engine::Database;
 use crewdeck_model::text::counted;
+use crewdeck_system::Environment;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{say, store};
-use crate::cli::{BackupFlags, CopyFlags};
-use crate::config::{self, Sources, UsageError};
+use super::store;
+use crate::config;
 
 pub async fn backup(flags: BackupFlags) -> Result<()> {
     let from = store::database(flags.store, &Environment::of_this_process())?;
@@ -22,12 +25,14 @@ pub async fn copy_store(flags: CopyFlags) -> Result<()> {
         .map_err(|cause| UsageError(format!("--to cannot be used: {cause}.")))?;
     let from = store::database(flags.store, &env)?;
     // What a server wrote after the copy would be left behind.
-    let (was_served, _nobody_serves) = (keep_servers_off(&from)?, keep_servers_off(&to)?);
+    let was_served = keep_servers_off(&from)?;
+    let _nobody_serves = keep_servers_off(&to)?;
     let rows = counted(until_interrupted(crewdeck_engine::copy(&from, &to)).await?, "row");
     let next = match to {
         Database::Sqlite(_) => "",
         Database::Postgres(_) => {
-            " Set database_url to that URL in the config file, or give it to every command as --database-url. Keep the same data folder."
+            " Set database_url to that URL in the config file, or give it to every command as \
+             --database-url. Keep the same data folder."
         }
     };
     // The copy is done, and a mark is only for a warning.
@@ -54,8 +59,9 @@ async fn until_interrupted<T>(work: impl Future<Output = crewdeck_engine::Result
 
 /// A backup has never been served, and gets no lock beside it.
 fn keep_servers_off(database: &Database) -> Result<Option<std::fs::File>> {
-    match store::lock_file(database).is_some_and(|lock| lock.exists()) {
-        true => store::claim(database, || anyhow!("Crewdeck is serving {database}. Stop it first.")),
-        false => Ok(None),
+    if store::lock_file(database).is_some_and(|lock| lock.exists()) {
+        store::claim(database, || anyhow!("Crewdeck is serving {database}. Stop it first."))
+    } else {
+        Ok(None)
     }
 }

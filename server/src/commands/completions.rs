@@ -5,8 +5,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
-
-use crate::cli::Cli;
+use crewdeck_cli::flags::Cli;
 
 pub fn completions(shell: Shell) -> Result<()> {
     // The generator panics when a write fails, so it writes to memory.

@@ -5,20 +5,24 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use Finding::{Broken, Lacking, Well};
 use anyhow::Result;
-use crewdeck_engine::github::Sample;
-use crewdeck_engine::host::{Host, LocalHost, RepoScan, host_path};
-use crewdeck_engine::{Database, Environment, github};
+use crewdeck_agents::cli;
+use crewdeck_agents::setup::{Installation, Wanted, installed_agents};
+use crewdeck_cli::client::{Address, Client};
+use crewdeck_cli::flags::ServeFlags;
+use crewdeck_cli::membership::Membership;
+use crewdeck_cli::say;
+use crewdeck_engine::Database;
+use crewdeck_github as github;
+use crewdeck_github::TrialRead;
+use crewdeck_host::{Host, LocalHost, Remote, RepoScan};
 use crewdeck_model::history::Agent;
 use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use crewdeck_model::text::{age, counted, number};
+use crewdeck_system::{Environment, host_path};
 use reqwest::Method;
 
-use super::host::Membership;
-use super::say;
-use super::setup::{self, Entries, Wanted};
-use crate::cli::ServeFlags;
-use crate::client::{Address, Client};
 use crate::config;
 
 const OLDEST_GIT: [u32; 2] = [2, 36];
@@ -29,8 +33,6 @@ enum Finding {
     Lacking(String),
     Broken(String),
 }
-
-use Finding::{Broken, Lacking, Well};
 
 /// Fails only for what is broken.
 pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
@@ -72,7 +74,9 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
         tell("host", host(&settings.data_dir, &membership));
     } else {
         let mut repos = settings.database.github_repos().await.unwrap_or_default();
-        repos.extend(github::likeliest_bases(&settings.github, &remotes).await);
+        let repos_of = |remotes: Vec<Remote>| remotes.into_iter().flat_map(|remote| remote.repos).collect();
+        let clones: Vec<_> = remotes.into_iter().map(repos_of).collect();
+        repos.extend(github::likeliest_bases(&settings.github, &clones).await);
         repos.sort_by_key(RepoRef::key);
         repos.dedup_by_key(|repo| repo.key());
         let named = settings.github.hosts.keys().chain(repos.iter().map(|repo| &repo.host));
@@ -99,15 +103,16 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
         tell("server", server(&env, &settings.data_dir).await);
         tell(
             "live updates",
-            match crate::http::has_browser_code() {
-                true => Well("They are built in.".into()),
-                false => Lacking(
+            if crate::http::has_browser_code() {
+                Well("They are built in.".into())
+            } else {
+                Lacking(
                     "They are off. Run `rustup target add wasm32-unknown-unknown`, and build again.".into(),
-                ),
+                )
             },
         );
     }
-    let agents = setup::installed(&env);
+    let agents = installed_agents(&env);
     for agent in &agents {
         tell(
             "hooks",
@@ -117,7 +122,7 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
     if agents.is_empty() {
         tell(
             "hooks",
-            Lacking("Neither Claude Code nor Codex is here. Install one, then run `crewdeck setup`.".into()),
+            Lacking(format!("No agent is here. Install {}, then run `crewdeck setup`.", Agent::any_of())),
         );
     }
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -131,11 +136,11 @@ async fn git(env: &Environment) -> Finding {
     .await;
     let printed =
         printed.ok().and_then(Result::ok).map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
-    let cure = format!("Install git {}.{} or later.", OLDEST_GIT[0], OLDEST_GIT[1]);
+    let hint = format!("Install git {}.{} or later.", OLDEST_GIT[0], OLDEST_GIT[1]);
     match printed.as_ref().and_then(|printed| printed.split_whitespace().nth(2)) {
-        None => Broken(format!("It is not on the PATH, or does not answer. {cure}")),
+        None => Broken(format!("It is not on the PATH, or does not answer. {hint}")),
         Some(version) if version.split('.').map_while(|part| part.parse::<u32>().ok()).lt(OLDEST_GIT) => {
-            Broken(format!("{version} is too old. {cure}"))
+            Broken(format!("{version} is too old. {hint}"))
         }
         Some(version) => Well(version.into()),
     }
@@ -143,10 +148,10 @@ async fn git(env: &Environment) -> Finding {
 
 async fn scan(env: &Environment, path: &Path) -> Result<RepoScan> {
     let host: &dyn Host = &LocalHost::new(env.clone());
-    host.scan(vec![host_path(&std::path::absolute(path)?)]).await?.remove(0).map_err(anyhow::Error::msg)
+    host.scan(vec![host_path(&std::path::absolute(path)?)]).await?.remove(0).map_err(Into::into)
 }
 
-fn token(host: &str, probe: &github::Probe) -> Finding {
+fn token(host: &str, probe: &github::AccessCheck) -> Finding {
     let scopes = match probe.scopes.as_deref() {
         Some("") => " It has no scopes.".into(),
         Some(scopes) => format!(" Its scopes: {scopes}."),
@@ -161,28 +166,29 @@ fn token(host: &str, probe: &github::Probe) -> Finding {
     Well(taken)
 }
 
-fn pull_requests(repo: &RepoRef, sample: Sample) -> Finding {
+fn pull_requests(repo: &RepoRef, sample: TrialRead) -> Finding {
     let repo = repo.full_name();
     match sample {
-        Sample::Read(number) => Well(format!("{repo}#{number} was read, with its checks.")),
-        Sample::NoPr => Well(format!("{repo} can be read, and has none yet.")),
-        Sample::ChecksHidden(number) => Broken(format!(
-            "{repo}#{number} was read, but the token may not read its checks. Use `gh auth login`, or a classic token with the `repo` scope."
+        TrialRead::Read(number) => Well(format!("{repo}#{number} was read, with its checks.")),
+        TrialRead::NoPr => Well(format!("{repo} can be read, and has none yet.")),
+        TrialRead::ChecksHidden(number) => Broken(format!(
+            "{repo}#{number} was read, but the token may not read its checks. Use `gh auth login`, or a \
+             classic token with the `repo` scope."
         )),
-        Sample::Failed(why) => Broken(format!("{repo}: {why}")),
+        TrialRead::Failed(why) => Broken(format!("{repo}: {why}")),
     }
 }
 
 fn quota(quota: Option<github::Quota>) -> Finding {
     let Some(quota) = quota else { return Well("This GitHub sets no limit.".into()) };
     let left = format!("{} of {} points are left.", number(quota.remaining), number(quota.limit));
-    let cure = format!(
+    let hint = format!(
         "Wait {}, or give Crewdeck a token that nothing else uses.",
         age((quota.resets_at - chrono::Utc::now()).num_seconds())
     );
     match quota.remaining {
-        0 => Broken(format!("{left} {cure}")),
-        _ if quota.is_low() => Lacking(format!("{left} Polling is slowed. {cure}")),
+        0 => Broken(format!("{left} {hint}")),
+        _ if quota.is_low() => Lacking(format!("{left} Polling is slowed. {hint}")),
         _ => Well(left),
     }
 }
@@ -214,24 +220,24 @@ async fn server(env: &Environment, data_dir: &Path) -> Finding {
 
 fn host(data_dir: &Path, Membership { server, .. }: &Membership) -> Finding {
     let socket = Address::read(data_dir).and_then(|address| address.socket);
-    match socket.is_some_and(|socket| std::os::unix::net::UnixStream::connect(socket).is_ok()) {
-        true => Well(format!("It runs. {server}/settings/hosts says whether it is connected.")),
-        false => Lacking(format!(
-            "This machine has joined {server}, but `crewdeck host` is not running. Start it."
-        )),
+    if socket.is_some_and(|socket| std::os::unix::net::UnixStream::connect(socket).is_ok()) {
+        Well(format!("It runs. {server}/settings/hosts says whether it is connected."))
+    } else {
+        Lacking(format!("This machine has joined {server}, but `crewdeck host` is not running. Start it."))
     }
 }
 
 fn hooks(env: &Environment, data_dir: &Path, agent: Agent) -> Result<Finding> {
-    let (entries, name) = (Entries::new(env, data_dir)?, agent.name());
-    Ok(if entries.edits(agent, Wanted::Nothing)?.is_empty() {
+    let installation = Installation::new(env, data_dir)?;
+    let name = agent.name();
+    Ok(if installation.edits(agent, Wanted::Nothing)?.is_empty() {
         Lacking(format!("{name} has none, so it gets no notices. Run `crewdeck setup`."))
-    } else if !entries.edits(agent, Wanted::HooksAndTools)?.is_empty() {
+    } else if !installation.edits(agent, Wanted::HooksAndTools)?.is_empty() {
         Broken(format!(
             "Those of {name} are incomplete, or for another copy or data folder. Run `crewdeck setup`."
         ))
-    } else if agent == Agent::Codex && !entries.codex_trusts_hooks() {
-        Lacking("Codex runs none until you trust them. Start `codex`, and review its hooks.".into())
+    } else if let Some(problem) = cli(agent).hook_problem(&installation) {
+        Lacking(problem.into())
     } else {
         Well(format!("{name} has them, and the tools."))
     })

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use axum::serve::ListenerExt;
+use crewdeck_cli::say;
 use crewdeck_engine::Engine;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::say;
-use crate::http::{self, Options};
+use crate::http;
+use crate::http::Options;
 
 /// How long requests that are under way get to finish.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -27,8 +28,13 @@ pub struct Listener {
 impl Listener {
     pub async fn bind(address: SocketAddr) -> Result<Self> {
         let socket = TcpListener::bind(address).await.map_err(|error| match error.kind() {
-            ErrorKind::AddrInUse => anyhow!("{address} is already in use, perhaps by another Crewdeck. Stop that program, or choose another port with --listen."),
-            _ => anyhow!("Crewdeck cannot listen on {address}: {error}. Choose another address with --listen."),
+            ErrorKind::AddrInUse => anyhow!(
+                "{address} is already in use, perhaps by another Crewdeck. \
+                 Stop that program, or choose another port with --listen."
+            ),
+            _ => {
+                anyhow!("Crewdeck cannot listen on {address}: {error}. Choose another address with --listen.")
+            }
         })?;
         Ok(Self {
             socket,
@@ -84,7 +90,8 @@ impl Listener {
             _ = interrupt.recv() => Ok(()),
             _ = terminate.recv() => Ok(()),
             _ = quit.recv() => Ok(()),
-            ended = &mut working => Err(anyhow!("The background work ended: {ended:?}. Start Crewdeck again, and please report this.")),
+            ended = &mut working => Err(anyhow!("The background work ended: {ended:?}. Start Crewdeck \
+                again, and please report this.")),
             ended = &mut serving => return Err(anyhow!("The listener ended: {ended:?}. Start Crewdeck again.")),
         };
         drop(stop);
@@ -99,7 +106,7 @@ impl Listener {
     }
 }
 
-/// Without one, a text browser could take over the terminal.
+/// Without a desktop, a text browser could take over the terminal.
 fn has_desktop() -> bool {
     std::io::stdout().is_terminal()
         && (cfg!(target_os = "macos")

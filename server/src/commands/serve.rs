@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use crewdeck_engine::host::{LocalHost, Terms, host_path};
-use crewdeck_engine::{Clock, Config, Engine, Environment};
+use crewdeck_cli::client::{Address, Published};
+use crewdeck_cli::flags::ServeFlags;
+use crewdeck_engine::{Config, Engine};
+use crewdeck_host::{LocalHost, Terms};
+use crewdeck_system::{Environment, SystemClock, host_path};
 
 use super::listen::Listener;
-use crate::cli::ServeFlags;
-use crate::client::{Address, Published};
-use crate::config::{self, DEFAULT_LISTEN};
+use crate::config;
+use crate::config::DEFAULT_LISTEN;
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
@@ -30,12 +32,13 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
                 .on_terms(Terms { max_runs: settings.max_runs, ..Terms::default() }),
         ),
         refresh_every: settings.refresh_every,
-        clock: Clock::default(),
+        clock: Arc::new(SystemClock),
     })
     .await?;
     let _only_server = super::store::claim(&settings.database, || {
         anyhow!(
-            "Another Crewdeck already serves {}. Use that one, stop it, or choose another folder with --data-dir.",
+            "Another Crewdeck already serves {}. Use that one, stop it, or choose another folder with \
+             --data-dir.",
             settings.database
         )
     })?;
@@ -51,7 +54,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     }
     let address = Address {
         url: format!("http://{}", listener.address()?),
-        token: engine.renew_local_token().await?,
+        token: engine.renew_local_token().await?.into(),
         public_url: settings.http.public_origin(),
         socket: None,
     };
@@ -85,7 +88,7 @@ async fn republish(
     published: &mut Published,
     data_dir: &Path,
 ) -> Result<()> {
-    address.token = engine.renew_local_token().await?;
+    address.token = engine.renew_local_token().await?.into();
     *published = address.publish(data_dir)?;
     Ok(())
 }

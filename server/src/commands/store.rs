@@ -1,17 +1,22 @@
 //! How commands come by the store.
 
-use std::fs::{File, OpenOptions, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
-use crewdeck_engine::host::LocalHost;
-use crewdeck_engine::{Clock, Config, Database, Engine, Environment, github};
+use anyhow::Result;
+use crewdeck_cli::flags::StoreFlags;
+use crewdeck_cli::lock;
+use crewdeck_cli::sources::{Sources, UsageError};
+use crewdeck_engine::agents::WakingChange;
+use crewdeck_engine::{Config, Database, Engine};
+use crewdeck_github as github;
+use crewdeck_host::LocalHost;
 use crewdeck_model::TimeDelta;
+use crewdeck_model::watch::waking::Switch;
+use crewdeck_system::{Environment, SystemClock};
 
-use crate::cli::StoreFlags;
-use crate::config::{self, Sources, UsageError};
+use crate::config;
 
 pub fn database(flags: StoreFlags, env: &Environment) -> Result<Database, UsageError> {
     let sources = Sources::with_file(env, flags.config.as_deref())?;
@@ -28,8 +33,8 @@ pub fn moved_mark(database: &Database) -> Option<PathBuf> {
 pub fn warn_if_moved(database: &Database) {
     if let Some(mark) = moved_mark(database).filter(|mark| mark.exists()) {
         tracing::warn!(
-            "{database} was copied into PostgreSQL, and has nothing that was stored there since. Set database_url in the config file, \
-             or give --database-url. To stay with SQLite, delete {}.",
+            "{database} was copied into PostgreSQL, and has nothing that was stored there since. Set \
+             database_url in the config file, or give --database-url. To stay with SQLite, delete {}.",
             mark.display()
         );
     }
@@ -37,30 +42,40 @@ pub fn warn_if_moved(database: &Database) {
 
 /// An engine that only reads and writes the store, beside any server.
 pub async fn open(database: Database, env: &Environment) -> Result<Engine> {
-    let (github, host) = (github::Config::new(Environment::default()), Arc::new(LocalHost::new(env.clone())));
+    let github = github::Config::new(Environment::default());
+    let host = Arc::new(LocalHost::new(env.clone()));
     Ok(Engine::open(Config {
         database,
         github,
         host,
         refresh_every: TimeDelta::seconds(60),
-        clock: Clock::default(),
+        clock: Arc::new(SystemClock),
     })
     .await?)
 }
 
 pub fn lock_file(database: &Database) -> Option<PathBuf> {
     let Database::Sqlite(path) = database else { return None };
-    Some(path.with_added_extension("serving"))
+    Some(lock::lock_file(path))
 }
 
 /// A second server on one SQLite file would poll everything twice, and miss the first one's changes.
 pub fn claim(database: &Database, if_taken: impl FnOnce() -> anyhow::Error) -> Result<Option<File>> {
-    let Some(path) = lock_file(database) else { return Ok(None) };
-    let failed = |error| anyhow!("{} cannot be locked: {error}.", path.display());
-    let lock = OpenOptions::new().create(true).append(true).mode(0o600).open(&path).map_err(failed)?;
-    match lock.try_lock() {
-        Ok(()) => Ok(Some(lock)),
-        Err(TryLockError::WouldBlock) => Err(if_taken()),
-        Err(TryLockError::Error(error)) => Err(failed(error)),
+    let Database::Sqlite(path) = database else { return Ok(None) };
+    lock::take(path, if_taken).map(Some)
+}
+
+/// Switches waking for the owner of this machine. Returns false when there is no store to switch it off in.
+pub async fn set_owners_waking(flags: StoreFlags, state: Switch) -> Result<bool> {
+    let env = Environment::of_this_process();
+    let database = database(flags, &env)?;
+    if state == Switch::Off && database.contents().await?.is_none() {
+        return Ok(false);
     }
+    let engine = open(database, &env).await?;
+    let change = WakingChange { state: Some(state), ..WakingChange::default() };
+    let changed = async { engine.change_waking(&engine.local_owner().await?, change).await }.await;
+    engine.close().await;
+    changed?;
+    Ok(true)
 }

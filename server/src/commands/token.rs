@@ -4,13 +4,15 @@
 use std::io::Write;
 
 use anyhow::{Result, bail};
-use crewdeck_engine::{Engine, Environment};
+use crewdeck_cli::client::Address;
+use crewdeck_cli::flags::{SignInLinkFlags, StoreFlags, TokenFlags};
+use crewdeck_cli::membership::Membership;
+use crewdeck_cli::sources::Sources;
+use crewdeck_engine::Engine;
+use crewdeck_system::Environment;
 
-use super::Membership;
 use super::store::{database, open};
-use crate::cli::{SignInLinkFlags, StoreFlags, TokenFlags};
-use crate::client::Address;
-use crate::config::{self, Sources};
+use crate::config;
 
 pub async fn create_token(flags: TokenFlags) -> Result<()> {
     let env = Environment::of_this_process();
@@ -23,7 +25,7 @@ pub async fn create_token(flags: TokenFlags) -> Result<()> {
 pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
     let env = Environment::of_this_process();
     let sources = Sources::with_file(&env, flags.store.config.as_deref())?;
-    let data_dir = config::data_dir(flags.store.data_dir.clone(), &sources)?;
+    let data_dir = crewdeck_cli::sources::data_dir(flags.store.data_dir.clone(), &sources)?;
     let origin = match Address::read(&data_dir).filter(|address| address.socket.is_none()) {
         Some(running) => running.public_url.unwrap_or(running.url),
         None => config::origin(&sources)?,
@@ -38,8 +40,10 @@ pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
 
 /// On a host's machine this would make a new store, whose tokens no server takes.
 async fn open_on_server(flags: StoreFlags, env: &Environment) -> Result<Engine> {
-    let data_dir =
-        config::data_dir(flags.data_dir.clone(), &Sources::with_file(env, flags.config.as_deref())?);
+    let data_dir = crewdeck_cli::sources::data_dir(
+        flags.data_dir.clone(),
+        &Sources::with_file(env, flags.config.as_deref())?,
+    );
     let database = database(flags, env)?;
     if let Some(Membership { server, .. }) = data_dir.ok().and_then(|folder| Membership::read(&folder))
         && database.contents().await?.is_none()

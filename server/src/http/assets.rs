@@ -4,7 +4,7 @@ use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use super::Problem;
+use super::ApiError;
 
 struct Asset {
     name: &'static str,
@@ -22,7 +22,7 @@ pub async fn serve(Path((version, name)): Path<(String, String)>, headers: Heade
     let Some(asset) =
         ASSETS.iter().find(|asset| asset.name == name && PATH.strip_prefix("/assets/") == Some(&version))
     else {
-        return Problem::new(StatusCode::NOT_FOUND, "This release has no such file. Reload the page.")
+        return ApiError::new(StatusCode::NOT_FOUND, "This release has no such file. Reload the page.")
             .into_response();
     };
     let content_type = match name.rsplit('.').next() {
@@ -36,12 +36,13 @@ pub async fn serve(Path((version, name)): Path<(String, String)>, headers: Heade
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
         (header::VARY, "Accept-Encoding"),
     ];
-    match headers
+    if headers
         .get(header::ACCEPT_ENCODING)
         .and_then(|accepted| accepted.to_str().ok())
         .is_some_and(|accepted| accepted.contains("gzip"))
     {
-        true => (common, [(header::CONTENT_ENCODING, "gzip")], asset.gzipped).into_response(),
-        false => (common, asset.plain).into_response(),
+        (common, [(header::CONTENT_ENCODING, "gzip")], asset.gzipped).into_response()
+    } else {
+        (common, asset.plain).into_response()
     }
 }

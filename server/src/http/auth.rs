@@ -9,9 +9,10 @@ use crewdeck_web::SessionId;
 use tower_sessions::Session;
 
 use super::problem::wants_page;
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
-pub const UNKNOWN_TOKEN: &str = "This server does not know that token. Make one in settings, or with `crewdeck token create` for the same data folder.";
+pub const UNKNOWN_TOKEN: &str = "This server does not know that token. Make one in settings, or with \
+    `crewdeck token create` for the same data folder.";
 
 /// Kept with a request, so that a long-lived one can be checked again.
 #[derive(Clone)]
@@ -62,14 +63,20 @@ pub async fn require_caller(
         }
         Err(error) => return server.refuse(&request, error.into()),
         Ok(None) if wants_page(&request) => {
-            let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
+            let wanted = if request.method() == Method::GET { request.uri().path_and_query() } else { None };
             server.site.sign_in_page(None, wanted.map_or("/", |path| path.as_str()))
         }
-        Ok(None) => Problem::new(StatusCode::UNAUTHORIZED, match credential {
-            Credential::Token(_) => UNKNOWN_TOKEN,
-            Credential::Session(_) => "You are signed out. Reload the page to sign in.",
-            Credential::None => "Sign in first, or send `Authorization: Bearer TOKEN`. `crewdeck token create` prints a token.",
-        })
+        Ok(None) => ApiError::new(
+            StatusCode::UNAUTHORIZED,
+            match credential {
+                Credential::Token(_) => UNKNOWN_TOKEN,
+                Credential::Session(_) => "You are signed out. Reload the page to sign in.",
+                Credential::None => {
+                    "Sign in first, or send `Authorization: Bearer TOKEN`. `crewdeck token \
+                     create` prints a token."
+                }
+            },
+        )
         .into_response(),
     };
     refusal.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

@@ -12,20 +12,21 @@ use serde_json::{Value, json};
 
 use super::auth::Credential;
 use super::cookies::{CONSENT, MEASURE};
-use super::{Options, Problem, Server};
+use super::{ApiError, Options, Server};
 use crate::api::Body;
 
-pub async fn apply_gate(
+pub async fn set_cookie(
     State(server): State<Server>,
     Extension(mut caller): Extension<Caller>,
     Extension(credential): Extension<Credential>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let (cookies, engine) = (&server.cookies, &server.site.engine);
+    let cookies = &server.cookies;
+    let engine = &server.site.engine;
     let signals = signals(request.headers(), &server.options);
-    let (shown, identifier) =
-        (cookies.read(request.headers(), CONSENT), cookies.read(request.headers(), MEASURE));
+    let shown = cookies.read(request.headers(), CONSENT);
+    let identifier = cookies.read(request.headers(), MEASURE);
     let is_browser = matches!(credential, Credential::Session(_));
     let may_have_answered = !request.method().is_safe() && (is_browser || identifier.is_some());
     request.extensions_mut().insert(signals);
@@ -34,11 +35,11 @@ pub async fn apply_gate(
     if may_have_answered && let Ok(Some(now)) = credential.caller(engine).await {
         caller = now;
     }
-    let verdict = engine.verdict(&caller, signals);
-    if is_browser && shown.as_deref() != Some(verdict.word()) {
-        cookies.write(&mut response, CONSENT, Some(verdict.word()));
+    let decision = engine.consent_decision(&caller, signals);
+    if is_browser && shown.as_deref() != Some(decision.word()) {
+        cookies.write(&mut response, CONSENT, Some(decision.word()));
     }
-    if !verdict.measure && identifier.is_some() {
+    if !decision.measure && identifier.is_some() {
         cookies.write(&mut response, MEASURE, None);
     }
     response
@@ -46,7 +47,7 @@ pub async fn apply_gate(
 
 fn signals(headers: &HeaderMap, options: &Options) -> Signals {
     // Two values mean that the proxy added its own to the visitor's, and either could be the forged one.
-    let countries = Vec::from_iter(options.country_header.iter().flat_map(|name| headers.get_all(name)));
+    let countries: Vec<_> = options.country_header.iter().flat_map(|name| headers.get_all(name)).collect();
     let country = match countries[..] {
         [only] => only.to_str().ok().and_then(Country::parse),
         _ => None,
@@ -71,7 +72,7 @@ pub async fn record(
     Extension(signals): Extension<Signals>,
     headers: HeaderMap,
     Body(event): Body<Event>,
-) -> Result<Response, Problem> {
+) -> Result<Response, ApiError> {
     let is_ours = |identifier: &String| identifier.len() == 48 && hex::decode(identifier).is_ok();
     let known = server.cookies.read(&headers, MEASURE).filter(is_ours);
     let identifier = known.clone().map_or_else(new_secret, Ok)?;

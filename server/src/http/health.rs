@@ -10,14 +10,15 @@ use crewdeck_engine::Caller;
 use crewdeck_engine::health::Task;
 use serde_json::json;
 
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
 pub async fn healthz(State(server): State<Server>) -> impl IntoResponse {
-    match server.site.engine.ailments().await {
-        ailments if ailments.is_empty() => (StatusCode::OK, Json(json!({ "status": "ok" }))),
-        ailments => {
-            (StatusCode::SERVICE_UNAVAILABLE, Json(json!({ "status": "failing", "failing": ailments })))
-        }
+    match server.site.engine.health_problems().await {
+        health_problems if health_problems.is_empty() => (StatusCode::OK, Json(json!({ "status": "ok" }))),
+        health_problems => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            Json(json!({ "status": "failing", "failing": health_problems })),
+        ),
     }
 }
 
@@ -25,9 +26,11 @@ pub async fn healthz(State(server): State<Server>) -> impl IntoResponse {
 pub async fn metrics(
     State(server): State<Server>,
     Extension(caller): Extension<Caller>,
-) -> Result<impl IntoResponse, Problem> {
+) -> Result<impl IntoResponse, ApiError> {
     let engine = &server.site.engine;
-    let (figures, tasks, mut text) = (engine.figures(&caller).await?, engine.tasks(), String::new());
+    let figures = engine.figures(&caller).await?;
+    let tasks = engine.tasks();
+    let mut text = String::new();
     let mut write = |name: &str, help: &str, samples: Vec<(String, u64)>| {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
         let _ = writeln!(text, "# HELP crewdeck_{name} {help}\n# TYPE crewdeck_{name} {kind}");

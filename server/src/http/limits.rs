@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::{ConnectInfo, Request, State};
@@ -11,14 +11,15 @@ use axum::middleware::Next;
 use axum::response::Response;
 use crewdeck_model::id::PersonId;
 use crewdeck_model::limits::{SIGN_IN_FAILURES_A_MINUTE, STREAMS_PER_PERSON};
+use parking_lot::{Mutex, MutexGuard};
 
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const ADDRESSES_KEPT: usize = 10_000;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex.lock()
 }
 
 /// How many failures, and when the first of them was.
@@ -33,15 +34,17 @@ pub async fn throttle_attempts(State(server): State<Server>, request: Request, n
     {
         return next.run(request).await;
     }
-    let (address, failures) = (address_of(&request), &server.failures.0);
+    let address = address_of(&request);
+    let failures = &server.failures.0;
     if locked(failures)
         .get(&address)
         .is_some_and(|(count, since)| *count >= SIGN_IN_FAILURES_A_MINUTE && since.elapsed() < MINUTE)
     {
         let detail = format!(
-            "Signing in from your address has failed {SIGN_IN_FAILURES_A_MINUTE} times. Wait a minute, and try again."
+            "Signing in from your address has failed {SIGN_IN_FAILURES_A_MINUTE} times. Wait a minute, \
+             and try again."
         );
-        let mut refusal = server.refuse(&request, Problem::new(StatusCode::TOO_MANY_REQUESTS, detail));
+        let mut refusal = server.refuse(&request, ApiError::new(StatusCode::TOO_MANY_REQUESTS, detail));
         refusal.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(60));
         return refusal;
     }
@@ -83,11 +86,11 @@ pub struct Streams(Arc<Mutex<HashMap<PersonId, usize>>>);
 pub struct OpenStream(Streams, PersonId);
 
 impl Streams {
-    pub fn open(&self, person: &PersonId) -> Result<OpenStream, Problem> {
+    pub fn open(&self, person: &PersonId) -> Result<OpenStream, ApiError> {
         let mut all = locked(&self.0);
         let open = all.entry(person.clone()).or_default();
         if *open >= STREAMS_PER_PERSON {
-            return Err(Problem::new(
+            return Err(ApiError::new(
                 StatusCode::TOO_MANY_REQUESTS,
                 format!(
                     "You have {STREAMS_PER_PERSON} tabs and streams open, which is the limit. Close some."

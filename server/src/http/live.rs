@@ -15,7 +15,7 @@ use crewdeck_model::watch::{Notice, NoticeState, Signal, summary};
 use tokio::time::{sleep, timeout};
 
 use super::auth::Credential;
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
 /// Proxies close a line that is silent for a minute.
 const HEARTBEAT: Duration = Duration::from_secs(25);
@@ -29,7 +29,7 @@ pub async fn connect(
     Extension(credential): Extension<Credential>,
     Extension(caller): Extension<Caller>,
     upgrade: WebSocketUpgrade,
-) -> Result<Response, Problem> {
+) -> Result<Response, ApiError> {
     let open = server.streams.open(&caller.id)?;
     Ok(upgrade.max_message_size(1_024).max_frame_size(1_024).read_buffer_size(1_024).on_upgrade(
         async move |socket| {
@@ -42,7 +42,8 @@ pub async fn connect(
 }
 
 async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket) -> Result<()> {
-    let (mut changes, mut newest_seen) = (engine.changes(), None);
+    let mut changes = engine.changes();
+    let mut newest_seen = None;
     let mut failure = engine.store_failure();
     // The page may have been drawn just before the store began to fail.
     let mut was_failing = false;
@@ -58,11 +59,8 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
         let filter = NoticeFilter { after_seq: newest_seen, newest_first: true, ..NoticeFilter::default() };
         let notices = engine.notices(&caller, &filter, PageRequest::default()).await?.items;
         // What was there before the tab opened is not news.
-        let mut alerts: Vec<_> = notices
-            .iter()
-            .filter(|_| newest_seen.is_some())
-            .filter_map(|notice| alert(notice, &caller))
-            .collect();
+        let news = if newest_seen.is_some() { &notices[..] } else { &[] };
+        let mut alerts: Vec<_> = news.iter().filter_map(|notice| alert(notice, &caller)).collect();
         alerts.sort_by_key(|alert| !alert.mine);
         alerts.truncate(ALERTS_AT_ONCE);
         let update = Update { revision, redraw, alerts };

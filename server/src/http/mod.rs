@@ -1,16 +1,19 @@
-//! The HTTP server. Every request passes `guard`; all but the routes in `open` also pass `auth`.
+//! The HTTP server. Every request passes `origin`; all but the routes in `open` also pass `auth`.
 
 mod assets;
 mod auth;
+mod calls;
 mod consent;
 mod cookies;
-mod guard;
 mod health;
 mod hosts;
 mod join;
 mod limits;
 mod live;
+mod log;
+mod mcp;
 mod oauth;
+mod origin;
 #[cfg(test)]
 mod permissions;
 mod problem;
@@ -28,7 +31,7 @@ use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{get, post, post_service};
 use crewdeck_engine::Engine;
-use crewdeck_engine::github::oauth::App;
+use crewdeck_github::oauth::App;
 use crewdeck_model::consent::Country;
 use crewdeck_web::Site;
 use url::Url;
@@ -37,13 +40,13 @@ pub use self::assets::has_browser_code;
 pub use self::auth::Credential;
 use self::cookies::Cookies;
 pub use self::limits::Streams;
-pub use self::problem::Problem;
+pub use self::problem::ApiError;
 use crate::api;
 
 #[derive(Default)]
 pub struct Options {
     pub public_url: Option<Url>,
-    pub webhook_secret: Option<String>,
+    pub webhook_secret: Option<secrecy::SecretString>,
     pub country_header: Option<HeaderName>,
     pub ask_countries: Vec<Country>,
     pub github_app: Option<App>,
@@ -89,19 +92,19 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
         .route("/live", get(live::connect))
         .route("/usage", post(consent::record))
         .route("/metrics", get(health::metrics))
-        .route(&format!("/{}", crate::calls::PATH), post(hosts::answer_call))
-        .route("/mcp", post_service(crate::mcp::over_http(engine)))
+        .route(&format!("/{}", crewdeck_host::calls::PATH), post(hosts::answer_call))
+        .route("/mcp", post_service(mcp::service(engine)))
         .fallback(not_found)
         .with_state(server.clone())
         .merge(server.site.routes())
         .merge(api::routes(&server.site).layer(axum::Extension(server.streams.clone())))
         .method_not_allowed_fallback(async || {
-            Problem::new(
+            ApiError::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "This route does not take that method. /api/v1/openapi.json lists what each one takes.",
             )
         })
-        .layer(from_fn_with_state(server.clone(), consent::apply_gate))
+        .layer(from_fn_with_state(server.clone(), consent::set_cookie))
         .layer(from_fn_with_state(server.clone(), auth::require_caller));
     let open = Router::new()
         .route("/sign-in", get(sign_in::by_link).post(sign_in::by_token))
@@ -124,15 +127,16 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
     signed_in
         .merge(open)
         .layer(sessions)
-        .layer(from_fn_with_state(server.clone(), guard::check_host_and_origin))
+        .layer(from_fn_with_state(server.clone(), origin::check_host_and_origin))
         .merge(under_any_name)
-        .layer(axum::middleware::map_response(guard::add_headers))
+        .layer(axum::middleware::from_fn(log::log_request))
+        .layer(axum::middleware::map_response(origin::add_headers))
 }
 
 async fn not_found(State(server): State<Server>, request: Request) -> Response {
     server.refuse(
         &request,
-        Problem::new(
+        ApiError::new(
             StatusCode::NOT_FOUND,
             "There is nothing at this address. Check it for a typing mistake.",
         ),

@@ -4,8 +4,8 @@
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
-use crewdeck_engine::github::oauth::{App, Grant};
 use crewdeck_engine::new_secret;
+use crewdeck_github::oauth::{App, Grant};
 use crewdeck_model::text::one_line;
 use crewdeck_web::local_path;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use tower_sessions::Session;
 use super::auth::Credential;
 use super::cookies::OAUTH;
 use super::sign_in::{Fields, start};
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
 /// A longer address would not fit in the cookie.
 const LONGEST_NEXT: usize = 1_000;
@@ -30,7 +30,7 @@ struct Flow {
 
 pub async fn begin(State(server): State<Server>, headers: HeaderMap, uri: Uri) -> Response {
     let fields = Fields::in_query(&uri);
-    let outcome = || -> Result<_, Problem> {
+    let outcome = || -> Result<_, ApiError> {
         let next = Some(fields.next).filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
         let flow = Flow {
             state: new_secret()?,
@@ -52,14 +52,15 @@ pub async fn finish(
     headers: HeaderMap,
     uri: Uri,
 ) -> Response {
-    let (fields, engine) = (Fields::in_query(&uri), &server.site.engine);
+    let fields = Fields::in_query(&uri);
+    let engine = &server.site.engine;
     let outcome = async {
         let app = app(&server)?;
         let flow = server
             .cookies
             .read(&headers, OAUTH)
             .and_then(|flow| serde_urlencoded::from_str::<Flow>(&flow).ok());
-        let flow = flow.filter(|flow| flow.state == fields.state).ok_or(Problem::new(
+        let flow = flow.filter(|flow| flow.state == fields.state).ok_or(ApiError::new(
             StatusCode::BAD_REQUEST,
             "This sign-in did not begin in this browser, or took more than ten minutes. Start it again.",
         ))?;
@@ -68,11 +69,11 @@ pub async fn finish(
                 "GitHub did not sign you in ({}). Start again to retry.",
                 one_line(&fields.error, 80)
             );
-            return Err(Problem::new(StatusCode::FORBIDDEN, detail));
+            return Err(ApiError::new(StatusCode::FORBIDDEN, detail));
         }
-        let connecting = match session.id().filter(|_| flow.connects) {
-            Some(id) => Credential::Session(id.to_string()).caller(engine).await?,
-            None => None,
+        let connecting = match session.id() {
+            Some(id) if flow.connects => Credential::Session(id.to_string()).caller(engine).await?,
+            _ => None,
         };
         let grant = Grant {
             code: &fields.code,
@@ -87,9 +88,9 @@ pub async fn finish(
     response
 }
 
-fn app(server: &Server) -> Result<&App, Problem> {
+fn app(server: &Server) -> Result<&App, ApiError> {
     let detail = "Signing in with GitHub is not set up here. Ask an admin for an invitation.";
-    server.options.github_app.as_ref().ok_or(Problem::new(StatusCode::NOT_FOUND, detail))
+    server.options.github_app.as_ref().ok_or(ApiError::new(StatusCode::NOT_FOUND, detail))
 }
 
 fn callback(server: &Server, headers: &HeaderMap) -> String {

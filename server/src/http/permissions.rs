@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crewdeck_engine::history::Posted;
-use crewdeck_engine::host::{LocalHost, host_path};
 use crewdeck_engine::threads::NewThread;
-use crewdeck_engine::{Clock, Config, Database, Engine, Environment, PageRequest, github};
+use crewdeck_engine::{Config, Database, Engine, PageRequest};
+use crewdeck_github as github;
+use crewdeck_host::LocalHost;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
+use crewdeck_system::{Environment, SystemClock, host_path};
 use reqwest::{Method, RequestBuilder};
 
 use super::{Options, router};
@@ -130,7 +132,7 @@ const TABLE: &[(&str, &str)] = &[
     (OWNER, "POST /actions/share-thread thread=$thread&shared=false"),
     (OWNER, "POST /actions/preview-brief thread=$thread&mode=&turns=&max_chars="),
     (OWNER, "POST /actions/purge-history thread=$thread"),
-    (ADMIN, "POST /actions/worktree worktree=$worktree&deed=reclaim"),
+    (ADMIN, "POST /actions/worktree worktree=$worktree&operation=reclaim"),
     (ADMIN, "POST /actions/free-build-output worktree=$worktree"),
     (ADMIN, "POST /actions/reclaim-selection selected[$worktree]=on"),
     (ADMIN, "POST /actions/reclaim-policy policy=manual"),
@@ -221,7 +223,7 @@ impl Team {
             github: github::Config::new(Environment::default()),
             host: Arc::new(LocalHost::new(env)),
             refresh_every: TimeDelta::hours(1),
-            clock: Clock::default(),
+            clock: Arc::new(SystemClock),
         })
         .await?;
         let admin = engine.local_owner().await?;
@@ -229,7 +231,8 @@ impl Team {
             .start_with_repos(&[host_path(&Checkout::init(&folder.path().join("shop"), None)?.path)], None)
             .await?;
         engine.refresh(&admin).await?;
-        let (mut tokens, mut people) = (vec![String::new()], Vec::new());
+        let mut tokens = vec![String::new()];
+        let mut people = Vec::new();
         for (name, role) in [
             ("viewer", Role::Viewer),
             ("member", Role::Member),
@@ -277,7 +280,8 @@ impl Team {
         ];
 
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-        let (address, router) = (listener.local_addr()?, router(&engine, Options::default(), 0));
+        let address = listener.local_addr()?;
+        let router = router(&engine, Options::default(), 0);
         // axum lists its routes nowhere but in its debug output.
         let listing = format!("{router:?}");
         let paths = listing
@@ -288,7 +292,7 @@ impl Team {
             .map(str::to_owned)
             .collect();
         tokio::spawn(axum::serve(listener, router).into_future());
-        let http = crewdeck_engine::http_client_builder().no_proxy().build()?;
+        let http = crewdeck_http::http_client_builder().no_proxy().build()?;
         Ok(Self { engine, origin: format!("http://{address}"), http, tokens, ids, routes, _folder: folder })
     }
 
@@ -334,7 +338,7 @@ async fn every_route_and_server_function_is_in_the_table() -> anyhow::Result<()>
     }
     let listed =
         TABLE.iter().map(|(_, line)| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect();
-    assert_eq!(Vec::from_iter(served.symmetric_difference(&listed)), [""; 0]);
+    assert_eq!(served.symmetric_difference(&listed).collect::<Vec<_>>(), [""; 0]);
     Ok(())
 }
 
@@ -349,7 +353,8 @@ async fn each_caller_may_do_what_the_table_says_and_nothing_else() -> anyhow::Re
         for ((is_allowed, caller), token) in callers {
             let before = team.revision();
             let response = team.request(line)?.bearer_auth(token).send().await?;
-            let (status, body) = (response.status().as_u16(), response.text().await?);
+            let status = response.status().as_u16();
+            let body = response.text().await?;
             assert!(caller == "owner" || !body.contains(PRIVATE), "{line} shows {caller} the owner's words");
             match (is_allowed, *line) {
                 // The form to sign in, and a request that is no WebSocket's.

@@ -4,67 +4,48 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use crewdeck_web::{accepts_html, status_code};
-use serde::Serialize;
-use utoipa::ToSchema;
+use crewdeck_api::Problem;
+use crewdeck_engine::Error;
+use crewdeck_web::{accepts_html, status_code, status_of};
 
 use super::Server;
 
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Problem {
-    /// Always `about:blank`: the status says what kind of problem it is.
-    #[serde(rename = "type")]
-    kind: &'static str,
-    title: &'static str,
-    status: u16,
-    /// The cause and the cure.
-    detail: String,
-    /// Why the guard keeps a worktree, as in its `keep_reasons`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    reasons: Vec<&'static str>,
-}
+#[derive(Debug)]
+pub struct ApiError(Problem);
 
-impl Problem {
+impl ApiError {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self {
-            kind: "about:blank",
-            title: status.canonical_reason().unwrap_or_default(),
-            status: status.as_u16(),
-            detail: detail.into(),
-            reasons: Vec::new(),
-        }
+        Self(Problem::new(status, detail))
     }
 
     fn status(&self) -> StatusCode {
-        status_code(self.status)
+        status_code(self.0.status)
     }
 }
 
-impl From<crewdeck_engine::Error> for Problem {
-    fn from(error: crewdeck_engine::Error) -> Self {
-        let reasons = match &error {
-            crewdeck_engine::Error::Kept(reasons) => {
-                reasons.iter().map(|reason| reason.code.as_str()).collect()
-            }
-            _ => Vec::new(),
-        };
-        Self { reasons, ..Self::new(status_code(error.status()), error.report()) }
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let mut problem = Problem::new(status_of(&error), error.report());
+        if let Error::Kept(reasons) = &error {
+            problem.reasons = reasons.iter().map(|reason| reason.code.to_string()).collect();
+        }
+        Self(problem)
     }
 }
 
-impl IntoResponse for Problem {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status(), [(header::CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+        (self.status(), [(header::CONTENT_TYPE, Problem::CONTENT_TYPE)], Json(self.0)).into_response()
     }
 }
 
 impl Server {
-    pub(super) fn refuse(&self, request: &Request, problem: Problem) -> Response {
+    pub(super) fn refuse(&self, request: &Request, problem: ApiError) -> Response {
         if wants_page(request) { self.problem_page(&problem) } else { problem.into_response() }
     }
 
-    pub(super) fn problem_page(&self, problem: &Problem) -> Response {
-        self.site.problem_page(problem.status(), &problem.detail)
+    pub(super) fn problem_page(&self, problem: &ApiError) -> Response {
+        self.site.problem_page(problem.status(), &problem.0.detail)
     }
 }
 

@@ -11,7 +11,8 @@ use super::auth::Credential;
 use super::sign_in::{Fields, start};
 
 pub async fn show(State(server): State<Server>, session: Session, request: Request) -> Response {
-    let (code, credential) = (Fields::in_query(request.uri()).code, Credential::of(&request, &session));
+    let code = Fields::in_query(request.uri()).code;
+    let credential = Credential::of(&request, &session);
     let engine = &server.site.engine;
     match tokio::try_join!(engine.recovery_link_by_code(&code), credential.caller(engine)) {
         Ok((link, caller)) => {

@@ -12,7 +12,7 @@ use tower_sessions::Session;
 use super::auth::{Credential, UNKNOWN_TOKEN};
 use super::cookies::{CONSENT, MEASURE};
 use super::sessions::{BROWSER, SIGN_IN};
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
 const LARGEST_FORM: usize = 16 << 10;
 
@@ -39,8 +39,10 @@ impl Fields {
 }
 
 pub async fn by_link(State(server): State<Server>, session: Session, request: Request) -> Response {
-    let (fields, headers) = (Fields::in_query(request.uri()), request.headers().clone());
-    let (engine, credential) = (&server.site.engine, Credential::of(&request, &session));
+    let fields = Fields::in_query(request.uri());
+    let headers = request.headers().clone();
+    let engine = &server.site.engine;
+    let credential = Credential::of(&request, &session);
     // Whatever only peeks at the link must not use it up.
     let code = Some(fields.code).filter(|code| !code.is_empty() && request.method() == Method::GET);
     let outcome = async {
@@ -49,7 +51,10 @@ pub async fn by_link(State(server): State<Server>, session: Session, request: Re
         {
             return start(&session, &caller, &headers, "/").await;
         }
-        let used = code.as_ref().map(|_| "That link was used already, or is more than a day old. Run `crewdeck sign-in-link` for a new one, ask an admin for a recovery link, or use a token.");
+        let used = code.as_ref().map(|_| {
+            "That link was used already, or is more than a day old. Run \
+             `crewdeck sign-in-link` for a new one, ask an admin for a recovery link, or use a token."
+        });
         Ok(match credential.caller(engine).await? {
             Some(_) => Redirect::to("/").into_response(),
             None => server.site.sign_in_page(used, "/"),
@@ -92,7 +97,7 @@ pub async fn start(
     caller: &Caller,
     headers: &HeaderMap,
     next: &str,
-) -> Result<Response, Problem> {
+) -> Result<Response, ApiError> {
     session.cycle_id().await.map_err(session_failed)?;
     session.insert(SIGN_IN, caller.sign_in()).await.map_err(session_failed)?;
     session.insert(BROWSER, browser_name(headers)).await.map_err(session_failed)?;
@@ -121,9 +126,9 @@ fn browser_name(headers: &HeaderMap) -> String {
     )
 }
 
-fn session_failed(error: tower_sessions::session::Error) -> Problem {
+fn session_failed(error: tower_sessions::session::Error) -> ApiError {
     tracing::error!(%error, "a session could not be stored");
-    Problem::new(
+    ApiError::new(
         StatusCode::INTERNAL_SERVER_ERROR,
         "The session could not be stored. Try again; the server's log has the cause.",
     )

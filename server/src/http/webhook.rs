@@ -1,30 +1,31 @@
-//! `/webhooks/github`. Deliveries can be late, out of order or lost, so one only hastens a poll.
+//! `/webhooks/github`. Deliveries can be late, out of order or lost, so one only brings a poll forward.
 
 use axum::Json;
 use axum::body::to_bytes;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use crewdeck_engine::refresh::Hint;
+use crewdeck_engine::refresh::WebhookEvent;
 use crewdeck_model::repo::RepoRef;
 use hmac::{Hmac, KeyInit, Mac};
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use super::{Problem, Server};
+use super::{ApiError, Server};
 
 /// GitHub's own limit.
 const LARGEST_DELIVERY: usize = 25 << 20;
 
-pub async fn receive(State(server): State<Server>, request: Request) -> Result<Json<Value>, Problem> {
+pub async fn receive(State(server): State<Server>, request: Request) -> Result<Json<Value>, ApiError> {
     let off = || {
-        Problem::new(
+        ApiError::new(
             StatusCode::NOT_FOUND,
             "Webhooks are off. Set CREWDECK_WEBHOOK_SECRET to the webhook's secret, and start Crewdeck again.",
         )
     };
     let unsigned = || {
-        Problem::new(
+        ApiError::new(
             StatusCode::UNAUTHORIZED,
             "X-Hub-Signature-256 is missing or wrong. Give GitHub and Crewdeck the same secret.",
         )
@@ -37,17 +38,17 @@ pub async fn receive(State(server): State<Server>, request: Request) -> Result<J
         .ok_or_else(unsigned)?;
     let body = to_bytes(request.into_body(), LARGEST_DELIVERY).await;
     let body = body.map_err(|_| {
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "The delivery is larger than 25 MB, which is the limit.")
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "The delivery is larger than 25 MB, which is the limit.")
     })?;
-    if !is_signed(secret, &body, &signature) {
+    if !is_signed(secret.expose_secret(), &body, &signature) {
         return Err(unsigned());
     }
-    let delivery = parse(&body).ok_or(Problem::new(
+    let delivery = parse(&body).ok_or(ApiError::new(
         StatusCode::BAD_REQUEST,
         "The delivery is not a JSON object, as GitHub's are.",
     ))?;
     let hastened = match hint(&delivery) {
-        Some(hint) => server.site.engine.hasten(&hint).await?,
+        Some(hint) => server.site.engine.poll_sooner(&hint).await?,
         None => 0,
     };
     Ok(Json(json!({ "hastened": hastened })))
@@ -69,7 +70,7 @@ fn parse(body: &[u8]) -> Option<Value> {
     serde_json::from_slice(body).ok().or_else(from_form).filter(Value::is_object)
 }
 
-fn hint(delivery: &Value) -> Option<Hint> {
+fn hint(delivery: &Value) -> Option<WebhookEvent> {
     let text = |pointer: &str| delivery.pointer(pointer).and_then(Value::as_str);
     let by_name =
         || RepoRef::from_full_name(crewdeck_model::repo::GITHUB_COM, text("/repository/full_name")?);
@@ -79,13 +80,15 @@ fn hint(delivery: &Value) -> Option<Hint> {
         .filter_map(|run| run["pull_requests"].as_array())
         .flatten()
         .chain([&delivery["pull_request"]]);
-    Some(Hint {
+    Some(WebhookEvent {
         repo: text("/repository/html_url").and_then(RepoRef::from_remote).or_else(by_name)?,
         numbers: prs.filter_map(|pr| pr["number"].as_u64()?.try_into().ok()).take(100).collect(),
         head: runs.iter().find_map(|run| run["head_sha"].as_str()).or(text("/sha")).map(str::to_owned),
-        opened_branch: text("/pull_request/head/ref")
-            .filter(|_| text("/action") == Some("opened"))
-            .map(str::to_owned),
+        opened_branch: if text("/action") == Some("opened") {
+            text("/pull_request/head/ref").map(str::to_owned)
+        } else {
+            None
+        },
         pushed_branch: text("/ref").and_then(|name| name.strip_prefix("refs/heads/")).map(str::to_owned),
     })
 }

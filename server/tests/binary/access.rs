@@ -79,7 +79,8 @@ async fn the_link_works_once_and_its_session_outlives_a_restart_until_sign_out()
 async fn another_site_can_change_nothing_and_another_name_can_read_nothing() {
     let home = Home::new().await;
     let server = home.serve(&["--public-url", "https://deck.example"]).await;
-    let (cookie, id) = (sign_in(&server).await, server.create(json!({ "title": "Before" })).await);
+    let cookie = sign_in(&server).await;
+    let id = server.create(json!({ "title": "Before" })).await;
     let rename = async |headers: &[(&str, &str)], title: &str| {
         let request = server
             .request(Method::POST, "/actions/rename-thread")
@@ -129,8 +130,8 @@ async fn another_site_can_change_nothing_and_another_name_can_read_nothing() {
 async fn a_viewer_changes_nothing_by_any_route() {
     let home = Home::new().await;
     let server = home.serve(&[]).await;
-    let (viewer, id) =
-        (home.token(&["dev-v", "--role", "viewer"]).await, server.create(json!({ "title": "Thread" })).await);
+    let viewer = home.token(&["dev-v", "--role", "viewer"]).await;
+    let id = server.create(json!({ "title": "Thread" })).await;
     assert_eq!(server.call_as(&viewer, "GET /threads", Value::Null).await.0, 200);
     let (status, problem) =
         server.call_as(&viewer, &format!("PATCH /threads/{id}"), json!({ "watched": true })).await;
@@ -246,7 +247,8 @@ async fn commands_on_the_servers_machine_outlive_the_revocation_of_their_token()
     revoke(&server, "commands on the server").await;
     is_replaced(old, "dev-a").await;
 
-    let (old, second) = (published(), home.token(&["dev-b", "--data-dir", "data"]).await);
+    let old = published();
+    let second = home.token(&["dev-b", "--data-dir", "data"]).await;
     let owner = server.get("/me").await["id"].as_str().unwrap().to_owned();
     server.call_as(&second, &format!("DELETE /people/{owner}"), Value::Null).await;
     is_replaced(old, "dev-b").await;

@@ -24,7 +24,8 @@ fn approve(pr: &mut Pr) {
 
 #[tokio::test]
 async fn after_any_history_the_pages_and_both_routes_agree() {
-    let (home, mut rng) = (Home::new().await, fastrand::Rng::with_seed(3));
+    let home = Home::new().await;
+    let mut rng = fastrand::Rng::with_seed(3);
     let server = home.serve(&[]).await;
     let mut threads = Vec::new();
     for n in 0..4 {
@@ -58,8 +59,10 @@ async fn after_any_history_the_pages_and_both_routes_agree() {
         }
         // A restore makes its PR due, so a pass may land between two of these requests.
         let (listed, queue, board, review) = loop {
-            let (listed, queue) = (server.list("/threads").await, server.list("/review").await);
-            let (board, review) = (words(&server, "/").await, words(&server, "/review").await);
+            let listed = server.list("/threads").await;
+            let queue = server.list("/review").await;
+            let board = words(&server, "/").await;
+            let review = words(&server, "/review").await;
             if listed == server.list("/threads").await {
                 break (listed, queue, board, review);
             }
@@ -133,7 +136,8 @@ async fn in_an_outage_one_banner_says_why_and_no_page_draws_an_old_fact_as_curre
     home.github.world().lasting_fault = Some(Fault::Status(502));
     server.refresh().await;
     for path in ["/".into(), card, format!("/threads/{broken}")] {
-        let (html, page) = (server.page(&path).await, words(&server, &path).await);
+        let html = server.page(&path).await;
+        let page = words(&server, &path).await;
         assert_eq!(page.matches("Pull requests are not being refreshed").count(), 1, "{path}");
         // A notice is a dated event, and keeps its colour.
         let facts = html.split("id=\"notices").next().unwrap();

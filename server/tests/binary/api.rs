@@ -47,8 +47,8 @@ async fn threads_notices_and_worktrees_have_these_fields() {
     home.github.world().open(SHOP, "fix/cart").set_checks(&[("test", "FAILURE")]).review("dev-b", "APPROVED");
     let server = home.serve(&["--repo", "shop"]).await;
     let report = server.refresh().await;
-    let (lead, worker) =
-        (server.create(json!({ "title": "Lead" })).await, server.list("/threads").await[0]["id"].clone());
+    let lead = server.create(json!({ "title": "Lead" })).await;
+    let worker = server.list("/threads").await[0]["id"].clone();
     server
         .ok(
             &format!("PATCH /threads/{}", worker.as_str().unwrap()),
@@ -148,7 +148,8 @@ async fn every_route_in_the_openapi_document_exists_and_needs_a_token() {
     let mut routes = Vec::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
-            let (method, path) = (method.to_uppercase(), path.strip_prefix("/api/v1").unwrap());
+            let method = method.to_uppercase();
+            let path = path.strip_prefix("/api/v1").unwrap();
             let line = format!("{method} {}", path.replace(['{', '}'], ""));
             assert_eq!(server.call_as("wrong", &line, Value::Null).await.0, 401, "{line}");
             assert!(

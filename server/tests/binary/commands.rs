@@ -125,7 +125,7 @@ async fn the_demo_touches_nothing_of_the_users_and_leaves_nothing_behind() {
 
     assert_eq!(demo.stop(Signal::INT).await.code(), Some(0));
     assert_eq!(
-        Vec::from_iter(fs::read_dir(&home.path).unwrap().map(|entry| entry.unwrap().file_name())),
+        fs::read_dir(&home.path).unwrap().map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>(),
         ["mine"]
     );
     assert_eq!(home.github.world().requests.len(), 0);

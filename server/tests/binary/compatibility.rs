@@ -30,7 +30,7 @@ const FREE_TO_CHANGE: [&str; 14] = [
 ];
 
 fn releases() -> Vec<PathBuf> {
-    let all = Vec::from_iter(fs::read_dir(RELEASES).unwrap().map(|release| release.unwrap().path()));
+    let all: Vec<_> = fs::read_dir(RELEASES).unwrap().map(|release| release.unwrap().path()).collect();
     assert!(!all.is_empty());
     all
 }
@@ -56,7 +56,7 @@ fn losses(old: &Value, new: &Value, at: &str) -> Vec<String> {
             let is_lost = |old: &&Value| new.iter().all(|new| !losses(old, new, "").is_empty());
             old.iter().filter(is_lost).map(|old| format!("{at}/{old}")).collect()
         }
-        _ => Vec::from_iter((old != new).then(|| format!("{at}: {old} is now {new}"))),
+        _ => (old != new).then(|| format!("{at}: {old} is now {new}")).into_iter().collect::<Vec<_>>(),
     }
 }
 
@@ -106,10 +106,10 @@ fn breaks(old: &Value, new: &Value) -> Vec<String> {
 
 /// `--help` of the command and of each below it, as their flags and arguments.
 async fn help(home: &Home, command: Vec<String>, all: &mut Map<String, Value>) {
-    let words = Vec::from_iter(command.iter().map(String::as_str).chain(["--help"]));
+    let words: Vec<_> = command.iter().map(String::as_str).chain(["--help"]).collect();
     let text = home.run(&words).await.stdout;
     let entries = text.lines().filter(|line| line.starts_with("  ") && !line.starts_with("        "));
-    let entries = Vec::from_iter(entries.filter_map(|line| line.trim().split("  ").next()));
+    let entries: Vec<_> = entries.filter_map(|line| line.trim().split("  ").next()).collect();
     all.insert(format!("crewdeck {}", command.join(" ")).trim().into(), json!(entries));
     for below in
         entries.into_iter().filter(|entry| entry.starts_with(char::is_alphabetic) && *entry != "help")
@@ -119,7 +119,8 @@ async fn help(home: &Home, command: Vec<String>, all: &mut Map<String, Value>) {
 }
 
 async fn offer(home: &Home) -> Value {
-    let (server, mut commands) = (home.serve(&[]).await, Map::new());
+    let server = home.serve(&[]).await;
+    let mut commands = Map::new();
     help(home, Vec::new(), &mut commands).await;
     let tools = server
         .request(Method::POST, "/mcp")
@@ -180,7 +181,8 @@ async fn every_command_flag_route_field_and_tool_of_every_release_is_still_offer
 #[tokio::test]
 async fn the_store_of_every_release_opens_whole() {
     for release in releases() {
-        let (home, expected) = (Home::new().await, read(&release.join("stored.json")));
+        let home = Home::new().await;
+        let expected = read(&release.join("stored.json"));
         fs::copy(release.join("store.db"), home.path.join("old.db")).unwrap();
         let copied =
             home.run(&["copy-store", "--database-url", "sqlite:old.db", "--to", &home.store_url()]).await;
@@ -204,11 +206,9 @@ async fn the_store_of_every_release_opens_whole() {
 #[tokio::test]
 #[ignore = "writes the fixtures of a new release; see docs/contributing.md"]
 async fn freeze_this_release() {
-    let (release, home, laptop) = (
-        Path::new(RELEASES).join(env!("CARGO_PKG_VERSION")),
-        Home::on_sqlite().await,
-        Home::on_sqlite().await,
-    );
+    let release = Path::new(RELEASES).join(env!("CARGO_PKG_VERSION"));
+    let home = Home::on_sqlite().await;
+    let laptop = Home::on_sqlite().await;
     fs::create_dir(&release).expect("a release is frozen once");
     let write = |name: &str, value: Value| fs::write(release.join(name), format!("{value:#}\n")).unwrap();
     write("offer.json", offer(&Home::on_sqlite().await).await);

@@ -15,7 +15,8 @@ const KILLS_A_ROUND: usize = 4;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn killed_over_and_over_it_tells_each_failure_exactly_once() {
-    let (home, mut rng) = (Home::new().await, fastrand::Rng::with_seed(1));
+    let home = Home::new().await;
+    let mut rng = fastrand::Rng::with_seed(1);
     let mut server = home.serve(&[]).await;
     let lead = server.create(json!({ "title": "Lead" })).await;
     for n in 0..PRS {
@@ -43,6 +44,6 @@ async fn killed_over_and_over_it_tells_each_failure_exactly_once() {
             assert_eq!(notice["signals"], json!(["checks_failed"]));
             *told.entry(notice["about"].to_string()).or_default() += 1;
         }
-        assert_eq!(Vec::from_iter(told.into_values()), [round; PRS], "round {round}");
+        assert_eq!(told.into_values().collect::<Vec<_>>(), [round; PRS], "round {round}");
     }
 }

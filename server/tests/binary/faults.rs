@@ -90,8 +90,8 @@ async fn a_git_that_hangs_does_not_stop_the_polling() {
     Checkout::init(&home.path.join("shop"), None).unwrap();
     Checkout { path: home.path.clone() }.write("tools/git", "#!/bin/sh\nexec sleep 60\n").unwrap();
     fs::set_permissions(home.path.join("tools/git"), PermissionsExt::from_mode(0o755)).unwrap();
-    let (token, mut command) =
-        (home.token(&[]).await, home.command(&["serve", "--repo", "shop", "--refresh-every", "1s"]));
+    let token = home.token(&[]).await;
+    let mut command = home.command(&["serve", "--repo", "shop", "--refresh-every", "1s"]);
     let server = Server {
         token,
         ..Server::start(command.env("PATH", format!("{}/tools:/usr/bin:/bin", home.path.display()))).await

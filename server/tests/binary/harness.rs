@@ -159,7 +159,7 @@ impl Server {
                 break format!("{origin}/sign-in?{code}");
             }
         };
-        let http = crewdeck_engine::http_client_builder().no_proxy().read_timeout(PATIENCE).build().unwrap();
+        let http = crewdeck_http::http_client_builder().no_proxy().read_timeout(PATIENCE).build().unwrap();
         Self { process, origin, sign_in_link, token: String::new(), http }
     }
 
@@ -201,7 +201,7 @@ impl Server {
         self.ok("POST /refresh", Value::Null).await
     }
 
-    /// Gives its id.
+    /// Returns its id.
     pub async fn create(&self, thread: Value) -> String {
         self.ok("POST /threads", thread).await["id"].as_str().unwrap().to_owned()
     }
@@ -240,11 +240,11 @@ impl<'s> Browser<'s> {
         browser
     }
 
-    /// `line` is a method, and a path or a URL. Gives the last status and body.
+    /// `line` is a method, and a path or a URL. Returns the last status and body.
     pub async fn go(&mut self, line: &str, body: &str) -> (u16, String) {
         let mut response = self.step(line, body).await;
-        while let Some(next) =
-            response.headers().get("location").filter(|_| response.status().is_redirection())
+        while response.status().is_redirection()
+            && let Some(next) = response.headers().get("location")
         {
             response = self.step(&format!("GET {}", next.to_str().unwrap()), "").await;
         }
@@ -255,7 +255,7 @@ impl<'s> Browser<'s> {
     pub async fn step(&mut self, line: &str, body: &str) -> reqwest::Response {
         let (method, target) = line.split_once(' ').unwrap();
         let url = url::Url::parse(&self.server.origin).unwrap().join(target).unwrap();
-        let cookies = Vec::from_iter(self.cookies.iter().map(|(name, value)| format!("{name}={value}")));
+        let cookies: Vec<_> = self.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let request = self
             .server
             .http

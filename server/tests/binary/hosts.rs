@@ -36,11 +36,12 @@ async fn join(laptop: &Home, server: &Server, flags: &[&str]) -> Child {
 
 #[tokio::test]
 async fn a_host_keeps_its_name_and_its_threads_through_a_restart_and_a_revocation() {
-    let (home, laptop) = (Home::new().await, laptop().await);
+    let home = Home::new().await;
+    let laptop = laptop().await;
     let server = home.serve(&[]).await;
     let mut host = join(&laptop, &server, &["--name", "walrus"]).await;
     let threads = server.list("/threads").await;
-    assert_eq!(Vec::from_iter(threads.iter().map(|thread| &thread["host"])), ["walrus"]);
+    assert_eq!(threads.iter().map(|thread| &thread["host"]).collect::<Vec<_>>(), ["walrus"]);
 
     host.kill().await.unwrap();
     eventually("its leaving", async || hosts(&server).await[0]["online"] == false).await;
@@ -57,7 +58,8 @@ async fn a_host_keeps_its_name_and_its_threads_through_a_restart_and_a_revocatio
 
 #[tokio::test]
 async fn a_pass_goes_on_without_a_laptop_that_was_shut_before_it_counts_as_offline() {
-    let (home, laptop) = (Home::new().await, laptop().await);
+    let home = Home::new().await;
+    let laptop = laptop().await;
     let server = home.serve(&[]).await;
     let host = join(&laptop, &server, &["--name", "walrus"]).await;
     server.worker(&home, None, "other").await;
@@ -69,7 +71,8 @@ async fn a_pass_goes_on_without_a_laptop_that_was_shut_before_it_counts_as_offli
 
 #[tokio::test]
 async fn a_host_is_told_why_it_cannot_join_or_connect() {
-    let (home, laptop) = (Home::new().await, laptop().await);
+    let home = Home::new().await;
+    let laptop = laptop().await;
     let server = home.serve(&[]).await;
     let invite = async || server.ok("POST /hosts", Value::Null).await["code"].as_str().unwrap().to_owned();
     let join =

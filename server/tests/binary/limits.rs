@@ -61,9 +61,12 @@ async fn transcript_lines() {
     let server = capped(&home).await;
     server.refresh().await;
     let path = format!("/threads/{}", server.list("/threads").await[0]["id"].as_str().unwrap());
-    let said = Vec::from_iter(
-        server.list(&format!("{path}/messages")).await.iter().map(|message| message["content"].clone()),
-    );
+    let said: Vec<_> = server
+        .list(&format!("{path}/messages"))
+        .await
+        .iter()
+        .map(|message| message["content"].clone())
+        .collect();
     assert_eq!(said, ["Before", "After"]);
     assert_says(server.page(&path).await, "2 damaged lines were skipped");
 }
@@ -86,7 +89,8 @@ async fn sign_in_attempts() {
 #[tokio::test]
 async fn streams_for_one_person() {
     let home = Home::new().await;
-    let (server, other) = (capped(&home).await, home.token(&["dev-b"]).await);
+    let server = capped(&home).await;
+    let other = home.token(&["dev-b"]).await;
     let open = async |token: &str| {
         let mut request =
             format!("{}/live", server.origin.replace("http", "ws")).into_client_request().unwrap();

@@ -33,10 +33,8 @@ async fn the_api_refuses_with_reasons_reclaims_and_restores() {
     let server = home.serve(&["--repo", "shop"]).await;
     server.refresh().await;
     let worktree = listed(&server).await;
-    let (path, thread) = (
-        format!("/worktrees/{}", worktree["id"].as_str().unwrap()),
-        format!("/threads/{}", worktree["thread_id"].as_str().unwrap()),
-    );
+    let path = format!("/worktrees/{}", worktree["id"].as_str().unwrap());
+    let thread = format!("/threads/{}", worktree["thread_id"].as_str().unwrap());
     let (status, problem) =
         server.call(&format!("POST {path}/reclaim?force=true"), json!({ "force": true })).await;
     assert_eq!(

@@ -92,7 +92,8 @@ impl Trial {
 }
 
 async fn kill_at_every_step(action: &str, seed: u64) -> Vec<String> {
-    let (home, mut rng) = (Home::new().await, Rng::with_seed(seed));
+    let home = Home::new().await;
+    let mut rng = Rng::with_seed(seed);
     fs::write(home.path.join("killer.c"), include_str!("killer.c")).unwrap();
     let mut cc = std::process::Command::new("cc");
     assert!(
@@ -109,7 +110,9 @@ async fn kill_at_every_step(action: &str, seed: u64) -> Vec<String> {
     tree.write(".gitattributes", "*.txt text=auto\n").unwrap();
     let trial = Trial { token: home.token(&[]).await, home };
 
-    let (mut server, mut outcomes, mut unkilled) = (trial.serve().await, Vec::new(), 0);
+    let mut server = trial.serve().await;
+    let mut outcomes = Vec::new();
+    let mut unkilled = 0;
     let path = format!("/worktrees/{}", listed(&server).await["id"].as_str().unwrap());
     for step in 1.. {
         shuffle(&tree, &mut rng);
@@ -118,7 +121,8 @@ async fn kill_at_every_step(action: &str, seed: u64) -> Vec<String> {
             assert_eq!(server.call(&format!("POST {path}/reclaim"), Value::Null).await.0, 409);
             fs::rename(tree.path.join("src/untracked"), tree.path.join(".env")).unwrap();
         }
-        let (before, head) = (hand_made(&tree.path), tree.head().unwrap());
+        let before = hand_made(&tree.path);
+        let head = tree.head().unwrap();
         if action == "restore" {
             server.ok(&format!("POST {path}/reclaim"), Value::Null).await;
         }

@@ -11,8 +11,8 @@ async fn the_route_and_the_terminal_show_the_board_and_the_queue() {
     let server = home.serve(&[]).await;
     let lead = server.create(json!({ "title": "Checkout" })).await;
     let done = server.worker(&home, None, "done").await;
-    let (broken, green) =
-        (server.worker(&home, Some(&lead), "broken").await, server.worker(&home, None, "green").await);
+    let broken = server.worker(&home, Some(&lead), "broken").await;
+    let green = server.worker(&home, None, "green").await;
     home.github.world().finish(SHOP, 1, "MERGED");
     home.github.world().pr(SHOP, 2).set_checks(&[("unit\u{1b}[2J", "FAILURE")]);
     server.refresh().await;

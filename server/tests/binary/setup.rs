@@ -65,7 +65,8 @@ async fn setup_changes_nothing_while_one_file_cannot_be_understood() {
         ("{\"hooks\": []}", "hooks is not an object"),
     ] {
         fs::write(home.path.join(FILES[2]), text).unwrap();
-        let (before, ran) = (files(), home.run(&["setup", "--yes"]).await);
+        let before = files();
+        let ran = home.run(&["setup", "--yes"]).await;
         assert_eq!((ran.code, files()), (Some(1), before));
         assert!(ran.stderr.contains("hooks.json") && ran.stderr.contains(cause), "{}", ran.stderr);
     }
@@ -75,7 +76,8 @@ async fn setup_changes_nothing_while_one_file_cannot_be_understood() {
 async fn setup_changes_nothing_while_one_file_cannot_be_written() {
     let home = Home::on_sqlite().await;
     let files = with_settings(&home);
-    let (before, config) = (files(), home.path.join("dotfiles/codex.toml"));
+    let before = files();
+    let config = home.path.join("dotfiles/codex.toml");
     fs::set_permissions(&config, PermissionsExt::from_mode(0o444)).unwrap();
     assert_says(home.run(&["setup", "--yes"]).await.stderr, "codex.toml is read-only");
     assert_eq!(files(), before);
@@ -139,7 +141,8 @@ async fn undo_keeps_what_the_user_added_after_setup_with_or_without_a_record() {
         }
         let text = |file| fs::read_to_string(home.path.join(file)).unwrap();
         let tree = |file| serde_json::from_str::<Value>(&text(file)).unwrap();
-        let (mut settings, mut servers) = (tree(FILES[0]), tree(FILES[1]));
+        let mut settings = tree(FILES[0]);
+        let mut servers = tree(FILES[1]);
         settings["permissions"] = json!({ "allow": ["mcp__crewdeck"] });
         servers["mcpServers"]["crewdeck"]["env"] = json!({ "A": "b" });
         fs::write(home.path.join(FILES[0]), settings.to_string()).unwrap();
@@ -184,10 +187,10 @@ async fn doctor_gives_each_fault_its_cure() {
         .env("GH_TOKEN", "revoked"))
     .await;
     assert_eq!((ran.code, ran.stdout.matches("FAIL").count()), (Some(1), 4), "{}", ran.stdout);
-    for cure in
+    for hint in
         ["Install git", "gh auth login", "crewdeck.db cannot be opened", "another copy or data folder"]
     {
-        assert_says(&ran.stdout, cure);
+        assert_says(&ran.stdout, hint);
     }
 }
 

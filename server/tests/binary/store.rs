@@ -58,7 +58,7 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
     assert_says(restore().await.stderr, "has data in it already");
     let names =
         std::fs::read_dir(&home.path).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    assert_eq!(Vec::from_iter(names.filter(|name| name.starts_with("my backup"))), ["my backup.db"]);
+    assert_eq!(names.filter(|name| name.starts_with("my backup")).collect::<Vec<_>>(), ["my backup.db"]);
     // This byte is 2 in a file that needs a log, and so a folder that can be written to.
     assert_eq!(std::fs::read(home.path.join("my backup.db")).unwrap()[18], 1);
     let restored = Server {
@@ -72,7 +72,8 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
 
 #[tokio::test]
 async fn a_store_that_is_served_or_missing_is_not_moved() {
-    let (home, target) = (Home::on_sqlite().await, Home::new().await);
+    let home = Home::on_sqlite().await;
+    let target = Home::new().await;
     let copy = async || home.run(&["copy-store", "--to", &target.store_url()]).await.stderr;
     assert_says(copy().await, "there is no such file");
     assert_says(target.run(&["backup", "empty.db"]).await.stderr, "There is no data in");
@@ -82,7 +83,8 @@ async fn a_store_that_is_served_or_missing_is_not_moved() {
 
 #[tokio::test]
 async fn only_a_store_that_moved_to_postgresql_warns_whoever_still_uses_it() {
-    let (home, target) = (Home::on_sqlite().await, Home::new().await);
+    let home = Home::on_sqlite().await;
+    let target = Home::new().await;
     home.serve(&[]).await.stop(rustix::process::Signal::TERM).await;
     if let Some(url) = &target.database_url {
         let refusal = home.run(&["copy-store", "--to", &format!("{url}_gone")]).await.stderr;
@@ -153,7 +155,7 @@ async fn a_backup_or_a_copy_that_is_cut_off_leaves_nothing_that_others_can_read(
         assert_eq!((ran.code, home.path.join("cut.db").exists()), (None, false), "{}", ran.stderr);
     }
     let inside = |folder: &std::path::Path| {
-        Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()))
+        folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
     };
     let mut left = inside(&home.path);
     left.retain(|path| path.file_name().unwrap().to_str().unwrap().starts_with("crewdeck-unfinished-"));

@@ -64,7 +64,8 @@ async fn a_callback_counts_only_with_its_state_in_its_own_browser_and_once() {
         let authorize = next(browser.step("GET /sign-in/github?next=//other.example", "").await);
         next(browser.step(&authorize, "").await)
     };
-    let (mut browser, mut victim) = (Browser::new(&server), Browser::new(&server));
+    let mut browser = Browser::new(&server);
+    let mut victim = Browser::new(&server);
     let callback = begin(&mut browser).await;
     assert_eq!(browser.go(&format!("{callback}0"), "").await.0, 400);
     let callback = begin(&mut browser).await;
@@ -218,7 +219,8 @@ async fn the_people_page_says_what_a_lesser_role_ends_and_removal_ends_sharing()
     server.call_as(&member, "PATCH /me/waking", json!({ "state": "on" })).await;
     let id = server.call_as(&member, "PATCH /me", json!({ "shared": true })).await.1["id"].clone();
     let thread = server.call_as(&member, "POST /threads", json!({ "title": "Theirs" })).await.1["id"].clone();
-    let (id, read) = (id.as_str().unwrap(), format!("GET /threads/{}/messages", thread.as_str().unwrap()));
+    let id = id.as_str().unwrap();
+    let read = format!("GET /threads/{}/messages", thread.as_str().unwrap());
 
     assert_says(server.page("/settings/people").await, "A change to viewer turns waking off.");
     let change = server.request(reqwest::Method::POST, "/actions/set-role").bearer_auth(&server.token);

@@ -40,7 +40,7 @@ async fn a_signed_delivery_hastens_one_poll_and_what_it_claims_is_not_believed()
     eventually("the poll", async || pr().await["draft"] == true).await;
     assert_eq!(pr().await["state"], "open");
     assert_eq!(
-        Vec::from_iter(home.github.world().requests.iter().map(|request| request.ids.clone())),
+        home.github.world().requests.iter().map(|request| request.ids.clone()).collect::<Vec<_>>(),
         [["PR_0_1"]]
     );
 }

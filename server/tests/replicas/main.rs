@@ -95,13 +95,14 @@ async fn through_cut_links_a_killed_poller_and_a_restarted_database_nothing_is_l
         ..Default::default()
     }));
     let url = proxy::start(rules.clone()).await;
-    let (one, two) = (Laptop::join(&other, &url, "one").await, Laptop::join(&poller, &url, "two").await);
+    let one = Laptop::join(&other, &url, "one").await;
+    let two = Laptop::join(&poller, &url, "two").await;
     all_online(&other).await;
 
     // A link is cut in the middle of an upload.
     rules.lock().unwrap().cut_upload_after = Some(400_000);
     let mut session = Transcript::new(&one.home.path, &one.shop.path, "lead");
-    let turns = Vec::from_iter((0..TURNS).map(|n| format!("Turn {n} {}", "word ".repeat(20).trim())));
+    let turns: Vec<_> = (0..TURNS).map(|n| format!("Turn {n} {}", "word ".repeat(20).trim())).collect();
     turns.iter().for_each(|turn| _ = session.user(turn));
     session.save().unwrap();
     eventually("the cut", async || rules.lock().unwrap().cuts == 1).await;
@@ -162,10 +163,11 @@ async fn through_cut_links_a_killed_poller_and_a_restarted_database_nothing_is_l
     session.linked(json!({ "type": "attachment", "attachment": { "type": "hook_additional_context", "content": [digest] } })).save().unwrap();
     third.refresh().await;
     assert_eq!(
-        Vec::from_iter(other.list("/notices").await.iter().map(|notice| notice["state"].clone())),
+        other.list("/notices").await.iter().map(|notice| notice["state"].clone()).collect::<Vec<_>>(),
         ["delivered"; 2 * PRS]
     );
-    let (mut said, mut cursor) = (Vec::new(), json!(""));
+    let mut said = Vec::new();
+    let mut cursor = json!("");
     while let Some(at) = cursor.as_str() {
         let page = other.get(&format!("/threads/{lead}/messages?limit=1000&cursor={at}")).await;
         said.extend(
@@ -192,8 +194,8 @@ async fn a_poller_that_stalled_cannot_write_a_second_notice() {
 
     // It stalls with an answer on its way that says "failing".
     home.github.world().delay = Duration::from_secs(1);
-    let (pid, asked) =
-        (Pid::from_raw(stalled.process.id().unwrap() as i32).unwrap(), home.github.world().requests.len());
+    let pid = Pid::from_raw(stalled.process.id().unwrap() as i32).unwrap();
+    let asked = home.github.world().requests.len();
     let late =
         tokio::spawn(stalled.request(Method::POST, "/api/v1/refresh").bearer_auth(&stalled.token).send());
     eventually("a request", async || home.github.world().in_flight > 0).await;
@@ -208,8 +210,8 @@ async fn a_poller_that_stalled_cannot_write_a_second_notice() {
 
     kill_process(pid, Signal::CONT).unwrap();
     assert_says(late.await.unwrap().unwrap().text().await.unwrap(), "taken over the polling");
-    let signals =
-        Vec::from_iter(stalled.list("/notices").await.iter().map(|notice| notice["signals"][0].clone()));
+    let signals: Vec<_> =
+        stalled.list("/notices").await.iter().map(|notice| notice["signals"][0].clone()).collect();
     assert_eq!(signals, ["checks_failed", "checks_recovered"]);
     assert_eq!(stalled.get(&format!("/threads/{id}")).await["pr"]["checks"], "passing");
 }
@@ -222,7 +224,7 @@ async fn sessions_and_live_updates_work_through_either_replica_and_only_one_poll
     let mut request = format!("{}/live", other.origin.replace("http", "ws")).into_client_request().unwrap();
     let signed_in = Browser::signed_in(&poller, &poller.token).await;
 
-    let cookies = Vec::from_iter(signed_in.cookies.iter().map(|(name, value)| format!("{name}={value}")));
+    let cookies: Vec<_> = signed_in.cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
     request.headers_mut().insert("cookie", cookies.join("; ").parse().unwrap());
     let (mut tab, _) = tokio_tungstenite::connect_async(request).await.unwrap();
     tab.next().await.unwrap().unwrap();

@@ -38,7 +38,8 @@ pub async fn start(rules: Arc<Mutex<Rules>>) -> String {
 }
 
 async fn carry(mut host: TcpStream, mut server: TcpStream, rules: Arc<Mutex<Rules>>) -> Option<()> {
-    let (mut up, mut down) = (vec![0; 16 << 10], vec![0; 16 << 10]);
+    let mut up = vec![0; 16 << 10];
+    let mut down = vec![0; 16 << 10];
     loop {
         let is_cut = tokio::select! {
             read = host.read(&mut up) => {

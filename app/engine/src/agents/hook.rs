@@ -1,47 +1,36 @@
 //! What a hook reports, and what it is given for its agent.
 
+use crewdeck_agents::hooks::Moment;
+use crewdeck_host::LiveAgent;
+use crewdeck_host::calls::HookReport;
 use crewdeck_model::agent::Activity;
+use crewdeck_model::delivery::{self, Delivery, Message, Recipient, Waiting};
+use crewdeck_model::id::{HostId, ThreadId};
 use crewdeck_model::person::Need;
 use crewdeck_model::watch::digest::Route;
-use serde::{Deserialize, Serialize};
 
-use super::{Claim, live, still_true, waking};
-use crate::host::{LiveAgent, Record};
-use crate::{Caller, Engine, Result, people, runs, sessions, threads};
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Moment {
-    Prompt,
-    /// The turn is about to end.
-    Stop,
-    End,
-    /// One at which the agent takes no text.
-    Other,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
-    pub moment: Moment,
-    pub agent: LiveAgent,
-    /// From a hook that found its server by URL, and so may not share its data folder.
-    pub record: Option<Box<Record>>,
-}
+use crate::steps::digests::NewDigest;
+use crate::steps::news::still_true;
+use crate::steps::{runs, turns, wakes};
+use crate::store::tables::threads;
+use crate::store::{Channel, Tx, tables};
+use crate::{Caller, Engine, Result};
 
 impl Engine {
-    /// Gives a digest: context for a prompt, or at a stop the reason to go on.
+    /// Returns a digest: context for a prompt, or at a stop the reason to go on.
     pub async fn report_hook(
         &self,
         caller: &Caller,
-        Report { moment, agent, record }: Report,
+        HookReport { moment, agent, record }: HookReport,
     ) -> Result<Option<String>> {
         let host = match &caller.host {
             Some(host) => host.clone(),
             None => {
-                let local = people::local_host(&mut self.read().await?).await?;
+                let local = tables::hosts::local(&mut self.read().await?).await?;
                 caller.require(Need::Owner(&local.owner_id), "report a host's agents")?;
                 if let Some(record) = record {
-                    self.host(&local.id)
+                    self.fleet
+                        .host(&local.id)
                         .spool((agent.own_id.clone(), (moment != Moment::End).then_some(record)))
                         .await?;
                 }
@@ -49,8 +38,8 @@ impl Engine {
             }
         };
         let mut tx = self.write().await?;
-        tx.stir(&host);
-        tx.stir(sessions::transcripts_of(&host));
+        tx.notify(Channel::Deliveries(host.clone()));
+        tx.notify(Channel::Transcripts(host.clone()));
         let is_late = sql!(
             "SELECT 1 FROM agents WHERE host_id = ? AND own_id = ? AND stamp > ?",
             host,
@@ -58,38 +47,45 @@ impl Engine {
             agent.stamp
         );
         let thread = match moment {
-            Moment::End => live::forget(&mut tx, &host, &agent.own_id, agent.stamp).await.map(|()| None)?,
+            Moment::End => turns::forget(&mut tx, &host, &agent.own_id, agent.stamp).await.map(|()| None)?,
             _ if tx.exists(is_late).await? => None,
-            _ => live::record(&mut tx, &host, &agent).await?,
+            _ => turns::record(&mut tx, &host, &agent).await?,
         };
-        let mut text = None;
-        if let Some(id) = thread.filter(|_| moment != Moment::Other) {
-            let (thread, notices) = (threads::get(&mut tx, &id).await?, still_true(&mut tx, &id).await?);
-            let run = runs::next_to_hand_over(&mut tx, &id, agent.agent).await?;
-            let (route, wakes_for) = match moment {
-                Moment::Stop if run.is_none() => {
-                    (Route::Stop, waking::allowed(&mut tx, &thread, &notices).await?)
-                }
-                Moment::Stop => (Route::Stop, Vec::new()),
-                _ => (Route::Prompt, Vec::new()),
-            };
-            let has_cause =
-                run.is_some() || !wakes_for.is_empty() || route == Route::Prompt && !notices.is_empty();
-            if has_cause && !thread.trashed {
-                let claim = Claim {
-                    thread: &thread,
-                    own_id: Some(&agent.own_id),
-                    route,
-                    run: run.as_ref(),
-                    wakes_for,
-                };
-                text = Some(claim.make(&mut tx, notices).await?.1);
-                if route == Route::Stop {
-                    live::record(&mut tx, &host, &LiveAgent { activity: Activity::Working, ..agent }).await?;
-                }
+        let text = match (thread, moment) {
+            (Some(thread), Moment::Prompt | Moment::Stop) => {
+                digest_for_hook(&mut tx, &host, &thread, agent, moment).await?
             }
-        }
+            _ => None,
+        };
         tx.commit().await?;
         Ok(text)
     }
+}
+
+async fn digest_for_hook(
+    tx: &mut Tx<'_>,
+    host: &HostId,
+    id: &ThreadId,
+    agent: LiveAgent,
+    moment: Moment,
+) -> Result<Option<String>> {
+    let thread = threads::get(tx, id).await?;
+    let notices = still_true(tx, id).await?;
+    if thread.trashed {
+        return Ok(None);
+    }
+    let run = runs::next_to_hand_over(tx, id, agent.agent).await?;
+    // Asking the caps holds back what they refuse, so they are asked only when the news needs a turn of its own.
+    let needs_own_turn = moment == Moment::Stop && run.is_none();
+    let wakes_for = if needs_own_turn { wakes::allowed(tx, &thread, &notices).await? } else { Vec::new() };
+    let recipient = if moment == Moment::Stop { Recipient::Stopping } else { Recipient::Prompted };
+    let message = if run.is_some() { Message::ForSession } else { Message::None };
+    let waiting = Waiting { message, has_news: !notices.is_empty(), may_wake: !wakes_for.is_empty() };
+    let Delivery::Send { route, .. } = delivery::decide(recipient, waiting) else { return Ok(None) };
+    let new = NewDigest { thread: &thread, own_id: Some(&agent.own_id), route, run: run.as_ref(), wakes_for };
+    let (_, text) = new.make(tx, notices).await?;
+    if route == Route::Stop {
+        turns::record(tx, host, &LiveAgent { activity: Activity::Working, ..agent }).await?;
+    }
+    Ok(Some(text))
 }

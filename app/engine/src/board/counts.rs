@@ -37,18 +37,21 @@ pub enum Scope {
 
 pub async fn count(db: &mut Db<'_>, scope: Scope) -> Result<Counts> {
     let (table, narrowing, prs) = match scope {
-        Scope::All => ("board_counts", sql!(""), sql!("SELECT '', readiness, n FROM pr_counts")),
-        Scope::Filtered(narrowing) => ("board_counts", narrowing.clone(), prs_of("''", narrowing)),
-        Scope::Searched(narrowing) => ("board_rows", narrowing.clone(), prs_of("''", narrowing)),
+        Scope::All => (sql!("board_counts"), sql!(""), sql!("SELECT '', readiness, n FROM pr_counts")),
+        Scope::Filtered(narrowing) => {
+            (sql!("board_counts"), narrowing.clone(), prs_of(sql!("''"), narrowing))
+        }
+        Scope::Searched(narrowing) => (sql!("board_rows"), narrowing.clone(), prs_of(sql!("''"), narrowing)),
     };
-    Ok(tally(db, "''", table, narrowing, prs).await?.into_values().next().unwrap_or_default())
+    Ok(tally(db, sql!("''"), table, narrowing, prs).await?.into_values().next().unwrap_or_default())
 }
 
 /// Counts the workers of each lead, by the lead's id.
 pub async fn count_crews(db: &mut Db<'_>, leads: &[ThreadId]) -> Result<HashMap<String, Counts>> {
     let workers = || sql!(" AND b.live_lead_id IN (?)", leads);
     let on_board = workers().then(sql!(" AND b.shelf = 'active'"));
-    tally(db, "b.live_lead_id", "board_rows", on_board, prs_of("b.live_lead_id", workers())).await
+    tally(db, sql!("b.live_lead_id"), sql!("board_rows"), on_board, prs_of(sql!("b.live_lead_id"), workers()))
+        .await
 }
 
 /// A condition on `board_rows b`. While the store fails, only a thread's own trouble is known.
@@ -67,12 +70,13 @@ pub fn has_pr(db: &Db<'_>, readiness: &[Readiness]) -> Sql {
     .then_if(db.as_of().store_failure.is_some(), sql!(" AND 1 = 0"))
 }
 
-fn prs_of(part: &'static str, narrowing: Sql) -> Sql {
+fn prs_of(part: Sql, narrowing: Sql) -> Sql {
     let from = sql!(
-        ", v.readiness, COUNT(DISTINCT v.pr_id) FROM board_rows b JOIN thread_prs tp ON tp.thread_id = b.thread_id \
-         JOIN pr_verdicts v ON v.pr_id = tp.pr_id WHERE tp.detached = 0 AND b.shelf <> 'trashed'"
+        ", v.readiness, COUNT(DISTINCT v.pr_id) FROM board_rows b \
+         JOIN thread_prs tp ON tp.thread_id = b.thread_id JOIN pr_verdicts v ON v.pr_id = tp.pr_id \
+         WHERE tp.detached = 0 AND b.shelf <> 'trashed'"
     );
-    sql!("SELECT ").then(sql!(part)).then(from).then(narrowing).then(sql!(" GROUP BY 1, 2"))
+    sql!("SELECT ").then(part).then(from).then(narrowing).then(sql!(" GROUP BY 1, 2"))
 }
 
 row_struct! {
@@ -89,17 +93,17 @@ row_struct! {
 /// Returns the counts for each value of the expression `part`.
 async fn tally(
     db: &mut Db<'_>,
-    part: &'static str,
-    table: &'static str,
+    part: Sql,
+    table: Sql,
     narrowing: Sql,
     prs: Sql,
 ) -> Result<HashMap<String, Counts>> {
-    let select = || sql!("SELECT ").then(sql!(part));
+    let select = || sql!("SELECT ").then(part.clone());
     let mut counts = HashMap::<String, Counts>::new();
 
     let threads = select()
         .then(sql!(" AS part, shelf, running, unheard, pr_unknown, CAST(SUM(n) AS BIGINT) AS n FROM "))
-        .then(sql!(table))
+        .then(table)
         .then(sql!(" b WHERE n > 0"))
         .then(narrowing.clone())
         .then(sql!(" GROUP BY 1, 2, 3, 4, 5"));

@@ -1,8 +1,6 @@
 //! The board: one page of threads and the figures above it, from a fixed number of queries.
 
 mod counts;
-mod projection;
-mod verdicts;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,9 +13,9 @@ use crewdeck_model::thread::Thread;
 
 pub use self::counts::Counts;
 use self::counts::Scope;
-pub(crate) use self::projection::{catch_up, outdate_verdicts, project, project_with_prs, try_to_catch_up};
+use crate::store::tables::threads;
 use crate::store::{Db, FromRow, Row, Sql, like};
-use crate::{Caller, Engine, Error, Result, history, threads};
+use crate::{Caller, Engine, Error, Result, steps};
 
 pub const PAGE_ROWS: u64 = 50;
 const SETTLED_SHOWN: u64 = 5;
@@ -29,7 +27,7 @@ pub struct BoardFilter {
     pub person: Option<String>,
     /// `None` for everything that is not settled.
     pub show: Option<Show>,
-    /// From 0.
+    /// The first page is 0.
     pub page: u64,
 }
 
@@ -54,16 +52,16 @@ pub struct Group {
 
 pub struct Crew {
     pub lead: Thread,
-    /// Of all its workers, whatever the filter and the page.
+    /// These count all of the lead's workers, whatever the filter and the page.
     pub workers: Counts,
 }
 
 impl Engine {
     pub async fn board(&self, caller: &Caller, filter: &BoardFilter) -> Result<Board> {
-        try_to_catch_up(self).await;
+        self.services.store.try_to_catch_up().await;
         let narrowing = searching(caller, &filter.search)?
-            .filter(" AND LOWER(b.repo) = LOWER(?)", filter.repo.clone())
-            .filter(" AND b.owner = ?", filter.person.clone());
+            .then_unless_null(sql!(" AND LOWER(b.repo) = LOWER(?)", filter.repo))
+            .then_unless_null(sql!(" AND b.owner = ?", filter.person));
         let mut db = self.read_with_others();
 
         let scope = if !filter.search.trim().is_empty() {
@@ -124,10 +122,10 @@ pub(crate) fn searching(caller: &Caller, search: &str) -> Result<Sql> {
             pr.number
         ),
         Err(_) => sql!(" AND (b.search LIKE ? ESCAPE '\\' OR b.thread_id IN (", like(&search_word(word)))
-            .then(history::threads_saying(caller, word))
+            .then(steps::search_index::threads_saying(caller, word))
             .then(sql!("))")),
     };
-    Ok(Sql::join(checked_search(search)?.split_whitespace().map(found), ""))
+    Ok(checked_search(search)?.split_whitespace().map(found).fold(sql!(""), Sql::then))
 }
 
 /// Returns the word in lower case. A PR's number gets the space that follows it, so that `#1` is not `#10`.
@@ -137,25 +135,26 @@ pub(crate) fn search_word(word: &str) -> String {
 }
 
 pub(crate) fn checked_search(search: &str) -> Result<&str> {
-    match search.chars().count() <= SEARCH_CHARS {
-        true => Ok(search),
-        false => Err(Error::Invalid(format!(
-            "The search is too long: the limit is {SEARCH_CHARS} characters. Use fewer words."
-        ))),
+    if search.chars().count() <= SEARCH_CHARS {
+        return Ok(search);
     }
+    Err(Error::Invalid(format!(
+        "The search is too long: the limit is {SEARCH_CHARS} characters. Use fewer words."
+    )))
 }
 
 /// Which rows a view has, and their order.
 struct View {
     condition: Sql,
-    order: &'static str,
+    order: Sql,
 }
 
 impl View {
     fn of(db: &Db<'_>, show: Option<Show>) -> Self {
         let on_board =
-            |condition| Self { condition, order: " ORDER BY b.tier, b.crew_place, b.urgency, b.place" };
-        let shelved = |condition| Self { condition, order: " ORDER BY b.shelved_at DESC, b.place DESC" };
+            |condition| Self { condition, order: sql!(" ORDER BY b.tier, b.crew_place, b.urgency, b.place") };
+        let shelved =
+            |condition| Self { condition, order: sql!(" ORDER BY b.shelved_at DESC, b.place DESC") };
         match show {
             None => on_board(sql!("b.shelf = 'active'")),
             Some(Show::Attention) => on_board(counts::needs_attention(db)),
@@ -184,10 +183,9 @@ impl FromRow for Listed {
 }
 
 async fn listing(db: &mut Db<'_>, view: View, limit: u64, offset: u64) -> Result<Vec<Listed>> {
-    let page = sql!(" JOIN (SELECT * FROM board_rows b WHERE ").then(view.condition).then(sql!(view.order));
-    let page =
-        page.then(sql!(" LIMIT ? OFFSET ?) b ON b.thread_id = t.id", limit, offset)).then(sql!(view.order));
-    db.all(threads::select_with("b.crew_id, ").then(page)).await
+    let page = sql!(" JOIN (SELECT * FROM board_rows b WHERE ").then(view.condition).then(view.order.clone());
+    let page = page.then(sql!(" LIMIT ? OFFSET ?) b ON b.thread_id = t.id", limit, offset)).then(view.order);
+    db.all(threads::select_with(sql!("b.crew_id, ")).then(page)).await
 }
 
 /// A crew's lead heads it also when the lead itself is filtered out or on an earlier page.
@@ -195,7 +193,7 @@ async fn group(db: &mut Db<'_>, caller: &Caller, rows: Vec<Listed>, in_crews: bo
     let crew_of = |row: &Listed| {
         Some(ThreadId::from(row.crew_id.clone())).filter(|id| in_crews && !id.as_str().is_empty())
     };
-    let lead_ids = Vec::from_iter(rows.iter().filter_map(crew_of).collect::<BTreeSet<_>>());
+    let lead_ids: Vec<_> = rows.iter().filter_map(crew_of).collect::<BTreeSet<_>>().into_iter().collect();
     let mut leads: HashMap<_, _> =
         threads::load(db, &lead_ids).await?.into_iter().map(|lead| (lead.id.clone(), lead)).collect();
     let workers = counts::count_crews(db, &lead_ids).await?;
@@ -212,7 +210,9 @@ async fn group(db: &mut Db<'_>, caller: &Caller, rows: Vec<Listed>, in_crews: bo
             });
             groups.push(Group { lead, threads: Vec::new() });
         }
-        if let Some(group) = groups.last_mut().filter(|_| crew.as_ref() != Some(&row.thread.id)) {
+        if crew.as_ref() != Some(&row.thread.id)
+            && let Some(group) = groups.last_mut()
+        {
             group.threads.push(row.thread.seen_by(&caller.id));
         }
     }

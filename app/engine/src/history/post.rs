@@ -7,11 +7,12 @@ use crewdeck_model::person::Need;
 use crewdeck_model::text::{number, one_line};
 use crewdeck_model::thread::Thread;
 
-use super::{Message, append, purge, words};
-use crate::board::project;
+use super::Message;
 use crate::ids::new_id;
-use crate::store::Tx;
-use crate::{Caller, Engine, Error, Result, threads};
+use crate::steps::{purged, search_index};
+use crate::store::tables::threads;
+use crate::store::{Tx, tables};
+use crate::{Caller, Engine, Error, Result};
 
 /// A user turn from a request. No other role has a way in.
 #[derive(Debug, Clone)]
@@ -21,7 +22,7 @@ pub struct Posted {
 }
 
 impl Engine {
-    /// Gives those that were new. One whose id is stored already is ignored, whatever it says.
+    /// Returns those that were new. One whose id is stored already is ignored, whatever it says.
     pub async fn post_turns(
         &self,
         caller: &Caller,
@@ -36,15 +37,17 @@ impl Engine {
         Ok(added)
     }
 
-    /// Keeps a card for the thread's current PR in its history, under the PR's id. Gives the thread.
+    /// Keeps a card for the thread's current PR in its history, under the PR's id. Returns the thread.
     pub async fn attach_pr_card(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
         caller.require(Need::Owner(&thread.owner_id), "post to a thread")?;
         if let Some(pr) = &thread.pr {
             let text = format!("[pr] PR #{}: {}", pr.reference.number, pr.reference.url());
-            if append::add(&mut tx, id, &pr.id.to_string().into(), Kind::Activity, &text).await?.is_some() {
-                tx.announce();
+            if tables::history::insert(&mut tx, id, &pr.id.to_string().into(), Kind::Activity, &text)
+                .await?
+                .is_some()
+            {
                 tx.commit().await?;
             }
         }
@@ -52,7 +55,7 @@ impl Engine {
     }
 }
 
-/// `sender` names the agent that wrote them, if no person did. Gives those that were new.
+/// `sender` names the agent that wrote them, if no person did. Returns those that were new.
 pub async fn add_turns(
     tx: &mut Tx<'_>,
     id: &ThreadId,
@@ -69,30 +72,21 @@ pub async fn add_turns(
     for Posted { id: given, content } in turns {
         let may_be_resent = given.is_some();
         let message_id = checked_id(given)?;
-        if may_be_resent && purge::is_purged_post(tx, id, &message_id, &content).await? {
+        if may_be_resent && purged::is_purged_post(tx, id, &message_id, &content).await? {
             continue;
         }
-        if let Some(seq) = append::add(tx, id, &message_id, Kind::User, &content).await? {
+        if let Some(seq) = tables::history::insert(tx, id, &message_id, Kind::User, &content).await? {
             check_content(&content)?;
             added.push(Message::posted(seq, message_id, content, tx.now));
         }
     }
     if !added.is_empty() {
         let now = tx.now;
-        words::add(tx, id, added.iter().map(|message| message.text.as_str())).await?;
+        search_index::add(tx, id, added.iter().map(|message| message.text.as_str())).await?;
         match sender {
-            None => append::note_human(tx, id, now).await?,
-            Some(_) => drop(
-                tx.run(sql!(
-                    "UPDATE history SET sender = ? WHERE thread_id = ? AND seq >= ?",
-                    sender,
-                    id,
-                    added[0].seq
-                ))
-                .await?,
-            ),
+            None => tables::threads::note_human_turn(tx, id, now).await?,
+            Some(sender) => tables::history::set_sender(tx, id, added[0].seq, &sender).await?,
         }
-        project(tx, vec![id.clone()]).await?;
     }
     Ok(added)
 }

@@ -5,10 +5,12 @@ use crewdeck_model::history::{Agent, Kind};
 use crewdeck_model::id::{MessageId, SessionId, ThreadId};
 use crewdeck_model::limits::LARGEST_PAGE;
 
-use super::{Reader, readable};
-use crate::sessions::{self, Session};
+use crate::history::sessions;
+use crate::history::sessions::Session;
+use crate::steps::reader::{Audience, readable};
+use crate::store::tables::threads;
 use crate::store::{Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Page, PageRequest, Result, threads};
+use crate::{Caller, Engine, Page, PageRequest, Result};
 
 /// How far apart a call and its result can be, in places.
 const FURTHEST_ANSWER: u32 = 1_000;
@@ -42,7 +44,7 @@ pub struct ToolUse {
 }
 
 /// What a thread's page shows of its history.
-pub struct Story {
+pub struct ShownHistory {
     /// The newest first. Those who may not read its words get only its activity.
     pub messages: Page<Message>,
     pub sessions: Vec<Session>,
@@ -52,13 +54,13 @@ impl Engine {
     /// Oldest first, and repaired: a call comes only with its result, as one message in the result's
     /// place, and what a rewind withdrew is left out.
     pub async fn messages(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Message>> {
-        self.repaired(caller, id, page, page.oldest_first("h.seq")).await
+        self.repaired(caller, id, page, page.oldest_first(sql!("h.seq"))).await
     }
 
     /// The last page of [`Engine::messages`], at its largest; or what came after this `seq`.
     pub async fn latest_messages(&self, caller: &Caller, id: &ThreadId, after: i64) -> Result<Vec<Message>> {
         let page = PageRequest::new(Some(LARGEST_PAGE), None)?;
-        let order = sql!(" AND h.seq > ?", after).then(page.newest_first("h.seq"));
+        let order = sql!(" AND h.seq > ?", after).then(page.newest_first(sql!("h.seq")));
         Ok(self.repaired(caller, id, page, order).await?.items.into_iter().rev().collect())
     }
 
@@ -79,18 +81,19 @@ impl Engine {
     }
 
     /// Also for a thread in the trash, whose words only its owner reads.
-    pub async fn story(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Story> {
+    pub async fn story(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<ShownHistory> {
         let mut db = self.read().await?;
-        let reader = Reader::of(&threads::get(&mut db, id).await?, caller);
+        let reader = Audience::of(&threads::get(&mut db, id).await?, caller);
         let may_read = reader.is_some();
         let shown = sql!(" WHERE h.thread_id = ? AND h.kind <> 'tool_result'", id)
             .then_if(!may_read, sql!(" AND h.kind = 'activity'"));
-        let reader = reader.unwrap_or(Reader::Teammate);
+        let reader = reader.unwrap_or(Audience::Teammate);
         let messages =
-            load(&mut db, reader, shown.then(page.newest_first("h.seq")), page, Kind::ToolResult).await?;
+            load(&mut db, reader, shown.then(page.newest_first(sql!("h.seq"))), page, Kind::ToolResult)
+                .await?;
         let mut sessions = sessions::of_thread(&mut db, id).await?;
         sessions.retain(|_| may_read);
-        Ok(Story { messages, sessions })
+        Ok(ShownHistory { messages, sessions })
     }
 }
 
@@ -101,7 +104,7 @@ fn select() -> Sql {
 /// Each tool's message is completed from its other half, which is of the kind `halves`.
 async fn load(
     db: &mut Db<'_>,
-    reader: Reader,
+    reader: Audience,
     picking: Sql,
     page: PageRequest,
     halves: Kind,
@@ -110,10 +113,11 @@ async fn load(
     let mut tools: Vec<_> = page.items.iter_mut().filter(|message| message.tool.is_some()).collect();
     tools.sort_by(|a, b| (&a.session, a.place).cmp(&(&b.session, b.place)));
     for tools in tools.chunk_by_mut(|a, b| a.session == b.session) {
-        let calls =
-            Vec::from_iter(tools.iter().filter_map(|message| Some(message.tool.as_ref()?.call_id.clone())));
+        let calls: Vec<_> =
+            tools.iter().filter_map(|message| Some(message.tool.as_ref()?.call_id.clone())).collect();
         let place = |message: &Message| message.place.unwrap_or_default();
-        let (first, last) = (place(tools[0]), place(tools[tools.len() - 1]));
+        let first = place(tools[0]);
+        let last = place(tools[tools.len() - 1]);
         let nearby = sql!(
             " WHERE h.session_id = ? AND h.kind = ? AND h.place BETWEEN ? AND ? AND h.call_id IN (?)",
             tools[0].session,
@@ -144,7 +148,7 @@ async fn load(
 }
 
 impl Message {
-    fn seen_by(self, reader: Reader) -> Self {
+    fn seen_by(self, reader: Audience) -> Self {
         let tool = self.tool.map(|tool| ToolUse {
             input: tool.input.map(|input| reader.sees(input)),
             output: tool.output.map(|output| reader.sees(output)),

@@ -2,24 +2,16 @@
 
 use crewdeck_model::thread::Thread;
 
-use crate::audit::{self, Topic};
-use crate::store::Tx;
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Tx, tables};
 use crate::{Caller, Engine, Result};
 
 impl Engine {
     /// For all of the caller's threads, but those that have a choice of their own.
     pub async fn share_words(&self, caller: &Caller, shared: bool) -> Result<()> {
         let mut tx = self.write().await?;
-        if tx
-            .run(sql!(
-                "UPDATE people SET shares_words = ? WHERE id = ? AND shares_words <> ?",
-                shared,
-                caller.id,
-                shared
-            ))
-            .await?
-            > 0
-        {
+        if tables::people::set_shares_words(&mut tx, &caller.id, shared).await? {
             let words =
                 if shared { "shared their conversations" } else { "stopped sharing their conversations" };
             audit::record(&mut tx, Some(&caller.id), Topic::Sharing, words.into()).await?;
@@ -34,7 +26,7 @@ pub async fn share(tx: &mut Tx<'_>, caller: &Caller, thread: &Thread, shared: Op
     if thread.shared_choice == shared {
         return Ok(());
     }
-    tx.run(sql!("UPDATE threads SET shared = ? WHERE id = ?", shared, thread.id)).await?;
+    tables::threads::set_shared(tx, &thread.id, shared).await?;
     let verb = if shared.unwrap_or(caller.shares_words) { "shared" } else { "made private" };
     audit::record(
         tx,

@@ -4,17 +4,18 @@ use crewdeck_model::Time;
 use crewdeck_model::history::Kind;
 use crewdeck_model::thread::Thread;
 
-use super::{Caller, Pass};
-use crate::audit::{self, AuditEntry};
-use crate::{Engine, Result, threads};
+use super::{Caller, Credential};
+use crate::audit::AuditEntry;
+use crate::store::tables::threads;
+use crate::{Engine, Result, audit, steps};
 
 pub struct Export {
     pub events: Vec<UsageEvent>,
-    pub tokens: Vec<Pass>,
-    pub sessions: Vec<Pass>,
+    pub tokens: Vec<Credential>,
+    pub sessions: Vec<Credential>,
     /// What they did.
     pub audit: Vec<AuditEntry>,
-    /// Those in the trash too, each with its turns.
+    /// Each thread with its turns, including the threads in the trash.
     pub threads: Vec<(Thread, Vec<Turn>)>,
 }
 
@@ -38,15 +39,18 @@ row_struct! {
 
 impl Engine {
     pub async fn export(&self, caller: &Caller) -> Result<Export> {
-        let own = |passes: Vec<Pass>| passes.into_iter().filter(|pass| pass.person == caller.name).collect();
-        let (tokens, sessions) = (own(self.tokens(caller).await?), own(self.sessions(caller).await?));
+        let own =
+            |passes: Vec<Credential>| passes.into_iter().filter(|pass| pass.person == caller.name).collect();
+        let tokens = own(self.tokens(caller).await?);
+        let sessions = own(self.sessions(caller).await?);
         let mut db = self.read().await?;
         let threads =
             db.all(threads::select().then(sql!(" WHERE t.owner_id = ? ORDER BY t.seq", caller.id))).await?;
         let mut with_turns = Vec::new();
-        for thread in threads::seen_by(caller, threads) {
+        for thread in steps::threads::seen_by(caller, threads) {
             let turns = sql!(
-                "SELECT kind, content, created_at FROM history WHERE thread_id = ? AND kind IN ('user', 'assistant') ORDER BY seq",
+                "SELECT kind, content, created_at FROM history \
+                 WHERE thread_id = ? AND kind IN ('user', 'assistant') ORDER BY seq",
                 thread.id
             );
             with_turns.push((thread, db.all(turns).await?));

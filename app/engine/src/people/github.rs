@@ -1,12 +1,13 @@
 //! From a GitHub account to a person.
 
+use crewdeck_github::oauth::{Account, App, Grant};
 use crewdeck_model::id::PersonId;
 use crewdeck_model::person::Role;
 
 use super::{Caller, add_person, checked_name, get, invitations, is_taken};
-use crate::audit::{self, Topic};
-use crate::github::oauth::{Account, App, Grant};
-use crate::store::Tx;
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Tx, tables};
 use crate::{Engine, Error, Result};
 
 impl Engine {
@@ -18,7 +19,7 @@ impl Engine {
         grant: Grant<'_>,
         connecting: Option<&Caller>,
     ) -> Result<Caller> {
-        let account = app.admit(&self.0.http, grant).await?;
+        let account = app.admit(&self.services.http, grant).await?;
         let mut tx = self.write().await?;
         let known: Option<(PersonId, String, Option<i64>)> = tx
             .optional(sql!("SELECT id, name, removed_at FROM people WHERE github_account = ?", account.key))
@@ -43,17 +44,7 @@ impl Engine {
             }
             (None, None) => add_newcomer(&mut tx, &account).await?,
         };
-        tx.run(sql!(
-            "UPDATE people SET github_account = ?, github_login = ? WHERE id = ?",
-            account.key,
-            account.login,
-            id
-        ))
-        .await?;
-        tx.run(sql!(
-            "INSERT INTO github_accounts (account, person_id) VALUES (?, ?) ON CONFLICT (account) DO UPDATE SET person_id = excluded.person_id",
-            account.key, id
-        )).await?;
+        tables::people::connect_github(&mut tx, &id, &account.key, &account.login).await?;
         let mut caller = get(&mut tx, &id).await?;
         // Connecting an account does not free a browser from the token that it signed in with.
         caller.token = connecting.and_then(|connecting| connecting.token.clone());
@@ -70,16 +61,16 @@ async fn add_newcomer(tx: &mut Tx<'_>, account: &Account) -> Result<PersonId> {
     );
     if let Some(name) = tx.value::<String>(earlier).await? {
         return Err(Error::Forbidden(format!(
-            "The GitHub account {} was disconnected from {name}. Sign in another way and connect it in settings, \
-             or ask an admin for a link.",
+            "The GitHub account {} was disconnected from {name}. Sign in another way and connect it in \
+             settings, or ask an admin for a link.",
             account.login
         )));
     }
     let name = checked_name(&account.login)?;
     if is_taken(tx, &name).await? {
         return Err(Error::Conflict(format!(
-            "The name {name} is taken here. If that is you, sign in another way and connect GitHub in settings. \
-             If not, ask an admin for an invitation under another name."
+            "The name {name} is taken here. If that is you, sign in another way and connect GitHub in \
+             settings. If not, ask an admin for an invitation under another name."
         )));
     }
     // Nothing tells a newcomer from a viewer whose account is not known, so they get no more than that viewer has.

@@ -58,7 +58,8 @@ impl Engine {
 }
 
 pub(super) async fn of_everyone(db: &mut Db<'_>) -> Result<HashMap<PersonId, Holdings>> {
-    let (mut all, now) = (HashMap::<PersonId, Holdings>::new(), db.as_of().now);
+    let mut all = HashMap::<PersonId, Holdings>::new();
+    let now = db.as_of().now;
     let hosts = sql!(
         "SELECT owner_id, name FROM hosts WHERE token_hash IS NOT NULL AND version IS NOT NULL ORDER BY name"
     );
@@ -71,13 +72,15 @@ pub(super) async fn of_everyone(db: &mut Db<'_>) -> Result<HashMap<PersonId, Hol
         all.entry(person).or_default().wakes = true;
     }
     let runs = sql!(
-        "SELECT t.owner_id FROM runs r JOIN threads t ON t.id = r.thread_id WHERE r.state IN ('queued', 'running') AND r.stop_asked = 0"
+        "SELECT t.owner_id FROM runs r JOIN threads t ON t.id = r.thread_id \
+         WHERE r.state IN ('queued', 'running') AND r.stop_asked = 0"
     );
     for owner in db.column::<PersonId, Vec<_>>(runs).await? {
         all.entry(owner).or_default().runs += 1;
     }
     let links = sql!(
-        "SELECT invited_by FROM invitations WHERE expires_at > ? UNION ALL SELECT made_by FROM recovery_links WHERE expires_at > ? AND used_at IS NULL",
+        "SELECT invited_by FROM invitations WHERE expires_at > ? UNION ALL SELECT made_by \
+         FROM recovery_links WHERE expires_at > ? AND used_at IS NULL",
         now,
         now
     );
@@ -85,7 +88,8 @@ pub(super) async fn of_everyone(db: &mut Db<'_>) -> Result<HashMap<PersonId, Hol
         all.entry(maker).or_default().links += 1;
     }
     let let_in = sql!(
-        "SELECT let_in_by FROM sessions WHERE let_in_by IS NOT NULL UNION ALL SELECT let_in_by FROM tokens WHERE let_in_by IS NOT NULL"
+        "SELECT let_in_by FROM sessions WHERE let_in_by IS NOT NULL UNION ALL SELECT let_in_by \
+         FROM tokens WHERE let_in_by IS NOT NULL"
     );
     for admin in db.column::<PersonId, Vec<_>>(let_in).await? {
         all.entry(admin).or_default().let_in += 1;

@@ -5,9 +5,10 @@ use crewdeck_model::person::{Need, Role};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::{Caller, add_person, by_name, checked_name, get, require_admin_still};
-use crate::audit::{self, Topic};
-use crate::ids::{digest, new_id, new_secret};
-use crate::store::{Db, Sql, Tx};
+use crate::ids::{new_secret, sha256};
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Db, Sql, Tx, tables};
 use crate::{Engine, Error, Result};
 
 const INVITATION_LASTS: TimeDelta = TimeDelta::days(7);
@@ -27,25 +28,28 @@ row_struct! {
 /// wait a week, and then join with GitHub as a member.
 fn select(now: Time) -> Sql {
     sql!(
-        "SELECT i.id, i.name, i.role, p.name AS invited_by, i.expires_at FROM invitations i JOIN people p ON p.id = i.invited_by \
-         WHERE (i.expires_at > ? OR i.role = 'viewer')",
+        "SELECT i.id, i.name, i.role, p.name AS invited_by, i.expires_at FROM invitations i \
+         JOIN people p ON p.id = i.invited_by WHERE (i.expires_at > ? OR i.role = 'viewer')",
         now
     )
 }
 
 impl Engine {
-    /// Gives the link's code. It replaces an earlier invitation under that name.
+    /// Returns the link's code. It replaces an earlier invitation under that name.
     pub async fn invite(&self, caller: &Caller, name: &str, role: Role) -> Result<String> {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "invite a person").await?;
-        let (name, code) = (checked_name(name)?, new_secret()?);
+        let name = checked_name(name)?;
+        let code = new_secret()?;
         refuse_if_taken(&mut tx, &name).await?;
-        tx.run(sql!("DELETE FROM invitations WHERE expires_at <= ? AND role <> 'viewer'", tx.now)).await?;
+        tables::links::delete_invitations_where(
+            &mut tx,
+            sql!("expires_at <= ? AND role <> 'viewer'", self.now()),
+        )
+        .await?;
         delete_named(&mut tx, &name).await?;
-        tx.run(sql!(
-            "INSERT INTO invitations (id, hash, name, role, invited_by, token_id, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            new_id::<InvitationId>()?, digest(&code), name, role, caller.id, caller.token, tx.now + INVITATION_LASTS
-        )).await?;
+        tables::links::insert_invitation(&mut tx, &code, &name, role, caller, self.now() + INVITATION_LASTS)
+            .await?;
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("invited {name} as {role}")).await?;
         tx.commit().await?;
         Ok(code)
@@ -59,8 +63,8 @@ impl Engine {
     pub async fn withdraw_invitation(&self, caller: &Caller, id: &InvitationId) -> Result<()> {
         caller.require(Need::Admin, "withdraw an invitation")?;
         let mut tx = self.write().await?;
-        let name: Option<String> =
-            tx.value(sql!("DELETE FROM invitations WHERE id = ? RETURNING name", id)).await?;
+        let name: Option<String> = tx.value(sql!("SELECT name FROM invitations WHERE id = ?", id)).await?;
+        tables::links::delete_invitations_where(&mut tx, sql!("id = ?", id)).await?;
         let name =
             name.ok_or(Error::NotFound("That invitation was accepted or withdrawn already.".into()))?;
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("withdrew the invitation of {name}"))
@@ -92,23 +96,18 @@ impl Engine {
     }
 }
 
-/// Ends the links of these invitations for good, also if the clock is set back.
-pub(super) async fn lapse_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
-    tx.run(sql!("UPDATE invitations SET expires_at = 0 WHERE ").then(which)).await.map(drop)
-}
-
 /// Names are compared here, since the two databases disagree about the case of letters outside ASCII.
 pub(super) async fn delete_named(tx: &mut Tx<'_>, name: &str) -> Result<()> {
     let invited: Vec<(InvitationId, String)> = tx.all(sql!("SELECT id, name FROM invitations")).await?;
     for (id, _) in invited.iter().filter(|(_, invited)| invited.to_lowercase() == name.to_lowercase()) {
-        tx.run(sql!("DELETE FROM invitations WHERE id = ?", id)).await?;
+        tables::links::delete_invitations_where(tx, sql!("id = ?", id)).await?;
     }
     Ok(())
 }
 
 async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<Invitation> {
     let invitation = db
-        .optional(select(now).then(sql!(" AND i.expires_at > ? AND i.hash = ?", now, digest(code.trim()))))
+        .optional(select(now).then(sql!(" AND i.expires_at > ? AND i.hash = ?", now, sha256(code.trim()))))
         .await?;
     invitation.ok_or(Error::NotFound(
         "That invitation was used or withdrawn, or is more than a week old. Ask an admin for a new one."
@@ -119,7 +118,8 @@ async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<Invitation> {
 async fn refuse_if_taken(db: &mut Db<'_>, name: &str) -> Result<()> {
     match by_name(db, name).await? {
         Some(person) => Err(Error::Conflict(format!(
-            "{} is on the team already. Choose another name; to let them sign in again, make them a recovery link under Settings, People.",
+            "{} is on the team already. Choose another name; to let them sign in again, make them a \
+             recovery link under Settings, People.",
             person.name
         ))),
         None => Ok(()),

@@ -7,9 +7,10 @@ use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::{Caller, get, require_admin_still};
-use crate::audit::{self, Topic};
-use crate::ids::{digest, new_secret};
-use crate::store::{Db, Sql, Tx};
+use crate::ids::{new_secret, sha256};
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Db, Sql, tables};
 use crate::{Engine, Error, Result};
 
 const LINK_LASTS: TimeDelta = TimeDelta::hours(24);
@@ -42,7 +43,8 @@ impl Engine {
     pub async fn create_recovery_link(&self, caller: &Caller, id: &PersonId) -> Result<(String, String)> {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "make a recovery link").await?;
-        let (person, code) = (get(&mut tx, id).await?, new_secret()?);
+        let person = get(&mut tx, id).await?;
+        let code = new_secret()?;
         if tx.exists(sql!("SELECT 1 FROM people WHERE id = ? AND is_away = 1", id)).await? {
             return Err(Error::Conflict(format!(
                 "{} has not signed in since they were reinstated, so they would not see who used the link. \
@@ -50,11 +52,8 @@ impl Engine {
                 person.name
             )));
         }
-        withdraw_where(&mut tx, sql!("person_id = ?", id)).await?;
-        tx.run(sql!(
-            "INSERT INTO recovery_links (hash, person_id, made_by, token_id, expires_at) VALUES (?, ?, ?, ?, ?)",
-            digest(&code), id, caller.id, caller.token, tx.now + LINK_LASTS
-        )).await?;
+        tables::links::withdraw_recoveries_where(&mut tx, sql!("person_id = ?", id)).await?;
+        tables::links::insert_recovery(&mut tx, &code, id, caller, self.now() + LINK_LASTS).await?;
         let words = format!("made a recovery link for {}", person.name);
         audit::record(&mut tx, Some(&caller.id), Topic::Access, words).await?;
         tx.commit().await?;
@@ -70,8 +69,7 @@ impl Engine {
     pub async fn use_recovery_link(&self, code: &str) -> Result<Caller> {
         let mut tx = self.write().await?;
         let link = by_code(&mut tx, code, self.now()).await?;
-        tx.run(sql!("UPDATE recovery_links SET used_at = ? WHERE hash = ?", tx.now, digest(code.trim())))
-            .await?;
+        tables::links::use_recovery(&mut tx, code.trim()).await?;
         let words = format!("was signed in by the recovery link that {} made", link.made_by);
         audit::record(&mut tx, Some(&link.person_id), Topic::Access, words).await?;
         let caller = get(&mut tx, &link.person_id).await?;
@@ -88,9 +86,7 @@ impl Engine {
     /// Dismisses the notice of those, in the caller's present browser alone.
     pub async fn dismiss_recoveries(&self, caller: &Caller) -> Result<()> {
         let mut tx = self.write().await?;
-        tx.run(sql!("UPDATE sessions SET recoveries_seen_at = ? WHERE hash = ?", tx.now, caller.session))
-            .await?;
-        tx.announce();
+        tables::browser_sessions::dismiss_recoveries(&mut tx, caller.session.clone()).await?;
         tx.commit().await
     }
 }
@@ -106,14 +102,10 @@ pub(crate) async fn unseen_recoveries(db: &mut Db<'_>, caller: &Caller) -> Resul
     db.all(uses(caller, unseen)).await
 }
 
-/// Ends those of these links that were not used.
-pub(super) async fn withdraw_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
-    tx.run(sql!("DELETE FROM recovery_links WHERE used_at IS NULL AND ").then(which)).await.map(drop)
-}
-
 fn uses(caller: &Caller, which: Sql) -> Sql {
     sql!(
-        "SELECT m.name AS made_by, r.used_at FROM recovery_links r JOIN people m ON m.id = r.made_by WHERE r.person_id = ? AND r.used_at IS NOT NULL",
+        "SELECT m.name AS made_by, r.used_at FROM recovery_links r JOIN people m ON m.id = r.made_by \
+         WHERE r.person_id = ? AND r.used_at IS NOT NULL",
         caller.id
     )
     .then(which)
@@ -121,11 +113,15 @@ fn uses(caller: &Caller, which: Sql) -> Sql {
 }
 
 async fn by_code(db: &mut Db<'_>, code: &str, now: Time) -> Result<RecoveryLink> {
-    let link = db.optional(sql!(
-        "SELECT r.person_id, r.made_by AS maker_id, r.token_id, p.name AS person, m.name AS made_by FROM recovery_links r JOIN people p ON p.id = r.person_id \
-         JOIN people m ON m.id = r.made_by WHERE r.hash = ? AND r.used_at IS NULL AND r.expires_at > ?",
-        digest(code.trim()), now
-    )).await?;
+    let link = db
+        .optional(sql!(
+            "SELECT r.person_id, r.made_by AS maker_id, r.token_id, p.name AS person, m.name AS made_by \
+             FROM recovery_links r JOIN people p ON p.id = r.person_id JOIN people m ON m.id = r.made_by \
+             WHERE r.hash = ? AND r.used_at IS NULL AND r.expires_at > ?",
+            sha256(code.trim()),
+            now
+        ))
+        .await?;
     link.ok_or(Error::NotFound(
         "That link was used or replaced, or is more than a day old. Ask an admin for a new one.".into(),
     ))

@@ -5,12 +5,11 @@ use crewdeck_model::id::PersonId;
 use crewdeck_model::person::{Need, Role};
 use crewdeck_model::watch::waking::{Switch, Waking};
 
-use super::{
-    Caller, get, holdings, invitations, local_host, local_token, recovery, require_admin_still, tokens,
-};
-use crate::audit::{self, Topic};
-use crate::store::{Json, Tx};
-use crate::{Engine, Error, Result};
+use super::{Caller, get, holdings, require_admin_still, tokens};
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Json, Tx, tables};
+use crate::{Engine, Error, Result, steps};
 
 row_struct! {
     #[derive(Debug, Clone)]
@@ -21,11 +20,13 @@ row_struct! {
         pub github_login: Option<String>,
         pub created_at: Time,
         pub removed_at: Option<Time>,
+        /// They have not signed in since they were reinstated, and so can be given no recovery link.
+        pub is_away: bool,
     }
 }
 
 impl Engine {
-    /// By name, and those who were removed last.
+    /// Returns everyone in order of name. Removed people come last.
     pub async fn team(&self, _caller: &Caller) -> Result<Vec<Teammate>> {
         self.read().await?.all(sql!("SELECT * FROM people ORDER BY removed_at IS NOT NULL, name_key")).await
     }
@@ -40,7 +41,7 @@ impl Engine {
         if person.role == Role::Admin {
             another_admin(&mut tx, &person, caller).await?;
         }
-        if role == Role::Viewer && local_host(&mut tx).await?.owner_id == *id {
+        if role == Role::Viewer && tables::hosts::local(&mut tx).await?.owner_id == *id {
             return Err(Error::Conflict(format!(
                 "{} owns the server's own worktrees, and so must be a member at least.",
                 person.name
@@ -50,7 +51,7 @@ impl Engine {
         if role == Role::Viewer {
             retire(&mut tx, id).await?;
         }
-        tx.run(sql!("UPDATE people SET role = ? WHERE id = ?", role, id)).await?;
+        tables::people::set_role(&mut tx, id, role).await?;
         end_links_made_by(&mut tx, id).await?;
         let mut words = format!("changed the role of {} from {} to {role}", person.name, person.role);
         if let Some(ended) = &ended {
@@ -66,24 +67,19 @@ impl Engine {
         let mut tx = self.write().await?;
         let person = as_admin(&mut tx, caller, id, "remove a person").await?;
         let heir = another_admin(&mut tx, &person, caller).await?;
-        tx.run(sql!("UPDATE people SET removed_at = ? WHERE id = ?", tx.now, id)).await?;
+        tables::people::remove(&mut tx, id).await?;
         retire(&mut tx, id).await?;
         end_links_made_by(&mut tx, id).await?;
-        recovery::withdraw_where(&mut tx, sql!("person_id = ?", id)).await?;
-        tx.stir(local_token::MAY_BE_OUTDATED);
-        tx.run(sql!("UPDATE repo_rules SET set_by = ? WHERE set_by = ?", heir, id)).await?;
-        for statement in [
-            "DELETE FROM sessions WHERE person_id = ?",
-            "DELETE FROM tokens WHERE person_id = ?",
-            "DELETE FROM sign_in_links WHERE person_id = ?",
-            "UPDATE people SET shares_words = 0 WHERE id = ?",
-            "UPDATE threads SET shared = NULL WHERE owner_id = ? AND shared = 1",
-            "DELETE FROM usage_events WHERE person_id = ?",
-            "DELETE FROM claims WHERE person_id = ?",
-            "UPDATE worktrees SET queued_by = NULL, queued_of = NULL WHERE queued_by = ?",
-        ] {
-            tx.run(sql!(statement, id)).await?;
-        }
+        tables::links::withdraw_recoveries_where(&mut tx, sql!("person_id = ?", id)).await?;
+        tables::repo_rules::hand_over(&mut tx, id, &heir).await?;
+        let theirs = || sql!("person_id = ?", id);
+        tables::browser_sessions::delete_where(&mut tx, theirs()).await?;
+        tables::tokens::delete_where(&mut tx, theirs()).await?;
+        tables::links::delete_sign_ins_where(&mut tx, theirs()).await?;
+        tables::usage_events::delete_where(&mut tx, theirs()).await?;
+        tables::review::delete_claims_where(&mut tx, theirs()).await?;
+        tables::threads::unshare_all(&mut tx, id).await?;
+        tables::worktrees::dequeue_all(&mut tx, id).await?;
         // This also has every live stream check its credential.
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("removed {}", person.name)).await?;
         tx.commit().await
@@ -95,10 +91,9 @@ impl Engine {
         let mut tx = self.write().await?;
         let person = get(&mut tx, id).await?;
         if let Some(login) = &person.github_login {
-            tx.run(sql!("UPDATE people SET github_account = NULL, github_login = NULL WHERE id = ?", id))
-                .await?;
+            tables::people::disconnect_github(&mut tx, id).await?;
             if caller.id != *id {
-                tx.run(sql!("DELETE FROM sessions WHERE person_id = ?", id)).await?;
+                tables::browser_sessions::delete_where(&mut tx, sql!("person_id = ?", id)).await?;
             }
             audit::record(
                 &mut tx,
@@ -115,14 +110,8 @@ impl Engine {
     pub async fn reinstate_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         caller.require(Need::Admin, "reinstate a person")?;
         let mut tx = self.write().await?;
-        let name: Option<String> = tx
-            .value(sql!(
-                "UPDATE people SET removed_at = NULL, is_away = 1 WHERE id = ? AND removed_at IS NOT NULL RETURNING name",
-                id
-            ))
-            .await?;
+        let name: Option<String> = tables::people::reinstate(&mut tx, id).await?;
         let name = name.ok_or(Error::NotFound("Nobody with that id was removed.".into()))?;
-        tx.stir(local_token::MAY_BE_OUTDATED);
         audit::record(&mut tx, Some(&caller.id), Topic::People, format!("reinstated {name}")).await?;
         tx.commit().await
     }
@@ -133,17 +122,17 @@ async fn retire(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
     // The caps that they chose stay, for the day that they turn waking on again.
     let terms: Option<Option<Json<Waking>>> =
         tx.value(sql!("SELECT waking FROM people WHERE id = ?", id)).await?;
-    let switched_off = terms.flatten().map(|terms| Json(Waking { state: Switch::Off, ..terms.0 }));
-    tx.run(sql!("UPDATE people SET waking = ?, waking_from = NULL WHERE id = ?", switched_off, id)).await?;
-    crate::runs::stop_where(tx, sql!("thread_id IN (SELECT id FROM threads WHERE owner_id = ?)", id)).await?;
-    crate::fleet::revoke_where(tx, sql!("owner_id = ?", id)).await
+    let switched_off = terms.flatten().map(|terms| Waking { state: Switch::Off, ..terms.0 });
+    tables::people::set_waking(tx, id, switched_off, None).await?;
+    steps::runs::stop_where(tx, sql!("thread_id IN (SELECT id FROM threads WHERE owner_id = ?)", id)).await?;
+    steps::hosts::revoke_where(tx, sql!("owner_id = ?", id)).await
 }
 
 async fn end_links_made_by(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
-    invitations::lapse_where(tx, sql!("invited_by = ?", id)).await?;
-    recovery::withdraw_where(tx, sql!("made_by = ?", id)).await?;
+    tables::links::lapse_invitations_where(tx, sql!("invited_by = ?", id)).await?;
+    tables::links::withdraw_recoveries_where(tx, sql!("made_by = ?", id)).await?;
     // They may have used such a link themselves.
-    tx.run(sql!("DELETE FROM sessions WHERE let_in_by = ?", id)).await?;
+    tables::browser_sessions::delete_where(tx, sql!("let_in_by = ?", id)).await?;
     let made = tx.column(sql!("SELECT id FROM tokens WHERE let_in_by = ?", id)).await?;
     let made = tokens::with_offspring(tx, made).await?;
     tokens::revoke(tx, &made).await
@@ -158,7 +147,8 @@ async fn as_admin(tx: &mut Tx<'_>, caller: &Caller, id: &PersonId, action: &str)
 /// An admin who is not this person: the caller, if they are one.
 async fn another_admin(tx: &mut Tx<'_>, person: &Caller, caller: &Caller) -> Result<PersonId> {
     let others = sql!(
-        "SELECT id FROM people WHERE role = 'admin' AND removed_at IS NULL AND id <> ? ORDER BY id <> ?, created_at",
+        "SELECT id FROM people WHERE role = 'admin' AND removed_at IS NULL AND id <> ? \
+         ORDER BY id <> ?, created_at",
         person.id,
         caller.id
     );

@@ -6,13 +6,11 @@ use crewdeck_model::limits::{NAME_CHARS, TOKENS_PER_PERSON};
 use crewdeck_model::person::Role;
 use crewdeck_model::text::{counted, quoted};
 
-use super::{
-    Caller, Pass, SELECT_PERSON, add_person, by_name, checked_name, invitations, local_token, recovery,
-    require_signed_in_still,
-};
-use crate::audit::{self, Topic};
-use crate::ids::{digest, new_id, new_secret};
-use crate::store::Tx;
+use super::{Caller, Credential, SELECT_PERSON, add_person, by_name, checked_name, require_signed_in_still};
+use crate::ids::{new_secret, sha256};
+use crate::store::tables::audit;
+use crate::store::tables::audit::Topic;
+use crate::store::{Tx, tables};
 use crate::{Engine, Error, Result};
 
 const LINK_LASTS: TimeDelta = TimeDelta::hours(24);
@@ -25,12 +23,13 @@ impl Engine {
             Some(name) => checked_name(name)?,
             None => self.local_owner().await?.name.clone(),
         };
-        let machine = self.0.host.describe(()).await?;
+        let machine = self.fleet.machine.describe(()).await?;
         let mut tx = self.write().await?;
         let person_id = match (by_name(&mut tx, &name).await?, role) {
             (Some(person), Some(role)) if person.role != role => {
                 return Err(Error::Conflict(format!(
-                    "{} already has the role {}, and a token has its person's role. Leave out --role, or choose a new name.",
+                    "{} already has the role {}, and a token has its person's role. Leave out --role, or \
+                     choose a new name.",
                     person.name, person.role
                 )));
             }
@@ -61,16 +60,11 @@ impl Engine {
     }
 
     pub async fn create_own_token(&self, caller: &Caller, name: &str) -> Result<String> {
-        let (name, mut tx) = (checked_name(name)?, self.write().await?);
+        let name = checked_name(name)?;
+        let mut tx = self.write().await?;
         require_signed_in_still(&mut tx, caller).await?;
         let token = add_token(&mut tx, &caller.id, &name, false).await?;
-        tx.run(sql!(
-            "UPDATE tokens SET parent_id = ?, let_in_by = ? WHERE hash = ?",
-            caller.token,
-            caller.let_in_by,
-            digest(&token)
-        ))
-        .await?;
+        tables::tokens::set_maker(&mut tx, &token, caller).await?;
         audit::record(
             &mut tx,
             Some(&caller.id),
@@ -83,32 +77,48 @@ impl Engine {
     }
 
     pub async fn caller_by_token(&self, token: &str) -> Result<Option<Caller>> {
-        self.holder("tokens", "c.id AS token_id, CAST(NULL AS TEXT) AS session", token.trim(), sql!("")).await
+        let hash = sha256(token.trim());
+        let select = sql!(
+            "SELECT people.*, c.used_at, c.let_in_by, c.id AS token_id, CAST(NULL AS TEXT) AS session \
+             FROM people JOIN tokens c ON c.person_id = people.id \
+             WHERE people.removed_at IS NULL AND c.hash = ?",
+            hash
+        );
+        self.holder(select, &hash).await
     }
 
     /// The caller's own first. An admin gets everyone's.
-    pub async fn tokens(&self, caller: &Caller) -> Result<Vec<Pass>> {
-        self.read().await?.all(sql!(
-            "SELECT t.id, t.name, p.name AS person, t.created_at, t.used_at FROM tokens t JOIN people p ON p.id = t.person_id \
-             WHERE p.id = ? OR ? = 1 ORDER BY p.id <> ?, p.name, t.created_at DESC",
-            caller.id, caller.role == Role::Admin, caller.id
-        )).await
+    pub async fn tokens(&self, caller: &Caller) -> Result<Vec<Credential>> {
+        self.read()
+            .await?
+            .all(sql!(
+                "SELECT t.id, t.name, p.name AS person, t.created_at, t.used_at FROM tokens t \
+                 JOIN people p ON p.id = t.person_id WHERE p.id = ? OR ? = 1 \
+                 ORDER BY p.id <> ?, p.name, t.created_at DESC",
+                caller.id,
+                caller.role == Role::Admin,
+                caller.id
+            ))
+            .await
     }
 
     /// Also revokes the tokens that were made with it, unless its holder is replacing it with one of those.
     pub async fn revoke_token(&self, caller: &Caller, id: &TokenId) -> Result<()> {
         let mut tx = self.write().await?;
         let token: Option<(PersonId, String, String)> =
-            tx.optional(sql!("SELECT p.id, p.name, t.name FROM tokens t JOIN people p ON p.id = t.person_id WHERE t.id = ?", id)).await?;
+            tx.optional(sql!(
+                "SELECT p.id, p.name, t.name FROM tokens t JOIN people p ON p.id = t.person_id WHERE t.id = ?",
+                id
+            )).await?;
         let (owner, person, name) = token.ok_or(Error::NotFound("That token is revoked already.".into()))?;
         caller.require_self_or_admin(&owner, "revoke another person's token")?;
         let mut ended = with_offspring(&mut tx, vec![id.clone()]).await?;
         if caller.id == owner && caller.token.as_ref().is_some_and(|own| ended.contains(own)) {
             ended.truncate(1);
-            let grandparent = sql!("(SELECT parent_id FROM tokens WHERE id = ?) WHERE parent_id = ?", id, id);
-            tx.run(sql!("UPDATE tokens SET parent_id = ").then(grandparent)).await?;
+            tables::tokens::pass_children_to_parent(&mut tx, id).await?;
         }
-        tx.run(sql!("DELETE FROM sessions WHERE token_unknown = 1 AND person_id = ?", owner)).await?;
+        tables::browser_sessions::delete_where(&mut tx, sql!("token_unknown = 1 AND person_id = ?", owner))
+            .await?;
         revoke(&mut tx, &ended).await?;
         let mut words = format!("revoked the token {} of {person}", quoted(&name, NAME_CHARS));
         if ended.len() > 1 {
@@ -153,14 +163,8 @@ impl Engine {
     pub async fn create_sign_in_code(&self, caller: &Caller) -> Result<String> {
         let code = new_secret()?;
         let mut tx = self.write().await?;
-        tx.run(sql!("DELETE FROM sign_in_links WHERE expires_at <= ?", tx.now)).await?;
-        tx.run(sql!(
-            "INSERT INTO sign_in_links (hash, person_id, expires_at) VALUES (?, ?, ?)",
-            digest(&code),
-            caller.id,
-            tx.now + LINK_LASTS
-        ))
-        .await?;
+        tables::links::delete_sign_ins_where(&mut tx, sql!("expires_at <= ?", self.now())).await?;
+        tables::links::insert_sign_in(&mut tx, &code, &caller.id, self.now() + LINK_LASTS).await?;
         tx.commit().await?;
         Ok(code)
     }
@@ -168,12 +172,7 @@ impl Engine {
     /// Uses the code up.
     pub async fn caller_by_sign_in_code(&self, code: &str) -> Result<Option<Caller>> {
         let mut tx = self.write().await?;
-        let used = sql!(
-            "DELETE FROM sign_in_links WHERE hash = ? AND expires_at > ? RETURNING person_id",
-            digest(code),
-            tx.now
-        );
-        let person_id: Option<PersonId> = tx.value(used).await?;
+        let person_id = tables::links::use_sign_in(&mut tx, code).await?;
         let caller = tx.optional(sql!(SELECT_PERSON).then(sql!(" WHERE id = ?", person_id))).await?;
         tx.commit().await?;
         Ok(caller)
@@ -194,12 +193,11 @@ pub(super) async fn with_offspring(tx: &mut Tx<'_>, mut tokens: Vec<TokenId>) ->
 
 /// Ends these tokens, the browsers that signed in with them, and the unused links and codes that they made.
 pub(super) async fn revoke(tx: &mut Tx<'_>, tokens: &[TokenId]) -> Result<()> {
-    tx.run(sql!("DELETE FROM sessions WHERE token_id IN (?)", tokens)).await?;
-    invitations::lapse_where(tx, sql!("token_id IN (?)", tokens)).await?;
-    recovery::withdraw_where(tx, sql!("token_id IN (?)", tokens)).await?;
-    tx.run(sql!("UPDATE hosts SET join_hash = NULL WHERE join_token_id IN (?)", tokens)).await?;
-    tx.run(sql!("DELETE FROM tokens WHERE id IN (?)", tokens)).await?;
-    tx.stir(local_token::MAY_BE_OUTDATED);
+    tables::browser_sessions::delete_where(tx, sql!("token_id IN (?)", tokens)).await?;
+    tables::links::lapse_invitations_where(tx, sql!("token_id IN (?)", tokens)).await?;
+    tables::links::withdraw_recoveries_where(tx, sql!("token_id IN (?)", tokens)).await?;
+    tables::hosts::withdraw_codes_made_with(tx, tokens).await?;
+    tables::tokens::delete_where(tx, sql!("id IN (?)", tokens)).await?;
     Ok(())
 }
 
@@ -218,15 +216,6 @@ pub(super) async fn add_token(
         )));
     }
     let token = format!("cdk_{}", new_secret()?);
-    tx.run(sql!(
-        "INSERT INTO tokens (id, person_id, hash, name, is_local, created_at) VALUES (?, ?, ?, ?, ?, ?)",
-        new_id::<TokenId>()?,
-        person,
-        digest(&token),
-        name,
-        is_local,
-        tx.now
-    ))
-    .await?;
+    tables::tokens::insert(tx, person, &token, name, is_local).await?;
     Ok(token)
 }

@@ -5,13 +5,14 @@ use crewdeck_model::brief::task_after;
 use crewdeck_model::pr::{Check, Details, Outcome};
 
 use super::Item;
-use crate::history::Reader;
+use crate::steps::reader::Audience;
+use crate::store::tables::threads;
 use crate::store::{Db, Json};
-use crate::{Caller, Result, threads};
+use crate::{Caller, Result};
 
 pub struct Card {
     pub item: Item,
-    /// With the time that they were read.
+    /// The PR's details, and when they were read.
     pub details: Option<(Details, Time)>,
     /// The PR has changed since then.
     pub is_outdated: bool,
@@ -25,18 +26,29 @@ pub struct Card {
 pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> {
     type Stored =
         (Option<Json<Vec<Check>>>, Option<Json<Details>>, Option<Time>, Option<String>, Option<String>);
-    let (checks, details, read_at, mark, details_mark): Stored = db.optional(sql!(
-        "SELECT p.checks, d.details, p.details_at, p.change_mark, p.details_mark FROM prs p LEFT JOIN pr_details d ON d.pr_id = p.id WHERE p.id = ?",
-        item.pr.id
-    )).await?.unwrap_or_default();
+    let (checks, details, read_at, mark, details_mark): Stored = db
+        .optional(sql!(
+            "SELECT p.checks, d.details, p.details_at, p.change_mark, p.details_mark FROM prs p \
+             LEFT JOIN pr_details d ON d.pr_id = p.id WHERE p.id = ?",
+            item.pr.id
+        ))
+        .await?
+        .unwrap_or_default();
     let thread = &item.workers[0].id;
-    let reader = Reader::of(&threads::get(db, thread).await?, caller);
+    let reader = Audience::of(&threads::get(db, thread).await?, caller);
     let is_shared = reader.is_some();
     let turn = |kind: &str, order| {
-        sql!("SELECT content FROM history WHERE ? = 1 AND thread_id = ? AND kind = ? AND withdrawn = 0 ORDER BY seq ", is_shared, thread, kind).then(sql!(order))
+        sql!(
+            "SELECT content FROM history WHERE ? = 1 AND thread_id = ? AND kind = ? AND withdrawn = 0 \
+             ORDER BY seq ",
+            is_shared,
+            thread,
+            kind
+        )
+        .then(order)
     };
-    let asked: Option<String> = db.value(turn("user", "LIMIT 1")).await?;
-    let answered: Option<String> = db.value(turn("assistant", "DESC LIMIT 1")).await?;
+    let asked: Option<String> = db.value(turn("user", sql!("LIMIT 1"))).await?;
+    let answered: Option<String> = db.value(turn("assistant", sql!("DESC LIMIT 1"))).await?;
     let is_failing = |check: &Check| check.outcome == Outcome::Failed && !check.ignored;
     Ok(Card {
         details: details.map(|json| json.0).zip(read_at),

@@ -2,9 +2,7 @@
 
 mod card;
 mod claims;
-mod items;
-mod merging;
-mod survey;
+mod daily;
 
 use std::collections::BTreeMap;
 
@@ -15,10 +13,11 @@ use crewdeck_model::repo::distinct_names;
 use crewdeck_model::review::{SharedFailure, shared_failures};
 
 pub use self::card::Card;
-pub(crate) use self::claims::note_reading;
-pub use self::items::{Claim, Item, Worker};
-pub use self::merging::{Merge, Partner, Trial};
-use crate::board::{PAGE_ROWS, checked_search, search_word, try_to_catch_up};
+pub use self::queue::{Claim, Item, Worker};
+use crate::board::{PAGE_ROWS, checked_search, search_word};
+pub use crate::steps::merge_plan::{Merge, Partner, Trial};
+use crate::steps::queue::count;
+use crate::steps::{merge_plan, queue};
 use crate::{Caller, Engine, Page, PageRequest, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -61,8 +60,8 @@ impl Engine {
         filter: &ReviewFilter,
         page: PageRequest,
     ) -> Result<Page<Item>> {
-        try_to_catch_up(self).await;
-        let mut items = items::load(self, &mut self.read().await?, caller).await?;
+        self.services.store.try_to_catch_up().await;
+        let mut items = queue::load(&mut self.read().await?, caller).await?;
         let words = words(filter)?;
         items.retain(|item| filter.takes(item, caller, &words) && filter.lists(item));
         Ok(page.of_list(items))
@@ -76,9 +75,10 @@ impl Engine {
         page: u64,
         shown: Option<&PrId>,
     ) -> Result<Queue> {
-        try_to_catch_up(self).await;
+        self.services.store.try_to_catch_up().await;
         let mut db = self.read().await?;
-        let (all, words) = (items::load(self, &mut db, caller).await?, words(filter)?);
+        let all = queue::load(&mut db, caller).await?;
+        let words = words(filter)?;
         let matching: Vec<_> = all.iter().filter(|item| filter.takes(item, caller, &words)).collect();
         let listed: Vec<_> = matching.iter().copied().filter(|item| filter.lists(item)).collect();
         let pages = (listed.len() as u64).div_ceil(PAGE_ROWS).max(1);
@@ -89,7 +89,7 @@ impl Engine {
             Some(item) => Some(card::load(&mut db, caller, item.clone()).await?),
             None => None,
         };
-        let mut merges = merging::plan(&mut db, &all).await?;
+        let mut merges = merge_plan::plan(&mut db, &all).await?;
         merges.retain(|merge| filter.takes(&merge.item, caller, &words));
         let mut failures = shared_failures(all.iter().map(|item| &item.pr));
         failures.retain(|failure| matching.iter().any(|item| failure.prs.contains(&item.pr.reference)));
@@ -104,7 +104,7 @@ impl Engine {
             card,
             failures,
             merges,
-            days: survey::days(&mut db, &all, self.now()).await?,
+            days: daily::days(&mut db, &all, self.now()).await?,
             repos: distinct_names(all.iter().map(|item| (item.pr.reference.repo.full_name(), 1))),
             leads: all
                 .iter()
@@ -115,20 +115,14 @@ impl Engine {
     }
 }
 
-fn count<'a>(items: impl IntoIterator<Item = &'a Item>) -> BTreeMap<Turn, u64> {
-    let mut counts =
-        BTreeMap::from([Turn::Reviewer, Turn::Merger, Turn::Agent, Turn::Waiting].map(|turn| (turn, 0)));
-    items.into_iter().for_each(|item| *counts.entry(item.verdict.turn()).or_default() += 1);
-    counts
-}
-
 fn words(filter: &ReviewFilter) -> Result<Vec<String>> {
     Ok(checked_search(&filter.search)?.split_whitespace().map(search_word).collect())
 }
 
 impl ReviewFilter {
     fn takes(&self, item: &Item, caller: &Caller, words: &[String]) -> bool {
-        let (pr, status) = (&item.pr.reference, item.pr.last_known());
+        let pr = &item.pr.reference;
+        let status = item.pr.last_known();
         let is_mine = || {
             item.claim.as_ref().is_some_and(|claim| claim.person_id == caller.id)
                 || item.workers.iter().any(|worker| worker.owner_id == caller.id)

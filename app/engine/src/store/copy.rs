@@ -1,16 +1,18 @@
 //! Copying a whole store: from SQLite into PostgreSQL, and from either into a backup.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use crewdeck_system::{SystemClock, private};
 use futures_util::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use super::column::Value;
 use super::examine::Contents;
-use super::{Database, Db, Link, Row, Sql, Store, Tx};
-use crate::{Clock, Error, Result, private};
+use super::{Database, Db, Handle, Row, Sql, Store, Tx};
+use crate::{Error, Result};
 
-/// Each after those that it refers to. A test holds this list against the schema.
+/// Each table comes after the tables that it refers to. A test compares this list with the schema.
 const TABLES: &[&str] = &[
     "store_state",
     "people",
@@ -70,18 +72,16 @@ struct Tally {
 
 struct Table {
     name: &'static str,
-    /// Each with whether it holds text.
+    /// Each column's name, and whether it holds text.
     columns: Vec<(String, bool)>,
 }
 
-/// Gives how many rows it copied. `to` must be empty, and stays so unless every table reads back the same.
+/// Returns how many rows it copied. `to` must be empty, and stays so unless every table reads back the same.
 /// `from` is never migrated, so the release that wrote it can still open it.
 pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
-    let (mut source, folder) = (
-        from.clone(),
-        private::draft_folder(&std::env::temp_dir())
-            .map_err(|error| Error::Unavailable(format!("There is no temporary folder: {error}.")))?,
-    );
+    let mut source = from.clone();
+    let folder = private::draft_folder(&std::env::temp_dir())
+        .map_err(|error| Error::Unavailable(format!("There is no temporary folder: {error}.")))?;
     let contents = filled(from).await?;
     from.require_whole().await?;
     if !contents.is_current {
@@ -92,10 +92,10 @@ pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
         };
         from.snapshot_into(&draft).await?;
         source = Database::Sqlite(draft);
-        Store::open(&source, Clock::default()).await?.close().await;
+        Store::open(&source, Arc::new(SystemClock)).await?.close().await;
     }
-    let (source, target) =
-        (Store::as_it_is(&source, Clock::default()).await?, Store::open(to, Clock::default()).await?);
+    let source = Store::as_it_is(&source, Arc::new(SystemClock)).await?;
+    let target = Store::open(to, Arc::new(SystemClock)).await?;
     let copied = copy_rows(&source, &target).await;
     tokio::join!(source.close(), target.close());
     let rows = copied?;
@@ -140,7 +140,7 @@ async fn filled(database: &Database) -> Result<Contents> {
 
 async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {
     let begin = if source.is_sqlite { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" };
-    let mut snapshot = Db { store: source, link: Link::Writing(source.pool.begin_with(begin).await?) };
+    let mut snapshot = Db { store: source, handle: Handle::Writing(source.pool.begin_with(begin).await?) };
     let mut tx = target.write().await?;
     for db in [&mut snapshot, &mut *tx].into_iter().filter(|db| db.store.is_shared()) {
         db.all::<()>(sql!("SET LOCAL idle_in_transaction_session_timeout = 0")).await?;
@@ -150,7 +150,7 @@ async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {
             "The target database has data in it already. Name an empty one; nothing was changed.".into(),
         ));
     }
-    tx.run(sql!("DELETE FROM store_state")).await?;
+    tx.run_quietly(sql!("DELETE FROM store_state")).await?;
     let mut total = 0;
     for name in TABLES {
         let table = Table::of(name, &mut tx).await?;
@@ -162,20 +162,17 @@ async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {
         }
         total += sent.rows;
     }
-    tx.commit().await?;
+    tx.commit_as_it_is().await?;
     Ok(total)
 }
 
 impl Table {
     async fn of(name: &'static str, db: &mut Db<'_>) -> Result<Self> {
-        let columns: Vec<(String, String)> = db.all(match db.store.is_sqlite {
-            true => sql!("SELECT name, type FROM pragma_table_info(?)", name),
-            false => sql!(
-                "SELECT CAST(column_name AS TEXT), CAST(data_type AS TEXT) FROM information_schema.columns \
-                 WHERE table_schema = current_schema() AND table_name = ? ORDER BY ordinal_position",
-                name
-            ),
-        }).await?;
+        let columns: Vec<(String, String)> = db.all(if db.store.is_sqlite { sql!("SELECT name, type FROM pragma_table_info(?)", name) } else { sql!(
+            "SELECT CAST(column_name AS TEXT), CAST(data_type AS TEXT) FROM information_schema.columns \
+             WHERE table_schema = current_schema() AND table_name = ? ORDER BY ordinal_position",
+            name
+        ) }).await?;
         Ok(Self {
             name,
             columns: columns
@@ -185,10 +182,17 @@ impl Table {
         })
     }
 
+    fn in_sql(&self) -> Sql {
+        Sql::new(self.name, Vec::new())
+    }
+
     fn values(&self, row: &Row) -> Result<Vec<Value>> {
-        let value = |(name, is_text): &(String, bool)| match is_text {
-            true => row.get(name.as_str()).map(Value::Text),
-            false => row.get(name.as_str()).map(Value::Int),
+        let value = |(name, is_text): &(String, bool)| {
+            if *is_text {
+                row.get(name.as_str()).map(Value::Text)
+            } else {
+                row.get(name.as_str()).map(Value::Int)
+            }
         };
         self.columns.iter().map(value).collect()
     }
@@ -199,9 +203,11 @@ impl Table {
             .columns
             .iter()
             .position(|(column, _)| (self.name, column.as_str()) == ("threads", "lead_id"));
-        let (mut tally, mut batch, mut bytes) = (Tally::default(), Vec::new(), 0);
+        let mut tally = Tally::default();
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         let mut rows =
-            sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(source.connection().await?);
+            sql!("SELECT * FROM ").then(self.in_sql()).into_query().fetch(source.connection().await?);
         while let Some(row) = rows.try_next().await? {
             let mut values = self.values(&Row::new(row, Default::default()))?;
             bytes += tally.add(&values);
@@ -221,7 +227,7 @@ impl Table {
                 .all::<(String, String)>(sql!("SELECT id, lead_id FROM threads WHERE lead_id IS NOT NULL"))
                 .await?
             {
-                tx.run(sql!("UPDATE threads SET lead_id = ? WHERE id = ?", lead, id)).await?;
+                tx.run_quietly(sql!("UPDATE threads SET lead_id = ? WHERE id = ?", lead, id)).await?;
             }
         }
         Ok(tally)
@@ -230,17 +236,16 @@ impl Table {
     /// The values are in the order of the target's own columns.
     async fn insert(&self, rows: Vec<Vec<Value>>, tx: &mut Tx<'_>) -> Result<()> {
         if !rows.is_empty() {
-            let rows = Sql::join(rows.into_iter().map(|values| Sql::new("(?)", vec![values])), ", ");
-            tx.run(sql!("INSERT INTO ").then(sql!(self.name)).then(sql!(" VALUES ")).then(rows)).await?;
+            let rows = Sql::list(rows.into_iter().map(|values| Sql::new("(?)", vec![values])));
+            tx.run_quietly(sql!("INSERT INTO ").then(self.in_sql()).then(sql!(" VALUES ")).then(rows))
+                .await?;
         }
         Ok(())
     }
 
     async fn tally(&self, db: &mut Db<'_>) -> Result<Tally> {
-        let (mut tally, mut rows) = (
-            Tally::default(),
-            sql!("SELECT * FROM ").then(sql!(self.name)).into_query().fetch(db.connection().await?),
-        );
+        let mut tally = Tally::default();
+        let mut rows = sql!("SELECT * FROM ").then(self.in_sql()).into_query().fetch(db.connection().await?);
         while let Some(row) = rows.try_next().await? {
             tally.add(&self.values(&Row::new(row, Default::default()))?);
         }
@@ -249,7 +254,7 @@ impl Table {
 }
 
 impl Tally {
-    /// Gives the row's size.
+    /// Returns the row's size.
     fn add(&mut self, values: &[Value]) -> usize {
         let row = serde_json::to_vec(values).unwrap_or_default();
         let digest = Sha256::digest(&row)[..16].iter().fold(0, |sum, byte| sum << 8 | u128::from(*byte));
@@ -265,7 +270,7 @@ mod tests {
     #[tokio::test]
     async fn every_table_is_copied() -> Result<(), Box<dyn std::error::Error>> {
         let folder = tempfile::tempdir()?;
-        let store = Store::open(&Database::in_folder(folder.path()), Clock::default()).await?;
+        let store = Store::open(&Database::in_folder(folder.path()), Arc::new(SystemClock)).await?;
         let tables = sql!(
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> '_sqlx_migrations' ORDER BY name"
         );

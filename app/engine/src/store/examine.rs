@@ -88,9 +88,9 @@ impl Database {
         Ok(repos.iter().filter_map(|(host, name)| RepoRef::from_full_name(host, name)).collect())
     }
 
-    /// Of SQLite. It is one moment's state, also while a server writes.
+    /// Copies a SQLite store as it is at one moment, even while a server writes to it.
     pub(super) async fn snapshot_into(&self, file: &Path) -> Result<()> {
-        crate::private::create_file(file)
+        crewdeck_system::private::create_file(file)
             .map_err(|error| Error::Unavailable(format!("{} cannot be written: {error}.", file.display())))?;
         let vacuum = sqlx::query("VACUUM INTO $1").bind(file.to_string_lossy().into_owned());
         self.with_connection(async |connection| vacuum.execute(connection).await.map(drop)).await

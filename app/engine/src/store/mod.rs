@@ -2,51 +2,56 @@
 //!
 //! Writers take turns. [`Store::write`] holds SQLite's write lock, or a lock on PostgreSQL's one
 //! `store_state` row, so a transaction can read, decide and write, and sequence numbers rise in
-//! commit order.
+//! commit order. Only the modules in [`tables`] write, and a commit brings the board up to date by itself.
 
 #[macro_use]
 mod sql;
+mod channel;
 mod column;
 pub mod copy;
 mod examine;
 mod open;
 mod presence;
+mod projection;
+#[cfg(test)]
+mod schema;
 mod scrub;
+pub mod tables;
+mod transaction;
 mod waiting;
 
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crewdeck_model::clock::Clock;
 use crewdeck_model::pr::AsOf;
 use crewdeck_model::{Time, TimeDelta};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Transaction};
-use tokio::sync::{Mutex, MutexGuard, broadcast, watch};
+use tokio::sync::{Mutex, broadcast, watch};
 
+pub use self::channel::{Channel, Subscription};
 pub use self::column::{Column, FromRow, Json, Row};
 pub use self::open::Database;
 use self::presence::Presence;
-pub use self::presence::Stirs;
-pub use self::sql::{Bind, Sql, like};
-use self::waiting::{Place, Rows, Waiting};
-use crate::{Clock, Result};
+pub use self::sql::{Bind, Sql, count_placeholders, like};
+pub use self::transaction::Tx;
+use self::waiting::{Place, Rows, SharedReads};
+use crate::error::store_hint;
+use crate::{Error, Result};
 
 /// How many ids go into one `IN (…)`.
 pub const CHUNK: usize = 500;
 
-/// While another program has the database locked, each writer in the queue waits for it in turn.
-const LONGEST_QUEUE: std::time::Duration = std::time::Duration::from_secs(30);
-
 pub struct Store {
     pool: AnyPool,
     is_sqlite: bool,
-    clock: Clock,
+    pub clock: Arc<dyn Clock>,
     /// Writers of this process queue here, in order, and not in the database's busy loop.
     turn: Mutex<()>,
     revision: watch::Sender<i64>,
-    /// Names of things that have work waiting, from this server and the others.
-    stirs: broadcast::Sender<String>,
+    /// The names of the channels that have work waiting, from this server and the others.
+    notifications: broadcast::Sender<String>,
     /// The random number by which other servers know this one.
     pub server: i64,
     presence: Option<Presence>,
@@ -54,40 +59,19 @@ pub struct Store {
     pub overdue_after: TimeDelta,
     /// Why a pass could not write. It is kept here, since the database cannot keep it.
     pub failure: watch::Sender<Option<String>>,
-    waiting: Waiting,
+    waiting: SharedReads,
     statements: AtomicU64,
 }
 
 impl Store {
     pub async fn read(&self) -> Result<Db<'_>> {
-        Ok(Db { store: self, link: Link::Reading(Some(self.pool.acquire().await?)) })
+        Ok(Db { store: self, handle: Handle::Reading(Some(self.pool.acquire().await?)) })
     }
 
-    /// For what many tabs read at the same moment. It takes a connection only once it has a statement
+    /// Use this for what many tabs read at once. It takes a connection only once it has a statement
     /// that nobody else waits with.
     pub fn read_with_others(&self) -> Db<'_> {
-        Db { store: self, link: Link::Reading(None) }
-    }
-
-    pub async fn write(&self) -> Result<Tx<'_>> {
-        let turn = tokio::time::timeout(LONGEST_QUEUE, self.turn.lock())
-            .await
-            .map_err(|_| sqlx::Error::PoolTimedOut)?;
-        let begin = if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" };
-        let mut db = Db { store: self, link: Link::Writing(self.pool.begin_with(begin).await?) };
-        let state =
-            sql!("SELECT last_seq, revision FROM store_state").then_if(!self.is_sqlite, sql!(" FOR UPDATE"));
-        let (last_seq, revision) = db.one(state).await?;
-        Ok(Tx {
-            db,
-            now: self.clock.now(),
-            first_seq: last_seq,
-            last_seq,
-            revision,
-            visible: false,
-            stirred: Vec::new(),
-            _turn: turn,
-        })
+        Db { store: self, handle: Handle::Reading(None) }
     }
 
     pub fn changes(&self) -> watch::Receiver<i64> {
@@ -95,8 +79,27 @@ impl Store {
     }
 
     /// Subscribe before looking for work, so that none is missed in between.
-    pub fn stirs(&self, name: impl ToString) -> Stirs {
-        Stirs::new(name.to_string(), self.stirs.subscribe())
+    pub fn subscribe(&self, channel: Channel) -> Subscription {
+        Subscription::new(&channel, self.notifications.subscribe())
+    }
+
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    /// Makes every open PR's facts old, since what GitHub says of them can no longer be kept.
+    pub fn note_failure(&self, error: &Error) {
+        if let Error::Store(error) = error {
+            self.set_failure(Some(format!("The database cannot be written to. {}", store_hint(error))));
+        }
+    }
+
+    pub fn clear_failure(&self) {
+        self.set_failure(None);
+    }
+
+    fn set_failure(&self, failure: Option<String>) {
+        self.failure.send_if_modified(|known| std::mem::replace(known, failure.clone()) != failure);
     }
 
     /// Whether other servers can use the same store.
@@ -119,10 +122,10 @@ impl Store {
 /// A connection. Hold one at a time: a task that waits for a second can starve the pool.
 pub struct Db<'s> {
     store: &'s Store,
-    link: Link,
+    handle: Handle,
 }
 
-enum Link {
+enum Handle {
     Reading(Option<PoolConnection<Any>>),
     Writing(Transaction<'static, Any>),
 }
@@ -157,9 +160,9 @@ impl Db<'_> {
 
     /// A transaction goes by the stored facts alone, since what it derives outlives a failure.
     pub fn as_of(&self) -> AsOf {
-        let store_failure = match self.link {
-            Link::Reading(_) => self.store.failure.borrow().clone(),
-            Link::Writing(_) => None,
+        let store_failure = match self.handle {
+            Handle::Reading(_) => self.store.failure.borrow().clone(),
+            Handle::Writing(_) => None,
         };
         AsOf { now: self.store.clock.now(), overdue_after: self.store.overdue_after, store_failure }
     }
@@ -175,7 +178,7 @@ impl Db<'_> {
 
     async fn rows(&mut self, sql: Sql) -> Result<Rows> {
         let waiting = &self.store.waiting;
-        let first = match matches!(self.link, Link::Reading(None)).then(|| waiting.join(&sql)) {
+        let first = match matches!(self.handle, Handle::Reading(None)).then(|| waiting.join(&sql)) {
             Some(Place::First(first)) => Some(first),
             Some(Place::Behind(mut answer)) => match answer.recv().await {
                 Ok(rows) => return Ok(rows),
@@ -196,91 +199,12 @@ impl Db<'_> {
     }
 
     async fn connection(&mut self) -> Result<&mut AnyConnection> {
-        let connection: &mut AnyConnection = match &mut self.link {
-            Link::Reading(Some(connection)) => connection,
-            Link::Reading(none) => none.insert(Box::pin(self.store.pool.acquire()).await?),
-            Link::Writing(transaction) => transaction,
+        let connection: &mut AnyConnection = match &mut self.handle {
+            Handle::Reading(Some(connection)) => connection,
+            Handle::Reading(none) => none.insert(Box::pin(self.store.pool.acquire()).await?),
+            Handle::Writing(transaction) => transaction,
         };
         self.store.statements.fetch_add(1, Ordering::Relaxed);
         Ok(connection)
-    }
-}
-
-/// A write transaction, which rolls back unless it is committed.
-pub struct Tx<'s> {
-    db: Db<'s>,
-    /// When it began.
-    pub now: Time,
-    first_seq: i64,
-    last_seq: i64,
-    revision: i64,
-    visible: bool,
-    stirred: Vec<String>,
-    _turn: MutexGuard<'s, ()>,
-}
-
-impl Tx<'_> {
-    /// Gives the number of rows that it changed.
-    pub async fn run(&mut self, sql: Sql) -> Result<u64> {
-        Ok(sql.into_query().execute(self.db.connection().await?).await?.rows_affected())
-    }
-
-    /// The first row that a change returns. Unlike `optional`, its statement can name `self.now`.
-    pub async fn returning<T: FromRow>(&mut self, sql: Sql) -> Result<Option<T>> {
-        self.db.optional(sql).await
-    }
-
-    pub fn next_seq(&mut self) -> i64 {
-        self.last_seq += 1;
-        self.last_seq
-    }
-
-    /// Has open pages drawn again once this commits.
-    pub fn announce(&mut self) {
-        self.visible = true;
-    }
-
-    /// Wakes whoever waits on this name, on any server, once this commits.
-    pub fn stir(&mut self, name: impl ToString) {
-        let name = name.to_string();
-        if !self.stirred.contains(&name) {
-            self.stirred.push(name);
-        }
-    }
-
-    pub async fn commit(mut self) -> Result<()> {
-        let (revision, store) = (self.revision + i64::from(self.visible), self.db.store);
-        if self.visible || self.last_seq != self.first_seq {
-            self.run(sql!("UPDATE store_state SET last_seq = ?, revision = ?", self.last_seq, revision))
-                .await?;
-        }
-        if store.is_shared() {
-            let messages = self.visible.then(|| format!("revision {revision}")).into_iter();
-            for message in Vec::from_iter(
-                messages.chain(self.stirred.iter().map(|name| format!("{} {name}", store.server))),
-            ) {
-                self.run(presence::notify(&message)).await?;
-            }
-        }
-        if let Link::Writing(transaction) = self.db.link {
-            transaction.commit().await?;
-        }
-        presence::raise(&store.revision, revision);
-        self.stirred.into_iter().for_each(|name| _ = store.stirs.send(name));
-        Ok(())
-    }
-}
-
-impl<'s> Deref for Tx<'s> {
-    type Target = Db<'s>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.db
-    }
-}
-
-impl DerefMut for Tx<'_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.db
     }
 }

@@ -4,20 +4,22 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use crewdeck_model::clock::Clock;
+use secrecy::{ExposeSecret, SecretString};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, Connection, Executor, SqlStr};
-
 use tokio::sync::{broadcast, watch};
 
 use super::{Presence, Store};
 use crate::error::root_cause;
 use crate::ids::new_number;
-use crate::{Clock, Error, Result};
+use crate::{Error, Result};
 
-/// In order. Listed by hand, since `sqlx::migrate!` would have both database drivers built twice.
+/// The migrations, in order. They are listed by hand, since `sqlx::migrate!` builds both drivers twice.
 pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0001_threads.sql"),
     include_str!("../../../../migrations/0002_watches.sql"),
@@ -30,16 +32,17 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0009_verdicts.sql"),
     include_str!("../../../../migrations/0010_access.sql"),
     include_str!("../../../../migrations/0011_aside.sql"),
+    include_str!("../../../../migrations/0012_rules.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 
-/// A URL can hold a password, so this has no `Debug`.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub enum Database {
     Sqlite(PathBuf),
-    Postgres(String),
+    /// Its URL can hold a password.
+    Postgres(SecretString),
 }
 
 impl Database {
@@ -50,7 +53,7 @@ impl Database {
     /// The error never repeats the URL.
     pub fn from_url(url: &str) -> Result<Self, String> {
         match url.trim().split_once(':') {
-            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(url.trim().to_owned())),
+            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(url.trim().into())),
             Some(("sqlite", rest)) => {
                 let path = rest.strip_prefix("//").unwrap_or(rest).split('?').next().unwrap_or_default();
                 (!matches!(path, "" | ":memory:"))
@@ -63,7 +66,7 @@ impl Database {
 
     fn url(&self) -> Result<String> {
         match self {
-            Self::Postgres(url) => Ok(url.clone()),
+            Self::Postgres(url) => Ok(url.expose_secret().to_owned()),
             Self::Sqlite(path) => {
                 let url = std::path::absolute(path).ok().and_then(|path| url::Url::from_file_path(path).ok());
                 Ok(format!(
@@ -86,11 +89,13 @@ impl Database {
     pub(super) fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::Unavailable(match self {
             Self::Sqlite(path) => format!(
-                "The database {} cannot be opened: {cause}. Check the file and its folder, restore a backup, or name another.",
+                "The database {} cannot be opened: {cause}. Check the file and its folder, restore a \
+                 backup, or name another.",
                 path.display()
             ),
             Self::Postgres(_) => format!(
-                "PostgreSQL cannot be used: {cause}. Check its URL, and that the server runs and the database exists."
+                "PostgreSQL cannot be used: {cause}. Check its URL, and that the server runs and the \
+                 database exists."
             ),
         })
     }
@@ -107,7 +112,7 @@ impl std::fmt::Display for Database {
 }
 
 impl Store {
-    pub async fn open(database: &Database, clock: Clock) -> Result<Self> {
+    pub async fn open(database: &Database, clock: Arc<dyn Clock>) -> Result<Self> {
         let _setting_up = match database {
             Database::Sqlite(path) => Some(prepare_file(path).map_err(|error| database.failure(error))?),
             Database::Postgres(_) => None,
@@ -117,8 +122,9 @@ impl Store {
     }
 
     /// Of a store that has this release's format. It writes nothing, so the file can be read-only.
-    pub(super) async fn as_it_is(database: &Database, clock: Clock) -> Result<Self> {
-        let (url, is_sqlite) = (database.url()?, matches!(database, Database::Sqlite(_)));
+    pub(super) async fn as_it_is(database: &Database, clock: Arc<dyn Clock>) -> Result<Self> {
+        let url = database.url()?;
+        let is_sqlite = matches!(database, Database::Sqlite(_));
         let pool = AnyPoolOptions::new()
             .max_connections(CONNECTIONS)
             .acquire_timeout(CONNECT_WITHIN)
@@ -127,7 +133,12 @@ impl Store {
                 Box::pin(async move {
                     if is_sqlite {
                         // What a person purges or declines must not linger in the file's free pages.
-                        connection.execute("PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON").await?;
+                        connection
+                            .execute(
+                                "PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA \
+                                 secure_delete = ON",
+                            )
+                            .await?;
                     } else {
                         // A server that stalls in a transaction must not keep the others from writing.
                         connection.execute("SET idle_in_transaction_session_timeout = '15s'").await?;
@@ -136,15 +147,17 @@ impl Store {
                 })
             })
             .connect_lazy(&url)?;
-        let (revision, stirs, server) =
-            (watch::Sender::default(), broadcast::Sender::new(1_024), new_number()?);
-        let presence = match is_sqlite {
-            true => None,
-            false => Some(
-                Presence::begin(url, server, revision.clone(), stirs.clone())
+        let revision = watch::Sender::default();
+        let notifications = broadcast::Sender::new(1_024);
+        let server = new_number()?;
+        let presence = if is_sqlite {
+            None
+        } else {
+            Some(
+                Presence::begin(url, server, revision.clone(), notifications.clone())
                     .await
                     .map_err(|error| database.failure(root_cause(&error)))?,
-            ),
+            )
         };
         let store = Self {
             pool,
@@ -152,7 +165,7 @@ impl Store {
             clock,
             turn: Default::default(),
             revision,
-            stirs,
+            notifications,
             server,
             presence,
             overdue_after: Default::default(),
@@ -176,22 +189,25 @@ async fn migrate(database: &Database) -> Result<()> {
     let numbered = (1..).zip(MIGRATIONS).map(|(version, text)| {
         Migration::new(version, "".into(), MigrationType::Simple, SqlStr::from_static(text), false)
     });
-    Migrator::with_migrations(numbered.collect()).run(&mut connection).await.map_err(|error| match error {
-        MigrateError::VersionMissing(version) => Error::Unavailable(format!(
-            "The database was written by a newer release of Crewdeck: it has format {version}, and this release knows up to {}. \
-             Upgrade Crewdeck, or point it at other data with --data-dir or --database-url. Nothing was changed.",
-            MIGRATIONS.len()
-        )),
-        error => database.failure(root_cause(&error)),
-    })?;
+    Migrator::with_migrations(numbered.collect()).run(&mut connection).await.map_err(
+        |error| match error {
+            MigrateError::VersionMissing(version) => Error::Unavailable(format!(
+                "The database was written by a newer release of Crewdeck: it has format {version}, and this \
+                 release knows up to {}. Upgrade Crewdeck, or point it at other data with --data-dir or \
+                 --database-url. Nothing was changed.",
+                MIGRATIONS.len()
+            )),
+            error => database.failure(root_cause(&error)),
+        },
+    )?;
     connection.close().await.map_err(failure)
 }
 
-/// Makes the file, private to the user; SQLite gives its side files the same mode. Gives
+/// Makes the file, private to the user; SQLite gives its side files the same mode. Returns
 /// a lock that keeps a second process from migrating at the same time.
 fn prepare_file(path: &Path) -> io::Result<File> {
     let path = std::path::absolute(path)?;
-    crate::private::create_folder(path.parent().unwrap_or(&path))?;
+    crewdeck_system::private::create_folder(path.parent().unwrap_or(&path))?;
     let mut private = OpenOptions::new();
     private.create(true).append(true).mode(0o600);
     let lock = private.open(path.with_added_extension("setup"))?;

@@ -11,12 +11,11 @@ use tokio::task::JoinSet;
 use tokio::time::{interval, sleep, timeout};
 
 use super::Sql;
+use super::channel::ALL;
 
 const CHANNEL: &str = "crewdeck";
 const PING_EVERY: Duration = Duration::from_secs(3);
 const PATIENCE: Duration = Duration::from_secs(15);
-/// Stirs every name.
-const ALL: &str = "*";
 
 /// Ends when it is dropped.
 pub struct Presence(Mutex<JoinSet<()>>);
@@ -26,13 +25,13 @@ impl Presence {
         url: String,
         server: i64,
         revision: watch::Sender<i64>,
-        stirs: broadcast::Sender<String>,
+        notifications: broadcast::Sender<String>,
     ) -> sqlx::Result<Self> {
         let mut listener = connect(&url, server).await?;
         let mut task = JoinSet::new();
         task.spawn(async move {
             loop {
-                let Err(error) = listen(listener, server, &revision, &stirs).await;
+                let Err(error) = listen(listener, server, &revision, &notifications).await;
                 tracing::warn!(%error, "the connection to PostgreSQL was lost");
                 listener = loop {
                     match timeout(PATIENCE, connect(&url, server)).await {
@@ -40,7 +39,7 @@ impl Presence {
                         _ => sleep(Duration::from_millis(500)).await,
                     }
                 };
-                let _ = stirs.send(ALL.into());
+                let _ = notifications.send(ALL.into());
             }
         });
         Ok(Self(task.into()))
@@ -71,14 +70,14 @@ async fn listen(
     mut listener: PgListener,
     server: i64,
     revision: &watch::Sender<i64>,
-    stirs: &broadcast::Sender<String>,
+    notifications: &broadcast::Sender<String>,
 ) -> sqlx::Result<std::convert::Infallible> {
     let mut pings = interval(PING_EVERY);
     loop {
         tokio::select! {
             heard = listener.try_recv() => match heard?.ok_or(std::io::Error::from(std::io::ErrorKind::ConnectionReset))?.payload().split_once(' ') {
                 Some(("revision", number)) => raise(revision, number.parse().unwrap_or_default()),
-                Some((from, name)) if from.parse() != Ok(server) => _ = stirs.send(name.into()),
+                Some((from, name)) if from.parse() != Ok(server) => _ = notifications.send(name.into()),
                 _ => {}
             },
             // This also catches up on whatever was committed while the connection was down.
@@ -93,8 +92,9 @@ async fn listen(
 /// `pg_locks` spans the cluster, where a copy of this store can name a server of the original.
 pub fn holders() -> Sql {
     sql!(
-        "SELECT CAST(objid AS BIGINT) FROM pg_locks WHERE locktype = 'advisory' AND classid = 7420 AND objsubid = 2 AND granted \
-         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        "SELECT CAST(objid AS BIGINT) FROM pg_locks \
+         WHERE locktype = 'advisory' AND classid = 7420 AND objsubid = 2 AND granted \
+             AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     )
 }
 
@@ -104,27 +104,4 @@ pub fn notify(message: &str) -> Sql {
 
 pub fn raise(known: &watch::Sender<i64>, revision: i64) {
     known.send_if_modified(|known| std::mem::replace(known, revision.max(*known)) < revision);
-}
-
-/// A subscription to one name.
-pub struct Stirs {
-    name: String,
-    heard: broadcast::Receiver<String>,
-}
-
-impl Stirs {
-    pub(super) fn new(name: String, heard: broadcast::Receiver<String>) -> Self {
-        Self { name, heard }
-    }
-
-    /// True when it was stirred before `most` had passed. Stirs that have piled up count as one.
-    pub async fn wait(&mut self, most: Duration) -> bool {
-        let stirred =
-            async { while self.heard.recv().await.is_ok_and(|name| name != self.name && name != ALL) {} };
-        let was_stirred = timeout(most, stirred).await.is_ok();
-        if was_stirred {
-            self.heard = self.heard.resubscribe();
-        }
-        was_stirred
-    }
 }

@@ -5,16 +5,10 @@
 
 use sqlx::{AnyConnection, Connection, Executor};
 
-use super::{Store, Tx};
-use crate::error::{root_cause, store_cure};
+use super::Store;
+use super::tables::store_state::{TRACES_CLEARED, TRACES_IN_LOG};
+use crate::error::{root_cause, store_hint};
 use crate::{Error, Result};
-
-impl Tx<'_> {
-    /// The request commits with the deletion, so a crash cannot lose it.
-    pub async fn ask_for_scrub(&mut self) -> Result<()> {
-        self.run(sql!("UPDATE store_state SET traces = 'file'")).await.map(drop)
-    }
-}
 
 impl Store {
     /// Does nothing unless a transaction asked for it. Writers wait meanwhile; readers go on.
@@ -36,7 +30,7 @@ impl Store {
             )),
             Err(error) => {
                 tracing::error!(error = root_cause(&error), "the database could not be written anew");
-                Err(Error::Unavailable(store_cure(&error).into()))
+                Err(Error::Unavailable(store_hint(&error).into()))
             }
         }
     }
@@ -48,7 +42,7 @@ async fn scrub(connection: &mut AnyConnection) -> sqlx::Result<bool> {
         sqlx::query("SELECT 1 FROM store_state WHERE traces = 'file'").fetch_all(&mut *connection).await?;
     if !in_file.is_empty() {
         connection.execute("VACUUM").await?;
-        connection.execute("UPDATE store_state SET traces = 'log'").await?;
+        connection.execute(TRACES_IN_LOG).await?;
     }
     connection.execute("PRAGMA busy_timeout = 3000").await?;
     let is_busy: i64 =
@@ -56,6 +50,6 @@ async fn scrub(connection: &mut AnyConnection) -> sqlx::Result<bool> {
     if is_busy != 0 {
         return Ok(false);
     }
-    connection.execute("UPDATE store_state SET traces = NULL").await?;
+    connection.execute(TRACES_CLEARED).await?;
     Ok(true)
 }

@@ -6,14 +6,29 @@ use sqlx::{Any, AssertSqlSafe};
 
 use super::column::{Column, Value};
 
-/// `sql!("… a = ? AND b IN (?)", a, list)`. A list takes as many places as it has items.
+/// `sql!("… a = ? AND b IN (?)", a, list)`. A list takes as many places as it has items. It does not
+/// compile unless there is one value for each `?`.
 macro_rules! sql {
-    ($text:expr $(, $value:expr)* $(,)?) => {
+    ($text:expr $(, $value:expr)* $(,)?) => {{
+        const _: () = assert!(
+            $crate::store::count_placeholders($text) == <[&str]>::len(&[$(stringify!($value)),*]),
+            "this statement needs one value for each `?`",
+        );
         $crate::store::Sql::new($text, vec![$({
             use $crate::store::Bind as _;
             $value.to_values()
         }),*])
-    };
+    }};
+}
+
+pub const fn count_placeholders(text: &str) -> usize {
+    let mut rest = text.as_bytes();
+    let mut count = 0;
+    while let [byte, after @ ..] = rest {
+        count += (*byte == b'?') as usize;
+        rest = after;
+    }
+    count
 }
 
 /// A struct whose fields are read from the columns of the same names.
@@ -40,8 +55,8 @@ pub struct Sql {
 }
 
 impl Sql {
+    /// Use `sql!`, which checks the text.
     pub fn new(text: &'static str, places: Vec<Vec<Value>>) -> Self {
-        debug_assert_eq!(text.matches('?').count(), places.len(), "{text}");
         Self { text: text.to_owned(), places }
     }
 
@@ -55,17 +70,16 @@ impl Sql {
         if wanted { self.then(more) } else { self }
     }
 
-    /// The parts, with `between` between them.
-    pub fn join(parts: impl IntoIterator<Item = Sql>, between: &'static str) -> Self {
-        parts.into_iter().reduce(|all, part| all.then(sql!(between)).then(part)).unwrap_or(sql!(""))
+    /// Returns the parts as a list, with commas between them.
+    pub fn list(parts: impl IntoIterator<Item = Sql>) -> Self {
+        parts.into_iter().reduce(|all, part| all.then(sql!(", ")).then(part)).unwrap_or(sql!(""))
     }
 
-    /// Adds a condition with one `?`, when there is a value for it.
-    pub fn filter(self, condition: &'static str, value: Option<impl Column>) -> Self {
-        match value {
-            Some(value) => self.then(Self::new(condition, vec![value.to_values()])),
-            None => self,
-        }
+    /// Adds the condition, unless its value is NULL.
+    pub fn then_unless_null(self, condition: Sql) -> Self {
+        let is_null = |value: &Value| matches!(value, Value::Int(None) | Value::Text(None));
+        let has_null = condition.places.iter().flatten().any(is_null);
+        self.then_if(!has_null, condition)
     }
 
     pub(super) fn into_query(self) -> Query<'static, Any, AnyArguments> {

@@ -2,8 +2,9 @@
 //! that has begun, so unlike a cache this never gives an answer older than the question.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::broadcast::{Receiver, Sender, WeakSender};
 
 use super::{Row, Sql};
@@ -11,7 +12,7 @@ use super::{Row, Sql};
 pub type Rows = Arc<[Row]>;
 
 #[derive(Default)]
-pub struct Waiting(Mutex<HashMap<Sql, WeakSender<Rows>>>);
+pub struct SharedReads(Mutex<HashMap<Sql, WeakSender<Rows>>>);
 
 pub enum Place {
     /// It runs the statement for those behind it.
@@ -20,7 +21,7 @@ pub enum Place {
     Behind(Receiver<Rows>),
 }
 
-impl Waiting {
+impl SharedReads {
     pub fn join(&self, sql: &Sql) -> Place {
         let mut waiting = self.lock();
         if let Some(first) = waiting.get(sql).and_then(WeakSender::upgrade) {
@@ -32,28 +33,30 @@ impl Waiting {
         Place::First(first)
     }
 
-    /// For the first to call before it runs the statement.
+    /// The first reader calls this before it runs the statement, so that nobody joins late.
     pub fn close(&self, sql: &Sql) {
         self.lock().remove(sql);
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<Sql, WeakSender<Rows>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use futures_util::future::{join_all, poll_immediate};
     use tempfile::TempDir;
 
     use super::super::open::CONNECTIONS;
     use super::super::{Database, Db, Store};
-    use crate::Clock;
+    use crewdeck_system::SystemClock;
 
     async fn store() -> (Store, TempDir) {
         let folder = TempDir::new().unwrap();
-        (Store::open(&Database::in_folder(folder.path()), Clock::simulated()).await.unwrap(), folder)
+        (Store::open(&Database::in_folder(folder.path()), Arc::new(SystemClock)).await.unwrap(), folder)
     }
 
     async fn take_all_connections(store: &Store) -> Vec<Db<'_>> {
@@ -68,7 +71,8 @@ mod tests {
     #[tokio::test]
     async fn readers_that_wait_together_run_each_distinct_statement_once() {
         let (store, _folder) = store().await;
-        let (taken, before) = (take_all_connections(&store).await, store.statements_run());
+        let taken = take_all_connections(&store).await;
+        let before = store.statements_run();
         let readers = join_all([1, 2, 1, 1, 2].map(|number| revision_plus(&store, number)));
         let (answers, ()) = tokio::join!(biased; readers, async { drop(taken) });
         assert_eq!((answers, store.statements_run() - before), (vec![1, 2, 1, 1, 2], 2));
@@ -77,14 +81,15 @@ mod tests {
     #[tokio::test]
     async fn a_reader_that_comes_after_a_write_does_not_join_a_run_from_before_it() {
         let (store, _folder) = store().await;
-        let (mut early, before) = (Box::pin(revision_plus(&store, 0)), store.statements_run());
+        let mut early = Box::pin(revision_plus(&store, 0));
+        let before = store.statements_run();
         let mut answer = None;
         while store.statements_run() == before {
             answer = poll_immediate(&mut early).await;
             tokio::task::yield_now().await;
         }
         let mut tx = store.write().await.unwrap();
-        tx.announce();
+        tx.is_visible = true;
         tx.commit().await.unwrap();
         let before = store.statements_run();
         let finish_early = async {

@@ -4,10 +4,13 @@ use crewdeck_model::id::ThreadId;
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::thread::Thread;
 
-use super::{get, seen_by, select, title_as_seen_by, twins};
+use crate::steps::threads::seen_by;
+use crate::steps::twins;
 use crate::store::Json;
+use crate::store::tables::threads::{get, select, title_as_seen_by};
+use crate::store::tables::{prs, worktrees};
 use crate::worktrees::Listing;
-use crate::{Caller, Engine, Result, prs, worktrees};
+use crate::{Caller, Engine, Result};
 
 const MOST_WORKERS: usize = 100;
 const MOST_LEAD_CHOICES: usize = 300;
@@ -17,7 +20,7 @@ pub struct ThreadDetail {
     pub checks: Vec<Check>,
     pub earlier_prs: Vec<PullRequest>,
     pub worktree: Option<Listing>,
-    /// Those on the board first.
+    /// The workers that are on the board come first.
     pub workers: Vec<Thread>,
     /// The other threads of its PR or its worktree.
     pub twins: Vec<Thread>,
@@ -32,12 +35,14 @@ impl Engine {
         let checks: Option<Json<Vec<Check>>> =
             db.value(sql!("SELECT checks FROM prs WHERE id = ? AND checks IS NOT NULL", current)).await?;
         let earlier = sql!(
-            " FROM thread_prs tp JOIN prs p ON p.id = tp.pr_id WHERE tp.thread_id = ? AND tp.detached = 0 AND p.id <> COALESCE(?, '') ORDER BY tp.seq DESC",
+            " FROM thread_prs tp JOIN prs p ON p.id = tp.pr_id \
+             WHERE tp.thread_id = ? AND tp.detached = 0 AND p.id <> COALESCE(?, '') ORDER BY tp.seq DESC",
             id,
             current
         );
         let workers = sql!(
-            " JOIN board_rows b ON b.thread_id = t.id WHERE t.lead_id = ? AND t.trashed = 0 ORDER BY b.shelf, b.urgency, b.place LIMIT ?",
+            " JOIN board_rows b ON b.thread_id = t.id WHERE t.lead_id = ? AND t.trashed = 0 \
+             ORDER BY b.shelf, b.urgency, b.place LIMIT ?",
             id,
             MOST_WORKERS
         );
@@ -62,11 +67,16 @@ impl Engine {
     /// both those and the others', present leads and then the newest.
     pub async fn lead_choices(&self, caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
         let mut db = self.read().await?;
-        let mut leads: Vec<(ThreadId, String)> = db.all(sql!(
-            "SELECT t.id, t.title FROM threads t JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = 0 AND t.archived = 0 \
-             ORDER BY t.owner_id <> ?, CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, b.place LIMIT ?",
-            caller.id, MOST_LEAD_CHOICES
-        )).await?;
+        let mut leads: Vec<(ThreadId, String)> = db
+            .all(sql!(
+                "SELECT t.id, t.title FROM threads t JOIN board_rows b ON b.thread_id = t.id \
+                 WHERE t.trashed = 0 AND t.archived = 0 \
+                 ORDER BY t.owner_id <> ?, CASE WHEN b.crew_id = t.id THEN 0 ELSE 1 END, b.shelf, \
+                     b.place LIMIT ?",
+                caller.id,
+                MOST_LEAD_CHOICES
+            ))
+            .await?;
         title_as_seen_by(&mut db, &caller.id, leads.iter_mut().map(|(id, title)| (&*id, title)).collect())
             .await?;
         Ok(leads)

@@ -6,9 +6,9 @@ use crewdeck_model::person::Need;
 use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::{Time, TimeDelta};
 
-use super::{get, get_untrashed};
-use crate::board::project;
-use crate::{Caller, Engine, Error, Result};
+use crate::store::tables;
+use crate::store::tables::threads::{get, get_untrashed};
+use crate::{Caller, Engine, Error, Result, steps};
 
 impl Engine {
     /// Takes or renews the lease, and gives its end.
@@ -24,7 +24,8 @@ impl Engine {
         caller.require(Need::OwnerOrAdmin(&thread.owner_id), "hold a lease on a thread")?;
         if !(1..=LEASE_SECONDS).contains(&ttl_seconds) {
             return Err(Error::Invalid(format!(
-                "ttl_seconds is {ttl_seconds}, but it must be from 1 to {LEASE_SECONDS}. Renew a lease to hold it longer."
+                "ttl_seconds is {ttl_seconds}, but it must be from 1 to {LEASE_SECONDS}. Renew a lease to \
+                 hold it longer."
             )));
         }
         if name.is_empty() || one_line(name, NAME_CHARS) != name {
@@ -33,14 +34,9 @@ impl Engine {
                 quoted(name, 80)
             )));
         }
-        crate::reclaim::refuse_lease_unless_present(&mut tx, &thread).await?;
-        tx.run(sql!(
-            "DELETE FROM leases WHERE thread_id = ? AND (name = ? OR expires_at <= ?)",
-            id,
-            name,
-            tx.now
-        ))
-        .await?;
+        steps::turns::refuse_lease_unless_present(&mut tx, &thread).await?;
+        tables::leases::delete_named(&mut tx, id, name).await?;
+        tables::leases::delete_expired(&mut tx, id).await?;
         if tx.value(sql!("SELECT COUNT(*) FROM leases WHERE thread_id = ?", id)).await?
             >= Some(LEASES_PER_THREAD)
         {
@@ -49,15 +45,7 @@ impl Engine {
             )));
         }
         let expires_at = tx.now + TimeDelta::seconds(ttl_seconds);
-        tx.run(sql!(
-            "INSERT INTO leases (thread_id, name, expires_at, ttl_seconds) VALUES (?, ?, ?, ?)",
-            id,
-            name,
-            expires_at,
-            ttl_seconds
-        ))
-        .await?;
-        project(&mut tx, vec![id.clone()]).await?;
+        tables::leases::insert_named(&mut tx, id, name, expires_at, ttl_seconds).await?;
         tx.commit().await?;
         Ok(expires_at)
     }
@@ -67,13 +55,13 @@ impl Engine {
         let mut tx = self.write().await?;
         caller
             .require(Need::OwnerOrAdmin(&get(&mut tx, id).await?.owner_id), "release a lease on a thread")?;
-        tx.run(sql!("DELETE FROM leases WHERE thread_id = ? AND name = ?", id, name)).await?;
+        tables::leases::delete_named(&mut tx, id, name).await?;
         // Whoever held it may have held the worktree open too.
-        tx.run(sql!(
-            "UPDATE worktrees SET inspect_at = ?, depth_is_current = 0 WHERE inspect_at IS NOT NULL AND id = (SELECT worktree_id FROM threads WHERE id = ?)",
-            tx.now, id
-        )).await?;
-        project(&mut tx, vec![id.clone()]).await?;
+        tables::worktrees::inspect_now_where(
+            &mut tx,
+            sql!("inspect_at IS NOT NULL AND id = (SELECT worktree_id FROM threads WHERE id = ?)", id),
+        )
+        .await?;
         tx.commit().await
     }
 }

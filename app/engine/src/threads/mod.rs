@@ -4,25 +4,15 @@ mod change;
 mod create;
 mod detail;
 mod lease;
-pub(crate) mod link;
-pub(crate) mod twins;
 
-use std::collections::{BTreeSet, HashMap};
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::thread::Thread;
 
-use crewdeck_model::id::{PersonId, ThreadId};
-use crewdeck_model::pr::PullRequest;
-use crewdeck_model::text::quoted;
-use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree, TitleSource};
-use crewdeck_model::worktree::WorktreeState;
-
-pub use self::change::ThreadChange;
-pub(crate) use self::change::set_lead;
-pub(crate) use self::create::Birth;
-pub use self::create::NewThread;
 pub use self::detail::ThreadDetail;
-use crate::board::try_to_catch_up;
-use crate::store::{CHUNK, Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Error, Page, PageRequest, Result, prs};
+use crate::steps::threads::seen_by;
+pub use crate::steps::threads::{NewThread, ThreadChange};
+use crate::store::tables::threads::{get_untrashed, select};
+use crate::{Caller, Engine, Page, PageRequest, Result};
 
 /// Narrows the list of threads. Each field that is set must match.
 #[derive(Debug, Clone, Default)]
@@ -38,174 +28,27 @@ pub struct ThreadFilter {
 
 impl Engine {
     pub async fn thread(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
-        try_to_catch_up(self).await;
+        self.services.store.try_to_catch_up().await;
         Ok(get_untrashed(&mut self.read().await?, id).await?.seen_by(&caller.id))
     }
 
-    /// Oldest first.
+    /// Returns the threads, oldest first.
     pub async fn threads(
         &self,
         caller: &Caller,
         filter: &ThreadFilter,
         page: PageRequest,
     ) -> Result<Page<Thread>> {
-        try_to_catch_up(self).await;
+        self.services.store.try_to_catch_up().await;
         let matching = sql!(" JOIN board_rows b ON b.thread_id = t.id WHERE t.trashed = ?", filter.trashed)
-            .filter(" AND t.lead_id = ?", filter.lead_id.clone())
-            .filter(" AND t.host_id = ?", caller.host.clone())
-            .filter(" AND t.archived = ?", filter.archived)
-            .filter(" AND t.watched = ?", filter.watched)
-            .filter(" AND b.running = ?", filter.running)
+            .then_unless_null(sql!(" AND t.lead_id = ?", filter.lead_id))
+            .then_unless_null(sql!(" AND t.host_id = ?", caller.host))
+            .then_unless_null(sql!(" AND t.archived = ?", filter.archived))
+            .then_unless_null(sql!(" AND t.watched = ?", filter.watched))
+            .then_unless_null(sql!(" AND b.running = ?", filter.running))
             .then(crate::board::searching(caller, filter.search.as_deref().unwrap_or_default())?);
         let threads: Vec<Thread> =
-            self.read().await?.all(select().then(matching).then(page.oldest_first("t.seq"))).await?;
+            self.read().await?.all(select().then(matching).then(page.oldest_first(sql!("t.seq")))).await?;
         Ok(page.cut(seen_by(caller, threads), |thread| thread.seq))
-    }
-}
-
-pub(crate) fn seen_by(caller: &Caller, threads: Vec<Thread>) -> Vec<Thread> {
-    threads.into_iter().map(|thread| thread.seen_by(&caller.id)).collect()
-}
-
-/// Replaces each stored title with the one that [`Thread::seen_by`] gives this reader.
-pub(crate) async fn title_as_seen_by(
-    db: &mut Db<'_>,
-    reader: &PersonId,
-    titles: Vec<(&ThreadId, &mut String)>,
-) -> Result<()> {
-    let ids: BTreeSet<_> = titles.iter().map(|(id, _)| (*id).clone()).collect();
-    let mut seen = HashMap::new();
-    for ids in Vec::from_iter(ids).chunks(CHUNK) {
-        let unnamed = sql!(" WHERE t.id IN (?) AND t.title_source = ?", ids, TitleSource::Start);
-        for thread in db.all::<Thread>(select().then(unnamed)).await? {
-            seen.insert(thread.id.clone(), thread.seen_by(reader).title);
-        }
-    }
-    for (id, title) in titles {
-        if let Some(seen) = seen.get(id) {
-            title.clone_from(seen);
-        }
-    }
-    Ok(())
-}
-
-/// Whole threads, as `t`. Add the joins and conditions that pick them.
-pub(crate) fn select() -> Sql {
-    select_with("")
-}
-
-/// With more columns, each followed by a comma.
-pub(crate) fn select_with(columns: &'static str) -> Sql {
-    sql!("SELECT ").then(sql!(columns)).then(sql!(
-        "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
-            t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, h.name AS host, \
-            t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, t.run_failed, \
-            t.lead_id, l.seq AS lead_seq, l.title AS lead_title, l.archived AS lead_archived, l.trashed AS lead_trashed, \
-            CASE WHEN l.title_source = 'start' THEN l.opening END AS lead_opening, l.owner_id AS lead_owner, \
-            COALESCE(l.shared, (SELECT shares_words FROM people WHERE id = l.owner_id)) AS lead_shared, \
-            (SELECT wb.n FROM board_rows wb WHERE wb.live_lead_id = t.id AND wb.shelf = 'active' LIMIT 1) AS active_worker, \
-            (SELECT MIN(twin.seq) FROM threads twin WHERE twin.pr_id = t.pr_id AND twin.id <> t.id AND twin.trashed = 0) AS twin_seq, \
-            (SELECT COUNT(*) FROM thread_prs tp WHERE tp.thread_id = t.id AND tp.pr_id = t.pr_id AND tp.produced_in = t.worktree_id) AS produced_pr, \
-            w.awaits_search, w.branch AS checked_out, r.remote_problem, \
-            CASE WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
-            t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, w.state AS worktree_state, w.search_error, r.name AS worktree_repo, r.scanned, \
-            (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
-            (SELECT COUNT(*) FROM thread_prs tp JOIN prs e ON e.id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
-                AND e.state = 'open' AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, \
-            (SELECT MIN(tp.pr_id) FROM thread_prs tp JOIN pr_verdicts v ON v.pr_id = tp.pr_id WHERE tp.thread_id = t.id AND tp.detached = 0 \
-                AND v.readiness = 'agent' AND tp.pr_id <> COALESCE(t.pr_id, '')) AS broken_earlier_pr, "
-    ))
-    .then(sql!(prs::COLUMNS))
-    .then(sql!(
-        " FROM threads t LEFT JOIN people o ON o.id = t.owner_id LEFT JOIN hosts h ON h.id = t.host_id \
-          LEFT JOIN threads l ON l.id = t.lead_id LEFT JOIN worktrees w ON w.id = t.worktree_id \
-          LEFT JOIN repos r ON r.id = w.repo_id LEFT JOIN prs p ON p.id = t.pr_id"
-    ))
-}
-
-pub(crate) async fn load(db: &mut Db<'_>, ids: &[ThreadId]) -> Result<Vec<Thread>> {
-    db.all(select().then(sql!(" WHERE t.id IN (?)", ids))).await
-}
-
-pub(crate) async fn get(db: &mut Db<'_>, id: &ThreadId) -> Result<Thread> {
-    let thread = db.optional(select().then(sql!(" WHERE t.id = ?", id))).await?;
-    thread.ok_or_else(|| {
-        Error::NotFound(format!("There is no thread {}. Look it up on the board.", quoted(id.as_str(), 40)))
-    })
-}
-
-pub(crate) async fn get_untrashed(db: &mut Db<'_>, id: &ThreadId) -> Result<Thread> {
-    Some(get(db, id).await?)
-        .filter(|thread| !thread.trashed)
-        .ok_or_else(|| Error::NotFound(format!("Thread {id} is in the trash. Restore it first.")))
-}
-
-impl FromRow for Thread {
-    fn from_row(row: &Row) -> Result<Self> {
-        let lead = |id| -> Result<_> {
-            Ok(Lead {
-                id,
-                seq: row.get("lead_seq")?,
-                title: row.get("lead_title")?,
-                opening: row.get("lead_opening")?,
-                owner_id: row.get("lead_owner")?,
-                shared: row.get("lead_shared")?,
-                archived: row.get("lead_archived")?,
-                trashed: row.get("lead_trashed")?,
-            })
-        };
-        let worktree = |id| -> Result<_> {
-            let mut worktree = ThreadWorktree {
-                id,
-                path: row.get("path")?,
-                branch: row.get("branch")?,
-                state: row.get("worktree_state")?,
-                repo: row.get("worktree_repo")?,
-                is_scanned: row.get("scanned")?,
-                search_error: row.get("search_error")?,
-                awaits_search: row.get("awaits_search")?,
-            };
-            // No search comes for the others, so there is nothing to wait for.
-            worktree.awaits_search &= worktree.is_scanned
-                && worktree.state == WorktreeState::Present
-                && worktree.branch == row.get("checked_out")?
-                && row.get::<Option<String>>("remote_problem")?.is_none();
-            Ok(worktree)
-        };
-        let told = row.get::<Option<_>>("told_summary")?.zip(row.get::<Option<_>>("told_at")?);
-        Ok(Self {
-            id: row.get("id")?,
-            seq: row.get("seq")?,
-            title: row.get("title")?,
-            opening: row.get("opening")?,
-            shared: row.get::<Option<_>>("shared")?.unwrap_or(row.get("shares_words")?),
-            shared_choice: row.get("shared")?,
-            lead: row.get::<Option<_>>("lead_id")?.map(lead).transpose()?,
-            owner_id: row.get("owner_id")?,
-            owner: row.get("owner")?,
-            owner_role: row.get("role")?,
-            host: row.get("host")?,
-            host_id: row.get("host_id")?,
-            host_owner: row.get("host_owner")?,
-            host_away_since: row.get("away_since")?,
-            waits_for: row.get("waits_for")?,
-            run_failed: row.get("run_failed")?,
-            worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
-            pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
-            produced_pr: row.get("produced_pr")?,
-            earlier_open_prs: row.get("earlier_open_prs")?,
-            broken_earlier_pr: row.get("broken_earlier_pr")?,
-            shares_pr: row.get::<Option<i64>>("twin_seq")?.is_some(),
-            leads_active_workers: row.get::<Option<i64>>("active_worker")?.is_some(),
-            archived: row.get("archived")?,
-            pinned: row.get("pinned")?,
-            trashed: row.get("trashed")?,
-            settled_choice: row.get("settled_choice")?,
-            watched: row.get("watched")?,
-            last_told: told.map(|(summary, at)| LastTold { summary, at }),
-            leased_until: row.get("leased_until")?,
-            created_at: row.get("created_at")?,
-            last_human_at: row.get("last_human_at")?,
-        })
     }
 }

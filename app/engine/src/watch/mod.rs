@@ -1,9 +1,8 @@
-//! Watches and what comes of them: the outbox, the inbox, and the chat webhook.
+//! Watches and what comes of them: their switches, the inbox, and the chat webhook.
 
-pub(crate) mod arming;
 mod chat;
 mod inbox;
-pub(crate) mod outbox;
+mod switches;
 
 pub use self::chat::ChatStatus;
 pub use self::inbox::NoticeFilter;

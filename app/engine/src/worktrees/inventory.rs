@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crewdeck_model::id::{PersonId, WorktreeId};
 use crewdeck_model::path::HostPath;
-use crewdeck_model::reclaim::{Action, Aside, Deed, Holds, Policy, build_output_verdict};
+use crewdeck_model::reclaim::{Action, Aside, Holds, Operation, Policy, reasons_to_keep_build_output};
 use crewdeck_model::repo::distinct_names;
 use crewdeck_model::worktree::{Worktree, WorktreeState};
 use crewdeck_model::{Time, TimeDelta};
@@ -12,27 +12,27 @@ use crewdeck_model::{Time, TimeDelta};
 use super::{Listing, list};
 use crate::board::checked_search;
 use crate::store::{Db, Json};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, steps};
 
 const PAGE_ROWS: usize = 100;
-const DEEDS_SHOWN: usize = 20;
+const OPERATIONS_SHOWN: usize = 20;
 const RESULT_SHOWN_FOR: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Debug, Clone, Default)]
 pub struct InventoryFilter {
     pub search: String,
     pub repo: Option<String>,
-    /// From 0.
+    /// The first page is 0.
     pub page: usize,
 }
 
 pub struct Inventory {
-    /// Those with any match, in order. A section may have no rows on this page.
+    /// The sections that have any match, in order. One may have no rows on this page.
     pub sections: Vec<Section>,
     pub page: usize,
     pub pages: usize,
     pub disk: DiskUse,
-    /// On all pages.
+    /// The worktrees that can be reclaimed, across all pages.
     pub reclaimable: Vec<WorktreeId>,
     /// How many of a confirmed selection are still to come, and its size.
     pub progress: Option<(u64, u64)>,
@@ -42,8 +42,8 @@ pub struct Inventory {
     pub has_several_hosts: bool,
     /// The local host's, with who may change it.
     pub policy: (Policy, PersonId),
-    /// Newest first.
-    pub deeds: Vec<Deed>,
+    /// The newest operation comes first.
+    pub operations: Vec<Operation>,
 }
 
 #[derive(Debug, Default)]
@@ -86,23 +86,29 @@ pub struct Section {
 
 impl Engine {
     pub async fn inventory(&self, caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
-        let (search, now) = (checked_search(&filter.search)?.to_lowercase(), self.now());
+        let search = checked_search(&filter.search)?.to_lowercase();
+        let now = self.now();
         let mut db = self.read_with_others();
         let all = list(&mut db, sql!("")).await?;
-        let deeds: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
-            "SELECT d.action, CASE WHEN d.is_adopted = 1 THEN 'Someone' ELSE p.name END, w.path, d.bytes, d.created_at FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \
+        let operations: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
+            "SELECT d.action, CASE WHEN d.is_adopted = 1 THEN 'Someone' ELSE p.name END, w.path, d.bytes, \
+                 d.created_at \
+             FROM deeds d JOIN worktrees w ON w.id = d.worktree_id \
              LEFT JOIN people p ON p.id = d.person_id WHERE d.done = 1 ORDER BY d.seq DESC LIMIT ?",
-            DEEDS_SHOWN
+            OPERATIONS_SHOWN
         )).await?;
         let (policy, owner, home): (_, _, Option<HostPath>) =
             db.one(sql!("SELECT reclaim_policy, owner_id, home FROM hosts WHERE is_local = 1")).await?;
 
-        let result = selection_result(&mut db, caller, now).await?;
+        // It would read as the result of whatever was done after it.
+        let shown_since =
+            operations.first().map_or(Time::MIN_UTC, |(.., at)| *at).max(now - RESULT_SHOWN_FOR);
+        let result = selection_result(&mut db, caller, shown_since).await?;
         let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
         let repos = distinct_names(all.iter().map(|listing| (listing.worktree.repo.clone(), 1)));
         let has_several_hosts = all.windows(2).any(|two| two[0].worktree.host_id != two[1].worktree.host_id);
         let seen = |listing: Listing| Listing {
-            threads: crate::threads::seen_by(caller, listing.threads),
+            threads: steps::threads::seen_by(caller, listing.threads),
             ..listing
         };
         let matching = all.into_iter().map(seen).filter(|listing| {
@@ -116,7 +122,9 @@ impl Engine {
 
         let pages = rows.len().div_ceil(PAGE_ROWS).max(1);
         let page = filter.page.min(pages - 1);
-        let (mut sections, mut disk, mut reclaimable) = (BTreeMap::new(), DiskUse::default(), Vec::new());
+        let mut sections = BTreeMap::new();
+        let mut disk = DiskUse::default();
+        let mut reclaimable = Vec::new();
         for (index, (stage, listing)) in rows.into_iter().enumerate() {
             disk.add(stage, &listing, now);
             reclaimable.extend((stage == Stage::Reclaimable).then(|| listing.worktree.id.clone()));
@@ -131,13 +139,13 @@ impl Engine {
             disk,
             reclaimable,
             progress: queued.iter().max().map(|size| (queued.len() as u64, (*size).max(queued.len() as u64))),
-            result: result.filter(|_| queued.is_empty()),
+            result: if queued.is_empty() { result } else { None },
             repos,
             has_several_hosts,
             policy: (policy, owner),
-            deeds: deeds
+            operations: operations
                 .into_iter()
-                .map(|(action, by, path, bytes, at)| Deed {
+                .map(|(action, by, path, bytes, at)| Operation {
                     action,
                     by,
                     path: path.shortened(home.as_ref()),
@@ -159,15 +167,18 @@ row_struct! {
     }
 }
 
-async fn selection_result(db: &mut Db<'_>, caller: &Caller, now: Time) -> Result<Option<SelectionResult>> {
-    let rows: Vec<Selected> = db.all(sql!(
-        "SELECT w.path, h.home, w.stayed_because, w.aside, w.selected_at FROM worktrees w JOIN hosts h ON h.id = w.host_id \
-         WHERE w.selected_by = ? AND w.selected_at IS NOT NULL ORDER BY w.seq",
-        caller.id
-    )).await?;
+async fn selection_result(db: &mut Db<'_>, caller: &Caller, since: Time) -> Result<Option<SelectionResult>> {
+    let rows: Vec<Selected> = db
+        .all(sql!(
+            "SELECT w.path, h.home, w.stayed_because, w.aside, w.selected_at FROM worktrees w \
+             JOIN hosts h ON h.id = w.host_id WHERE w.selected_by = ? AND w.selected_at IS NOT NULL \
+             ORDER BY w.seq",
+            caller.id
+        ))
+        .await?;
     let mut result = None::<SelectionResult>;
     for Selected { path, home, stayed_because, aside, .. } in
-        rows.into_iter().filter(|row| now - row.selected_at < RESULT_SHOWN_FOR)
+        rows.into_iter().filter(|row| row.selected_at >= since)
     {
         let result = result.get_or_insert_default();
         match stayed_because {
@@ -223,7 +234,8 @@ impl Listing {
     /// The bytes that "Free build output" would free now.
     pub fn idle_build_output(&self, now: Time) -> u64 {
         let is_idle = |depth: &&_| {
-            build_output_verdict(&Holds::of(&self.threads, now), &self.worktree.glance, depth).is_empty()
+            reasons_to_keep_build_output(&Holds::of(&self.threads, now), &self.worktree.glance, depth)
+                .is_empty()
         };
         self.worktree.depth.as_ref().filter(is_idle).map_or(0, |depth| depth.build_bytes)
     }

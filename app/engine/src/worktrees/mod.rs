@@ -1,45 +1,20 @@
-//! Worktrees: finding them, inspecting them, and listing them.
+//! Worktrees: the lists that pages and the API show.
 
-mod discover;
-mod inspect;
 mod inventory;
+mod preview;
 
-use std::collections::HashMap;
-
-use crewdeck_model::Time;
 use crewdeck_model::id::WorktreeId;
-use crewdeck_model::reclaim::Reason;
-use crewdeck_model::text::quoted;
-use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::Worktree;
 
-pub(crate) use self::inspect::{record_inspection, subject};
 pub use self::inventory::{DiskUse, Inventory, InventoryFilter, Section, SelectionResult, Stage};
-use crate::store::{CHUNK, Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Error, Page, PageRequest, Result, threads};
-
-/// A worktree with every thread that points at it, oldest first.
-#[derive(Debug, Clone)]
-pub struct Listing {
-    pub worktree: Worktree,
-    pub threads: Vec<Thread>,
-}
-
-impl Listing {
-    pub fn keep_reasons(&self, now: Time) -> Vec<Reason> {
-        self.worktree.keep_reasons(&self.threads, now)
-    }
-
-    /// The one to name beside it.
-    pub fn thread(&self) -> Option<&Thread> {
-        self.threads.iter().find(|thread| !thread.trashed)
-    }
-}
+pub use crate::store::tables::worktrees::Listing;
+use crate::store::tables::worktrees::{list, select};
+use crate::{Caller, Engine, Page, PageRequest, Result};
 
 impl Engine {
     /// Those of the repositories that are scanned, oldest first.
     pub async fn worktrees(&self, _caller: &Caller, page: PageRequest) -> Result<Page<Listing>> {
-        Ok(page.cut(list(&mut self.read().await?, page.oldest_first("w.seq")).await?, |listing| {
+        Ok(page.cut(list(&mut self.read().await?, page.oldest_first(sql!("w.seq"))).await?, |listing| {
             listing.worktree.seq
         }))
     }
@@ -58,86 +33,5 @@ impl Engine {
     pub async fn selected_worktrees(&self, _caller: &Caller, ids: &[WorktreeId]) -> Result<Vec<Listing>> {
         let ids = &ids[..ids.len().min(crewdeck_model::limits::SELECTION)];
         list(&mut self.read().await?, sql!(" AND w.id IN (?) ORDER BY w.seq", ids)).await
-    }
-}
-
-/// What the inventory holds, narrowed by conditions on `worktrees w` and `hosts h`.
-pub(crate) async fn list(db: &mut Db<'_>, conditions: Sql) -> Result<Vec<Listing>> {
-    load(db, sql!(" WHERE (r.scanned = 1 OR w.state = 'reclaimed') AND w.forgotten = 0").then(conditions))
-        .await
-}
-
-pub(crate) async fn get(db: &mut Db<'_>, id: &WorktreeId) -> Result<Listing> {
-    let found = load(db, sql!(" WHERE w.id = ?", id)).await?.pop();
-    found.ok_or_else(|| {
-        Error::NotFound(format!(
-            "There is no worktree {}. Look it up in the inventory.",
-            quoted(id.as_str(), 40)
-        ))
-    })
-}
-
-fn select() -> Sql {
-    sql!(
-        "SELECT w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, h.away_since, h.allows_reclaims, r.name AS repo, \
-            (SELECT created_at FROM deeds WHERE id = w.reclaim_id) AS reclaimed_at, \
-            (SELECT expires_at FROM deeds WHERE id = w.reclaim_id) AS restorable_until, \
-            (SELECT MAX(action) FROM deeds WHERE worktree_id = w.id AND done = 0) AS busy \
-         FROM worktrees w JOIN hosts h ON h.id = w.host_id JOIN repos r ON r.id = w.repo_id"
-    )
-}
-
-async fn load(db: &mut Db<'_>, picking: Sql) -> Result<Vec<Listing>> {
-    let worktrees: Vec<Worktree> = db.all(select().then(picking)).await?;
-    let mut by_worktree: HashMap<WorktreeId, Vec<Thread>> = HashMap::new();
-    for some in worktrees.chunks(CHUNK) {
-        let ids = Vec::from_iter(some.iter().map(|worktree| worktree.id.clone()));
-        for thread in db
-            .all::<Thread>(threads::select().then(sql!(" WHERE t.worktree_id IN (?) ORDER BY t.seq", ids)))
-            .await?
-        {
-            if let Some(worktree) = &thread.worktree {
-                by_worktree.entry(worktree.id.clone()).or_default().push(thread);
-            }
-        }
-    }
-    Ok(worktrees
-        .into_iter()
-        .map(|worktree| Listing { threads: by_worktree.remove(&worktree.id).unwrap_or_default(), worktree })
-        .collect())
-}
-
-impl FromRow for Worktree {
-    fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self {
-            id: row.get("id")?,
-            seq: row.get("seq")?,
-            host: row.get("host")?,
-            host_id: row.get("host_id")?,
-            host_owner: row.get("host_owner")?,
-            host_away_since: row.get("away_since")?,
-            may_change: row.get("allows_reclaims")?,
-            policy: row.get("reclaim_policy")?,
-            home: row.get("home")?,
-            repo: row.get("repo")?,
-            path: row.get("path")?,
-            branch: row.get("branch")?,
-            head: row.get("head")?,
-            state: row.get("state")?,
-            thread_id: row.get("thread_id")?,
-            ahead: row.get("ahead")?,
-            glance: row.json("glance")?.unwrap_or_default(),
-            depth: row.json("depth")?,
-            inspected_at: row.get("inspected_at")?,
-            depth_is_current: row.get("depth_is_current")?,
-            switched: row.get("switched")?,
-            restored: row.get("restored")?,
-            reclaimed_at: row.get("reclaimed_at")?,
-            restorable_until: row.get("restorable_until")?,
-            aside: row.json("aside")?,
-            trouble: row.get::<Option<_>>("trouble")?.zip(row.get::<Option<_>>("trouble_at")?),
-            busy: row.get("busy")?,
-            queued_of: row.get("queued_of")?,
-        })
     }
 }

@@ -26,8 +26,10 @@ impl Rig {
 #[tokio::test]
 async fn revoking_a_token_ends_its_browsers_and_what_they_had_begun() {
     let rig = Rig::new().await;
-    let (engine, admin) = (&rig.engine, &rig.admin);
-    let (leaked, other) = (rig.person("dev-a", Role::Admin).await, rig.person("dev-a", Role::Admin).await);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
+    let leaked = rig.person("dev-a", Role::Admin).await;
+    let other = rig.person("dev-a", Role::Admin).await;
     let member = rig.person("dev-b", Role::Member).await;
     rig.browser("from before the upgrade", admin).await;
     rig.setup.execute("UPDATE sessions SET token_unknown = 1").await;
@@ -71,13 +73,14 @@ async fn an_invitation_replaces_the_earlier_one_however_the_name_is_spelled() {
 #[tokio::test]
 async fn only_a_viewers_invitation_is_remembered_after_it_has_lapsed() {
     let rig = Rig::new().await;
-    let (engine, admin) = (&rig.engine, &rig.admin);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
     let code = engine.invite(admin, "dev-v", Role::Viewer).await.unwrap();
     engine.invite(admin, "dev-b", Role::Member).await.unwrap();
     rig.advance(TimeDelta::days(8));
     engine.invite(admin, "dev-c", Role::Member).await.unwrap();
-    let names =
-        Vec::from_iter(engine.invitations(admin).await.unwrap().into_iter().map(|invited| invited.name));
+    let names: Vec<_> =
+        engine.invitations(admin).await.unwrap().into_iter().map(|invited| invited.name).collect();
     assert_eq!(names, ["dev-v", "dev-c"]);
     assert_says(engine.accept_invitation(&code).await.unwrap_err(), "more than a week old");
 }
@@ -85,11 +88,14 @@ async fn only_a_viewers_invitation_is_remembered_after_it_has_lapsed() {
 #[tokio::test]
 async fn whoever_uses_a_recovery_link_cannot_hide_it_from_its_person() {
     let rig = Rig::new().await;
-    let (engine, admin, person) = (&rig.engine, &rig.admin, rig.person("dev-b", Role::Member).await);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
+    let person = rig.person("dev-b", Role::Member).await;
     let told = async |browser: &Caller| engine.overview(browser).await.unwrap().recoveries.len();
     let link = async || engine.create_recovery_link(admin, &person.id).await.unwrap().1;
     let open = rig.browser("open", &person).await;
-    let (replaced, code) = (link().await, link().await);
+    let replaced = link().await;
+    let code = link().await;
     assert_says(engine.use_recovery_link(&replaced).await.unwrap_err(), "replaced");
     assert_eq!(told(&open).await, 0);
 
@@ -110,8 +116,10 @@ async fn whoever_uses_a_recovery_link_cannot_hide_it_from_its_person() {
 #[tokio::test]
 async fn a_recovery_link_ends_with_its_day_its_maker_or_its_person() {
     let rig = Rig::new().await;
-    let (engine, admin) = (&rig.engine, &rig.admin);
-    let (maker, person) = (rig.person("dev-b", Role::Admin).await, rig.person("dev-c", Role::Member).await);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
+    let maker = rig.person("dev-b", Role::Admin).await;
+    let person = rig.person("dev-c", Role::Member).await;
     let is_dead =
         async |code: &str| assert_says(engine.use_recovery_link(code).await.unwrap_err(), "That link");
     let (_, code) = engine.create_recovery_link(admin, &person.id).await.unwrap();
@@ -130,7 +138,9 @@ async fn a_recovery_link_ends_with_its_day_its_maker_or_its_person() {
 #[tokio::test]
 async fn what_a_removed_person_shared_is_private_and_stays_so_when_they_return() {
     let rig = Rig::new().await;
-    let (engine, admin, owner) = (&rig.engine, &rig.admin, rig.person("dev-b", Role::Member).await);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
+    let owner = rig.person("dev-b", Role::Member).await;
     engine.share_words(&owner, true).await.unwrap();
     let mut threads = Vec::new();
     for choice in [None, Some(true)] {
@@ -154,7 +164,9 @@ async fn what_a_removed_person_shared_is_private_and_stays_so_when_they_return()
 #[tokio::test]
 async fn a_change_to_viewer_says_what_it_ends_and_keeps_the_caps() {
     let rig = Rig::new().await;
-    let (engine, admin, person) = (&rig.engine, &rig.admin, rig.person("dev-b", Role::Member).await);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
+    let person = rig.person("dev-b", Role::Member).await;
     engine.join_host(&engine.invite_host(&person, None).await.unwrap(), None).await.unwrap();
     rig.setup.execute("UPDATE hosts SET name = 'laptop', version = '1' WHERE is_local = 0").await;
     let terms = WakingChange { state: Some(Switch::On), per_day: Some(7), ..WakingChange::default() };
@@ -205,8 +217,10 @@ async fn nothing_that_came_of_a_token_outlives_it_unless_its_holder_replaces_it(
 #[tokio::test]
 async fn an_admin_keeps_no_way_in_by_a_recovery_link_that_they_used() {
     let rig = Rig::new().await;
-    let (engine, admin) = (&rig.engine, &rig.admin);
-    let (maker, person) = (rig.person("dev-b", Role::Admin).await, rig.person("dev-c", Role::Member).await);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
+    let maker = rig.person("dev-b", Role::Admin).await;
+    let person = rig.person("dev-c", Role::Member).await;
     let (_, code) = engine.create_recovery_link(&maker, &person.id).await.unwrap();
     let snooping = rig.browser("theirs", &engine.use_recovery_link(&code).await.unwrap()).await;
     let token = engine.create_own_token(&snooping, "kept").await.unwrap();

@@ -22,7 +22,8 @@ const PRS: u32 = 8;
 async fn after_any_history_every_list_and_every_count_agree() {
     let mut seen = BTreeSet::new();
     for seed in [7, 8] {
-        let (rig, mut rng) = (Rig::new().await, Rng::with_seed(seed));
+        let rig = Rig::new().await;
+        let mut rng = Rng::with_seed(seed);
         let mut ids = Vec::new();
         for _ in 0..LEADS {
             ids.push(rig.lead("Lead").await);
@@ -68,7 +69,8 @@ async fn change_on_github(rig: &Rig, rng: &mut Rng) {
 
 /// Cycles and edits in the trash are refused, which is part of the test.
 async fn change_here(rig: &Rig, rng: &mut Rng, ids: &[ThreadId]) {
-    let (id, mut change) = (&ids[rng.usize(..ids.len())], ThreadChange::default());
+    let id = &ids[rng.usize(..ids.len())];
+    let mut change = ThreadChange::default();
     match rng.u8(..11) {
         0 => change.archived = Some(rng.bool()),
         1 => change.pinned = Some(rng.u8(..4) == 0),
@@ -99,7 +101,8 @@ struct View {
 
 impl View {
     async fn read(rig: &Rig, board: Board) -> Self {
-        let (now, threads) = (rig.engine.now(), rig.threads().await);
+        let now = rig.engine.now();
+        let threads = rig.threads().await;
         let active =
             threads.iter().filter(|thread| Shelf::of(thread, now) == Shelf::Active).cloned().collect();
         let mut queue = Vec::new();
@@ -145,7 +148,8 @@ impl View {
         let filtered = BoardFilter { person: Some("dev-a".into()), ..BoardFilter::default() };
         assert_eq!(rig.engine.board(&rig.admin, &filtered).await.unwrap().counts, expected, "{at}");
 
-        let (overview, queue) = (rig.overview().await, rig.queue(&rig.admin).await);
+        let overview = rig.overview().await;
+        let queue = rig.queue(&rig.admin).await;
         let for_a_person = queue.counts[&Turn::Reviewer] + queue.counts[&Turn::Merger];
         assert_eq!(
             (overview.threads, overview.to_review, overview.stale_prs),

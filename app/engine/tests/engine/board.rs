@@ -19,7 +19,8 @@ fn outline(board: &Board) -> Vec<String> {
 #[tokio::test]
 async fn workers_stand_under_their_lead_and_what_needs_attention_comes_first() {
     let rig = Rig::new().await;
-    let (old, new) = (rig.lead("Old").await, rig.lead("New").await);
+    let old = rig.lead("Old").await;
+    let new = rig.lead("New").await;
     for (lead, branch) in [(Some(&old), "a"), (Some(&old), "b"), (Some(&new), "c"), (None, "d"), (None, "e")]
     {
         rig.worker(lead, branch).await;
@@ -111,7 +112,8 @@ async fn after_a_nights_stop_nothing_counts_as_ready_or_broken_until_it_is_read_
     rig.news(1, approve).await;
     rig.news(2, fail).await;
     let figures = async |rig: &Rig| {
-        let (board, overview) = (rig.board().await, rig.overview().await);
+        let board = rig.board().await;
+        let overview = rig.overview().await;
         assert_eq!(board.groups[0].lead.as_ref().unwrap().workers.unknown, board.counts.unknown);
         [
             board.counts.merge,
@@ -125,7 +127,7 @@ async fn after_a_nights_stop_nothing_counts_as_ready_or_broken_until_it_is_read_
     rig.advance(TimeDelta::hours(10));
     rig.restart().await;
     assert_eq!(figures(&rig).await, [0, 0, 0, 2, 2]);
-    rig.engine.tick().await.unwrap();
+    rig.engine.poller().tick().await.unwrap();
     assert_eq!(figures(&rig).await, [1, 1, 1, 0, 0]);
 }
 

@@ -2,12 +2,14 @@
 
 use std::thread::JoinHandle;
 
-use crewdeck_engine::agents::tools::{Origin, Outcome, Tool};
-use crewdeck_engine::agents::{Moment, Report, WakingChange};
+use crewdeck_agents::hooks::Moment;
+use crewdeck_agents::tools::Tool;
+use crewdeck_engine::agents::{ToolOutcome, WakingChange};
 use crewdeck_engine::history::Posted;
-use crewdeck_engine::host::Spool;
 use crewdeck_engine::runs::NewRun;
 use crewdeck_engine::threads::NewThread;
+use crewdeck_host::Spool;
+use crewdeck_host::calls::{HookReport, Origin};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::agent::{Activity, RunState};
 use crewdeck_model::history::Agent;
@@ -18,7 +20,7 @@ use crewdeck_standin::Sink;
 use crewdeck_standin::transcript::Transcript;
 use serde_json::json;
 
-use crate::rig::*;
+use crate::rig::{EachWorker, *};
 
 /// A live session of Claude Code, which leads three workers with the PRs 1 to 3.
 struct Lead {
@@ -50,20 +52,25 @@ impl Lead {
             .unwrap();
     }
 
-    fn note(&self, activity: Activity) -> Report {
-        let (spool, session) = (Spool::new(&self.rig.setup.data_dir), &self.session);
+    fn note(&self, activity: Activity) -> HookReport {
+        let spool = Spool::new(&self.rig.setup.data_dir);
+        let session = &self.session;
         let record = spool.note(
             (Agent::Claude, &session.id),
             (&session.cwd, Some(&session.file)),
             activity,
             &self.rig.setup.env,
         );
-        Report { moment: Moment::Other, agent: spool.describe(&record.unwrap()), record: None }
+        HookReport { moment: Moment::Other, agent: spool.describe(&record.unwrap()), record: None }
     }
 
     async fn hook(&self, moment: Moment) -> Option<String> {
         let activity = if moment == Moment::Prompt { Activity::Working } else { Activity::Idle };
-        self.rig.engine.report_hook(&self.rig.admin, Report { moment, ..self.note(activity) }).await.unwrap()
+        self.rig
+            .engine
+            .report_hook(&self.rig.admin, HookReport { moment, ..self.note(activity) })
+            .await
+            .unwrap()
     }
 
     /// Writes the digest down, and ends the turn.
@@ -71,11 +78,12 @@ impl Lead {
         let context = json!({ "type": "hook_additional_context", "content": [digest] });
         self.session.linked(json!({ "type": "attachment", "attachment": context })).save().unwrap();
         self.hook(Moment::Other).await;
-        self.rig.engine.follow_sessions().await.unwrap();
+        self.rig.engine.follow_transcripts().await.unwrap();
     }
 
     async fn listen(&self) -> JoinHandle<Option<String>> {
-        let (spool, env) = (Spool::new(&self.rig.setup.data_dir), self.rig.setup.env.clone());
+        let spool = Spool::new(&self.rig.setup.data_dir);
+        let env = self.rig.setup.env.clone();
         let listener = std::thread::spawn(move || spool.listen(&env).unwrap());
         while !self.note(Activity::Idle).agent.reachable {
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
@@ -85,7 +93,7 @@ impl Lead {
 
     async fn tend_after(&self, seconds: i64) {
         self.rig.advance(TimeDelta::seconds(seconds));
-        self.rig.engine.tend_agents().await.unwrap();
+        self.rig.engine.deliver().await.unwrap();
     }
 
     async fn states(&self) -> Vec<String> {
@@ -119,11 +127,11 @@ async fn a_prompt_takes_one_digest_of_what_is_still_true_and_the_transcript_conf
         .line(&format!("{}\n", json!({ "type": "queue-operation", "content": digest })))
         .save()
         .unwrap();
-    lead.rig.engine.follow_sessions().await.unwrap();
+    lead.rig.engine.follow_transcripts().await.unwrap();
     assert_eq!(lead.states().await, ["pending"; 2]);
     let last_human_at = lead.rig.thread(&lead.id).await.last_human_at;
     lead.session.user(&digest).save().unwrap();
-    lead.rig.engine.follow_sessions().await.unwrap();
+    lead.rig.engine.follow_transcripts().await.unwrap();
     assert_eq!(lead.states().await, ["delivered"; 2]);
     assert_eq!(lead.rig.thread(&lead.id).await.last_human_at, last_human_at);
 }
@@ -171,7 +179,8 @@ async fn only_bad_news_since_waking_was_turned_on_keeps_a_turn_going() {
 
 #[tokio::test]
 async fn wakes_wait_for_the_cool_down_and_at_a_cap_the_people_are_told_instead() {
-    let (mut lead, chat) = (Lead::new().await, Sink::start().await.unwrap());
+    let mut lead = Lead::new().await;
+    let chat = Sink::start().await.unwrap();
     lead.waking(Switch::On, WakingChange { per_pr: Some(1), per_day: Some(2), ..WakingChange::default() })
         .await;
     let listener = lead.listen().await;
@@ -190,10 +199,10 @@ async fn wakes_wait_for_the_cool_down_and_at_a_cap_the_people_are_told_instead()
 
     lead.rig.engine.set_chat_webhook(&lead.rig.admin, Some(&chat.url())).await.unwrap();
     lead.rig.news(3, fail).await;
-    lead.rig.engine.deliver_to_chat().await.unwrap();
+    lead.rig.engine.chat().deliver().await.unwrap();
     for _ in 0..2 {
         lead.tend_after(600).await;
-        lead.rig.engine.deliver_to_chat().await.unwrap();
+        lead.rig.engine.chat().deliver().await.unwrap();
     }
     assert_eq!(
         lead.states().await,
@@ -237,7 +246,8 @@ async fn a_live_session_that_cannot_be_woken_never_gets_a_second_process() {
 #[tokio::test]
 async fn a_turn_that_the_server_never_heard_of_keeps_its_worktree() {
     let mut rig = Rig::new().await;
-    let (shop, lead) = (rig.shop().await, rig.lead("Lead").await);
+    let shop = rig.shop().await;
+    let lead = rig.lead("Lead").await;
     let tree = rig.worktree(&shop, "fix");
     rig.world().open(SHOP, "fix").head = tree.head().unwrap();
     let id = rig
@@ -268,7 +278,8 @@ async fn a_turn_that_the_server_never_heard_of_keeps_its_worktree() {
 #[tokio::test]
 async fn nobody_starts_an_agent_on_another_persons_machine() {
     let mut rig = Rig::new().await;
-    let (shop, other) = (rig.shop().await, rig.person("dev-b", Role::Admin).await);
+    let shop = rig.shop().await;
+    let other = rig.person("dev-b", Role::Admin).await;
     let theirs = NewThread { worktree: shop.path.to_str().map(Into::into), ..titled("Theirs") };
     let id = rig.engine.create_thread(&other, theirs).await.unwrap().id;
     let run = NewRun {
@@ -342,7 +353,7 @@ async fn a_brief_that_an_agent_asks_for_has_the_turn_that_is_under_way() {
             .unwrap()
     };
     lead.session.user("Just typed").save().unwrap();
-    let Outcome::Brief(brief) = call("thread_brief", json!({})).await else { panic!("no brief") };
+    let ToolOutcome::Brief(brief) = call("thread_brief", json!({})).await else { panic!("no brief") };
     assert_says(brief.text, "Just typed");
 
     lead.session.user("Typed later").save().unwrap();

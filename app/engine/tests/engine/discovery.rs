@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use crewdeck_engine::host::host_path;
 use crewdeck_engine::threads::{NewThread, ThreadChange};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::pr::PrState;
 use crewdeck_model::worktree::WorktreeState::{Missing, Present};
 use crewdeck_standin::git::Checkout;
+use crewdeck_system::host_path;
 
-use crate::rig::*;
+use crate::rig::{EachWorker, *};
 
 fn dirty(worktree: &crewdeck_model::worktree::Worktree) -> Option<u64> {
     worktree.glance.dirty.as_ref().map(|files| files.count)
@@ -85,7 +85,8 @@ async fn a_worktree_keeps_its_thread_when_it_moves_and_gets_a_new_one_when_it_is
 async fn a_folder_that_vanishes_and_returns_is_missing_in_between() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
-    let (worktree, away) = (rig.worktree(&shop, "fix"), rig.root.join("away"));
+    let worktree = rig.worktree(&shop, "fix");
+    let away = rig.root.join("away");
     rig.refresh().await;
     for (from, to, state) in [(&worktree.path, &away, Missing), (&away, &worktree.path, Present)] {
         fs::rename(from, to).unwrap();
@@ -99,7 +100,8 @@ async fn dirty_and_ahead_are_counted_whatever_the_settings_and_the_environment_s
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
     shop.git(["config", "status.showUntrackedFiles", "no"]).unwrap();
-    let (busy, detached) = (rig.worktree(&shop, "busy"), rig.worktree(&shop, "detached"));
+    let busy = rig.worktree(&shop, "busy");
+    let detached = rig.worktree(&shop, "detached");
     busy.commit("pushed", "").unwrap();
     busy.mark_pushed().unwrap();
     busy.commit("a", "").unwrap();
@@ -152,13 +154,14 @@ async fn odd_paths_and_branch_names_are_only_text() {
         .skip(1)
         .map(|worktree| (worktree.path.clone(), dirty(&worktree)))
         .collect();
-    assert_eq!(seen, Vec::from_iter(folders.iter().map(|folder| (host_path(folder), Some(0)))));
+    assert_eq!(seen, folders.iter().map(|folder| (host_path(folder), Some(0))).collect::<Vec<_>>());
 }
 
 #[tokio::test]
 async fn one_broken_repository_does_not_stop_the_rest_or_lose_its_worktrees() {
     let mut rig = Rig::new().await;
-    let (broken, shop) = (rig.repo("broken", None).await, rig.shop().await);
+    let broken = rig.repo("broken", None).await;
+    let shop = rig.shop().await;
     rig.worktree(&broken, "stranded");
     rig.refresh().await;
     fs::write(broken.path.join(".git/config"), "[[[").unwrap();
@@ -336,7 +339,7 @@ async fn naming_repositories_sets_aside_those_that_were_only_found() {
     let listed = async |named: &[_], here: &std::path::Path| {
         rig.engine.start_with_repos(named, Some(host_path(here))).await.unwrap();
         assert_eq!(rig.refresh().await.errors, NOTHING);
-        Vec::from_iter(rig.worktrees().await.iter().map(|worktree| worktree.path.name().to_owned()))
+        rig.worktrees().await.iter().map(|worktree| worktree.path.name().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(listed(&[], &found.path.join("src")).await, ["added", "found"]);
     assert_eq!(listed(&[host_path(&named.path)], &found.path).await, ["added", "named"]);
@@ -349,13 +352,13 @@ async fn sizes_count_a_file_once_and_leave_out_links_and_inner_worktrees() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
     let inner = shop.add_worktree(&shop.path.join("inner"), "inner").unwrap();
-    inner.write("target/big", Vec::from_iter((0..4 * MB).map(|_| fastrand::u8(..)))).unwrap();
+    inner.write("target/big", (0..4 * MB).map(|_| fastrand::u8(..)).collect::<Vec<_>>()).unwrap();
     fs::hard_link(inner.path.join("target/big"), inner.path.join("target/twin")).unwrap();
     std::os::unix::fs::symlink(inner.path.join("target"), shop.path.join("link")).unwrap();
     rig.refresh().await;
-    rig.engine.inspect_worktrees().await.unwrap();
-    let sizes =
-        Vec::from_iter(rig.worktrees().await.iter().map(|worktree| worktree.bytes().unwrap() as usize / MB));
+    rig.engine.inspect_due().await.unwrap();
+    let sizes: Vec<_> =
+        rig.worktrees().await.iter().map(|worktree| worktree.bytes().unwrap() as usize / MB).collect();
     assert_eq!(sizes, [0, 4]);
 }
 
@@ -405,7 +408,7 @@ async fn a_pr_with_a_checkout_here_is_not_adopted() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
     rig.worktree(&shop, "codex/local");
-    rig.engine.tick().await.unwrap();
+    rig.engine.poller().tick().await.unwrap();
     rig.world().open(SHOP, "codex/local");
     rig.engine
         .set_repo_rules(
@@ -417,9 +420,11 @@ async fn a_pr_with_a_checkout_here_is_not_adopted() {
         .unwrap();
     rig.run_for(10).await;
     assert_eq!(
-        Vec::from_iter(
-            rig.threads().await.iter().map(|thread| (thread.worktree.is_some(), thread.pr.is_some()))
-        ),
+        rig.threads()
+            .await
+            .iter()
+            .map(|thread| (thread.worktree.is_some(), thread.pr.is_some()))
+            .collect::<Vec<_>>(),
         [(true, true)]
     );
 }

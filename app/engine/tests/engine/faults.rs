@@ -183,7 +183,10 @@ async fn prs_that_time_out_keep_the_error_to_themselves() {
         rig.refresh().await;
     }
     for _ in 0..2 {
-        assert_eq!((rig.refresh().await.polled, failed_numbers(&rig).await), (24, Vec::from_iter(1..=6)));
+        assert_eq!(
+            (rig.refresh().await.polled, failed_numbers(&rig).await),
+            (24, (1..=6).collect::<Vec<_>>())
+        );
     }
 }
 

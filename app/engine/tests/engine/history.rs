@@ -1,9 +1,9 @@
 //! What a request can and cannot do to a thread's record, and how the record is read.
 
+use crewdeck_agents::transcript::read_for_brief;
 use crewdeck_engine::PageRequest;
 use crewdeck_engine::history::Posted;
-use crewdeck_engine::host::LocalHost;
-use crewdeck_engine::transcript::read_for_brief;
+use crewdeck_host::LocalHost;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::brief::{Mode, Request};
 use crewdeck_model::history::Kind;
@@ -32,7 +32,7 @@ async fn a_post_adds_only_what_is_new_and_activity_survives_it() {
     assert_says(post(vec![turn(None, "good"), turn(None, " ")]).await.unwrap_err(), "is empty");
 
     let messages = rig.messages(&lead).await;
-    let shown = Vec::from_iter(messages.iter().map(|message| (message.kind, &message.text[..4])));
+    let shown: Vec<_> = messages.iter().map(|message| (message.kind, &message.text[..4])).collect();
     assert_eq!(
         shown,
         [(Kind::User, "firs"), (Kind::Activity, "[pr]"), (Kind::User, "seco"), (Kind::User, "no i")]
@@ -62,7 +62,7 @@ async fn fifty_posts_at_once_lose_none() {
     let mut numbers: Vec<u32> =
         rig.said(&lead).await.split(' ').skip(1).map(|n| n.parse().unwrap()).collect();
     numbers.sort();
-    assert_eq!(numbers, Vec::from_iter(0..50));
+    assert_eq!(numbers, (0..50).collect::<Vec<_>>());
 }
 
 #[tokio::test]
@@ -90,7 +90,7 @@ async fn programs_get_a_repaired_history_and_the_page_gets_all_of_it() {
 
     let story = rig.engine.story(&rig.admin, &id, everything()).await.unwrap().messages.items;
     assert_eq!(
-        Vec::from_iter(story.iter().filter(|message| message.withdrawn).map(|message| &message.text)),
+        story.iter().filter(|message| message.withdrawn).map(|message| &message.text).collect::<Vec<_>>(),
         ["wrong"]
     );
     assert_eq!(story[0].tool.as_ref().map(|tool| &tool.output), Some(&None));
@@ -135,7 +135,8 @@ async fn previews_spare_a_slow_host_but_a_brief_that_is_handed_over_asks_it() {
     let tree = rig.worktree(&shop, "fix");
     rig.session(&tree.path, "s").user("Fix it").save().unwrap();
     rig.refresh().await;
-    let (id, request) = (rig.on_branch("fix").await.id, Request::default());
+    let id = rig.on_branch("fix").await.id;
+    let request = Request::default();
     let preview = async || rig.engine.brief_preview(&rig.admin, &id, request).await.unwrap().text;
     let clean = preview().await;
     assert_says(&clean, "⟦Branch: fix⟧");
@@ -164,7 +165,8 @@ async fn search_finds_what_was_said_until_its_owner_purges_it() {
         assert_eq!(rig.found(&rig.admin, search).await, NOTHING, "{search}");
     }
 
-    let (id, other) = (rig.on_branch("fix").await.id, rig.person("dev-b", Role::Admin).await);
+    let id = rig.on_branch("fix").await.id;
+    let other = rig.person("dev-b", Role::Admin).await;
     assert_says(rig.engine.purge_history(&other, &id).await.unwrap_err(), "Only its owner");
     assert_says(rig.engine.post_turns(&other, &id, Vec::new()).await.unwrap_err(), "Only its owner");
     rig.engine.purge_history(&rig.admin, &id).await.unwrap();
@@ -178,7 +180,8 @@ async fn a_brief_of_several_sessions_is_in_time_order_and_says_each_thing_once()
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
     let tree = rig.worktree(&shop, "fix");
-    let (mut first, mut rescue) = (rig.session(&tree.path, "a"), rig.session(&tree.path, "b"));
+    let mut first = rig.session(&tree.path, "a");
+    let mut rescue = rig.session(&tree.path, "b");
     first.user("@covered").assistant("@kept").save().unwrap();
     rig.refresh().await;
     let id = rig.on_branch("fix").await.id;

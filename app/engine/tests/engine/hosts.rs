@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crewdeck_engine::agents::tools::{Origin, Outcome, Tool};
-use crewdeck_engine::host::{
-    Gate, Host, LocalHost, Reading, Reply, Request, RunOrder, Terms, WakeOrder, host_path,
-};
-use crewdeck_engine::{Caller, Environment};
+use crewdeck_agents::tools::Tool;
+use crewdeck_engine::Caller;
+use crewdeck_engine::agents::ToolOutcome;
+use crewdeck_host::calls::Origin;
+use crewdeck_host::{Gate, Host, LocalHost, Reply, Request, RunOrder, Terms, TranscriptRead, WakeOrder};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::history::Agent;
 use crewdeck_model::person::Role;
@@ -15,6 +15,7 @@ use crewdeck_model::reclaim::{Action, Policy};
 use crewdeck_model::worktree::WorktreeState;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::transcript::Transcript;
+use crewdeck_system::{Environment, host_path};
 use serde_json::json;
 use tokio::sync::oneshot;
 
@@ -40,7 +41,7 @@ struct Line(Gate, TimeDelta, Arc<std::sync::Mutex<String>>);
 
 #[async_trait::async_trait]
 impl Host for Line {
-    async fn call(&self, request: Request) -> Result<Reply, String> {
+    async fn call(&self, request: Request) -> Result<Reply, crewdeck_host::HostError> {
         let request = match request {
             Request::Transcripts(since) => Request::Transcripts(since.map(|since| since - self.1)),
             request => request,
@@ -68,7 +69,8 @@ impl Online {
 
 impl Laptop {
     async fn new(rig: &Rig) -> Self {
-        let (owner, home) = (rig.person("dev-b", Role::Member).await, rig.root.join("laptop"));
+        let owner = rig.person("dev-b", Role::Member).await;
+        let home = rig.root.join("laptop");
         let code = rig.engine.invite_host(&owner, None).await.unwrap();
         let (_, token) = rig.engine.join_host(&code, None).await.unwrap();
         assert!(rig.engine.caller_by_token(&token).await.unwrap().is_none());
@@ -91,9 +93,10 @@ impl Laptop {
     }
 
     async fn connect(&self, rig: &Rig, terms: Terms) -> Online {
-        let (line, (open, closed)) =
-            (Arc::new(Line(self.gate(terms).await, self.clock_ahead, self.sent.clone())), oneshot::channel());
-        let (engine, host) = (rig.engine.clone(), self.host.clone());
+        let line = Arc::new(Line(self.gate(terms).await, self.clock_ahead, self.sent.clone()));
+        let (open, closed) = oneshot::channel();
+        let engine = rig.engine.clone();
+        let host = self.host.clone();
         let serving = tokio::spawn(async move { engine.serve_host(&host, line, closed).await });
         while !rig.engine.hosts(&rig.admin).await.unwrap().iter().any(|host| !host.is_local && host.online) {
             tokio::task::yield_now().await;
@@ -156,10 +159,11 @@ async fn the_gate_refuses_what_it_never_reported_and_what_its_owner_did_not_allo
     let diary = Checkout::init(&laptop.home.join("diary"), None).unwrap();
     let mut private = laptop.session(&diary, "private");
     private.user("Dear diary").save().unwrap();
-    let (elsewhere, transcript) = (host_path(&diary.path), host_path(&private.file));
+    let elsewhere = host_path(&diary.path);
+    let transcript = host_path(&private.file);
     let identity = |repo: &Checkout| json!({ "common_dir": repo.path.join(".git"), "admin_dir": repo.path.join(".git"), "made_ns": 0 });
     let order = |repo| {
-        serde_json::from_value(json!({ "deed": "d-1", "at": "2026-01-01T00:00:00Z", "frees_at_once": true, "subject": { "identity": identity(repo), "prs": [], "ask_remotes": false } })).unwrap()
+        serde_json::from_value(json!({ "operation": "d-1", "at": "2026-01-01T00:00:00Z", "frees_at_once": true, "subject": { "identity": identity(repo), "prs": [], "ask_remotes": false } })).unwrap()
     };
     let run = |repo, own_id: &str, resumes| {
         let worktree = serde_json::from_value(identity(repo)).unwrap();
@@ -189,7 +193,7 @@ async fn the_gate_refuses_what_it_never_reported_and_what_its_owner_did_not_allo
     }
     assert!(matches!(
         gate.call(Request::Read((transcript, Box::default()))).await,
-        Ok(Reply::Read(Reading::Gone))
+        Ok(Reply::Read(TranscriptRead::Gone))
     ));
     assert_says(gate.call(run(&laptop.shop, "--dangerous", false)).await.unwrap_err(), "no id");
 
@@ -209,7 +213,8 @@ async fn while_it_sleeps_its_prs_are_polled_and_nothing_on_it_is_reclaimed_or_ca
 
     rig.advance(TimeDelta::hours(9));
     rig.news(1, merge).await;
-    let (thread, worktree) = (rig.on_branch("fix").await, rig.worktrees().await.remove(1));
+    let thread = rig.on_branch("fix").await;
+    let worktree = rig.worktrees().await.remove(1);
     assert_eq!(
         (thread.pr.unwrap().is_unfinished(), thread.host_away_since),
         (false, Some(rig.engine.now() - TimeDelta::hours(9)))
@@ -247,7 +252,8 @@ async fn a_clock_that_is_days_behind_does_not_settle_a_thread_that_was_just_writ
     session.clock += laptop.clock_ahead;
     session.user("Lead the work").save().unwrap();
     let _online = laptop.connect(&rig, Terms::default()).await;
-    let (thread, now) = (rig.on_branch("main").await, rig.engine.now());
+    let thread = rig.on_branch("main").await;
+    let now = rig.engine.now();
     assert_eq!(
         ((now - thread.last_human_at.unwrap() + TimeDelta::minutes(30)).num_hours(), thread.is_settled(now)),
         (1, false)
@@ -269,8 +275,8 @@ async fn a_host_speaks_only_for_itself_and_not_at_all_once_its_owner_is_removed(
     for name in ["thread_brief", "thread_archive", "thread_watch"] {
         assert_says(call(name, json!({ "thread_id": elsewhere })).await.err().unwrap(), "another machine");
     }
-    let Ok(Outcome::Threads { page, .. }) = call("thread_list", json!({})).await else { panic!() };
-    assert_eq!(Vec::from_iter(page.items.iter().map(|thread| &thread.host)), ["laptop"]);
+    let Ok(ToolOutcome::Threads { page, .. }) = call("thread_list", json!({})).await else { panic!() };
+    assert_eq!(page.items.iter().map(|thread| &thread.host).collect::<Vec<_>>(), ["laptop"]);
 
     rig.engine.remove_person(&rig.admin, &laptop.owner.id).await.unwrap();
     // Its token was checked before that, and it only now says who it is.
@@ -290,7 +296,7 @@ async fn a_host_whose_report_cannot_be_stored_stops_nobodys_polling() {
     struct Stutter(Gate);
     #[async_trait::async_trait]
     impl Host for Stutter {
-        async fn call(&self, request: Request) -> Result<Reply, String> {
+        async fn call(&self, request: Request) -> Result<Reply, crewdeck_host::HostError> {
             let mut reply = self.0.call(request).await?;
             if let Reply::Scan(scans) = &mut reply {
                 scans.iter_mut().flatten().for_each(|scan| scan.worktrees.extend_from_within(..));
@@ -302,7 +308,8 @@ async fn a_host_whose_report_cannot_be_stored_stops_nobodys_polling() {
     let laptop = Laptop::new(&rig).await;
     rig.worker(None, "other").await;
 
-    let (engine, host) = (rig.engine.clone(), Arc::new(Stutter(laptop.gate(STATES_ONLY).await)));
+    let engine = rig.engine.clone();
+    let host = Arc::new(Stutter(laptop.gate(STATES_ONLY).await));
     let serving =
         tokio::spawn(
             async move { engine.serve_host(&laptop.host, host, std::future::pending::<()>()).await },
@@ -330,7 +337,8 @@ async fn a_repository_that_cannot_be_read_is_shown_with_its_host() {
 async fn a_machine_that_joins_anew_takes_only_the_place_of_its_owners_offline_host() {
     let rig = Rig::new().await;
     let laptop = Laptop::new(&rig).await;
-    let (online, id) = (laptop.connect(&rig, STATES_ONLY).await, rig.worktrees().await.remove(0).host_id);
+    let online = laptop.connect(&rig, STATES_ONLY).await;
+    let id = rig.worktrees().await.remove(0).host_id;
     let was = Some(&id);
     let takes_its_place = async |caller: &Caller, was| {
         let code = rig.engine.invite_host(caller, None).await.unwrap();
@@ -347,7 +355,8 @@ async fn a_machine_that_joins_anew_takes_only_the_place_of_its_owners_offline_ho
 #[tokio::test]
 async fn forms_offer_what_is_the_callers_own_first() {
     let mut rig = Rig::new().await;
-    let (laptop, shop) = (Laptop::new(&rig).await, rig.repo("local", None).await);
+    let laptop = Laptop::new(&rig).await;
+    let shop = rig.repo("local", None).await;
     rig.worktree(&shop, "early");
     rig.refresh().await;
     let _online = laptop.connect(&rig, STATES_ONLY).await;
@@ -361,7 +370,8 @@ async fn forms_offer_what_is_the_callers_own_first() {
 #[tokio::test]
 async fn a_purge_also_covers_what_an_offline_host_had_not_yet_sent() {
     let rig = Rig::new().await;
-    let (laptop, terms) = (Laptop::new(&rig).await, Terms { shares_words: true, ..STATES_ONLY });
+    let laptop = Laptop::new(&rig).await;
+    let terms = Terms { shares_words: true, ..STATES_ONLY };
     let mut session = laptop.session(&laptop.tree, "one");
     session.user("read before").save().unwrap();
     laptop.connect(&rig, terms).await.sleep().await;

@@ -1,10 +1,10 @@
 //! Finding a worktree's PR by the commits that were made in it, whatever its branch is called.
 
-use crewdeck_engine::host::host_path;
 use crewdeck_model::thread::Thread;
 use crewdeck_standin::git::Checkout;
+use crewdeck_system::host_path;
 
-use crate::rig::*;
+use crate::rig::{EachWorker, *};
 
 /// As Codex makes them: on a detached HEAD, in a folder that is named after the repository.
 fn detached(rig: &Rig, repo: &Checkout, id: &str) -> Checkout {
@@ -36,10 +36,11 @@ async fn detached_worktrees_get_names_of_their_own_and_then_their_prs() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
     rig.engine.set_watch_new_prs(&rig.admin, true).await.unwrap();
-    let (first, second) = (detached(&rig, &shop, "a1b2"), detached(&rig, &shop, "c3d4"));
-    rig.engine.tick().await.unwrap();
+    let first = detached(&rig, &shop, "a1b2");
+    let second = detached(&rig, &shop, "c3d4");
+    rig.engine.poller().tick().await.unwrap();
     assert_eq!(
-        Vec::from_iter(rig.threads().await.into_iter().map(|thread| thread.title)),
+        rig.threads().await.into_iter().map(|thread| thread.title).collect::<Vec<_>>(),
         ["shop (a1b2)", "shop (c3d4)"]
     );
 
@@ -82,7 +83,7 @@ async fn a_branch_that_was_pushed_under_another_name_gets_its_pr() {
     let worktree = rig.worktree(&shop, "worktree-calm-otter");
     worktree.commit("cart.js", "").unwrap();
     publish(&rig, &worktree, "fix/cart");
-    rig.engine.tick().await.unwrap();
+    rig.engine.poller().tick().await.unwrap();
     assert_eq!(pr_of(&rig, &worktree).await, Some(1));
 }
 
@@ -120,6 +121,6 @@ async fn a_bare_repository_is_scanned_where_git_trusts_only_those_that_are_named
         assert_eq!((pr_of(&rig, &worktree).await, rig.overview().await.worktrees), (Some(1), 1));
     }
     rig.restart().await;
-    rig.engine.inspect_worktrees().await.unwrap();
+    rig.engine.inspect_due().await.unwrap();
     assert!(rig.worktrees().await[0].bytes().is_some());
 }

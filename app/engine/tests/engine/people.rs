@@ -13,12 +13,11 @@ use crate::rig::*;
 #[tokio::test]
 async fn each_role_and_owner_may_do_exactly_this() {
     let rig = Rig::new().await;
-    let (viewer, member, owner) = (
-        rig.person("viewer", Role::Viewer).await,
-        rig.person("member", Role::Member).await,
-        rig.person("owner", Role::Member).await,
-    );
-    let (engine, id) = (&rig.engine, rig.engine.create_thread(&owner, titled("Owned")).await.unwrap().id);
+    let viewer = rig.person("viewer", Role::Viewer).await;
+    let member = rig.person("member", Role::Member).await;
+    let owner = rig.person("owner", Role::Member).await;
+    let engine = &rig.engine;
+    let id = rig.engine.create_thread(&owner, titled("Owned")).await.unwrap().id;
     let mut table = Vec::new();
     for caller in [&viewer, &member, &owner, &rig.admin] {
         let change = async |change| engine.change_thread(caller, &id, change).await.map(drop);
@@ -83,10 +82,8 @@ async fn a_token_is_its_persons_and_never_changes_their_role() {
 #[tokio::test]
 async fn links_work_once_and_links_and_sessions_expire() {
     let rig = Rig::new().await;
-    let (used, unused) = (
-        rig.engine.create_sign_in_code(&rig.admin).await.unwrap(),
-        rig.engine.create_sign_in_code(&rig.admin).await.unwrap(),
-    );
+    let used = rig.engine.create_sign_in_code(&rig.admin).await.unwrap();
+    let unused = rig.engine.create_sign_in_code(&rig.admin).await.unwrap();
     let signs_in = async |code: &str| rig.engine.caller_by_sign_in_code(code).await.unwrap().is_some();
     assert_eq!((signs_in(&used).await, signs_in(&used).await), (true, false));
     rig.engine
@@ -134,8 +131,10 @@ async fn a_database_from_a_newer_release_is_refused() {
     rig.setup
         .execute(
             "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) \
-         SELECT 9999, description, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1",
+             SELECT 9999, description, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1",
         )
         .await;
     assert_says(rig.setup.open().await.err().unwrap(), "written by a newer release");
+    // The rig opens the store once more when it is dropped.
+    rig.setup.execute("DELETE FROM _sqlx_migrations WHERE version = 9999").await;
 }

@@ -1,6 +1,6 @@
 //! How often GitHub is asked, on a simulated clock.
 
-use crewdeck_engine::refresh::Hint;
+use crewdeck_engine::refresh::WebhookEvent;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::repo::RepoRef;
 use crewdeck_standin::github::Fault;
@@ -12,7 +12,7 @@ async fn rig_with_pr(age: TimeDelta) -> Rig {
     let rig = Rig::new().await;
     rig.worker(None, "fix").await;
     rig.world().pr(SHOP, 1).created_at -= age;
-    rig.engine.tick().await.unwrap();
+    rig.engine.poller().tick().await.unwrap();
     rig
 }
 
@@ -113,8 +113,8 @@ async fn a_hint_hastens_only_the_prs_that_it_names() {
     let rig = rig_with_pr(TimeDelta::days(2)).await;
     rig.worker(None, "other").await;
     rig.world().pr(SHOP, 2).base = "release".into();
-    rig.engine.tick().await.unwrap();
-    let hint = Hint {
+    rig.engine.poller().tick().await.unwrap();
+    let hint = WebhookEvent {
         repo: RepoRef::from_key("github.com/Acme/Shop").unwrap(),
         numbers: vec![],
         head: None,
@@ -123,21 +123,21 @@ async fn a_hint_hastens_only_the_prs_that_it_names() {
     };
     let head = Some(rig.world().pr(SHOP, 1).head.clone());
     for hint in [
-        Hint { numbers: vec![1, 99], ..hint.clone() },
-        Hint { head, ..hint.clone() },
-        Hint { pushed_branch: Some("main".into()), ..hint.clone() },
+        WebhookEvent { numbers: vec![1, 99], ..hint.clone() },
+        WebhookEvent { head, ..hint.clone() },
+        WebhookEvent { pushed_branch: Some("main".into()), ..hint.clone() },
     ] {
-        rig.engine.hasten(&hint).await.unwrap();
+        rig.engine.poll_sooner(&hint).await.unwrap();
         assert_eq!(request_times(&rig, 5).await, [5]);
         assert_eq!(rig.world().requests[0].ids, ["PR_0_1"]);
     }
-    assert_eq!(rig.engine.hasten(&hint).await.unwrap(), 0);
+    assert_eq!(rig.engine.poll_sooner(&hint).await.unwrap(), 0);
 }
 
 #[tokio::test]
 async fn a_flood_of_hints_costs_a_few_polls_a_minute() {
     let rig = rig_with_pr(TimeDelta::days(2)).await;
-    let hint = Hint {
+    let hint = WebhookEvent {
         repo: RepoRef::from_key("github.com/acme/shop").unwrap(),
         numbers: vec![1],
         head: None,
@@ -146,7 +146,7 @@ async fn a_flood_of_hints_costs_a_few_polls_a_minute() {
     };
     let mut polls = Vec::new();
     for _ in 0..120 {
-        rig.engine.hasten(&hint).await.unwrap();
+        rig.engine.poll_sooner(&hint).await.unwrap();
         polls.push(request_times(&rig, 5).await.len());
     }
     assert_eq!(polls[..10], [1; 10]);

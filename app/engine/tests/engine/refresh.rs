@@ -86,7 +86,8 @@ async fn batches_span_repositories_and_a_shared_pr_is_read_once() {
 #[tokio::test]
 async fn a_closed_pr_is_looked_at_hourly_until_its_thread_is_archived() {
     let rig = Rig::new().await;
-    let (kept, archived) = (rig.worker(None, "kept").await, rig.worker(None, "archived").await);
+    let kept = rig.worker(None, "kept").await;
+    let archived = rig.worker(None, "archived").await;
     rig.archive(&archived).await;
     (1..=2).for_each(|n| rig.world().finish(SHOP, n, "CLOSED"));
     rig.refresh().await;
@@ -94,7 +95,7 @@ async fn a_closed_pr_is_looked_at_hourly_until_its_thread_is_archived() {
     rig.run_for(120).await;
     assert_eq!(rig.status(&kept).await.state, PrState::Closed);
     rig.advance(TimeDelta::hours(1));
-    rig.engine.tick().await.unwrap();
+    rig.engine.poller().tick().await.unwrap();
     assert_eq!(
         (rig.status(&kept).await.state, rig.status(&archived).await.state),
         (PrState::Open, PrState::Closed)

@@ -14,7 +14,8 @@ use crate::rig::*;
 impl Rig {
     /// Each PR's turn and number, with `!` when it is stuck.
     async fn turns(&self, caller: &Caller, filter: ReviewFilter) -> Vec<String> {
-        let (mut turns, mut cursor) = (Vec::new(), Some(String::new()));
+        let mut turns = Vec::new();
+        let mut cursor = Some(String::new());
         while let Some(at) = cursor {
             let page = self
                 .engine
@@ -42,7 +43,8 @@ impl Rig {
 #[tokio::test]
 async fn each_open_pr_is_listed_once_by_turn_and_wait() {
     let rig = Rig::new().await;
-    let (lead, other) = (rig.lead("Lead").await, rig.person("dev-c", Role::Member).await);
+    let lead = rig.lead("Lead").await;
+    let other = rig.person("dev-c", Role::Member).await;
     let changes: [fn(&mut Pr); 8] = [
         fail,
         fail,
@@ -55,7 +57,7 @@ async fn each_open_pr_is_listed_once_by_turn_and_wait() {
     ];
     let mut threads = Vec::new();
     for (number, change) in (1..).zip(changes) {
-        threads.push(rig.worker(Some(&lead).filter(|_| number <= 3), &format!("b{number}")).await);
+        threads.push(rig.worker((number <= 3).then_some(&lead), &format!("b{number}")).await);
         change(rig.world().pr(SHOP, number));
     }
     rig.engine
@@ -82,7 +84,7 @@ async fn each_open_pr_is_listed_once_by_turn_and_wait() {
 
     rig.advance(TimeDelta::days(2));
     rig.news(4, merge).await;
-    let days = Vec::from_iter(rig.queue(&other).await.days[27..].iter().map(|(_, counts)| *counts));
+    let days: Vec<_> = rig.queue(&other).await.days[27..].iter().map(|(_, counts)| *counts).collect();
     assert_eq!(days, [Some([2, 1, 2, 1]), None, Some([1, 1, 2, 1])]);
 }
 
@@ -111,7 +113,8 @@ async fn one_person_holds_a_claim_until_it_lapses_or_a_review_comes() {
 #[tokio::test]
 async fn a_snooze_is_one_person_s_and_ends_with_any_change() {
     let rig = Rig::new().await;
-    let (viewer, thread) = (rig.person("dev-b", Role::Viewer).await, rig.worker(None, "fix").await);
+    let viewer = rig.person("dev-b", Role::Viewer).await;
+    let thread = rig.worker(None, "fix").await;
     rig.refresh().await;
     let pr = rig.queue(&viewer).await.items[0].pr.id.clone();
     rig.engine.put_lease(&rig.admin, &thread, "run", 30).await.unwrap();
@@ -126,7 +129,8 @@ async fn a_snooze_is_one_person_s_and_ends_with_any_change() {
     for change in changes {
         rig.engine.snooze(&viewer, &pr, true).await.unwrap();
         rig.run_for(120).await;
-        let (theirs, others) = (rig.queue(&viewer).await, rig.queue(&rig.admin).await);
+        let theirs = rig.queue(&viewer).await;
+        let others = rig.queue(&rig.admin).await;
         assert_eq!((theirs.items.len(), theirs.snoozed, others.items.len()), (0, 1, 1));
         rig.news(1, change).await;
         assert_eq!(rig.queue(&viewer).await.items.len(), 1);
@@ -193,7 +197,8 @@ async fn a_pasted_url_finds_that_pr_alone() {
 #[tokio::test]
 async fn the_card_has_the_details_which_are_read_only_after_a_change() {
     let rig = Rig::new().await;
-    let (thread, viewer) = (rig.worker(None, "fix").await, rig.person("dev-b", Role::Viewer).await);
+    let thread = rig.worker(None, "fix").await;
+    let viewer = rig.person("dev-b", Role::Viewer).await;
     rig.worker(None, "quiet").await;
     rig.engine
         .post_turns(&rig.admin, &thread, vec![Posted { id: None, content: "Fix it".into() }])
@@ -212,7 +217,8 @@ async fn the_card_has_the_details_which_are_read_only_after_a_change() {
     })
     .await;
     assert_eq!(rig.details_read(), ["PR_0_1"]);
-    let (pr, filter) = (rig.pr(&thread).await.id, ReviewFilter::default());
+    let pr = rig.pr(&thread).await.id;
+    let filter = ReviewFilter::default();
     let card = async || rig.engine.review_queue(&viewer, &filter, 0, Some(&pr)).await.unwrap().card.unwrap();
     let (details, _) = card().await.details.unwrap();
     assert_eq!(
@@ -240,7 +246,7 @@ async fn a_diff_that_github_cannot_finish_costs_no_fact_and_no_other_pr_its_deta
         );
     }
     assert_eq!(
-        Vec::from_iter(rig.queue(&rig.admin).await.items.iter().map(|item| item.size.is_some())),
+        rig.queue(&rig.admin).await.items.iter().map(|item| item.size.is_some()).collect::<Vec<_>>(),
         [true, false, true]
     );
     assert_eq!(rig.details_read().iter().filter(|id| *id == "PR_0_2").count(), 2);
@@ -261,10 +267,13 @@ async fn one_check_on_many_prs_is_one_failure_and_a_broken_base_is_nobody_s_turn
         (
             failure.check.as_str(),
             failure.broken_base.as_deref(),
-            Vec::from_iter(failure.prs.iter().map(|pr| pr.number)),
+            failure.prs.iter().map(|pr| pr.number).collect::<Vec<_>>(),
         )
     });
-    assert_eq!(Vec::from_iter(seen), [("e2e", Some("main"), vec![1, 2]), ("lint", None, vec![2, 3])]);
+    assert_eq!(
+        seen.into_iter().collect::<Vec<_>>(),
+        [("e2e", Some("main"), vec![1, 2]), ("lint", None, vec![2, 3])]
+    );
     assert_eq!(rig.turns(&rig.admin, ReviewFilter::default()).await, ["agent 2!", "agent 3!", "waiting 1"]);
 }
 
@@ -290,7 +299,7 @@ async fn a_trial_merge_tells_a_conflict_from_an_overlap_and_leaves_the_repositor
     let objects = shop.git(["count-objects", "--verbose"]).unwrap();
     rig.refresh().await;
     let partners = rig.queue(&rig.admin).await.merges.remove(0).partners;
-    let trials = Vec::from_iter(partners.into_iter().map(|partner| (partner.pr.number, partner.trial)));
+    let trials: Vec<_> = partners.into_iter().map(|partner| (partner.pr.number, partner.trial)).collect();
     assert_eq!(
         trials,
         [(2, Trial::Conflicts(vec!["cart.js".into()])), (3, Trial::Clean), (4, Trial::Untried)]

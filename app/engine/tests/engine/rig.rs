@@ -7,23 +7,28 @@ use std::time::Duration;
 
 use crewdeck_engine::board::{Board, BoardFilter};
 use crewdeck_engine::history::Message;
-use crewdeck_engine::host::{Host, LocalHost, Reply, Request, host_path};
 use crewdeck_engine::overview::Overview;
 use crewdeck_engine::refresh::Report;
 use crewdeck_engine::review::{Queue, ReviewFilter};
 use crewdeck_engine::threads::{NewThread, ThreadChange, ThreadFilter};
 use crewdeck_engine::watch::NoticeFilter;
-use crewdeck_engine::{Caller, Clock, Config, Database, Engine, Environment, PageRequest, github};
+use crewdeck_engine::{Caller, Config, Database, Engine, PageRequest};
+use crewdeck_github as github;
+use crewdeck_host::{Host, HostError, LocalHost, Reply, Request};
 use crewdeck_model::TimeDelta;
+use crewdeck_model::clock::Clock;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::person::Role;
 use crewdeck_model::pr::{PullRequest, Status};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::{Notice, summary};
 use crewdeck_model::worktree::Worktree;
+use crewdeck_standin::clock::SimulatedClock;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::github::{GitHub, Pr, TOKEN, World};
 use crewdeck_standin::transcript::Transcript;
+use crewdeck_system::{Environment, host_path};
+use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use tempfile::TempDir;
 
@@ -46,7 +51,7 @@ pub struct Setup {
     pub github: github::Config,
     pub env: Environment,
     pub data_dir: PathBuf,
-    pub clock: Clock,
+    pub clock: SimulatedClock,
     /// How much longer the host takes to list a worktree's uncommitted files for a brief.
     pub workspace_delay: Duration,
     trial_merges: Arc<AtomicUsize>,
@@ -62,7 +67,7 @@ impl Setup {
                 self.clone(),
             )),
             refresh_every: TimeDelta::seconds(60),
-            clock: self.clock.clone(),
+            clock: Arc::new(self.clock.clone()),
         })
         .await
     }
@@ -74,9 +79,13 @@ impl Setup {
 
     /// Goes behind the engine's back.
     pub async fn execute(&self, statement: &str) {
+        execute(&self.database_url(), statement).await;
+    }
+
+    pub fn database_url(&self) -> String {
         match &self.database {
-            Database::Sqlite(path) => execute(&format!("sqlite://{}", path.display()), statement).await,
-            Database::Postgres(url) => execute(url, statement).await,
+            Database::Sqlite(path) => format!("sqlite://{}", url::Url::from_file_path(path).unwrap().path()),
+            Database::Postgres(url) => url.expose_secret().to_owned(),
         }
     }
 }
@@ -93,7 +102,7 @@ struct Serialized(LocalHost, Setup);
 
 #[async_trait::async_trait]
 impl Host for Serialized {
-    async fn call(&self, request: Request) -> Result<Reply, String> {
+    async fn call(&self, request: Request) -> Result<Reply, HostError> {
         match request {
             Request::TryMerge(_) => _ = self.1.trial_merges.fetch_add(1, Ordering::SeqCst),
             Request::Workspace(_) => tokio::time::sleep(self.1.workspace_delay).await,
@@ -111,14 +120,15 @@ async fn new_database(root: &Path) -> Database {
     };
     let name = format!("test_{}", fastrand::u64(..));
     execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
-    Database::Postgres(format!("{server}/{name}"))
+    Database::Postgres(format!("{server}/{name}").into())
 }
 
 impl Rig {
     pub async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let (github, clock) = (GitHub::start().await.unwrap(), Clock::simulated());
+        let github = GitHub::start().await.unwrap();
+        let clock = SimulatedClock::starting_now();
         github.world().clock = Some(clock.now());
         let env = Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "file");
         let mut config = github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
@@ -181,7 +191,7 @@ impl Rig {
     pub async fn scan_too(&mut self, path: &Path) {
         self.repos.push(path.to_owned());
         self.engine
-            .start_with_repos(&Vec::from_iter(self.repos.iter().map(|path| host_path(path))), None)
+            .start_with_repos(&self.repos.iter().map(|path| host_path(path)).collect::<Vec<_>>(), None)
             .await
             .unwrap();
     }
@@ -198,7 +208,7 @@ impl Rig {
     pub async fn run_for(&self, seconds: i64) {
         for _ in 0..seconds / 5 {
             self.advance(TimeDelta::seconds(5));
-            self.engine.tick().await.unwrap();
+            self.engine.poller().tick().await.unwrap();
         }
     }
 
@@ -312,6 +322,55 @@ impl Rig {
             .iter()
             .map(|notice| summary(&notice.signals) + if notice.wakes() { "!" } else { "" })
             .collect()
+    }
+}
+
+/// The tests run no loops, so they take each loop's step by hand, on every host of the server.
+pub trait EachWorker {
+    async fn deliver(&self) -> crewdeck_engine::Result<()>;
+    async fn inspect_due(&self) -> crewdeck_engine::Result<()>;
+    async fn reclaim_queued(&self) -> crewdeck_engine::Result<()>;
+    /// Returns the shortest wait that a worker asks for.
+    async fn follow_transcripts(&self) -> crewdeck_engine::Result<Duration>;
+}
+
+impl EachWorker for Engine {
+    async fn deliver(&self) -> crewdeck_engine::Result<()> {
+        for worker in self.workers().await? {
+            worker.deliver().await?;
+        }
+        Ok(())
+    }
+
+    async fn inspect_due(&self) -> crewdeck_engine::Result<()> {
+        for worker in self.workers().await? {
+            worker.inspect_due().await?;
+        }
+        Ok(())
+    }
+
+    async fn reclaim_queued(&self) -> crewdeck_engine::Result<()> {
+        for worker in self.workers().await? {
+            worker.reclaim_queued().await?;
+        }
+        Ok(())
+    }
+
+    async fn follow_transcripts(&self) -> crewdeck_engine::Result<Duration> {
+        let mut wait = Duration::MAX;
+        for worker in self.workers().await? {
+            wait = wait.min(worker.follow_transcripts().await?);
+        }
+        Ok(wait)
+    }
+}
+
+/// Every test ends by comparing the stored board with one that is made from nothing.
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            crate::projection::assert_equals_a_fresh_one(&self.setup);
+        }
     }
 }
 

@@ -28,7 +28,8 @@ async fn every_way_of_reading_masks_secrets_for_all_but_the_owner() {
         .save()
         .unwrap();
     rig.refresh().await;
-    let (engine, id) = (&rig.engine, rig.on_branch("fix").await.id);
+    let engine = &rig.engine;
+    let id = rig.on_branch("fix").await.id;
     let number = rig.world().open(SHOP, "fix").number;
     let change = ThreadChange {
         shared: Some(Some(true)),
@@ -37,7 +38,8 @@ async fn every_way_of_reading_masks_secrets_for_all_but_the_owner() {
     };
     rig.change(&id, change).await;
     rig.refresh().await;
-    let (viewer, admin) = (rig.person("dev-v", Role::Viewer).await, rig.person("dev-b", Role::Admin).await);
+    let viewer = rig.person("dev-v", Role::Viewer).await;
+    let admin = rig.person("dev-b", Role::Admin).await;
     let pr = rig.pr(&id).await.id;
 
     for (reader, is_owner) in [(&viewer, false), (&admin, false), (&rig.admin, true)] {
@@ -86,11 +88,13 @@ async fn a_secret_that_history_cut_in_two_shows_neither_half() {
     session.save().unwrap();
     rig.refresh().await;
     rig.engine.share_words(&rig.admin, true).await.unwrap();
-    let (id, viewer) = (rig.on_branch("fix").await.id, rig.person("dev-v", Role::Viewer).await);
-    let (own, shared) =
-        (rig.messages(&id).await, rig.engine.messages(&viewer, &id, everything()).await.unwrap().items);
+    let id = rig.on_branch("fix").await.id;
+    let viewer = rig.person("dev-v", Role::Viewer).await;
+    let own = rig.messages(&id).await;
+    let shared = rig.engine.messages(&viewer, &id, everything()).await.unwrap().items;
     for index in [1, 2] {
-        let (own, shared) = (&own[index].text, &shared[index].text);
+        let own = &own[index].text;
+        let shared = &shared[index].text;
         assert!(own.contains("cut …]") && own.contains(MARK) && !own.contains("ghp_"), "{own}");
         assert!(
             shared.starts_with("top") && shared.ends_with("end") && !shared.contains(['Q', 'Z']),
@@ -106,7 +110,7 @@ async fn a_title_holds_no_secret_wherever_it_comes_from() {
     rig.session(&shop.path, "s").user(&format!("Try ghp_\u{feff}{}", MARK.repeat(6))).save().unwrap();
     rig.refresh().await;
     rig.lead(&format!("Rotate {}", token())).await;
-    let titles = Vec::from_iter(rig.threads().await.into_iter().map(|thread| thread.title));
+    let titles: Vec<_> = rig.threads().await.into_iter().map(|thread| thread.title).collect();
     assert_eq!(titles, ["Try [secret masked]", "Rotate [secret masked]"]);
     assert_eq!(rig.found(&rig.admin, "rotate ghp_").await, NOTHING);
 }
@@ -114,7 +118,8 @@ async fn a_title_holds_no_secret_wherever_it_comes_from() {
 #[tokio::test]
 async fn words_that_an_earlier_release_indexed_are_sorted_at_the_start() {
     let mut rig = Rig::new().await;
-    let (id, viewer) = (rig.lead("Old").await, rig.person("dev-v", Role::Viewer).await);
+    let id = rig.lead("Old").await;
+    let viewer = rig.person("dev-v", Role::Viewer).await;
     let turns = (0..150).map(|n| Posted { id: None, content: format!("word{n} {}", token()) });
     rig.engine.post_turns(&rig.admin, &id, turns.collect()).await.unwrap();
     rig.engine.share_words(&rig.admin, true).await.unwrap();

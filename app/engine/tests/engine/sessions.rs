@@ -12,7 +12,7 @@ use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
 use serde_json::json;
 
-use crate::rig::*;
+use crate::rig::{EachWorker, *};
 
 impl Rig {
     /// Each thread's title and all that was said in it.
@@ -55,14 +55,14 @@ async fn a_growing_session_is_followed_across_restarts_and_outlives_its_file() {
     // No pass has seen this worktree yet.
     let mut session = rig.session(&shop.add_worktree(&shop.path.join("inner"), "fix").unwrap().path, "s");
     session.user("one").line("not json\n{\"type\":\"user\",").save().unwrap();
-    rig.engine.follow_sessions().await.unwrap();
+    rig.engine.follow_transcripts().await.unwrap();
     assert_eq!(rig.histories().await, ["fix: one"]);
     session.line("\"uuid\":\"half\",\"message\":{\"content\":\"two\"}}\n").save().unwrap();
     session.tip = Some("half".into());
     rig.restart().await;
-    rig.engine.follow_sessions().await.unwrap();
+    rig.engine.follow_transcripts().await.unwrap();
     session.assistant("three").save().unwrap();
-    rig.engine.follow_sessions().await.unwrap();
+    rig.engine.follow_transcripts().await.unwrap();
     assert_eq!(rig.histories().await, ["fix: one two three"]);
     let id = rig.on_branch("fix").await.id;
     let sessions = rig.engine.story(&rig.admin, &id, everything()).await.unwrap().sessions;
@@ -77,8 +77,8 @@ async fn a_growing_session_is_followed_across_restarts_and_outlives_its_file() {
 async fn a_rewritten_file_or_a_fork_doubles_no_turn() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
-    let (mut main, mut linked) =
-        (rig.session(&shop.path, "m"), rig.session(&rig.worktree(&shop, "fix").path, "l"));
+    let mut main = rig.session(&shop.path, "m");
+    let mut linked = rig.session(&rig.worktree(&shop, "fix").path, "l");
     main.user("one").assistant("two").save().unwrap();
     linked.user("one").assistant("two").save().unwrap();
     rig.refresh().await;
@@ -113,7 +113,7 @@ async fn clear_continues_the_thread_that_fell_silent_and_an_old_session_arrives_
     next.user("<command-name>/clear</command-name>").user("afresh").save().unwrap();
     rig.refresh().await;
     assert_eq!(rig.histories().await, ["old: old done", "cleared: cleared done afresh", "busy: busy done"]);
-    assert_eq!(Vec::from_iter(rig.board().await.settled.into_iter().map(|thread| thread.title)), ["old"]);
+    assert_eq!(rig.board().await.settled.into_iter().map(|thread| thread.title).collect::<Vec<_>>(), ["old"]);
 }
 
 #[tokio::test]
@@ -140,7 +140,7 @@ async fn a_session_gives_its_title_and_its_pr_and_takes_no_pr_of_another_branch(
             .into_iter()
             .map(|thread| (thread.title, thread.pr.map(|pr| pr.last_known().unwrap().branch.clone())));
         assert_eq!(
-            Vec::from_iter(seen),
+            seen.into_iter().collect::<Vec<_>>(),
             [(title.into(), Some("opened".into())), ("A private plan".into(), None)]
         );
     }
@@ -153,7 +153,8 @@ async fn a_thread_without_a_name_has_one_title_for_a_reader_wherever_it_is_named
     let shop = rig.shop().await;
     rig.session(&shop.path, "s").user("Plan the checkout").save().unwrap();
     rig.refresh().await;
-    let (lead, reader) = (rig.threads().await.remove(0).id, rig.person("dev-b", Role::Member).await);
+    let lead = rig.threads().await.remove(0).id;
+    let reader = rig.person("dev-b", Role::Member).await;
     let worker = rig.worker(Some(&lead), "fix").await;
     rig.news(1, fail).await;
     for (shared, title) in [(false, "Claude Code in shop"), (true, "Plan the checkout")] {
@@ -189,26 +190,27 @@ async fn a_subagent_s_worktree_gets_a_lead_and_a_session_that_moves_takes_its_br
 
     lead.cwd = rig.worktree(&shop, "own").path;
     lead.assistant("moved").save().unwrap();
-    rig.engine.follow_sessions().await.unwrap();
+    rig.engine.follow_transcripts().await.unwrap();
     let brief =
         rig.engine.brief(&rig.admin, &rig.on_branch("own").await.id, Request::default()).await.unwrap();
     assert_says(brief.text, "⟦user⟧\nplan\n\n⟦assistant⟧\nmoved");
     lead.cwd = shop.path.clone();
     lead.assistant("back").save().unwrap();
-    rig.engine.follow_sessions().await.unwrap();
+    rig.engine.follow_transcripts().await.unwrap();
     assert_eq!(rig.histories().await, ["part: ", "plan: plan back", "own: moved"]);
 }
 
 #[tokio::test]
 async fn codex_is_found_by_its_own_variable_with_its_repository_and_survives_archiving() {
     let mut rig = Rig::new().await;
-    let (home, shop) = (rig.root.join("elsewhere"), Checkout::init(&rig.root.join("shop"), None).unwrap());
+    let home = rig.root.join("elsewhere");
+    let shop = Checkout::init(&rig.root.join("shop"), None).unwrap();
     rig.setup.env = rig.setup.env.clone().with("CODEX_HOME", &home);
     rig.restart().await;
-    let text = include_str!("../transcripts/codex-plain.jsonl")
+    let text = include_str!("../../../agents/tests/transcripts/codex-plain.jsonl")
         .replace("/home/dev/shop", shop.path.to_str().unwrap());
-    let (live, archived) =
-        (home.join("sessions/2026/12/25/rollout-1.jsonl"), home.join("archived_sessions/rollout-1.jsonl"));
+    let live = home.join("sessions/2026/12/25/rollout-1.jsonl");
+    let archived = home.join("archived_sessions/rollout-1.jsonl");
     [&live, &archived].iter().for_each(|file| fs::create_dir_all(file.parent().unwrap()).unwrap());
     fs::write(&live, &text).unwrap();
     let name = json!({ "id": "01a2acf7-93cf-7350-b7c1-035f47ad0b32", "thread_name": "Free shipping" });
@@ -231,7 +233,8 @@ async fn codex_is_found_by_its_own_variable_with_its_repository_and_survives_arc
 async fn no_link_leads_out_of_the_agents_folders() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
-    let (mut inside, mut outside) = (rig.session(&shop.path, "in"), rig.session(&shop.path, "out"));
+    let mut inside = rig.session(&shop.path, "in");
+    let mut outside = rig.session(&shop.path, "out");
     outside.file = rig.root.join("private/out.jsonl");
     outside.user("secret").save().unwrap();
     inside.user("open").save().unwrap();
@@ -271,5 +274,5 @@ async fn a_large_import_shows_its_progress_and_takes_the_newest_first() {
         firsts.push(rig.messages(&thread.id).await.remove(0));
     }
     firsts.sort_by_key(|message| message.seq);
-    assert_eq!(Vec::from_iter(firsts.into_iter().map(|message| message.text)), ["new", "middle", "old"]);
+    assert_eq!(firsts.into_iter().map(|message| message.text).collect::<Vec<_>>(), ["new", "middle", "old"]);
 }

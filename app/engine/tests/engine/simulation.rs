@@ -45,8 +45,10 @@ impl Model {
                 pr.reviews.iter().find(|review| review.state == "CHANGES_REQUESTED").map(|review| review.id);
             news.extend((request.is_some() && request != self.request).then_some("changes_requested"));
             self.request = request;
-            let (mut failed, mut recovered) = (false, false);
-            for check in pr.checks.iter().filter(|_| !pr.checks_forbidden) {
+            let mut failed = false;
+            let mut recovered = false;
+            let readable = if pr.checks_forbidden { &[][..] } else { &pr.checks };
+            for check in readable {
                 match check.result.as_str() {
                     "FAILURE" => {
                         failed |= self.failed_on.insert(check.name.clone(), pr.head.clone()).as_ref()
@@ -91,7 +93,7 @@ fn evolve(pr: &mut Pr, rng: &mut Rng) {
 /// Runs a pass, and drops it once it has started this many SQL statements. True if it was cut short.
 async fn pass_or_crash(rig: &Rig, statements: u64) -> bool {
     let limit = rig.engine.statements_run() + statements;
-    let mut pass = pin!(rig.engine.tick());
+    let mut pass = pin!(rig.engine.poller().tick());
     poll_fn(|context| match pass.as_mut().poll(context) {
         Poll::Ready(report) => Poll::Ready(report.map(|_| false).unwrap()),
         Poll::Pending if rig.engine.statements_run() >= limit => Poll::Ready(true),
@@ -100,9 +102,11 @@ async fn pass_or_crash(rig: &Rig, statements: u64) -> bool {
     .await
 }
 
-/// Gives the number of notices and of crashes.
+/// Returns the number of notices and of crashes.
 async fn simulate(seed: u64) -> (usize, usize) {
-    let (mut rig, mut rng, mut crashes) = (Rig::new().await, Rng::with_seed(seed), 0);
+    let mut rig = Rig::new().await;
+    let mut rng = Rng::with_seed(seed);
+    let mut crashes = 0;
     let lead = rig.lead("Lead").await;
     let mut crew = Vec::new();
     for number in 1..=PRS {
@@ -161,15 +165,16 @@ async fn simulate(seed: u64) -> (usize, usize) {
         let told = notices
             .iter()
             .filter(|notice| notice.about.id == *thread)
-            .map(|notice| Vec::from_iter(notice.signals.iter().map(|signal| signal.kind().as_str())));
-        assert_eq!(Vec::from_iter(told), model.expected, "seed {seed}, PR {number}");
+            .map(|notice| notice.signals.iter().map(|signal| signal.kind().as_str()).collect::<Vec<_>>());
+        assert_eq!(told.into_iter().collect::<Vec<_>>(), model.expected, "seed {seed}, PR {number}");
     }
     (notices.len(), crashes)
 }
 
 #[tokio::test]
 async fn no_notice_is_lost_and_none_is_doubled() {
-    let (mut notices, mut crashes) = (0, 0);
+    let mut notices = 0;
+    let mut crashes = 0;
     for seed in 1..=6 {
         let (more_notices, more_crashes) = simulate(seed).await;
         (notices, crashes) = (notices + more_notices, crashes + more_crashes);

@@ -14,14 +14,13 @@ use crate::rig::{Rig, assert_says, everything, titled};
 #[tokio::test]
 async fn removal_ends_every_way_in_and_spares_the_last_admin() {
     let rig = Rig::new().await;
-    let (engine, first) = (&rig.engine, &rig.admin);
+    let engine = &rig.engine;
+    let first = &rig.admin;
     assert_says(engine.remove_person(first, &first.id).await.unwrap_err(), "the last admin");
     assert_says(engine.set_role(first, &first.id, Role::Member).await.unwrap_err(), "the last admin");
     let second = rig.person("dev-b", Role::Admin).await;
-    let (token, link) = (
-        engine.create_own_token(first, "x").await.unwrap(),
-        engine.create_sign_in_code(first).await.unwrap(),
-    );
+    let token = engine.create_own_token(first, "x").await.unwrap();
+    let link = engine.create_sign_in_code(first).await.unwrap();
     let invitation = engine.invite(first, "friend", Role::Admin).await.unwrap();
     engine.save_session("s", &first.sign_in(), "", engine.now() + TimeDelta::days(1)).await.unwrap();
     let thread = rig.lead("Stays").await;
@@ -42,12 +41,11 @@ async fn removal_ends_every_way_in_and_spares_the_last_admin() {
 #[tokio::test]
 async fn an_invitation_lapses_and_never_signs_in_someone_who_exists() {
     let rig = Rig::new().await;
-    let (engine, admin) = (&rig.engine, &rig.admin);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
     assert_says(engine.invite(admin, "Dev-A", Role::Admin).await.unwrap_err(), "on the team already");
-    let (overtaken, old) = (
-        engine.invite(admin, "dev-b", Role::Member).await.unwrap(),
-        engine.invite(admin, "dev-c", Role::Member).await.unwrap(),
-    );
+    let overtaken = engine.invite(admin, "dev-b", Role::Member).await.unwrap();
+    let old = engine.invite(admin, "dev-c", Role::Member).await.unwrap();
     rig.person("dev-b", Role::Member).await;
     assert_says(engine.accept_invitation(&overtaken).await.unwrap_err(), "on the team already");
     rig.advance(TimeDelta::days(7));
@@ -57,7 +55,8 @@ async fn an_invitation_lapses_and_never_signs_in_someone_who_exists() {
 #[tokio::test]
 async fn words_are_their_owner_s_until_shared_for_all_or_for_one() {
     let rig = Rig::new().await;
-    let (engine, owner) = (&rig.engine, rig.person("dev-b", Role::Member).await);
+    let engine = &rig.engine;
+    let owner = rig.person("dev-b", Role::Member).await;
     let id = engine.create_thread(&owner, titled("Title")).await.unwrap().id;
     engine.post_turns(&owner, &id, vec![Posted { id: None, content: "zebra".into() }]).await.unwrap();
     for (for_all, for_one, is_readable) in
@@ -89,7 +88,8 @@ async fn words_are_their_owner_s_until_shared_for_all_or_for_one() {
 async fn the_host_owner_s_sessions_stay_out_of_another_person_s_thread() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
-    let (tree, other) = (rig.worktree(&shop, "fix"), rig.person("dev-b", Role::Member).await);
+    let tree = rig.worktree(&shop, "fix");
+    let other = rig.person("dev-b", Role::Member).await;
     let first = crewdeck_engine::threads::NewThread {
         worktree: Some(tree.path.display().to_string()),
         ..titled("Got here first")
@@ -117,8 +117,9 @@ async fn the_audit_trail_says_who_toggled_reclaimed_shared_and_invited() {
     let shop = rig.shop().await;
     let tree = rig.worktree(&shop, "fix");
     rig.refresh().await;
-    let (engine, thread, member) =
-        (&rig.engine, rig.on_branch("fix").await, rig.person("dev-b", Role::Member).await);
+    let engine = &rig.engine;
+    let thread = rig.on_branch("fix").await;
+    let member = rig.person("dev-b", Role::Member).await;
     for _ in 0..2 {
         engine.set_watches(&member, std::slice::from_ref(&thread.id), true).await.unwrap();
         rig.change(&thread.id, ThreadChange { shared: Some(Some(true)), ..ThreadChange::default() }).await;
@@ -127,7 +128,9 @@ async fn the_audit_trail_says_who_toggled_reclaimed_shared_and_invited() {
     engine.accept_invitation(&engine.invite(&rig.admin, "dev-c", Role::Viewer).await.unwrap()).await.unwrap();
     let entries = engine.audit(&rig.admin, None, everything()).await.unwrap().items.into_iter().rev();
     assert_eq!(
-        Vec::from_iter(entries.map(|entry| format!("{} {}", entry.person.unwrap_or_default(), entry.words))),
+        entries
+            .map(|entry| format!("{} {}", entry.person.unwrap_or_default(), entry.words))
+            .collect::<Vec<_>>(),
         [
             " added dev-b as member, from the command line".into(),
             " made a token for dev-b, from the command line".into(),
@@ -143,7 +146,8 @@ async fn the_audit_trail_says_who_toggled_reclaimed_shared_and_invited() {
 #[tokio::test]
 async fn usage_is_summed_kept_ninety_days_and_refused_once_a_grant_has_lapsed() {
     let rig = Rig::new().await;
-    let (engine, admin) = (&rig.engine, &rig.admin);
+    let engine = &rig.engine;
+    let admin = &rig.admin;
     let view = async |milliseconds| {
         engine
             .record_usage(admin, Signals::default(), "b", Event::Page { name: PageKind::Board, milliseconds })
@@ -160,7 +164,7 @@ async fn usage_is_summed_kept_ninety_days_and_refused_once_a_grant_has_lapsed() 
         (usage.pages[0].count, usage.pages[0].median_ms, usage.pages[0].slow_ms),
         (41, Some(20), Some(38))
     );
-    assert_eq!(Vec::from_iter(usage.days[87..].iter().map(|(_, views)| *views)), [0, 1, 40]);
+    assert_eq!(usage.days[87..].iter().map(|(_, views)| *views).collect::<Vec<_>>(), [0, 1, 40]);
 
     rig.advance(TimeDelta::days(89));
     engine.drop_old_usage().await.unwrap();

@@ -50,7 +50,8 @@ async fn two_threads_cannot_become_each_others_lead_at_once() {
     let rig = Rig::new().await;
     let other = rig.setup.open().await.unwrap();
     for _ in 0..10 {
-        let (a, b) = (rig.lead("A").await, rig.lead("B").await);
+        let a = rig.lead("A").await;
+        let b = rig.lead("B").await;
         let under = |lead: &crewdeck_model::id::ThreadId| ThreadChange {
             lead_id: Some(Some(lead.clone())),
             ..Default::default()
@@ -115,7 +116,8 @@ async fn a_cursor_walks_every_thread_once_while_more_arrive() {
     for _ in 0..4 {
         created.push(rig.lead("Early").await);
     }
-    let (mut seen, mut cursor) = (Vec::new(), None);
+    let mut seen = Vec::new();
+    let mut cursor = None;
     loop {
         let page = rig
             .engine

@@ -8,7 +8,8 @@ use crate::rig::*;
 #[tokio::test]
 async fn a_new_thread_takes_over_the_one_that_a_scan_made_and_a_second_must_be_asked_for() {
     let mut rig = Rig::new().await;
-    let (shop, lead) = (rig.shop().await, rig.lead("Lead").await);
+    let shop = rig.shop().await;
+    let lead = rig.lead("Lead").await;
     let worktree = rig.worktree(&shop, "fix").path.to_str().map(String::from);
     rig.world().open(SHOP, "fix");
     rig.refresh().await;
@@ -42,7 +43,7 @@ async fn a_checkout_of_an_adopted_pr_joins_its_thread() {
     let adopted = rig.threads().await.remove(0).id;
     rig.worktree(&shop, "codex/cloud");
     rig.refresh().await;
-    let threads =
-        Vec::from_iter(rig.threads().await.into_iter().map(|thread| (thread.id, thread.worktree.is_some())));
+    let threads: Vec<_> =
+        rig.threads().await.into_iter().map(|thread| (thread.id, thread.worktree.is_some())).collect();
     assert_eq!(threads, [(adopted, true)]);
 }

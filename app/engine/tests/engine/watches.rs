@@ -52,8 +52,9 @@ async fn a_conflict_is_told_once_through_unknown() {
 #[tokio::test]
 async fn unarmed_threads_and_those_without_a_live_lead_tell_nobody() {
     let rig = Rig::new().await;
-    let (live, archived, trashed) =
-        (rig.lead("Live").await, rig.lead("Archived").await, rig.lead("Trashed").await);
+    let live = rig.lead("Live").await;
+    let archived = rig.lead("Archived").await;
+    let trashed = rig.lead("Trashed").await;
     rig.worker(None, "unarmed").await;
     let pr_url = Some(url(SHOP, 1));
     rig.create(NewThread {
@@ -90,7 +91,8 @@ async fn a_watched_thread_without_a_lead_is_its_own_recipient() {
 #[tokio::test]
 async fn a_new_switch_lead_or_pr_starts_from_a_first_look_and_a_repeated_one_does_not() {
     let rig = Rig::new().await;
-    let (lead, other) = (rig.lead("Lead").await, rig.lead("Other").await);
+    let lead = rig.lead("Lead").await;
+    let other = rig.lead("Other").await;
     let worker = rig.worker(Some(&lead), "fix").await;
     let under = |lead: &ThreadId, number| ThreadChange {
         lead_id: Some(Some(lead.clone())),
@@ -118,7 +120,8 @@ async fn a_new_switch_lead_or_pr_starts_from_a_first_look_and_a_repeated_one_doe
 #[tokio::test]
 async fn a_merge_is_told_to_the_lead_that_took_over_before_the_next_poll() {
     let rig = Rig::new().await;
-    let (lead, other) = (rig.lead("Lead").await, rig.lead("Other").await);
+    let lead = rig.lead("Lead").await;
+    let other = rig.lead("Other").await;
     let worker = rig.worker(Some(&lead), "fix").await;
     rig.refresh().await;
     merge(rig.world().pr(SHOP, 1));
@@ -140,10 +143,7 @@ async fn a_watch_that_is_armed_in_an_outage_tells_of_a_merge_before_or_after_the
         rig.world().lasting_fault = Some(Fault::Status(502));
         for merges_now in [merges_first, !merges_first] {
             rig.run_for(60).await;
-            match merges_now {
-                true => rig.world().finish(SHOP, 1, "MERGED"),
-                false => rig.watch(&thread, true).await,
-            }
+            if merges_now { rig.world().finish(SHOP, 1, "MERGED") } else { rig.watch(&thread, true).await }
         }
         rig.run_for(60).await;
         rig.world().lasting_fault = None;
@@ -153,9 +153,11 @@ async fn a_watch_that_is_armed_in_an_outage_tells_of_a_merge_before_or_after_the
 
 #[tokio::test]
 async fn threads_on_one_pr_tell_each_recipient_once() {
-    let (rig, chat) = (Rig::new().await, Sink::start().await.unwrap());
+    let rig = Rig::new().await;
+    let chat = Sink::start().await.unwrap();
     rig.engine.set_chat_webhook(&rig.admin, Some(&chat.url())).await.unwrap();
-    let (lead, other) = (rig.lead("Lead").await, rig.lead("Other").await);
+    let lead = rig.lead("Lead").await;
+    let other = rig.lead("Other").await;
     let twin = |lead: &ThreadId| NewThread {
         lead_id: Some(lead.clone()),
         pr_url: Some(url(SHOP, 1)),
@@ -165,9 +167,9 @@ async fn threads_on_one_pr_tell_each_recipient_once() {
     rig.create(twin(&lead)).await;
     rig.create(twin(&other)).await;
     rig.news(1, fail).await;
-    let recipients = async || Vec::from_iter(rig.notices().await.into_iter().map(|notice| notice.to.id));
+    let recipients = async || rig.notices().await.into_iter().map(|notice| notice.to.id).collect::<Vec<_>>();
     assert_eq!(recipients().await, [lead.clone(), other.clone()]);
-    rig.engine.deliver_to_chat().await.unwrap();
+    rig.engine.chat().deliver().await.unwrap();
     assert_eq!(chat.received().accepted[0]["text"].as_str().unwrap().lines().count(), 1);
 
     rig.create(twin(&lead)).await;
@@ -180,7 +182,8 @@ async fn threads_on_one_pr_tell_each_recipient_once() {
 #[tokio::test]
 async fn a_worker_is_armed_when_its_pr_attaches_unless_someone_declined() {
     let mut rig = Rig::new().await;
-    let (shop, lead) = (rig.shop().await, rig.lead("Lead").await);
+    let shop = rig.shop().await;
+    let lead = rig.lead("Lead").await;
     for branch in ["worker", "declined", "alone", "mine"] {
         rig.worktree(&shop, branch);
     }
@@ -214,7 +217,7 @@ async fn a_worker_is_armed_when_its_pr_attaches_unless_someone_declined() {
 async fn a_notice_goes_stale_only_when_nothing_in_it_is_true() {
     let rig = Rig::new().await;
     rig.worker(Some(&rig.lead("Lead").await), "fix").await;
-    let states = async || Vec::from_iter(rig.notices().await.iter().map(|notice| notice.state));
+    let states = async || rig.notices().await.iter().map(|notice| notice.state).collect::<Vec<_>>();
     rig.news(1, |pr| pr.set_checks(&[("test", "FAILURE")]).mergeable = "CONFLICTING".into()).await;
     rig.news(1, |pr| pr.set_checks(&[("test", "QUEUED")]).mergeable = "MERGEABLE".into()).await;
     assert_eq!(states().await, [Pending]);
@@ -254,7 +257,8 @@ async fn told_and_its_notice_commit_together() {
 #[tokio::test]
 async fn a_pr_stays_watched_when_its_worker_moves_on_by_itself() {
     let mut rig = Rig::new().await;
-    let (shop, lead) = (rig.shop().await, rig.lead("Lead").await);
+    let shop = rig.shop().await;
+    let lead = rig.lead("Lead").await;
     let worktree = rig.worktree(&shop, "one");
     let worker = rig
         .create(NewThread {

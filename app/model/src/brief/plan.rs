@@ -34,7 +34,9 @@ impl Plan {
             turn.key < summary.key && turn.place.is_some_and(|place| !is_kept(place))
         };
         let takes_turns = budget.mode != Mode::None && (budget.mode != Mode::Summary || summary.is_none());
-        let (mut wanted, mut chars, mut left_out) = (Vec::new(), 0, LeftOut::default());
+        let mut wanted = Vec::new();
+        let mut chars = 0;
+        let mut left_out = LeftOut::default();
         let mut candidates = 0;
         for turn in newest_first {
             if summary.as_ref().is_some_and(|summary| is_covered(&turn, summary)) {

@@ -43,6 +43,13 @@ const VARIABLE: &str = r#"(?x)
     (?: ^ | [\s:→+-] | \\n )
     (?-u:[A-Z0-9_]*(?:SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_KEY|APIKEY|KEY_BASE)) =
     (?: "([^"\n]+)" | '([^'\n]+)' | ([^\s"'`\\]\S*) )"#;
+/// A setting as an agent retells it in Markdown: in bold, as code, or in a table's row. It has the name,
+/// and then the value as code or bare.
+const RETOLD: &str = r"(?x)
+    (?: [*`|] [\ ]* | \b ) ((?-u:[\w-])*(?i-u:secret|token|pass(?:word|wd|phrase)|_pass|_pwd|[_-]key|apikey))
+    [*`]{0,3} [\ ]* (?: [:=|] | is(?:\ set\ to)?\b ) [*]{0,2} [\ ]*
+    (?: [*]{0,2} `([^`\n]+)` | [*]{0,2} ([!-~--[*`|]]+) )";
+
 /// A value that only stands for a secret.
 const PLACEHOLDER: &str = r"^(?:\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d)(?:$|[/;,.)`])|<|\{\{|%\w+%|\[secret|\.\.\.|(?i:true|false|null|none)$)";
 
@@ -53,6 +60,8 @@ static KNOWN_FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 static SETTINGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(SETTING).expect("the pattern is a constant"));
 static VARIABLES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(VARIABLE).expect("the pattern is a constant"));
+static RETOLD_SETTINGS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(RETOLD).expect("the pattern is a constant"));
 static PLACEHOLDERS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(PLACEHOLDER).expect("the pattern is a constant"));
 
@@ -72,9 +81,11 @@ pub fn redact(text: &str) -> String {
 /// History cuts the middle out of a long text, and half of a secret cannot be recognised. So this
 /// also takes out whatever could be such a half.
 pub(super) fn widen_cuts(text: &str) -> String {
-    let (mut widened, mut rest) = (String::new(), text);
+    let mut widened = String::new();
+    let mut rest = text;
     while let Some(found) = CUT_MARK.captures(rest) {
-        let (before, after) = (&rest[..found.get_match().start()], &rest[found.get_match().end()..]);
+        let before = &rest[..found.get_match().start()];
+        let after = &rest[found.get_match().end()..];
         let (head, tail) = before.split_at(before.len() - margin_bytes(before.chars().rev()));
         let (start, remainder) = after.split_at(margin_bytes(after.chars()));
         let cut: usize = found[1].replace(',', "").parse().unwrap_or_default();
@@ -101,8 +112,9 @@ pub fn mask(text: &str) -> (String, usize) {
     let mut hide = |text: String, pattern: &Regex, is_secret: fn(&Captures<'_>) -> bool| {
         let replace = |found: &Captures<'_>| {
             let whole = found.get_match();
-            let Some(secret) = found.iter().flatten().last().filter(|_| is_secret(found)) else {
-                return whole.as_str().to_owned();
+            let secret = match found.iter().flatten().last() {
+                Some(secret) if is_secret(found) => secret,
+                _ => return whole.as_str().to_owned(),
             };
             count += 1;
             format!("{}{MASK}{}", &text[whole.start()..secret.start()], &text[secret.end()..whole.end()])
@@ -117,6 +129,7 @@ pub fn mask(text: &str) -> (String, usize) {
         text = hide(text, form, |_| true);
     }
     text = hide(text, &VARIABLES, is_secret_variable);
+    text = hide(text, &RETOLD_SETTINGS, is_retold_secret);
     (hide(text, &SETTINGS, is_secret_setting), count)
 }
 
@@ -125,9 +138,22 @@ fn is_secret_variable(variable: &Captures<'_>) -> bool {
     value.len() >= 4 && !PLACEHOLDERS.is_match(value)
 }
 
+/// Tells a value from prose about the setting, such as "`API_TOKEN`: the token for the API".
+fn is_retold_secret(setting: &Captures<'_>) -> bool {
+    let is_code = setting.get(2).is_some();
+    let value = setting.iter().flatten().last().map_or("", |value| value.as_str());
+    let has_markup = is_code || setting[0].contains(['*', '`', '|']);
+    let is_variable = !setting[1].contains(char::is_lowercase);
+    let has_digit = value.contains(|letter: char| letter.is_ascii_digit());
+    let looks_secret =
+        value.len() >= 6 && (has_digit || is_code && is_variable) && !value.contains(['(', ' ']);
+    has_markup && looks_secret && !PLACEHOLDERS.is_match(value)
+}
+
 /// Tells `DB_PASS=hunter2` from code such as `token = next_token(input)`.
 fn is_secret_setting(setting: &Captures<'_>) -> bool {
-    let (name, assigns) = (&setting[1], &setting[2]);
+    let name = &setting[1];
+    let assigns = &setting[2];
     let value = setting.iter().flatten().last().map_or("", |value| value.as_str());
     let is_variable = name.contains('_') && !name.contains(char::is_lowercase);
     let words = name.to_ascii_lowercase().replace(['-', '_'], "");
@@ -246,6 +272,28 @@ mod tests {
             "commit 48432ca481052380b659b73c5fb5a2c615117c77, MAX_TOKENS = 1000000",
         ] {
             assert_eq!(mask(text), (text.to_owned(), 0));
+        }
+    }
+
+    #[test]
+    fn a_secret_that_is_retold_in_markdown_is_masked() {
+        for (text, secret) in [
+            ("- **DB_PASSWORD**: `hunter2hunter2`", "hunter2hunter2"),
+            ("- **Password:** hunter2hunter2", "hunter2hunter2"),
+            ("- `API_TOKEN`: `tok99887766aa`", "tok99887766aa"),
+            ("| SECRET | walrus12345 |", "walrus12345"),
+            ("| `STRIPE_KEY` | `correcthorse` |", "correcthorse"),
+            ("The password is `hunter2hunter2`.", "hunter2hunter2"),
+        ] {
+            assert_eq!(redact(text), text.replace(secret, MASK));
+        }
+        for prose in [
+            "- `API_TOKEN`: the token for the API",
+            "| SECRET | required |",
+            "`GH_TOKEN` is `$TOKEN`",
+            "**token**: `next_token(2)`",
+        ] {
+            assert_eq!(redact(prose), prose);
         }
     }
 }

@@ -43,9 +43,10 @@ impl Plan {
         let most_omitted = omission(&LeftOut { by_size_cap: left_out.by_size_cap + turns.len(), ..left_out });
         let mut room = budget.max_chars - length(&head) - length(&most_omitted) - length(CLOSING);
 
-        let heading = match stale_summary {
-            true => "Summary of the earlier turns. It is over an hour old, and may be stale",
-            false => "Summary of the earlier turns",
+        let heading = if stale_summary {
+            "Summary of the earlier turns. It is over an hour old, and may be stale"
+        } else {
+            "Summary of the earlier turns"
         };
         let summary = summary.map(|summary| Passage::new(heading, &summary.text));
         let mut passages = turns.iter().rev().map(|turn| Passage::new(turn.kind.as_str(), &turn.text));
@@ -58,7 +59,7 @@ impl Plan {
             text
         };
         let summary = summary.map(|summary| take(summary, for_summary, &mut room)).unwrap_or_default();
-        let mut shown = Vec::from_iter(newest.map(|turn| take(turn, usize::MAX, &mut room)));
+        let mut shown: Vec<_> = newest.map(|turn| take(turn, usize::MAX, &mut room)).into_iter().collect();
         for turn in passages {
             if turn.length() > room {
                 break;

@@ -20,15 +20,15 @@ pub struct Due {
     /// `None` for never.
     pub at: Option<Time>,
     /// An answer is on its way, so it is worth a look half-way to the next beat too.
-    pub hurry: bool,
+    pub has_priority: bool,
 }
 
 impl Cadence {
     /// `busy` is true when a thread of the PR is running, or its checkout moved lately.
     pub fn due(&self, status: &Status, busy: bool, now: Time) -> Due {
-        let on_beat = |wait| Due { at: Some(self.after(now, wait)), hurry: false };
+        let on_beat = |wait| Due { at: Some(self.after(now, wait)), has_priority: false };
         match status.state {
-            PrState::Merged => Due { at: None, hurry: false },
+            PrState::Merged => Due { at: None, has_priority: false },
             PrState::Closed => on_beat(CLOSED_EVERY),
             PrState::Open => {
                 let running = status.checks.running() > 0 || status.queue.queued;
@@ -38,7 +38,7 @@ impl Cadence {
                 let lagging = status.checks.doubt == Some(Doubt::OlderCommit)
                     || status.obstacle == Some(Obstacle::Unknown);
                 Due {
-                    hurry: status.conflict_pending
+                    has_priority: status.conflict_pending
                         || status.queue.is_undecided()
                         || active && (running || lagging),
                     ..on_beat(if active { self.interval } else { self.quiet() })
@@ -78,7 +78,7 @@ mod tests {
     fn due(change: fn(&mut Reading), busy: bool, minute: i64) -> (Option<i64>, bool) {
         let cadence = Cadence { origin: at(0), interval: TimeDelta::minutes(1) };
         let due = cadence.due(&Story::new().then(change), busy, at(minute) + TimeDelta::seconds(7));
-        (due.at.map(|time| (time - at(minute)).num_seconds()), due.hurry)
+        (due.at.map(|time| (time - at(minute)).num_seconds()), due.has_priority)
     }
 
     #[test]

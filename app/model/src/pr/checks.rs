@@ -99,7 +99,7 @@ pub struct Checks {
     pub doubt: Option<Doubt>,
     /// Sorted. While the checks cannot be read, the last set that could.
     pub failing: Vec<String>,
-    /// Those of `failing` that fail on the base branch too.
+    /// The failing checks that fail on the base branch too.
     pub on_base: Vec<String>,
     pub total: usize,
     pub pending: usize,
@@ -156,8 +156,9 @@ impl Checks {
             counted().filter(|check| check.absence == Some(absence)).map(|check| check.name.clone()).collect()
         };
         let failing: BTreeSet<_> = having(Outcome::Failed).map(|check| check.name.clone()).collect();
-        let (total, pending, cancelled) =
-            (counted().count(), having(Outcome::Pending).count(), having(Outcome::Cancelled).count());
+        let total = counted().count();
+        let pending = having(Outcome::Pending).count();
+        let cancelled = having(Outcome::Cancelled).count();
         let state = match total {
             0 => ChecksState::None,
             _ if !failing.is_empty() => ChecksState::Failing,

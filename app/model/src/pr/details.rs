@@ -15,7 +15,7 @@ pub struct Details {
     pub files: Vec<(String, Size)>,
     /// GitHub gives only the new name of a file that was renamed.
     pub has_renames: bool,
-    /// Of the last hundred threads.
+    /// The unresolved threads among the last hundred.
     pub unresolved: Vec<OpenThread>,
     /// What each failed check says of itself, by its name.
     pub summaries: BTreeMap<String, String>,

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::checks::{Absence, Check, Checks, ChecksState, Doubt, Outcome, base_failures};
 pub use self::details::{Details, OpenThread, Size};
 pub use self::facts::{AsOf, Facts, PullRequest, ReadError};
-pub use self::queue::{Queue, QueueRemoval};
+pub use self::queue::{MergeQueue, QueueRemoval};
 pub use self::reading::{Reading, Surroundings};
 pub use self::reference::{BadPrUrl, PrRef};
 pub use self::rows::{CheckRow, ChecksReading, WorkflowRun};
@@ -66,11 +66,10 @@ pub struct Status {
     pub head: String,
     /// When Crewdeck first saw this head.
     pub head_seen_at: Time,
-    /// When any of these facts last changed.
+    /// When one of the facts that `reading::activity` lists last changed.
     pub changed_at: Time,
     /// When a push, a break, a recovery or an approval last put it in other hands.
-    #[serde(default)]
-    pub handed_over_at: Option<Time>,
+    pub handed_over_at: Time,
     pub checks: Checks,
     pub review: ReviewState,
     /// Each reviewer's standing verdict.
@@ -80,17 +79,16 @@ pub struct Status {
     /// GitHub is still working out whether it conflicts.
     pub conflict_pending: bool,
     /// That answer was given before the last push.
-    #[serde(default)]
     pub conflict_predates_head: bool,
     pub obstacle: Option<Obstacle>,
-    pub queue: Queue,
+    pub queue: MergeQueue,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub id: String,
     pub author: String,
-    /// Otherwise it requests changes.
+    /// A review that does not approve requests changes.
     pub approves: bool,
     pub submitted_at: Option<Time>,
     pub commit: Option<String>,
@@ -105,17 +103,17 @@ impl Status {
 
     /// The conflict as of this reading, with no answer carried over from an earlier one.
     pub fn fresh_conflict(&self) -> Option<bool> {
-        self.conflict.filter(|_| !self.conflict_pending)
+        if self.conflict_pending { None } else { self.conflict }
     }
 
     /// The last answer, unless a push has come since.
     pub fn conflict_of_head(&self) -> Option<bool> {
-        self.conflict.filter(|_| !self.conflict_predates_head)
+        if self.conflict_predates_head { None } else { self.conflict }
     }
 
     /// Approved as it is now. GitHub goes on saying "approved" after a push, unless it is told not to.
     pub fn is_approved(&self) -> bool {
-        self.review == ReviewState::Approved && !self.changed_since_verdict()
+        self.review == ReviewState::Approved && !self.pushed_since_review()
     }
 
     /// GitHub's decision, except that an open PR whose approvals are of older commits needs a review.
@@ -128,7 +126,7 @@ impl Status {
 
     /// Returns who requested changes to the present commit, or `None` when no request stands.
     pub fn objectors(&self) -> Option<Vec<String>> {
-        if self.review != ReviewState::ChangesRequested || self.changed_since_verdict() {
+        if self.review != ReviewState::ChangesRequested || self.pushed_since_review() {
             return None;
         }
         let unanswered = self.deciding_reviews().filter(|review| !self.changed_since(review));
@@ -141,7 +139,7 @@ impl Status {
     }
 
     /// A push came after the approvals, or after every request for changes.
-    pub fn changed_since_verdict(&self) -> bool {
+    pub fn pushed_since_review(&self) -> bool {
         let mut deciding = self.deciding_reviews().peekable();
         deciding.peek().is_some() && deciding.all(|review| self.changed_since(review))
     }

@@ -14,7 +14,7 @@ pub struct QueueRemoval {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Queue {
+pub struct MergeQueue {
     pub queued: bool,
     pub position: Option<u32>,
     removal: Option<SeenRemoval>,
@@ -36,8 +36,8 @@ enum Stage {
     Over,
 }
 
-impl Queue {
-    pub(super) fn after(earlier: Option<&Queue>, reading: &Reading, pushed: bool) -> Self {
+impl MergeQueue {
+    pub(super) fn after(earlier: Option<&MergeQueue>, reading: &Reading, pushed: bool) -> Self {
         let removal = reading.queue_removal.clone().map(|event| {
             let seen =
                 earlier.and_then(|queue| queue.removal.as_ref()).filter(|seen| seen.event.id == event.id);

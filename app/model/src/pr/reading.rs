@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Check, Checks, ChecksReading, ChecksState, Obstacle, Outcome, PrRef, PrState, Queue, QueueRemoval,
+    Check, Checks, ChecksReading, ChecksState, MergeQueue, Obstacle, Outcome, PrRef, PrState, QueueRemoval,
     Review, ReviewState, Status, Verdict,
 };
 use crate::repo::RepoRules;
@@ -75,17 +75,21 @@ impl Reading {
             state: self.state,
             draft: self.draft,
             created_at: self.created_at,
-            finished_at: self.finished_at.filter(|_| !open),
+            finished_at: if open { None } else { self.finished_at },
             base: self.base.clone(),
             branch: self.branch.clone(),
             head: self.head.clone(),
             head_seen_at,
             changed_at: around.now,
-            handed_over_at: None,
+            handed_over_at: around.now,
             checks,
             review: self.review(),
             reviews: self.reviews.clone(),
-            conflict: self.conflict.filter(|_| open).or(earlier.and_then(|status| status.conflict)),
+            conflict: if open && self.conflict.is_some() {
+                self.conflict
+            } else {
+                earlier.and_then(|status| status.conflict)
+            },
             conflict_pending: open && self.conflict.is_none(),
             conflict_predates_head: self.conflict.is_none()
                 && (pushed || earlier.is_some_and(|status| status.conflict_predates_head)),
@@ -95,20 +99,18 @@ impl Reading {
                 (Some(Obstacle::Unknown), Some(earlier)) => earlier.obstacle,
                 (obstacle, _) => obstacle,
             },
-            queue: Queue::after(earlier.map(|status| &status.queue), self, pushed),
+            queue: MergeQueue::after(earlier.map(|status| &status.queue), self, pushed),
         };
         match earlier {
             Some(earlier) if activity(earlier) == activity(&status) => status.changed_at = earlier.changed_at,
             Some(_) => {}
             None => status.changed_at = self.last_sign_of_life().min(around.now),
         }
-        status.handed_over_at = Some(match earlier {
-            Some(earlier) if hands(earlier) == hands(&status) => {
-                earlier.handed_over_at.unwrap_or(earlier.changed_at)
-            }
+        status.handed_over_at = match earlier {
+            Some(earlier) if hands(earlier) == hands(&status) => earlier.handed_over_at,
             Some(_) => around.now,
             None => status.changed_at,
-        });
+        };
         (status, rows)
     }
 

@@ -96,7 +96,8 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn what_is_accepted_prints_as_a_plain_url(text in "(https://)?[a-c.@: <]{1,6}/[a-c.%\"]{1,3}/[a-c.é]{1,3}/pull/[0-9+]{1,3}\\PC{0,2}") {
+        fn what_is_accepted_prints_as_a_plain_url(text in "(https://)?[a-c.@: \
+            <]{1,6}/[a-c.%\"]{1,3}/[a-c.é]{1,3}/pull/[0-9+]{1,3}\\PC{0,2}") {
             if let Ok(pr) = PrRef::from_url(&text) {
                 prop_assert!(pr.url().bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/-_.".contains(&byte)));
                 prop_assert_eq!(PrRef::from_url(&pr.url()), Ok(pr));

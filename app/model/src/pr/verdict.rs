@@ -5,7 +5,7 @@ use crate::Time;
 use crate::text::{one_line, some_of};
 
 text_enum! {
-    /// In the queue's order.
+    /// Whose turn a PR is. The variants are in the queue's order.
     pub enum Turn {
         Reviewer = "reviewer",
         Merger = "merger",
@@ -103,11 +103,7 @@ impl Verdict {
         let verdict = for_the_agent(status)
             .or_else(|| for_nobody(status, is_worked_on))
             .unwrap_or_else(|| for_a_person(status));
-        Self {
-            since: status.handed_over_at.or(Some(status.changed_at)),
-            unchecked: status.checks.unchecked,
-            ..verdict
-        }
+        Self { since: Some(status.handed_over_at), unchecked: status.checks.unchecked, ..verdict }
     }
 
     pub(super) fn unread(error: Option<&ReadError>, since: Option<Time>) -> Self {
@@ -398,7 +394,7 @@ mod tests {
                 (Turn::Merger, !is_broken && is_green && is_approved),
             ];
             let standing = standing(&pr, is_running);
-            prop_assert_eq!(Vec::from_iter(groups.iter().filter(|group| group.1).map(|group| group.0)), [standing.turn()]);
+            prop_assert_eq!(groups.iter().filter(|group| group.1).map(|group| group.0).collect::<Vec<_>>(), [standing.turn()]);
             prop_assert_eq!(standing.reason == Reason::Ready, standing.turn() == Turn::Merger && status.obstacle.is_none());
         }
     }

@@ -9,7 +9,7 @@ use crate::text::{one_line, some_of};
 /// What every scan sees, for one git process.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Glance {
+pub struct QuickFindings {
     pub is_main: bool,
     /// It stands in for the main checkout of a bare repository.
     pub holds_default_branch: bool,
@@ -19,12 +19,12 @@ pub struct Glance {
     pub dirty: Option<Sample>,
     /// Those whose working directory is inside.
     pub processes: Vec<Process>,
-    /// Such as "a rebase".
+    /// The git operation that is under way, such as "a rebase".
     pub operation: Option<String>,
     pub lock: Option<Lock>,
 }
 
-impl Glance {
+impl QuickFindings {
     pub fn is_never_reclaimed(&self) -> bool {
         self.is_main || self.holds_default_branch
     }
@@ -33,7 +33,7 @@ impl Glance {
 /// What takes a walk through every file, and a look at the history.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Depth {
+pub struct DeepFindings {
     pub unreadable: Option<String>,
     /// Files under assume-unchanged or skip-worktree, whose edits `git status` hides.
     pub hidden: Sample,
@@ -41,7 +41,7 @@ pub struct Depth {
     pub unpushed: Sample,
     pub nested: Sample,
     pub submodules: Sample,
-    /// Those that work from elsewhere, and hold a file inside open.
+    /// The processes that work from elsewhere, and hold a file inside open.
     pub holders: Vec<Process>,
     /// Ignored files outside the tools' folders. A reclaim keeps them.
     pub ignored: Sample,
@@ -56,7 +56,7 @@ pub struct Depth {
     pub took_ms: i64,
 }
 
-impl Depth {
+impl DeepFindings {
     /// Returns the wait that keeps repeated inspections to a hundredth of the time.
     pub fn rest(&self) -> TimeDelta {
         TimeDelta::milliseconds(self.took_ms.clamp(0, 3_600_000) * 100)
@@ -84,7 +84,7 @@ pub struct Aside {
     /// What it takes up there.
     pub bytes: u64,
     pub freed_bytes: u64,
-    /// See [`Depth::kept`].
+    /// See [`DeepFindings::kept`].
     pub kept: Sample,
     /// Why the last try to free it failed.
     pub why_whole: Option<String>,

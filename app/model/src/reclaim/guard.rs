@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Depth, Glance, Sample};
+use super::{DeepFindings, QuickFindings, Sample};
 use crate::Time;
 use crate::text::{counted, size};
 use crate::thread::Thread;
@@ -45,7 +45,7 @@ pub struct Holds {
 }
 
 impl Holds {
-    /// Of every thread that points at the worktree. A lease holds it even from the trash.
+    /// Takes every thread that points at the worktree. A lease holds it even from the trash.
     pub fn of(threads: &[Thread], now: Time) -> Self {
         Self {
             running: threads
@@ -63,7 +63,7 @@ impl Holds {
 }
 
 /// Every reason to keep the worktree. With none, it may go.
-pub fn verdict(holds: &Holds, glance: &Glance, depth: &Depth) -> Vec<Reason> {
+pub fn reasons_to_keep(holds: &Holds, glance: &QuickFindings, depth: &DeepFindings) -> Vec<Reason> {
     use ReasonCode::*;
     let found = |code, evidence: &Sample, words: &dyn Fn(u64) -> String| {
         (!evidence.is_empty()).then(|| Reason {
@@ -124,16 +124,20 @@ pub fn verdict(holds: &Holds, glance: &Glance, depth: &Depth) -> Vec<Reason> {
 }
 
 /// The reasons that also keep its build output: whatever says that someone is, or may be, at work.
-pub fn build_output_verdict(holds: &Holds, glance: &Glance, depth: &Depth) -> Vec<Reason> {
+pub fn reasons_to_keep_build_output(
+    holds: &Holds,
+    glance: &QuickFindings,
+    depth: &DeepFindings,
+) -> Vec<Reason> {
     use ReasonCode::*;
-    let mut reasons = verdict(holds, glance, depth);
+    let mut reasons = reasons_to_keep(holds, glance, depth);
     reasons.retain(|reason| matches!(reason.code, Running | InUse | MainCheckout | Unreadable));
     reasons
 }
 
 impl ReasonCode {
     /// What would let the worktree go.
-    pub fn cure(self) -> &'static str {
+    pub fn hint(self) -> &'static str {
         match self {
             Self::Running => "Wait for it to stop.",
             Self::InUse => "Stop the process, or have it leave the folder.",
@@ -158,7 +162,7 @@ mod tests {
     use super::*;
     use crate::reclaim::{Lock, Process};
 
-    type Facts = (Holds, Glance, Depth);
+    type Facts = (Holds, QuickFindings, DeepFindings);
     /// The reason that it must give, and how to add it.
     type Hazard = (&'static str, fn(&mut Facts));
 
@@ -192,7 +196,7 @@ mod tests {
     #[test]
     fn findings_that_say_nothing_keep_the_worktree() {
         assert_eq!(
-            verdict(&Holds::default(), &Glance::default(), &Depth::default())[0].code,
+            reasons_to_keep(&Holds::default(), &QuickFindings::default(), &DeepFindings::default())[0].code,
             ReasonCode::Unreadable
         );
     }
@@ -201,11 +205,11 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn every_hazard_is_named_whatever_else_is_found(hazards in prop::sample::subsequence(&HAZARDS[..], 0..5)) {
-            let mut facts = (Holds::default(), Glance { dirty: Some(Sample::default()), ..Glance::default() }, Depth::default());
+            let mut facts = (Holds::default(), QuickFindings { dirty: Some(Sample::default()), ..QuickFindings::default() }, DeepFindings::default());
             hazards.iter().for_each(|(_, add)| add(&mut facts));
             let mut expected: Vec<_> = hazards.iter().map(|(code, _)| *code).filter(|code| !code.is_empty()).collect();
             expected.dedup();
-            prop_assert_eq!(Vec::from_iter(verdict(&facts.0, &facts.1, &facts.2).iter().map(|reason| reason.code.as_str())), expected);
+            prop_assert_eq!(reasons_to_keep(&facts.0, &facts.1, &facts.2).iter().map(|reason| reason.code.as_str()).collect::<Vec<_>>(), expected);
         }
     }
 }

@@ -5,8 +5,10 @@ mod findings;
 mod guard;
 
 pub use self::due::{Policy, due_at};
-pub use self::findings::{Aside, Depth, Glance, Lock, Process, Sample};
-pub use self::guard::{Holds, MOST_SAVED_BYTES, Reason, ReasonCode, build_output_verdict, verdict};
+pub use self::findings::{Aside, DeepFindings, Lock, Process, QuickFindings, Sample};
+pub use self::guard::{
+    Holds, MOST_SAVED_BYTES, Reason, ReasonCode, reasons_to_keep, reasons_to_keep_build_output,
+};
 use crate::{Time, TimeDelta};
 
 /// How long a reclaim can be undone.
@@ -30,7 +32,7 @@ text_enum! {
 }
 
 impl Action {
-    /// As in "Ada reclaimed the worktree".
+    /// Returns the verb for a sentence such as "Ada reclaimed the worktree".
     pub fn verb(self) -> &'static str {
         match self {
             Self::Reclaim => "reclaimed",
@@ -45,7 +47,7 @@ impl Action {
 
 /// One line of the record of who did what.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Deed {
+pub struct Operation {
     pub action: Action,
     /// `None` for the automatic pass.
     pub by: Option<String>,

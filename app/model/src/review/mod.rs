@@ -4,7 +4,7 @@ mod failures;
 mod order;
 
 pub use self::failures::{SharedFailure, shared_failures};
-pub use self::order::{Open, Overlap, Step, merge_order};
+pub use self::order::{MergeStep, Open, Overlap, merge_order};
 use crate::TimeDelta;
 
 pub const CLAIM_LASTS: TimeDelta = TimeDelta::hours(1);

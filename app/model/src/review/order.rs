@@ -15,12 +15,12 @@ pub struct Open<'a> {
     pub branch: &'a str,
     pub base: &'a str,
     pub is_ready: bool,
-    /// Only those of its present head.
+    /// The PR's details, if they were read at its present head.
     pub details: Option<&'a Details>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Step {
+pub struct MergeStep {
     pub pr: usize,
     /// The open PR whose branch is its base.
     pub stacked_on: Option<usize>,
@@ -42,7 +42,7 @@ pub struct Overlap {
 
 /// Stacks from the bottom up, then those that touch nothing else, then the rest with the smallest
 /// first. Ties keep the list's order.
-pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
+pub fn merge_order(open: &[Open<'_>]) -> Vec<MergeStep> {
     // A PR from `main` into `production` carries no stack.
     let by_branch: HashMap<_, _> = open
         .iter()
@@ -66,7 +66,8 @@ pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
         open[index].details.into_iter().flat_map(|details| &details.files).map(|(path, _)| path)
     };
 
-    let (mut touching, mut is_known) = (HashMap::<_, Vec<usize>>::new(), HashMap::new());
+    let mut touching = HashMap::<_, Vec<usize>>::new();
+    let mut is_known = HashMap::new();
     for &index in stacks.keys() {
         files(index).for_each(|file| touching.entry((target(index), file)).or_default().push(index));
         *is_known.entry(target(index)).or_insert(true) &=
@@ -87,7 +88,7 @@ pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
                 }
             }
         }
-        Step {
+        MergeStep {
             pr: index,
             stacked_on: stack.get(1).copied(),
             carries: stacks.values().any(|other| other.get(1) == Some(&index)),
@@ -103,11 +104,14 @@ pub fn merge_order(open: &[Open<'_>]) -> Vec<Step> {
             .details
             .map_or(u64::MAX, |details| details.size.additions.saturating_add(details.size.deletions));
         let in_stack = (root(step.pr), stacks[&step.pr].len() as u64);
-        match step.overlaps.is_empty() {
-            _ if step.is_blocked => (3, in_stack),
-            _ if step.carries || step.stacked_on.is_some() => (0, in_stack),
-            true if lines < u64::MAX => (1, (0, 0)),
-            _ => (2, (0, lines)),
+        if step.is_blocked {
+            (3, in_stack)
+        } else if step.carries || step.stacked_on.is_some() {
+            (0, in_stack)
+        } else if step.overlaps.is_empty() && lines < u64::MAX {
+            (1, (0, 0))
+        } else {
+            (2, (0, lines))
         }
     });
     steps
@@ -133,7 +137,7 @@ mod tests {
             is_ready,
             details: details.as_ref(),
         });
-        let words = |step: Step| {
+        let words = |step: MergeStep| {
             let overlaps: String = step
                 .overlaps
                 .iter()
@@ -147,7 +151,7 @@ mod tests {
                 marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect::<String>()
             )
         };
-        merge_order(&Vec::from_iter(open)).into_iter().map(words).collect()
+        merge_order(&open.into_iter().collect::<Vec<_>>()).into_iter().map(words).collect()
     }
 
     #[test]

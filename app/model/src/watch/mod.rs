@@ -38,7 +38,7 @@ pub struct Notice {
     /// Why it did not wake its recipient, though waking is on.
     pub held: Option<String>,
     pub created_at: Time,
-    /// By the person who asked for it.
+    /// Whether the person who asked has read it.
     pub read: bool,
 }
 

@@ -43,7 +43,7 @@ pub fn advance(told: Option<&Told>, observed: Observed<'_>) -> (Vec<Signal>, Tol
         let is_news = told.is_some_and(|told| told.finished != Some(state));
         // All else is forgotten, so a reopened PR that is still bad is news again.
         return (
-            Vec::from_iter(is_news.then_some(signal)),
+            is_news.then_some(signal).into_iter().collect::<Vec<_>>(),
             Told { finished: Some(state), ..Told::default() },
         );
     }

@@ -182,7 +182,8 @@ fn an_ejection_is_told_once() {
 
 #[test]
 fn the_line_is_exact_and_other_peoples_text_stays_data() {
-    let (worker, pr) = ("t-8f2c".to_owned().into(), Story::new().reading.reference);
+    let worker = "t-8f2c".to_owned().into();
+    let pr = Story::new().reading.reference;
     assert_eq!(
         line(&worker, "Fix cart", &pr, &[Signal::Merged]),
         r#"[pr] Worker t-8f2c ("Fix cart") PR #7 merged. https://github.com/acme/shop/pull/7."#
@@ -245,7 +246,8 @@ proptest! {
 
     #[test]
     fn unknown_readings_in_between_change_nothing(steps in steps()) {
-        let (mut plain, mut interrupted) = (Watch::armed(), Watch::armed());
+        let mut plain = Watch::armed();
+        let mut interrupted = Watch::armed();
         for step in &steps {
             prop_assert_eq!(plain.signals(|pr| take(pr, step)), interrupted.signals(|pr| take(pr, step)));
             prop_assert_eq!(plain.signals(|_| ()), interrupted.signals(|_| ()));

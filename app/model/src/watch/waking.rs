@@ -21,9 +21,9 @@ pub struct Waking {
     pub state: Switch,
     /// Between two wakes of one lead.
     pub cooldown_seconds: u32,
-    /// In a PR's whole life.
+    /// The most wakes in a PR's whole life.
     pub per_pr: u32,
-    /// In any 24 hours, of all of the person's leads.
+    /// The most wakes in any 24 hours, across all of the person's leads.
     pub per_day: u32,
 }
 
@@ -38,12 +38,12 @@ impl Default for Waking {
 pub struct Spent {
     pub on_its_pr: u32,
     pub in_a_day: u32,
-    /// Of its recipient.
+    /// When the recipient was last woken.
     pub last_at: Option<Time>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Verdict {
+pub enum Admission {
     Wake,
     Wait,
     /// The people are told this instead.
@@ -51,18 +51,18 @@ pub enum Verdict {
 }
 
 impl Waking {
-    pub fn verdict(&self, spent: Spent, now: Time) -> Verdict {
+    pub fn admit(&self, spent: Spent, now: Time) -> Admission {
         let capped = |cap: u32, of: &str| {
-            Verdict::Hold(format!("the cap of {} {of} is reached", counted(cap.into(), "wake")))
+            Admission::Hold(format!("the cap of {} {of} is reached", counted(cap.into(), "wake")))
         };
         // A last wake in the future means that the clock was set back.
         let cooling = TimeDelta::zero()..TimeDelta::seconds(self.cooldown_seconds.into());
         match self.state {
-            Switch::Off | Switch::Paused => Verdict::Wait,
+            Switch::Off | Switch::Paused => Admission::Wait,
             Switch::On if spent.on_its_pr >= self.per_pr => capped(self.per_pr, "for one PR"),
             Switch::On if spent.in_a_day >= self.per_day => capped(self.per_day, "a day"),
-            Switch::On if spent.last_at.is_some_and(|at| cooling.contains(&(now - at))) => Verdict::Wait,
-            Switch::On => Verdict::Wake,
+            Switch::On if spent.last_at.is_some_and(|at| cooling.contains(&(now - at))) => Admission::Wait,
+            Switch::On => Admission::Wake,
         }
     }
 }
@@ -84,7 +84,8 @@ mod tests {
             per_day in 1..9u32,
         ) {
             let terms = Waking { state: Switch::On, cooldown_seconds, per_pr, per_day };
-            let (mut now, mut wakes) = (Time::UNIX_EPOCH, Vec::<(Time, usize)>::new());
+            let mut now = Time::UNIX_EPOCH;
+            let mut wakes = Vec::<(Time, usize)>::new();
             for (gap, pr) in news {
                 now += TimeDelta::seconds(gap);
                 let spent = Spent {
@@ -93,9 +94,9 @@ mod tests {
                     last_at: wakes.last().map(|wake| wake.0),
                 };
                 for state in [Switch::Off, Switch::Paused] {
-                    prop_assert_eq!(Waking { state, ..terms }.verdict(spent, now), Verdict::Wait);
+                    prop_assert_eq!(Waking { state, ..terms }.admit(spent, now), Admission::Wait);
                 }
-                wakes.extend((terms.verdict(spent, now) == Verdict::Wake).then_some((now, pr)));
+                wakes.extend((terms.admit(spent, now) == Admission::Wake).then_some((now, pr)));
             }
             prop_assert!(!wakes.is_empty());
             prop_assert!(wakes.windows(2).all(|two| (two[1].0 - two[0].0).num_seconds() >= cooldown_seconds.into()));

@@ -26,7 +26,8 @@ mod tests {
     #[test]
     fn nested_connections_multiply() {
         // 1 + 100 + 100 × 50 requests.
-        let query = "query { a(first: 100) { nodes { ...B } } } fragment B on A { b(first: 50) { nodes { c(last: 60) { id } } } }";
+        let query = "query { a(first: 100) { nodes { ...B } } } fragment B on A { b(first: 50) { nodes { \
+            c(last: 60) { id } } } }";
         let variables = serde_json::Map::new();
         assert_eq!(points(&Document::new(graphql_parser::parse_query(query).unwrap(), &variables)), 51);
     }

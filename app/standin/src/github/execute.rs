@@ -130,7 +130,8 @@ impl<'a> Run<'_, 'a> {
                 .missing_fields
                 .iter()
                 .any(|missing| missing.split_once('.') == Some((type_name, &field.name)));
-            let Some(value) = computed.as_ref().or(object.get(&field.name)).filter(|_| !too_old) else {
+            let value = if too_old { None } else { computed.as_ref().or(object.get(&field.name)) };
+            let Some(value) = value else {
                 return Err(json!({
                     "message": format!("Field '{}' doesn't exist on type '{type_name}'", field.name),
                     "extensions": { "code": "undefinedField", "typeName": type_name, "fieldName": field.name },

@@ -102,7 +102,9 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
         let ids = call.variables.get(name).and_then(Value::as_array).into_iter().flatten();
         ids.filter_map(|id| Some(id.as_str()?.to_owned())).collect()
     };
-    let (cost, ids, details) = (cost::points(&document), listed("ids"), listed("details"));
+    let cost = cost::points(&document);
+    let ids = listed("ids");
+    let details = listed("details");
     let any = |ids: &[String], is_slow: fn(&Pr) -> bool| {
         ids.iter().any(|id| world.by_id(id).is_some_and(|(_, pr)| is_slow(pr)))
     };
@@ -136,7 +138,8 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
             error("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded")
         }
         Some(Fault::InternalError) => {
-            let message = "Something went wrong while executing your query on 2026-01-05T10:00:00Z. Please include `0400:1F2E` when reporting this issue.";
+            let message = "Something went wrong while executing your query on 2026-01-05T10:00:00Z. \
+                Please include `0400:1F2E` when reporting this issue.";
             Json(json!({ "data": null, "errors": [{ "message": message }] })).into_response()
         }
         Some(Fault::SecondaryLimit(seconds)) => {

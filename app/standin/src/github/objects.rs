@@ -45,7 +45,8 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
         ("CheckRun", "startedAt") => parent["checkSuite"]["createdAt"].clone(),
         // It knows no commits but the heads of its PRs.
         ("Repository", "object") => {
-            let (repo, oid) = (repo?, text("oid")?);
+            let repo = repo?;
+            let oid = text("oid")?;
             let prs = world.repos[repo].prs.iter().filter(|pr| !pr.hidden && pr.head == oid);
             let prs: Vec<_> = prs.map(|pr| pull_request(world, repo, pr)).collect();
             json!(
@@ -133,7 +134,7 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
         "__typename": "PullRequest", "id": format!("PR_{repo}_{}", pr.number), "number": pr.number,
         "title": pr.title, "author": user(&pr.author), "state": pr.state, "isDraft": pr.draft,
         "createdAt": time(pr.created_at), "closedAt": pr.finished_at.map(time),
-        "mergedAt": pr.finished_at.filter(|_| pr.state == "MERGED").map(time),
+        "mergedAt": if pr.state == "MERGED" { pr.finished_at.map(time) } else { None },
         "repository": repository(world, repo), "headRepository": named_repository(pr.fork.as_ref().unwrap_or(full_name)),
         "baseRefName": pr.base, "headRefName": pr.branch, "headRefOid": pr.head,
         "baseRef": base_ref(world, repo, pr),

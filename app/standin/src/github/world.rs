@@ -58,7 +58,7 @@ pub struct Request {
     pub query: String,
     /// The node ids that it polled.
     pub ids: Vec<String>,
-    /// Those whose details it read.
+    /// The PRs whose details this request read.
     pub details: Vec<String>,
     pub cost: i64,
     pub at: Time,
@@ -111,7 +111,7 @@ pub struct Pr {
     pub times_out: bool,
     /// Any request for its details does.
     pub details_time_out: bool,
-    /// Each with its added and its deleted lines.
+    /// Each file's path, with its added and its deleted lines.
     pub files: Vec<(String, u64, u64)>,
     /// Each review thread's file and line, and whether it is resolved.
     pub threads: Vec<(String, u32, bool)>,
@@ -276,10 +276,11 @@ impl World {
         current.or_else(|| self.repos.iter().position(|repo| repo.former_names.iter().any(is)))
     }
 
-    /// From a node id that ends in `_<repository index>_<number>`.
+    /// Finds the PR whose node id ends in `_<repository index>_<number>`.
     pub(super) fn by_id(&self, id: &str) -> Option<(usize, &Pr)> {
         let mut parts = id.split('_').skip(1).map(str::parse::<usize>);
-        let (repo, number) = (parts.next()?.ok()?, parts.next()?.ok()?);
+        let repo = parts.next()?.ok()?;
+        let number = parts.next()?.ok()?;
         Some((repo, self.repos.get(repo)?.prs.get(number.checked_sub(1)?).filter(|pr| !pr.hidden)?))
     }
 }

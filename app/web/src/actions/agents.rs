@@ -6,11 +6,11 @@ use crewdeck_engine::runs::{HandOver, NewRun};
 use crewdeck_model::brief::NO_TASK;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
+use crewdeck_model::live::Done;
 use crewdeck_model::watch::waking::Switch;
 use leptos::prelude::server;
 
-use super::{asking, chosen, filled};
-use crate::outcome::{Done, Problem};
+use super::{ActionError, chosen, filled, request_context};
 use crate::pages::BriefChoice;
 
 /// A form sends each line's end as CRLF.
@@ -23,16 +23,20 @@ fn at_composer() -> Done {
 }
 
 #[server(prefix = "/actions", endpoint = "send-message")]
-pub async fn send_message(thread: ThreadId, content: String, agent: Option<String>) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn send_message(
+    thread: ThreadId,
+    content: String,
+    agent: Option<String>,
+) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     let agent = chosen(agent.unwrap_or_default())?;
     engine.start_run(&caller, &thread, NewRun { turns: turn(&content), agent, ..NewRun::default() }).await?;
     Ok(at_composer())
 }
 
 #[server(prefix = "/actions", endpoint = "send-failure")]
-pub async fn send_failure(thread: ThreadId) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn send_failure(thread: ThreadId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.send_failure(&caller, &thread).await?;
     Ok(at_composer())
 }
@@ -46,8 +50,8 @@ pub async fn hand_to_agent(
     mode: String,
     turns: String,
     max_chars: String,
-) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     let hand_over =
         Some(HandOver { of: thread.clone(), request: BriefChoice { mode, turns, max_chars }.request()? });
     let turns = turn(filled(task).as_deref().unwrap_or(NO_TASK));
@@ -56,22 +60,22 @@ pub async fn hand_to_agent(
 }
 
 #[server(prefix = "/actions", endpoint = "stop-runs")]
-pub async fn stop_runs(thread: ThreadId) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn stop_runs(thread: ThreadId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.stop_runs(&caller, &thread).await?;
     Ok(at_composer())
 }
 
 #[server(prefix = "/actions", endpoint = "switch-waking")]
-pub async fn switch_waking(state: Switch) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn switch_waking(state: Switch) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.change_waking(&caller, WakingChange { state: Some(state), ..WakingChange::default() }).await?;
     Ok(Done::default())
 }
 
 #[server(prefix = "/actions", endpoint = "cap-waking")]
-pub async fn cap_waking(cooldown_seconds: u32, per_pr: u32, per_day: u32) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn cap_waking(cooldown_seconds: u32, per_pr: u32, per_day: u32) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     let caps = WakingChange {
         state: None,
         cooldown_seconds: Some(cooldown_seconds),

@@ -2,10 +2,10 @@
 
 use crewdeck_engine::threads::ThreadChange;
 use crewdeck_model::id::ThreadId;
+use crewdeck_model::live::Done;
 use leptos::prelude::server;
 
-use super::{asking, chosen};
-use crate::outcome::{Done, Problem};
+use super::{ActionError, chosen, request_context};
 use crate::pages::BriefChoice;
 
 /// The choice goes into the page's address, so the preview stays true as the thread goes on.
@@ -15,8 +15,8 @@ pub async fn preview_brief(
     mode: String,
     turns: String,
     max_chars: String,
-) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     let choice = BriefChoice { mode, turns, max_chars };
     engine.brief(&caller, &thread, choice.request()?).await?;
     Ok(Done {
@@ -27,16 +27,16 @@ pub async fn preview_brief(
 }
 
 #[server(prefix = "/actions", endpoint = "purge-history")]
-pub async fn purge_history(thread: ThreadId) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn purge_history(thread: ThreadId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.purge_history(&caller, &thread).await?;
     Ok(Done::saying("The history is gone."))
 }
 
 /// An empty choice leaves it to the owner's choice for all.
 #[server(prefix = "/actions", endpoint = "share-thread")]
-pub async fn share_thread(thread: ThreadId, shared: String) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn share_thread(thread: ThreadId, shared: String) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine
         .change_thread(
             &caller,
@@ -48,8 +48,8 @@ pub async fn share_thread(thread: ThreadId, shared: String) -> Result<Done, Prob
 }
 
 #[server(prefix = "/actions", endpoint = "share-words")]
-pub async fn share_words(shared: bool) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn share_words(shared: bool) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.share_words(&caller, shared).await?;
     Ok(Done::default())
 }

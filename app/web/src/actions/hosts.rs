@@ -1,11 +1,11 @@
 //! Actions on hosts.
 
 use crewdeck_model::id::HostId;
+use crewdeck_model::live::{Done, ShownOnce};
 use crewdeck_model::reclaim::Policy;
 use leptos::prelude::server;
 
-use super::{ORIGIN, asking};
-use crate::outcome::{Done, Problem, Secret};
+use super::{ActionError, ORIGIN, request_context};
 
 pub fn join_command(origin: &str, code: &str) -> String {
     format!("crewdeck host --server {origin} --join {code} --repo .")
@@ -13,28 +13,29 @@ pub fn join_command(origin: &str, code: &str) -> String {
 
 /// With `again`, the machine takes that host's place.
 #[server(prefix = "/actions", endpoint = "invite-host")]
-pub async fn invite_host(again: Option<HostId>) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
-    let secret = Secret {
+pub async fn invite_host(again: Option<HostId>) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    let secret = ShownOnce {
         text: join_command(ORIGIN, &engine.invite_host(&caller, again.as_ref()).await?),
         title: "Run this in a repository on the machine".into(),
-        advice: "It works once, within a day, and reports only that repository’s worktrees and states. Add `--share-conversations`, \
-            `--allow-reclaim` or `--allow-runs` to allow more, and run `crewdeck setup` there for the hooks."
+        advice: "It works once, within a day, and reports only that repository’s worktrees and states. \
+            Add `--share-conversations`, `--allow-reclaim` or `--allow-runs` to allow more, and run \
+            `crewdeck setup` there for the hooks."
             .into(),
     };
     Ok(Done { secret: Some(secret), go_to: Some("/settings/hosts".into()), ..Done::default() })
 }
 
 #[server(prefix = "/actions", endpoint = "revoke-host")]
-pub async fn revoke_host(host: HostId) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn revoke_host(host: HostId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.revoke_host(&caller, &host).await?;
     Ok(Done::saying("Revoked. Its threads stay, and their PRs are still refreshed."))
 }
 
 #[server(prefix = "/actions", endpoint = "host-policy")]
-pub async fn set_host_policy(host: HostId, policy: Policy) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn set_host_policy(host: HostId, policy: Policy) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.set_reclaim_policy(&caller, Some(&host), policy).await?;
     Ok(Done::saying("Saved."))
 }

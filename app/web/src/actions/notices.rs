@@ -1,21 +1,21 @@
 //! Actions in the inbox.
 
 use crewdeck_model::id::{NoticeId, ThreadId};
+use crewdeck_model::live::Done;
 use leptos::prelude::server;
 
-use super::{asking, filled};
-use crate::outcome::{Done, Problem};
+use super::{ActionError, filled, request_context};
 
 #[server(prefix = "/actions", endpoint = "mark-read")]
-pub async fn mark_read(notice: NoticeId) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn mark_read(notice: NoticeId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.mark_read(&caller, &notice).await?;
     Ok(Done { anchor: Some(notice.to_string()), ..Done::default() })
 }
 
 #[server(prefix = "/actions", endpoint = "mark-all-read")]
-pub async fn mark_all_read(lead: String, through: i64) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn mark_all_read(lead: String, through: i64) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.mark_all_read(&caller, filled(lead).map(ThreadId::from).as_ref(), through).await?;
     Ok(Done::default())
 }

@@ -1,37 +1,36 @@
 //! Actions in settings.
 
+use crewdeck_model::live::Done;
 use crewdeck_model::repo::RepoRules;
 use leptos::prelude::server;
 
-use super::{asking, chosen};
-use crate::outcome::{Done, Problem};
+use super::{ActionError, chosen, request_context};
 
 #[server(prefix = "/actions", endpoint = "watch-new-prs")]
-pub async fn watch_new_prs(wanted: bool) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn watch_new_prs(wanted: bool) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.set_watch_new_prs(&caller, wanted).await?;
     Ok(Done::default())
 }
 
 /// An empty answer resets it.
 #[server(prefix = "/actions", endpoint = "consent")]
-pub async fn answer_consent(answer: String) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn answer_consent(answer: String) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.answer_consent(&caller, chosen(answer)?).await?;
     Ok(Done::default())
 }
 
 #[server(prefix = "/actions", endpoint = "add-repo")]
-pub async fn add_repo(path: String) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn add_repo(path: String) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.add_repo(&caller, &path).await?;
-    engine.tick_soon();
     Ok(Done::saying("Added. Its worktrees are on the board."))
 }
 
 #[server(prefix = "/actions", endpoint = "remove-repo")]
-pub async fn remove_repo(path: String) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn remove_repo(path: String) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.remove_repo(&caller, &path.into()).await?;
     Ok(Done::saying("No longer scanned. Its threads stay, and nothing on disk was touched."))
 }
@@ -43,10 +42,9 @@ pub async fn set_repo_rules(
     ignored_checks: String,
     adopt_prefixes: String,
     adopt_authors: String,
-) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.set_repo_rules(&caller, &repo, rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors)).await?;
-    engine.tick_soon();
     Ok(Done::saying("Rules saved."))
 }
 
@@ -56,10 +54,9 @@ pub async fn add_repo_rules(
     ignored_checks: String,
     adopt_prefixes: String,
     adopt_authors: String,
-) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.add_repo_rules(&caller, &repo, rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors)).await?;
-    engine.tick_soon();
     Ok(Done::saying("Rules saved, beside any that the repository had."))
 }
 
@@ -74,22 +71,22 @@ fn rules_in(ignored_checks: &str, adopt_prefixes: &str, adopt_authors: &str) -> 
 }
 
 #[server(prefix = "/actions", endpoint = "set-chat-webhook")]
-pub async fn set_chat_webhook(url: String) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn set_chat_webhook(url: String) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.set_chat_webhook(&caller, Some(&url)).await?;
     Ok(Done::saying("Webhook saved."))
 }
 
 #[server(prefix = "/actions", endpoint = "remove-chat-webhook")]
-pub async fn remove_chat_webhook() -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn remove_chat_webhook() -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.set_chat_webhook(&caller, None).await?;
     Ok(Done::default())
 }
 
 #[server(prefix = "/actions", endpoint = "test-chat-webhook")]
-pub async fn test_chat_webhook() -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn test_chat_webhook() -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.send_chat_test(&caller).await?;
     Ok(Done::saying("The test message was accepted."))
 }

@@ -3,32 +3,32 @@
 use std::collections::BTreeMap;
 
 use crewdeck_model::id::WorktreeId;
+use crewdeck_model::live::Done;
 use crewdeck_model::reclaim::{Action, Policy};
 use crewdeck_model::text::size;
 use crewdeck_model::worktree::Worktree;
 use leptos::prelude::server;
 
-use super::asking;
-use crate::outcome::{Done, Problem};
+use super::{ActionError, request_context};
 
 #[server(prefix = "/actions", endpoint = "worktree")]
-pub async fn act_on_worktree(worktree: WorktreeId, deed: Action) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
-    let after = engine.act_on_worktree(&caller, &worktree, deed).await?.worktree;
-    Ok(Done { anchor: Some(worktree.to_string()), ..Done::saying(what_was_done(deed, &after)) })
+pub async fn act_on_worktree(worktree: WorktreeId, operation: Action) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    let after = engine.act_on_worktree(&caller, &worktree, operation).await?.worktree;
+    Ok(Done { anchor: Some(worktree.to_string()), ..Done::saying(what_was_done(operation, &after)) })
 }
 
 /// Confirms the preview of it.
 #[server(prefix = "/actions", endpoint = "free-build-output")]
-pub async fn free_build_output(worktree: WorktreeId) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn free_build_output(worktree: WorktreeId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.act_on_worktree(&caller, &worktree, Action::FreeBuildOutput).await?;
     Ok(Done { go_to: Some("/worktrees#record-card".into()), ..Done::default() })
 }
 
-fn what_was_done(deed: Action, after: &Worktree) -> String {
+fn what_was_done(operation: Action, after: &Worktree) -> String {
     let aside = after.aside.clone().unwrap_or_default();
-    match (deed, aside.why_whole) {
+    match (operation, aside.why_whole) {
         (Action::Reclaim, Some(why)) => format!("Reclaimed, but its space was not freed. {why}"),
         (Action::Reclaim, None) => {
             format!("Reclaimed, which freed {}. It can be restored for 30 days.", size(aside.freed_bytes))
@@ -48,15 +48,15 @@ fn what_was_done(deed: Action, after: &Worktree) -> String {
 #[server(prefix = "/actions", endpoint = "reclaim-selection")]
 pub async fn reclaim_selection(
     #[server(default)] selected: BTreeMap<String, String>,
-) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
-    engine.queue_reclaims(&caller, &Vec::from_iter(selected.into_keys().map(WorktreeId::from))).await?;
+) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    engine.queue_reclaims(&caller, &selected.into_keys().map(WorktreeId::from).collect::<Vec<_>>()).await?;
     Ok(Done { go_to: Some("/worktrees".into()), ..Done::default() })
 }
 
 #[server(prefix = "/actions", endpoint = "reclaim-policy")]
-pub async fn set_reclaim_policy(policy: Policy) -> Result<Done, Problem> {
-    let (engine, caller) = asking()?;
+pub async fn set_reclaim_policy(policy: Policy) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
     engine.set_reclaim_policy(&caller, None, policy).await?;
     Ok(Done { anchor: Some("policy-card".into()), ..Done::default() })
 }

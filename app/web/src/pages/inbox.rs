@@ -11,9 +11,11 @@ use serde::Deserialize;
 
 use super::given;
 use crate::actions::notices::{MarkAllRead, MarkRead};
-use crate::parts::forms::{action, button, filters, select};
+use crate::markup::{Draw, FieldName, Markup};
+use crate::parts::forms::{Button, Filters, Hidden, Select, ServerForm};
 use crate::parts::notice::headline;
-use crate::parts::{age, empty, link_to, tag, thread_link};
+use crate::parts::state::Tone;
+use crate::parts::{Age, EmptyState, Tag, ThreadLink, link_to};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -29,7 +31,8 @@ struct InboxQuery {
 }
 
 pub async fn inbox(visit: Visit) -> Response {
-    let (engine, caller) = (&visit.site.engine, &visit.caller);
+    let engine = &visit.site.engine;
+    let caller = &visit.caller;
     let loaded = async {
         let query: InboxQuery = visit.query()?;
         let filter = NoticeFilter {
@@ -43,38 +46,105 @@ pub async fn inbox(visit: Visit) -> Response {
         Ok((notices, engine.recipients(caller).await?, query))
     };
     visit.respond(Section::Inbox, loaded.await, |(notices, recipients, query)| {
-        let has_unread = recipients.iter().any(|(id, _, unread)| *unread > 0 && (query.lead.is_empty() || query.lead == id.as_str()));
-        let leads = recipients.into_iter().map(|(id, title, unread)| (id.to_string(), if unread > 0 { format!("{title} ({unread})") } else { title }));
-        let controls = (select("lead", "Lead", "All leads", leads, &query.lead), select("show", "Show", "Read and unread", [("unread".into(), "Unread".into())], &query.show));
-        let mark_all = notices.items.first().filter(|_| has_unread).map(|newest| {
-            action::<MarkAllRead>("", &[("lead", &query.lead), ("through", &newest.seq.to_string())], button("", Some("check"), "Mark all read"))
-        });
-        let page_link = |cursor: &str, word: &'static str| view! { <a class="button small" href=link_to("/inbox", &[("lead", &query.lead), ("show", &query.show), ("cursor", cursor)])>{word}</a> };
-        let (newest, older) = ((!query.cursor.is_empty()).then(|| page_link("", "Newest")), notices.next.as_ref().map(|next| page_link(next, "Older")));
+        let is_shown = |id: &ThreadId| query.lead.is_empty() || query.lead == id.as_str();
+        let has_unread = recipients.iter().any(|(id, _, unread)| *unread > 0 && is_shown(id));
+        let mark_all = match notices.items.first() {
+            Some(newest) if has_unread => Some(mark_all_read(&query, newest)),
+            _ => None,
+        };
+        let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
+        let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
         let content = view! {
-            <div class="table-frame" id="notices">{if notices.items.is_empty() { nothing(&query) } else { table(&notices.items, &visit) }}</div>
-            {(newest.is_some() || older.is_some()).then(|| view! { <nav class="cluster" aria-label="Pages">{newest} {older}</nav> })}
+            <div class="table-frame" id="notices">
+                {if notices.items.is_empty() { nothing(&query) } else { table(&notices.items, &visit) }}
+            </div>
+            {(newest.is_some() || older.is_some())
+                .then(|| {
+                    view! {
+                        <nav class="cluster" aria-label="Pages">
+                            {newest}
+                            {older}
+                        </nav>
+                    }
+                })}
         };
         Page {
             title: "Inbox".into(),
-            top: view! { <h1>"Inbox"</h1> {filters("/inbox", controls)} {mark_all} }.into_any(),
-            content: content.into_any(),
+            top: (view! { <h1>"Inbox"</h1> }, filters(&query, recipients), mark_all).draw(),
+            content: content.draw(),
             keys: &[("j k", "move"), ("e", "mark read")],
         }
     })
 }
 
-fn nothing(query: &InboxQuery) -> AnyView {
-    match query.lead.is_empty() && query.show.is_empty() {
-        true => empty(
-            "No notices yet",
-            view! { "Switch on a watch on the " <a href="/">"board"</a> ". When that PR breaks or finishes, it shows here, once." },
-        ),
-        false => empty("Nothing here", view! { "No notice matches. " <a href="/inbox">"Show them all"</a> }),
+/// Each recipient comes with its title and its number of unread notices.
+fn filters(query: &InboxQuery, recipients: Vec<(ThreadId, String, u64)>) -> Markup {
+    let mut leads = Vec::new();
+    for (id, title, unread) in recipients {
+        leads.push((id.to_string(), if unread > 0 { format!("{title} ({unread})") } else { title }));
+    }
+    view! {
+        <Filters path="/inbox">
+            <Select
+                name=FieldName::unchecked("lead")
+                label="Lead"
+                first="All leads"
+                options=leads
+                chosen=&query.lead
+            />
+            <Select
+                name=FieldName::unchecked("show")
+                label="Show"
+                first="Read and unread"
+                options=vec![("unread".into(), "Unread".into())]
+                chosen=&query.show
+            />
+        </Filters>
+    }
+    .draw()
+}
+
+fn mark_all_read(query: &InboxQuery, newest: &Notice) -> Markup {
+    view! {
+        <ServerForm<MarkAllRead>>
+            <Hidden name=field!(MarkAllRead.lead) value=&query.lead />
+            <Hidden name=field!(MarkAllRead.through) value=newest.seq.to_string() />
+            <Button icon="check" label="Mark all read" />
+        </ServerForm<MarkAllRead>>
+    }
+    .draw()
+}
+
+fn page_link(query: &InboxQuery, cursor: &str, label: &'static str) -> Markup {
+    let href = link_to("/inbox", &[("lead", &query.lead), ("show", &query.show), ("cursor", cursor)]);
+    view! {
+        <a class="button small" href=href>
+            {label}
+        </a>
+    }
+    .draw()
+}
+
+fn nothing(query: &InboxQuery) -> Markup {
+    if query.lead.is_empty() && query.show.is_empty() {
+        view! {
+            <EmptyState heading="No notices yet">
+                "Switch on a watch on the " <a href="/">"board"</a>
+                ". When that PR breaks or finishes, it shows here, once."
+            </EmptyState>
+        }
+        .draw()
+    } else {
+        view! {
+            <EmptyState heading="Nothing here">
+                "No notice matches. " <a href="/inbox">"Show them all"</a>
+            </EmptyState>
+        }
+        .draw()
     }
 }
 
-fn table(notices: &[Notice], visit: &Visit) -> AnyView {
+fn table(notices: &[Notice], visit: &Visit) -> Markup {
     view! {
         <table class="table cards inbox">
             <caption class="visually-hidden">"Notices, newest first"</caption>
@@ -83,37 +153,64 @@ fn table(notices: &[Notice], visit: &Visit) -> AnyView {
                     <th scope="col">"Thread"</th>
                     <th scope="col">"What happened"</th>
                     <th scope="col">"Told to"</th>
-                    <th scope="col" class="number">"Age"</th>
-                    <th scope="col" class="action"><span class="visually-hidden">"Action"</span></th>
+                    <th scope="col" class="number">
+                        "Age"
+                    </th>
+                    <th scope="col" class="action">
+                        <span class="visually-hidden">"Action"</span>
+                    </th>
                 </tr>
             </thead>
             <tbody>{notices.iter().map(|notice| row(notice, visit)).collect_view()}</tbody>
         </table>
     }
-    .into_any()
+    .draw()
 }
 
-fn row(notice: &Notice, visit: &Visit) -> AnyView {
+fn row(notice: &Notice, visit: &Visit) -> Markup {
     let mark = (!notice.read).then(|| {
-        let button = view! { <button type="submit" class="button small" data-key="e">"Mark read" <span class="visually-hidden">{format!(": {}", notice.about.title)}</span></button> };
-        action::<MarkRead>("", &[("notice", notice.id.as_str())], button)
+        let button = view! {
+            <button type="submit" class="button small" data-key="e">
+                "Mark read"
+                <span class="visually-hidden">{format!(": {}", notice.about.title)}</span>
+            </button>
+        };
+        view! {
+            <ServerForm<MarkRead>>
+                <Hidden name=field!(MarkRead.notice) value=notice.id.as_str() />
+                {button}
+            </ServerForm<MarkRead>>
+        }
+        .draw()
     });
     let recipient = if notice.to.id == notice.about.id {
-        view! { <span class="muted">"Itself"</span> }.into_any()
+        view! { <span class="muted">"Itself"</span> }.draw()
     } else {
-        thread_link(&notice.to.id, &notice.to.title)
+        view! { <ThreadLink id=&notice.to.id title=&notice.to.title /> }.draw()
     };
     view! {
         <tr id=notice.id.to_string() class=if notice.read { "read" } else { "unread" } data-row>
             <th scope="row">
-                {thread_link(&notice.about.id, &notice.about.title)} {(!notice.read).then(|| tag("live", None, "New"))}
-                " " <span class="detail"><a href=notice.pr_url.clone()>{PrRef::from_url(&notice.pr_url).map_or(notice.pr_url.clone(), |pr| pr.to_string())}</a></span>
+                <ThreadLink id=&notice.about.id title=&notice.about.title />
+                {(!notice.read).then(|| view! { <Tag tone=Tone::Live>"New"</Tag> }.draw())}
+                " "
+                <span class="detail">
+                    <a href=notice
+                        .pr_url
+                        .clone()>
+                        {PrRef::from_url(&notice.pr_url).map_or(notice.pr_url.clone(), |pr| pr.to_string())}
+                    </a>
+                </span>
             </th>
             <td class="cell-news">{headline(notice).view()}</td>
-            <td class="cell-to" data-label="Told to">{recipient}</td>
-            <td class="number muted">{age(notice.created_at, visit.overview.now)}</td>
+            <td class="cell-to" data-label="Told to">
+                {recipient}
+            </td>
+            <td class="number muted">
+                <Age since=notice.created_at now=visit.overview.now />
+            </td>
             <td class="action">{mark}</td>
         </tr>
     }
-    .into_any()
+    .draw()
 }

@@ -5,9 +5,10 @@ use crewdeck_model::agent::Activity;
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
-use super::age;
 use super::pr::note;
 use super::state::{State, Tone};
+use crate::markup::{Draw, Markup};
+use crate::parts::Age;
 
 pub fn status(thread: &Thread, now: Time) -> State {
     match thread.is_running(now) {
@@ -20,26 +21,29 @@ pub fn status(thread: &Thread, now: Time) -> State {
     }
 }
 
-pub fn waiting_note(thread: &Thread) -> Option<AnyView> {
-    let (cause, cure) = match thread.waits_for? {
+pub fn waiting_note(thread: &Thread) -> Option<Markup> {
+    let (cause, hint) = match thread.waits_for? {
         Activity::Quota => ("Its agent has hit its usage limit.", "Prompt it again once that has reset."),
         _ => ("Its agent waits for a permission.", "Answer it in its terminal."),
     };
-    Some(note("warning", cause.into_any(), cure.into_any()))
+    Some(note("warning", cause.draw(), hint.draw()))
 }
 
-pub fn failure_note(thread: &Thread) -> Option<AnyView> {
-    let cure = view! { <a href=format!("/threads/{}#composer", thread.id)>"See why"</a> };
-    (thread.run_failed && !thread.archived)
-        .then(|| note("fail", "Its last run failed.".into_any(), cure.into_any()))
+pub fn failure_note(thread: &Thread) -> Option<Markup> {
+    let hint = view! { <a href=format!("/threads/{}#composer", thread.id)>"See why"</a> };
+    (thread.run_failed && !thread.archived).then(|| note("fail", "Its last run failed.".draw(), hint.draw()))
 }
 
-pub fn offline_note(thread: &Thread, now: Time) -> Option<AnyView> {
-    let since = thread.host_away_since.filter(|_| thread.worktree.is_some())?;
-    let cause = view! { {format!("{} has been offline for ", thread.host)} {age(since, now)} "." };
+pub fn offline_note(thread: &Thread, now: Time) -> Option<Markup> {
+    let (Some(_), Some(since)) = (&thread.worktree, thread.host_away_since) else { return None };
+    let cause = view! {
+        {format!("{} has been offline for ", thread.host)}
+        <Age since now />
+        "."
+    };
     Some(note(
         "unknown",
-        cause.into_any(),
-        "Its PR is still refreshed. Notices to it wait, and nothing on it is reclaimed.".into_any(),
+        cause.draw(),
+        "Its PR is still refreshed. Notices to it wait, and nothing on it is reclaimed.".draw(),
     ))
 }

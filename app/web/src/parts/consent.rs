@@ -3,35 +3,65 @@
 use crewdeck_model::consent::Answer;
 use leptos::prelude::*;
 
-use super::forms::action;
-use super::icon;
 use crate::actions::settings::AnswerConsent;
+use crate::markup::{Draw, Markup};
+use crate::parts::Icon;
+use crate::parts::forms::ServerForm;
 
-pub fn banner() -> AnyView {
-    let button = |answer: Answer, label: &'static str| view! { <button type="submit" class="button" name="answer" value=answer.as_str()>{label}</button> };
+pub fn banner() -> Markup {
+    let button = |answer: Answer, label: &'static str| {
+        view! {
+            <button
+                type="submit"
+                class="button"
+                name=field!(AnswerConsent.answer).as_str()
+                value=answer.as_str()
+            >
+                {label}
+            </button>
+        }
+    };
+    let answers = (button(Answer::Granted, "Allow"), button(Answer::Denied, "Decline"));
     view! {
         <section class="consent" id="consent" aria-labelledby="ask">
             <div class="grow">
                 <h2 id="ask">"May Crewdeck count which pages and actions you use?"</h2>
-                <p class="muted">"The counts stay on this server. Nothing is measured until you allow it. " <a href="/privacy">"What is measured"</a></p>
+                <p class="muted">
+                    "The counts stay on this server. Nothing is measured until you allow it. "
+                    <a href="/privacy">"What is measured"</a>
+                </p>
             </div>
-            {action::<AnswerConsent>("choice", &[], (button(Answer::Granted, "Allow"), button(Answer::Denied, "Decline")))}
+            <ServerForm<AnswerConsent> class="choice">{answers}</ServerForm<AnswerConsent>>
         </section>
     }
-    .into_any()
+    .draw()
 }
 
 /// A button is pressed only by the person's own answer, never by a default.
-pub fn control(given: Option<Answer>) -> AnyView {
+pub fn control(given: Option<Answer>) -> Markup {
     let button = |answer: Answer, label: &'static str| {
         let pressed = (given == Some(answer)).to_string();
-        view! { <button type="submit" class="button" name="answer" value=answer.as_str() aria-pressed=pressed>{icon("check")} {label}</button> }
+        view! {
+            <button
+                type="submit"
+                class="button"
+                name=field!(AnswerConsent.answer).as_str()
+                value=answer.as_str()
+                aria-pressed=pressed
+            >
+                <Icon name="check" />
+                {label}
+            </button>
+        }
     };
     let buttons = view! {
         <div class="choice">{button(Answer::Granted, "Allow")} {button(Answer::Denied, "Decline")}</div>
         <span class="cluster push">
-            <span class="hint">"Reset forgets your answer."</span> <button type="submit" class="button" name="answer" value="">"Reset"</button>
+            <span class="hint">"Reset forgets your answer."</span>
+            <button type="submit" class="button" name=field!(AnswerConsent.answer).as_str() value="">
+                "Reset"
+            </button>
         </span>
     };
-    action::<AnswerConsent>("cluster", &[], buttons)
+    view! { <ServerForm<AnswerConsent> class="cluster">{buttons}</ServerForm<AnswerConsent>> }.draw()
 }

@@ -1,153 +1,294 @@
 //! Plain forms and their controls.
 
+use std::marker::PhantomData;
+
+use crewdeck_model::limits::SEARCH_CHARS;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
-use super::icon;
+use super::Icon;
+use crate::markup::{Content, Draw, FieldName, Markup};
 
-/// A form that calls the server function `F`, with these hidden arguments.
-pub fn action<F: ServerFn>(
-    class: &'static str,
-    arguments: &[(&'static str, &str)],
-    controls: impl IntoView + 'static,
-) -> AnyView {
-    post(F::PATH, class, arguments, controls.into_any())
+/// A form that calls a server function. With `leaves_page`, its answer is a page of its own,
+/// also with JavaScript.
+#[component]
+pub fn ServerForm<Function: ServerFn>(
+    #[prop(optional)] class: Option<&'static str>,
+    #[prop(optional)] leaves_page: bool,
+    #[prop(optional)] _function: PhantomData<Function>,
+    children: Content,
+) -> Markup {
+    form(Function::PATH, class, leaves_page, children)
 }
 
-/// One whose answer is a page of its own, also with JavaScript.
-pub fn leaving_action<F: ServerFn>(class: &'static str, controls: impl IntoView + 'static) -> AnyView {
-    view! { <form method="post" action=F::PATH class=class data-leaves-page>{controls}</form> }.into_any()
-}
-
-fn post(
-    path: &'static str,
-    class: &'static str,
-    arguments: &[(&'static str, &str)],
-    controls: AnyView,
-) -> AnyView {
-    view! { <form method="post" action=path class=(!class.is_empty()).then_some(class)>{hidden(arguments)} {controls}</form> }.into_any()
-}
-
-pub fn hidden(arguments: &[(&'static str, &str)]) -> AnyView {
-    arguments
-        .iter()
-        .map(|(name, value)| view! { <input type="hidden" name=*name value=value.to_string() /> })
-        .collect_view()
-        .into_any()
-}
-
-pub fn button(class: &str, icon_name: Option<&str>, label: &str) -> AnyView {
-    view! { <button type="submit" class=format!("button {class}")>{icon_name.map(icon)} {label.to_owned()}</button> }.into_any()
-}
-
-/// One of many like it, so that a screen reader also hears what it is for.
-pub fn button_for(class: &str, label: &str, subject: &str) -> AnyView {
-    view! { <button type="submit" class=format!("button {class}")>{label.to_owned()} <span class="visually-hidden">{format!(" {subject}")}</span></button> }.into_any()
-}
-
-/// A submit button that sends `name` with the opposite of `on`.
-pub struct Switch<'a> {
-    pub name: &'static str,
-    pub on: bool,
-    pub label: &'a str,
-    pub key: Option<&'static str>,
-    pub enabled: bool,
-}
-
-impl Switch<'_> {
-    pub fn view(self) -> AnyView {
-        view! {
-            <button type="submit" class="switch" role="switch" aria-checked=self.on.to_string() name=self.name value=(!self.on).to_string()
-                aria-label=self.label.to_owned() data-key=self.key disabled=!self.enabled>
-                <span class="switch-track"></span>
-                <span class="switch-word" aria-hidden="true">{if self.on { "On" } else { "Off" }}</span>
-            </button>
-        }
-        .into_any()
+/// This is not generic, so that it is compiled once and not for each server function.
+fn form(path: &'static str, class: Option<&'static str>, leaves_page: bool, children: Content) -> Markup {
+    view! {
+        <form method="post" action=path class=class data-leaves-page=leaves_page>
+            {children}
+        </form>
     }
+    .draw()
 }
 
-pub fn field(label: &'static str, control: AnyView) -> AnyView {
-    view! { <label class="field"><span class="hint">{label}</span> {control}</label> }.into_any()
+#[component]
+pub fn Hidden(name: FieldName, #[prop(into)] value: String) -> Markup {
+    view! { <input type="hidden" name=name.as_str() value=value /> }.draw()
 }
 
-pub fn text_input(name: &'static str, value: &str, placeholder: &'static str, required: bool) -> AnyView {
-    view! { <input class="input" type="text" name=name value=value.to_owned() placeholder=placeholder required=required spellcheck="false" /> }.into_any()
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Look {
+    #[default]
+    Plain,
+    Primary,
+    Danger,
+    Ghost,
 }
 
-/// Sends `true` when it is ticked, and nothing otherwise.
-pub fn checkbox(name: &'static str, label: &'static str) -> AnyView {
-    view! { <label class="choice"><input type="checkbox" name=name value="true" /> <span>{label}</span></label> }.into_any()
+/// A submit button. Where there are many like it, `subject` tells a screen reader what this one is for.
+#[component]
+pub fn Button(
+    #[prop(into)] label: String,
+    #[prop(optional)] look: Look,
+    #[prop(optional)] small: bool,
+    #[prop(optional)] icon: Option<&'static str>,
+    #[prop(optional, into)] subject: Option<String>,
+) -> Markup {
+    let look = match look {
+        Look::Plain => "",
+        Look::Primary => " primary",
+        Look::Danger => " danger",
+        Look::Ghost => " ghost",
+    };
+    let class = format!("button{}{look}", if small { " small" } else { "" });
+    let subject =
+        subject.map(|subject| view! { <span class="visually-hidden">{format!(" {subject}")}</span> });
+    view! {
+        <button type="submit" class=class>
+            {icon.map(|name| view! { <Icon name /> })}
+            {label}
+            {subject}
+        </button>
+    }
+    .draw()
 }
 
-/// Hidden as it is typed, and not remembered by the browser.
-pub fn secret_input(name: &'static str, placeholder: &'static str) -> AnyView {
-    view! { <input class="input" type="password" name=name placeholder=placeholder required autocomplete="off" /> }.into_any()
+/// A submit button that sends `name` with the opposite of `on`. `key` is the key that presses it.
+#[component]
+pub fn SwitchButton<'a>(
+    name: FieldName,
+    on: bool,
+    label: &'a str,
+    #[prop(optional)] key: Option<&'static str>,
+    #[prop(default = true)] enabled: bool,
+) -> Markup {
+    view! {
+        <button
+            type="submit"
+            class="switch"
+            role="switch"
+            aria-checked=on.to_string()
+            name=name.as_str()
+            value=(!on).to_string()
+            aria-label=label
+            data-key=key
+            disabled=!enabled
+        >
+            <span class="switch-track"></span>
+            <span class="switch-word" aria-hidden="true">
+                {if on { "On" } else { "Off" }}
+            </span>
+        </button>
+    }
+    .draw()
 }
 
-pub fn textarea(name: &'static str, value: &str, placeholder: &'static str) -> AnyView {
+#[component]
+pub fn Field(label: &'static str, children: Content) -> Markup {
+    view! {
+        <label class="field">
+            <span class="hint">{label}</span>
+            {children}
+        </label>
+    }
+    .draw()
+}
+
+#[component]
+pub fn TextInput(
+    name: FieldName,
+    #[prop(optional, into)] value: String,
+    #[prop(optional)] placeholder: &'static str,
+    #[prop(optional)] required: bool,
+) -> Markup {
+    view! {
+        <input
+            class="input"
+            type="text"
+            name=name.as_str()
+            value=value
+            placeholder=placeholder
+            required=required
+            spellcheck="false"
+        />
+    }
+    .draw()
+}
+
+/// It sends `true` when it is ticked, and nothing otherwise.
+#[component]
+pub fn Checkbox(name: FieldName, label: &'static str) -> Markup {
+    view! {
+        <label class="checkbox">
+            <input type="checkbox" name=name.as_str() value="true" />
+            <span>{label}</span>
+        </label>
+    }
+    .draw()
+}
+
+/// What is typed here is hidden, and the browser does not remember it.
+#[component]
+pub fn SecretInput(name: FieldName, placeholder: &'static str) -> Markup {
+    view! {
+        <input
+            class="input"
+            type="password"
+            name=name.as_str()
+            placeholder=placeholder
+            required
+            autocomplete="off"
+        />
+    }
+    .draw()
+}
+
+#[component]
+pub fn TextArea(
+    name: FieldName,
+    #[prop(optional, into)] value: String,
+    #[prop(optional)] placeholder: &'static str,
+) -> Markup {
     // Leptos does not escape what stands inside a textarea.
     let escaped = value.replace('&', "&amp;").replace('<', "&lt;");
-    view! { <textarea class="input" name=name rows="3" placeholder=placeholder spellcheck="false" inner_html=escaped></textarea> }.into_any()
+    view! {
+        <textarea
+            class="input"
+            name=name.as_str()
+            rows="3"
+            placeholder=placeholder
+            spellcheck="false"
+            inner_html=escaped
+        ></textarea>
+    }
+    .draw()
 }
 
-/// `options` are values with their labels, after a first one with no value.
-pub fn select(
-    name: &'static str,
+/// `options` are values with their labels. They follow a `first` option that has no value.
+#[component]
+pub fn Select(
+    name: FieldName,
     label: &'static str,
     first: &'static str,
-    options: impl IntoIterator<Item = (String, String)>,
-    chosen: &str,
-) -> AnyView {
+    options: Vec<(String, String)>,
+    #[prop(optional, into)] chosen: String,
+) -> Markup {
     let mut options: Vec<_> = [(String::new(), first.to_owned())].into_iter().chain(options).collect();
     // Otherwise the form would show, and then send, another choice than the one in force.
-    if options.iter().all(|(value, _)| value != chosen) {
-        options.push((chosen.to_owned(), chosen.to_owned()));
+    if options.iter().all(|(value, _)| *value != chosen) {
+        options.push((chosen.clone(), chosen.clone()));
     }
-    let option = |(value, text): (String, String)| view! { <option selected={value == chosen} value=value.clone()>{text}</option> };
-    view! { <span class="select"><select class="input" name=name aria-label=label>{options.into_iter().map(option).collect_view()}</select></span> }.into_any()
+    let option = |(value, text): (String, String)| {
+        view! {
+            <option selected=value == chosen value=value.clone()>
+                {text}
+            </option>
+        }
+    };
+    view! {
+        <span class="select">
+            <select class="input" name=name.as_str() aria-label=label>
+                {options.into_iter().map(option).collect_view()}
+            </select>
+        </span>
+    }
+    .draw()
 }
 
-/// One of a few fixed words.
-pub fn word_select(
-    name: &'static str,
+/// It offers a few fixed words.
+#[component]
+pub fn WordSelect<'a>(
+    name: FieldName,
     label: String,
     words: &'static [&'static str],
-    chosen: &str,
-) -> AnyView {
-    let option =
-        |word: &&'static str| view! { <option selected={*word == chosen} value=*word>{*word}</option> };
-    view! { <span class="select"><select class="input" name=name aria-label=label>{words.iter().map(option).collect_view()}</select></span> }.into_any()
+    chosen: &'a str,
+) -> Markup {
+    let option = |word: &&'static str| {
+        view! {
+            <option selected=*word == chosen value=*word>
+                {*word}
+            </option>
+        }
+    };
+    view! {
+        <span class="select">
+            <select class="input" name=name.as_str() aria-label=label>
+                {words.iter().map(option).collect_view()}
+            </select>
+        </span>
+    }
+    .draw()
 }
 
-/// A filter that is left out while there is nothing to choose between.
-pub fn filter<'a>(
+/// A filter, which is left out while there is nothing to choose between.
+#[component]
+pub fn FilterSelect<'a>(
     name: &'static str,
     label: &'static str,
     first: &'static str,
-    values: impl Iterator<Item = &'a String>,
-    chosen: &str,
-) -> Option<AnyView> {
-    let options: Vec<_> = values.map(|value| (value.clone(), value.clone())).collect();
+    values: Vec<&'a String>,
+    chosen: &'a str,
+) -> Markup {
+    if values.len() <= 1 && chosen.is_empty() {
+        return ().draw();
+    }
     // An address can spell a repository's name in any case.
-    let listed = options.iter().find(|(value, _)| value.eq_ignore_ascii_case(chosen));
-    let chosen = listed.map_or(chosen, |(value, _)| value).to_owned();
-    (options.len() > 1 || !chosen.is_empty()).then(|| select(name, label, first, options, &chosen))
+    let chosen =
+        values.iter().find(|value| value.eq_ignore_ascii_case(chosen)).map_or(chosen, |value| value.as_str());
+    let options: Vec<_> = values.into_iter().map(|value| (value.clone(), value.clone())).collect();
+    view! { <Select name=FieldName::unchecked(name) label first options chosen /> }.draw()
 }
 
-pub fn search_box(label: &'static str, value: &str) -> AnyView {
+#[component]
+pub fn SearchBox<'a>(label: &'static str, value: &'a str) -> Markup {
     view! {
         <div class="search">
-            {icon("search")}
-            <input class="input" type="search" name="q" value=value.to_owned() aria-label=label placeholder=label maxlength=crewdeck_model::limits::SEARCH_CHARS />
-            <kbd class="keys" aria-hidden="true">"/"</kbd>
+            <Icon name="search" />
+            <input
+                class="input"
+                type="search"
+                name="q"
+                value=value
+                aria-label=label
+                placeholder=label
+                maxlength=SEARCH_CHARS
+            />
+            <kbd class="keys" aria-hidden="true">
+                "/"
+            </kbd>
         </div>
     }
-    .into_any()
+    .draw()
 }
 
-/// Filters live in the address.
-pub fn filters(path: &'static str, controls: impl IntoView + 'static) -> AnyView {
-    view! { <form class="filters" role="search" action=path>{controls} {button("", None, "Apply")}</form> }
-        .into_any()
+/// A page's filters, which live in its address.
+#[component]
+pub fn Filters(path: &'static str, children: Content) -> Markup {
+    view! {
+        <form class="filters" role="search" action=path>
+            {children}
+            <Button label="Apply" />
+        </form>
+    }
+    .draw()
 }

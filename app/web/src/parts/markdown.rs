@@ -6,6 +6,8 @@ use crewdeck_model::text::{abridged, visible};
 use leptos::prelude::*;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, html};
 
+use crate::markup::{Draw, Markup};
+
 /// The API has the whole of a longer turn.
 const SHOWN_CHARS: usize = 20_000;
 const DEEPEST: usize = 32;
@@ -19,13 +21,14 @@ static SANITIZER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
     sanitizer
 });
 
-pub fn markdown(text: &str) -> AnyView {
-    view! { <div class="markdown" inner_html=to_html(text)></div> }.into_any()
+pub fn markdown(text: &str) -> Markup {
+    view! { <div class="markdown" inner_html=to_html(text)></div> }.draw()
 }
 
 fn to_html(text: &str) -> String {
     let text = visible(&abridged(text, SHOWN_CHARS));
-    let (mut html, mut depth) = (String::new(), 0);
+    let mut html = String::new();
+    let mut depth = 0;
     let is_shallow = |event: &Event<'_>| match event {
         Event::Start(_) => {
             depth += 1;

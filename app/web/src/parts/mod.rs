@@ -1,4 +1,4 @@
-//! Pieces that several pages share.
+//! The components that several pages share.
 
 pub mod agent;
 pub mod chart;
@@ -12,82 +12,144 @@ pub mod state;
 pub mod watch;
 pub mod worktree;
 
-use crewdeck_model::Time;
 use crewdeck_model::id::ThreadId;
-use crewdeck_model::text;
+use crewdeck_model::{Time, text};
 use leptos::prelude::*;
 
-/// A symbol of `style/icons.svg`.
-pub fn icon(name: &str) -> AnyView {
-    view! { <svg class="icon" aria-hidden="true"><use href=format!("#i-{name}") /></svg> }.into_any()
+use self::state::Tone;
+use crate::markup::{Content, Draw, Markup};
+
+/// Draws a symbol of `style/icons.svg`.
+#[component]
+pub fn Icon<'a>(name: &'a str) -> Markup {
+    view! {
+        <svg class="icon" aria-hidden="true">
+            <use href=format!("#i-{name}") />
+        </svg>
+    }
+    .draw()
 }
 
-/// `12 s`, which the browser keeps counting.
-pub fn age(then: Time, now: Time) -> AnyView {
-    let seconds = (now - then).num_seconds();
-    let exact = then.format("%Y-%m-%d %H:%M:%SZ").to_string();
-    view! { <time datetime=exact.clone() title=exact.replace('Z', " UTC") data-age=seconds>{text::age(seconds)}</time> }.into_any()
+/// Draws an age such as `12 s`, which the browser keeps counting.
+#[component]
+pub fn Age(since: Time, now: Time) -> Markup {
+    let seconds = (now - since).num_seconds();
+    let exact = since.format("%Y-%m-%d %H:%M:%SZ").to_string();
+    view! {
+        <time datetime=exact.clone() title=exact.replace('Z', " UTC") data-age=seconds>
+            {text::age(seconds)}
+        </time>
+    }
+    .draw()
 }
 
-pub fn thread_link(id: &ThreadId, title: &str) -> AnyView {
-    view! { <a class="title" href=format!("/threads/{id}")>{title.to_owned()}</a> }.into_any()
+#[component]
+pub fn ThreadLink<'a>(id: &'a ThreadId, title: &'a str) -> Markup {
+    view! {
+        <a class="title" href=format!("/threads/{id}")>
+            {title}
+        </a>
+    }
+    .draw()
 }
 
-pub fn tag(tone: &str, icon_name: Option<&str>, word: &str) -> AnyView {
-    view! { " " <span class=format!("tag {tone}")>{icon_name.map(icon)} {word.to_owned()}</span> }.into_any()
+#[component]
+pub fn Tag(
+    #[prop(optional)] tone: Tone,
+    #[prop(optional)] icon: Option<&'static str>,
+    children: Content,
+) -> Markup {
+    view! {
+        " "
+        <span class=format!(
+            "tag {}",
+            tone.class(),
+        )>{icon.map(|name| view! { <Icon name /> })} {children}</span>
+    }
+    .draw()
 }
 
-pub fn callout(tone: &str, icon_name: &str, content: impl IntoView + 'static) -> AnyView {
-    view! { <div class=format!("callout {tone}")>{icon(icon_name)} <div class="grow">{content}</div></div> }
-        .into_any()
+#[component]
+pub fn Callout(
+    #[prop(optional)] tone: Tone,
+    #[prop(optional)] slim: bool,
+    icon: &'static str,
+    children: Content,
+) -> Markup {
+    let class = format!("callout {}{}", tone.class(), if slim { " slim" } else { "" });
+    view! {
+        <div class=class>
+            <Icon name=icon />
+            <div class="grow">{children}</div>
+        </div>
+    }
+    .draw()
 }
 
-/// A message, with whatever stands between backticks set as code.
-pub fn prose(message: &str) -> AnyView {
-    let piece = |(index, text): (usize, &str)| match index % 2 {
-        0 => text.to_owned().into_any(),
-        _ => view! { <code>{text.to_owned()}</code> }.into_any(),
+/// Draws a message, with whatever stands between backticks set as code.
+#[component]
+pub fn Prose(#[prop(into)] text: String) -> Markup {
+    let piece = |(index, text): (usize, &str)| {
+        if index % 2 == 0 { text.draw() } else { view! { <code>{text}</code> }.draw() }
     };
-    message.split('`').enumerate().filter(|(_, text)| !text.is_empty()).map(piece).collect_view().into_any()
+    text.split('`').enumerate().filter(|(_, text)| !text.is_empty()).map(piece).collect_view().draw()
 }
 
-/// A card, whose heading has the id `id`.
-pub fn card(
+/// `id` is that of the card's heading, and `beside` stands next to that.
+#[component]
+pub fn Card(
     id: &'static str,
     title: &'static str,
-    beside: impl IntoView + 'static,
-    body: impl IntoView + 'static,
-) -> AnyView {
+    #[prop(optional)] beside: Option<Markup>,
+    children: Content,
+) -> Markup {
     view! {
         <section class="card" id=format!("{id}-card") aria-labelledby=id>
-            <div class="card-head"><h2 id=id>{title}</h2> {beside}</div>
-            {body}
+            <div class="card-head">
+                <h2 id=id>{title}</h2>
+                {beside}
+            </div>
+            {children}
         </section>
     }
-    .into_any()
+    .draw()
 }
 
 /// `label` says in words what the bar shows.
-pub fn meter(value: u64, most: u64, label: &str) -> AnyView {
-    view! { <meter class="meter" max=most value=value aria-label=label.to_owned()></meter> }.into_any()
+#[component]
+pub fn Meter(value: u64, max: u64, #[prop(into)] label: String) -> Markup {
+    view! { <meter class="meter" max=max value=value aria-label=label></meter> }.draw()
 }
 
-pub fn fold(
-    class: &'static str,
-    id: String,
-    summary: impl IntoView + 'static,
-    body: impl IntoView + 'static,
-) -> AnyView {
-    view! { <details class=format!("fold {class}") id=id><summary>{icon("chevron")} {summary}</summary> {body}</details> }.into_any()
+#[component]
+pub fn Fold(#[prop(optional)] class: &'static str, id: String, summary: Markup, children: Content) -> Markup {
+    view! {
+        <details class=format!("fold {class}") id=id>
+            <summary>
+                <Icon name="chevron" />
+                {summary}
+            </summary>
+            {children}
+        </details>
+    }
+    .draw()
 }
 
-pub fn hint(text: impl Into<String>) -> AnyView {
-    view! { <span class="hint">{text.into()}</span> }.into_any()
+#[component]
+pub fn Hint(#[prop(into)] text: String) -> Markup {
+    view! { <span class="hint">{text}</span> }.draw()
 }
 
-/// What a list says when it has nothing to show, and what to do next.
-pub fn empty(heading: &'static str, advice: impl IntoView + 'static) -> AnyView {
-    view! { <div class="empty"><h2>{heading}</h2><p class="muted">{advice}</p></div> }.into_any()
+/// Says that a list has nothing to show. The children say what to do next.
+#[component]
+pub fn EmptyState(heading: &'static str, children: Content) -> Markup {
+    view! {
+        <div class="empty">
+            <h2>{heading}</h2>
+            <p class="muted">{children}</p>
+        </div>
+    }
+    .draw()
 }
 
 /// A path with those of the parameters that have a value.
@@ -100,8 +162,14 @@ pub fn link_to(path: &str, parameters: &[(&str, &str)]) -> String {
 }
 
 /// `page` counts from 0, and `link` is given a page's number as people count.
-pub fn pager(page: u64, pages: u64, link: impl Fn(&str) -> String) -> Option<AnyView> {
-    let step = |number: u64, word: &'static str| view! { <a class="button small" href=link(&number.to_string())>{word}</a> };
+pub fn pager(page: u64, pages: u64, link: impl Fn(&str) -> String) -> Option<Markup> {
+    let step = |number: u64, word: &'static str| {
+        view! {
+            <a class="button small" href=link(&number.to_string())>
+                {word}
+            </a>
+        }
+    };
     (pages > 1).then(|| {
         view! {
             <nav class="cluster" aria-label="Pages">
@@ -110,6 +178,6 @@ pub fn pager(page: u64, pages: u64, link: impl Fn(&str) -> String) -> Option<Any
                 {(page + 1 < pages).then(|| step(page + 2, "Next"))}
             </nav>
         }
-        .into_any()
+        .draw()
     })
 }

@@ -9,7 +9,8 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use super::state::{State, Tone};
-use super::{age, icon, prose};
+use crate::markup::{Draw, Markup};
+use crate::parts::{Age, Icon, Prose};
 
 pub struct PrFacts<'a> {
     pr: &'a PullRequest,
@@ -22,7 +23,7 @@ impl<'a> PrFacts<'a> {
     }
 
     /// The number as a link, the state, and the repository.
-    pub fn identity(&self) -> AnyView {
+    pub fn identity(&self) -> Markup {
         let (icon_name, word) = match self.pr.last_known() {
             None if self.pr.error().is_some() => ("unknown", "Unknown"),
             None => ("clock", "Not read yet"),
@@ -35,8 +36,12 @@ impl<'a> PrFacts<'a> {
         };
         let reference = &self.pr.reference;
         let detail = match self.pr.facts {
-            Facts::Old { read_at, .. } => view! { {age(read_at, self.overview.now)} " old" }.into_any(),
-            Facts::Unread(_) | Facts::Current { .. } => reference.repo.name.clone().into_any(),
+            Facts::Old { read_at, .. } => view! {
+                <Age since=read_at now=self.overview.now />
+                " old"
+            }
+            .draw(),
+            Facts::Unread(_) | Facts::Current { .. } => reference.repo.name.clone().draw(),
         };
         let title = self
             .pr
@@ -44,12 +49,18 @@ impl<'a> PrFacts<'a> {
             .map_or_else(|| reference.to_string(), |status| format!("{reference}: {}", status.title));
         view! {
             <span class="state quiet">
-                {icon(icon_name)}
-                <span><a class="title" href=reference.url() title=title>{format!("#{}", reference.number)}</a> {format!(" {word}")}</span>
+                <Icon name=icon_name />
+                <span>
+                    <a class="title" href=reference.url() title=title>
+                        {format!("#{}", reference.number)}
+                    </a>
+                    {format!(" {word}")}
+                </span>
             </span>
-            " " <span class="detail">{detail}</span>
+            " "
+            <span class="detail">{detail}</span>
         }
-        .into_any()
+        .draw()
     }
 
     pub fn checks(&self) -> State {
@@ -68,13 +79,18 @@ impl<'a> PrFacts<'a> {
     }
 
     /// Why the facts are old, unless the whole host is in trouble and `also_host_wide` is false.
-    pub fn stale_note(&self, also_host_wide: bool) -> Option<AnyView> {
+    pub fn stale_note(&self, also_host_wide: bool) -> Option<Markup> {
         let error = self.pr.error().filter(|error| also_host_wide || !error.host_wide)?;
         let lead_in = match self.pr.read_at() {
-            Some(at) => view! { "Stale for " {age(at, self.overview.now)} "." }.into_any(),
-            None => "Could not be read.".into_any(),
+            Some(at) => view! {
+                "Stale for "
+                <Age since=at now=self.overview.now />
+                "."
+            }
+            .draw(),
+            None => "Could not be read.".draw(),
         };
-        Some(note("clock", lead_in, prose(&error.message)))
+        Some(note("clock", lead_in, view! { <Prose text=&error.message /> }.draw()))
     }
 
     /// `fact` is given the verdict's reason, unless the PR is finished.
@@ -93,11 +109,17 @@ impl<'a> PrFacts<'a> {
 }
 
 /// A warning's few words, then its explanation.
-pub fn note(icon_name: &str, lead_in: AnyView, explanation: AnyView) -> AnyView {
-    view! { <span class="state warn">{icon(icon_name)} <span>{lead_in} " " <span class="explanation">{explanation}</span></span></span> }.into_any()
+pub fn note(icon_name: &str, lead_in: Markup, explanation: Markup) -> Markup {
+    view! {
+        <span class="state warn">
+            <Icon name=icon_name />
+            <span>{lead_in} " " <span class="explanation">{explanation}</span></span>
+        </span>
+    }
+    .draw()
 }
 
-/// For a thread without a PR.
+/// Returns what a thread without a PR shows in its place.
 pub fn no_pr(thread: &Thread) -> State {
     match thread.why_pr_is_unknown() {
         Some(error) => {
@@ -148,7 +170,7 @@ fn review(status: &Status, reason: Option<Reason>) -> State {
     let by = |reviewers: &[String]| {
         if reviewers.is_empty() { String::new() } else { format!("by {}", some_of(reviewers, 2)) }
     };
-    let was_pushed_to = status.changed_since_verdict();
+    let was_pushed_to = status.pushed_since_review();
     let deciding = status.deciding_reviews().filter(|review| was_pushed_to || !status.changed_since(review));
     let deciding: Vec<_> = deciding.map(|review| review.author.clone()).collect();
     match (status.review, reason) {

@@ -4,14 +4,16 @@ use crewdeck_engine::people::Recovery;
 use crewdeck_model::text::{counted, some_of};
 use leptos::prelude::*;
 
-use super::callout;
-use super::forms::{action, button};
 use crate::actions::team::DismissRecoveries;
+use crate::markup::{Draw, Markup};
+use crate::parts::Callout;
+use crate::parts::forms::{Button, ServerForm};
+use crate::parts::state::Tone;
 
 const USES_NAMED: usize = 3;
 
 /// Returns the notice that tops every page until this browser dismisses it.
-pub fn notice(recoveries: &[Recovery]) -> Option<AnyView> {
+pub fn notice(recoveries: &[Recovery]) -> Option<Markup> {
     if recoveries.is_empty() {
         return None;
     }
@@ -19,15 +21,26 @@ pub fn notice(recoveries: &[Recovery]) -> Option<AnyView> {
         "Your account had {} by an admin’s recovery link.",
         counted(recoveries.len() as u64, "sign-in")
     );
-    let uses = some_of(&Vec::from_iter(recoveries.iter().map(describe)), USES_NAMED);
+    let uses = some_of(&recoveries.iter().map(describe).collect::<Vec<_>>(), USES_NAMED);
     let content = view! {
         <p>
-            <b>{heading}</b> {format!(" {uses}. If one was not you, someone else could read your conversations: check your ")}
-            <a href="/settings/access">"tokens and sessions"</a> ", your hosts and your GitHub account."
+            <b>{heading}</b>
+            {format!(" {uses}. If one was not you, someone else could read your conversations: check your ")}
+            <a href="/settings/access">"tokens and sessions"</a>
+            ", your hosts and your GitHub account."
         </p>
-        {action::<DismissRecoveries>("", &[], button("small", None, "Dismiss"))}
+        <ServerForm<DismissRecoveries>>
+            <Button small=true label="Dismiss" />
+        </ServerForm<DismissRecoveries>>
     };
-    Some(callout("warn", "warning", content))
+    Some(
+        view! {
+            <Callout tone=Tone::Warn icon="warning">
+                {content}
+            </Callout>
+        }
+        .draw(),
+    )
 }
 
 pub fn describe(recovery: &Recovery) -> String {

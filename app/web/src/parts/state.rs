@@ -2,18 +2,33 @@
 
 use leptos::prelude::*;
 
-use super::icon;
+use crate::markup::{Draw, Markup};
+use crate::parts::Icon;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tone {
     /// Not worth a line on a narrow screen.
     Nothing,
     Quiet,
+    #[default]
     Plain,
     Live,
     Good,
     Warn,
     Bad,
+}
+
+impl Tone {
+    pub fn class(self) -> &'static str {
+        match self {
+            Self::Nothing | Self::Quiet => "quiet",
+            Self::Plain => "",
+            Self::Live => "live",
+            Self::Good => "good",
+            Self::Warn => "warn",
+            Self::Bad => "bad",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -34,23 +49,28 @@ impl State {
         Self { detail: Some(detail.into()).filter(|detail| !detail.is_empty()), ..self }
     }
 
-    pub fn view(self) -> AnyView {
-        let class = match self.tone {
-            Tone::Nothing | Tone::Quiet => "state quiet",
-            Tone::Plain => "state",
-            Tone::Live => "state live",
-            Tone::Good => "state good",
-            Tone::Warn => "state warn",
-            Tone::Bad => "state bad",
-        };
-        let detail = self
-            .detail
-            .map(|detail| view! { " " <span class="detail" title=detail.clone()>{detail.clone()}</span> });
-        view! { <span class=class>{icon(self.icon)} {self.word}</span> {detail} }.into_any()
+    pub fn view(self) -> Markup {
+        let class = format!("state {}", self.tone.class());
+        let detail = self.detail.map(|detail| {
+            view! {
+                " "
+                <span class="detail" title=detail.clone()>
+                    {detail.clone()}
+                </span>
+            }
+        });
+        view! {
+            <span class=class>
+                <Icon name=self.icon />
+                {self.word}
+            </span>
+            {detail}
+        }
+        .draw()
     }
 
-    pub fn cell(self, class: &str) -> AnyView {
+    pub fn cell(self, class: &str) -> Markup {
         let class = if self.tone == Tone::Nothing { format!("{class} nothing") } else { class.to_owned() };
-        view! { <td class=class>{self.view()}</td> }.into_any()
+        view! { <td class=class>{self.view()}</td> }.draw()
     }
 }

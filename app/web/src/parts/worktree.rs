@@ -8,10 +8,12 @@ use crewdeck_model::text::{self, counted, size};
 use crewdeck_model::worktree::{Worktree, WorktreeState};
 use leptos::prelude::*;
 
-use super::forms::{action, button_for};
+use super::link_to;
 use super::state::{State, Tone};
-use super::{link_to, prose};
 use crate::actions::worktrees::ActOnWorktree;
+use crate::markup::{Draw, Markup};
+use crate::parts::Prose;
+use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::site::Visit;
 
 /// Less build output than this is not worth a button.
@@ -35,7 +37,10 @@ pub fn branch(worktree: &Worktree) -> String {
 
 /// What is here and nowhere else: `2 uncommitted, 1 ahead`, or `clean`.
 pub fn local_work(worktree: &Worktree) -> Option<String> {
-    let dirty = worktree.glance.dirty.as_ref().filter(|_| worktree.state == WorktreeState::Present)?.count;
+    if worktree.state != WorktreeState::Present {
+        return None;
+    }
+    let dirty = worktree.glance.dirty.as_ref()?.count;
     let ahead = worktree
         .ahead
         .filter(|commits| *commits > 0)
@@ -60,9 +65,12 @@ pub fn disk_use(worktree: &Worktree) -> (String, Option<String>) {
 }
 
 /// The verdict, with the files or processes behind it.
-pub fn verdict(listing: &Listing, now: Time) -> AnyView {
-    let (worktree, reasons) = (&listing.worktree, listing.keep_reasons(now));
-    if let Some(since) = worktree.host_away_since.filter(|_| worktree.state == WorktreeState::Present) {
+pub fn reclaim_state(listing: &Listing, now: Time) -> Markup {
+    let worktree = &listing.worktree;
+    let reasons = listing.keep_reasons(now);
+    if worktree.state == WorktreeState::Present
+        && let Some(since) = worktree.host_away_since
+    {
         let detail =
             format!("{} was last seen {} ago", worktree.host, text::age((now - since).num_seconds()));
         return State::new(Tone::Quiet, "unknown", "Offline").detail(detail).view();
@@ -95,11 +103,18 @@ pub fn verdict(listing: &Listing, now: Time) -> AnyView {
 }
 
 /// A state whose explanation is too long for one line.
-fn explained(state: State, explanation: &str) -> AnyView {
-    view! { {state.view()} " " <span class="detail indented">{prose(explanation)}</span> }.into_any()
+fn explained(state: State, explanation: &str) -> Markup {
+    view! {
+        {state.view()}
+        " "
+        <span class="detail indented">
+            <Prose text=explanation />
+        </span>
+    }
+    .draw()
 }
 
-fn kept(reasons: &[Reason], listing: &Listing) -> AnyView {
+fn kept(reasons: &[Reason], listing: &Listing) -> Markup {
     let is_finished = listing.is_finished();
     // Only what waits for a person is worth a colour.
     let needs_someone = is_finished
@@ -110,21 +125,38 @@ fn kept(reasons: &[Reason], listing: &Listing) -> AnyView {
     let explain = |reason: &Reason| {
         let is_obvious =
             matches!(reason.code, ReasonCode::Running | ReasonCode::Pinned) && listing.threads.len() == 1;
-        let evidence = (!reason.evidence.names.is_empty() && !is_obvious)
-            .then(|| view! { {reason.evidence.listed(3)} {is_finished.then_some(". ")} });
-        (is_finished || evidence.is_some()).then(|| view! { <span class="detail indented">{evidence} {is_finished.then(|| prose(reason.code.cure()))}</span> })
+        let evidence = (!reason.evidence.names.is_empty() && !is_obvious).then(|| {
+            view! {
+                {reason.evidence.listed(3)}
+                {is_finished.then_some(". ")}
+            }
+        });
+        (is_finished || evidence.is_some()).then(|| {
+            view! {
+                <span class="detail indented">
+                    {evidence} {is_finished.then(|| view! { <Prose text=reason.code.hint() /> }.draw())}
+                </span>
+            }
+        })
     };
     let state =
         State::new(if needs_someone { Tone::Warn } else { Tone::Plain }, "lock", format!("Kept: {words}"));
-    view! { {state.view()} " " {reasons.iter().map(explain).collect_view()} }.into_any()
+    view! {
+        {state.view()}
+        " "
+        {reasons.iter().map(explain).collect_view()}
+    }
+    .draw()
 }
 
 fn nothing_to_lose(listing: &Listing, now: Time) -> State {
     if !listing.is_finished() {
-        let words = match listing.threads.iter().any(|thread| thread.pr.is_some()) {
-            true if listing.has_unfinished_pr() => "Nothing to lose, but its PR is open",
-            true => "Nothing to lose, but its PR was not made here",
-            false => "Nothing to lose, and no PR yet",
+        let words = if listing.threads.iter().all(|thread| thread.pr.is_none()) {
+            "Nothing to lose, and no PR yet"
+        } else if listing.has_unfinished_pr() {
+            "Nothing to lose, but its PR is open"
+        } else {
+            "Nothing to lose, but its PR was not made here"
         };
         return State::new(Tone::Plain, "clock", words);
     }
@@ -138,7 +170,7 @@ fn nothing_to_lose(listing: &Listing, now: Time) -> State {
     )
 }
 
-fn reclaimed(worktree: &Worktree, now: Time) -> AnyView {
+fn reclaimed(worktree: &Worktree, now: Time) -> Markup {
     let Some((at, until)) = worktree.reclaimed_at.zip(worktree.restorable_until) else {
         return State::new(Tone::Quiet, "archive", "Reclaimed").detail("What was kept has expired").view();
     };
@@ -158,7 +190,12 @@ fn reclaimed(worktree: &Worktree, now: Time) -> AnyView {
     let blocked = aside.is_path_taken.then_some(" Something else is at its old path now.");
     let state = State::new(if aside.why_whole.is_some() { Tone::Warn } else { Tone::Quiet }, "archive", word);
     let place = aside.place.shortened(worktree.home.as_ref());
-    view! { {state.view()} " " <span class="detail indented">{standing} {blocked} " In " <code>{place}</code></span> }.into_any()
+    view! {
+        {state.view()}
+        " "
+        <span class="detail indented">{standing} {blocked} " In " <code>{place}</code></span>
+    }
+    .draw()
 }
 
 /// What outlasts the freeing: `HEAD and .env`.
@@ -180,10 +217,12 @@ pub fn may_act(worktree: &Worktree, visit: &Visit) -> bool {
 }
 
 /// Buttons for the first `most` things that can be done to it, the likeliest first.
-pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> AnyView {
-    let (worktree, now) = (&listing.worktree, visit.overview.now);
+pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> Markup {
+    let worktree = &listing.worktree;
+    let now = visit.overview.now;
     let is_linked = worktree.state == WorktreeState::Present && !worktree.glance.is_never_reclaimed();
-    let (is_safe, is_finished) = (listing.is_safe_to_reclaim(now), listing.is_finished());
+    let is_safe = listing.is_safe_to_reclaim(now);
+    let is_finished = listing.is_finished();
     let offers = [
         (Action::Reclaim, "Reclaim", is_safe && is_finished),
         (Action::Unlock, "Unlock", is_linked && worktree.glance.lock.as_ref().is_some_and(|lock| lock.stale)),
@@ -199,27 +238,30 @@ pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> AnyView {
         (Action::Forget, "Forget", worktree.state == WorktreeState::Missing),
     ];
     let may_act = may_act(worktree, visit);
-    let form = |(deed, label, _): (Action, &'static str, bool)| {
+    let form = |(operation, label, _): (Action, &'static str, bool)| {
         let name = worktree.path.name();
-        let control = match deed {
+        let control = match operation {
             Action::FreeBuildOutput => {
                 let preview = link_to(FREE_PREVIEW, &[("id", worktree.id.as_str())]);
-                view! { <a class="button small" href=preview>{label} <span class="visually-hidden">{format!(" {name}")}</span></a> }.into_any()
+                view! {
+                    <a class="button small" href=preview>
+                        {label}
+                        <span class="visually-hidden">{format!(" {name}")}</span>
+                    </a>
+                }
+                .draw()
             }
-            _ => action::<ActOnWorktree>(
-                "",
-                &[("worktree", worktree.id.as_str()), ("deed", deed.as_str())],
-                button_for("small", label, name),
-            ),
+            _ => view! {
+                <ServerForm<ActOnWorktree>>
+                    <Hidden name=field!(ActOnWorktree.worktree) value=worktree.id.as_str() />
+                    <Hidden name=field!(ActOnWorktree.operation) value=operation.as_str() />
+                    <Button small=true label subject=name />
+                </ServerForm<ActOnWorktree>>
+            }
+            .draw(),
         };
         // Its own id, so that a live update never turns the button under the pointer into another.
-        view! { <div id=format!("{deed}-{}", worktree.id)>{control}</div> }
+        view! { <div id=format!("{operation}-{}", worktree.id)>{control}</div> }
     };
-    offers
-        .into_iter()
-        .filter(|(.., offered)| may_act && *offered)
-        .take(most)
-        .map(form)
-        .collect_view()
-        .into_any()
+    offers.into_iter().filter(|(.., offered)| may_act && *offered).take(most).map(form).collect_view().draw()
 }

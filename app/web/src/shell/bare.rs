@@ -3,27 +3,55 @@
 use axum::http::StatusCode;
 use axum::response::Response;
 use crewdeck_engine::people::{Invitation, RecoveryLink};
+use crewdeck_model::live::ShownOnce;
 use leptos::prelude::*;
 
 use crate::Site;
-use crate::outcome::Secret;
-use crate::parts::forms::{button, field, hidden, secret_input};
-use crate::parts::{callout, icon, link_to, prose};
+use crate::markup::{Draw, FieldName, Markup};
+use crate::parts::forms::{Button, Field, Hidden, Look, SecretInput};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Icon, Prose, link_to};
 
 impl Site {
     /// `next` is the path to go to once signed in.
     pub fn sign_in_page(&self, problem: Option<&str>, next: &str) -> Response {
         self.bare(StatusCode::UNAUTHORIZED, "Sign in", || {
-
             view! {
-                {problem.map(|problem| callout("bad", "warning", prose(problem)))}
-                {self.has_github_sign_in.then(|| view! { <a class="button primary" href=link_to("/sign-in/github", &[("next", next)])>"Sign in with GitHub"</a> })}
-                <p>{prose("Open your invitation, or the link that `crewdeck serve` or `crewdeck sign-in-link` printed on the server. Or paste a token. If you have neither, ask an admin for a recovery link.")}</p>
+                {problem
+                    .map(|problem| {
+                        view! {
+                            <Callout tone=Tone::Bad icon="warning">
+                                <Prose text=problem />
+                            </Callout>
+                        }
+                            .draw()
+                    })}
+                {self
+                    .has_github_sign_in
+                    .then(|| {
+                        view! {
+                            <a class="button primary" href=link_to("/sign-in/github", &[("next", next)])>
+                                "Sign in with GitHub"
+                            </a>
+                        }
+                    })}
+                <p>
+                    <Prose text="Open your invitation, or the link that `crewdeck serve` or `crewdeck \
+                    sign-in-link` printed on the server. Or paste a token. If you have neither, ask \
+                    an admin for a recovery link." />
+                </p>
                 <form method="post" action="/sign-in" class="inline-form">
-                    {hidden(&[("next", next)])} {field("Token", secret_input("token", "cdk_…"))} {button(if self.has_github_sign_in { "" } else { "primary" }, None, "Sign in")}
+                    <Hidden name=FieldName::unchecked("next") value=next />
+                    <Field label="Token">
+                        <SecretInput name=FieldName::unchecked("token") placeholder="cdk_…" />
+                    </Field>
+                    <Button
+                        look=if self.has_github_sign_in { Look::Plain } else { Look::Primary }
+                        label="Sign in"
+                    />
                 </form>
             }
-            .into_any()
+            .draw()
         })
     }
 
@@ -31,12 +59,31 @@ impl Site {
         let Invitation { name, role, invited_by, .. } = invitation;
         self.bare(StatusCode::OK, "Join the team", || {
             view! {
-                <p>{format!("{invited_by} invited you as ")} <b>{name.clone()}</b> {format!(", with the role {role}.")}</p>
-                {signed_in_as.map(|name| callout("warn", "warning", format!("This browser is signed in as {name}. Joining signs that out, and uses the link up.")))}
-                <p class="muted">"To sign in again later, make a token or connect GitHub in settings once you are in."</p>
-                <form method="post" action="/join">{hidden(&[("code", code)])} {button("primary", None, "Join and sign in")}</form>
+                <p>
+                    {format!("{invited_by} invited you as ")} <b>{name.clone()}</b>
+                    {format!(", with the role {role}.")}
+                </p>
+                {signed_in_as
+                    .map(|name| {
+                        view! {
+                            <Callout tone=Tone::Warn icon="warning">
+                                {format!(
+                                    "This browser is signed in as {name}. Joining signs that out, and \
+                                     uses the link up.",
+                                )}
+                            </Callout>
+                        }
+                            .draw()
+                    })}
+                <p class="muted">
+                    "To sign in again later, make a token or connect GitHub in settings once you are in."
+                </p>
+                <form method="post" action="/join">
+                    <Hidden name=FieldName::unchecked("code") value=code />
+                    <Button look=Look::Primary label="Join and sign in" />
+                </form>
             }
-            .into_any()
+            .draw()
         })
     }
 
@@ -44,44 +91,79 @@ impl Site {
         let RecoveryLink { person, made_by, .. } = link;
         self.bare(StatusCode::OK, "Sign in again", || {
             view! {
-                <p>{format!("{made_by} made this link for ")} <b>{person.clone()}</b> ", who is told each time that such a link is used."</p>
-                {signed_in_as.map(|name| callout("warn", "warning", format!("This browser is signed in as {name}. Going on signs that out, and uses the link up.")))}
-                <form method="post" action="/recover">{hidden(&[("code", code)])} {button("primary", None, &format!("Sign in as {person}"))}</form>
+                <p>
+                    {format!("{made_by} made this link for ")} <b>{person.clone()}</b>
+                    ", who is told each time that such a link is used."
+                </p>
+                {signed_in_as
+                    .map(|name| {
+                        view! {
+                            <Callout tone=Tone::Warn icon="warning">
+                                {format!(
+                                    "This browser is signed in as {name}. Going on signs that out, and \
+                                     uses the link up.",
+                                )}
+                            </Callout>
+                        }
+                            .draw()
+                    })}
+                <form method="post" action="/recover">
+                    <Hidden name=FieldName::unchecked("code") value=code />
+                    <Button look=Look::Primary label=format!("Sign in as {person}") />
+                </form>
             }
-            .into_any()
+            .draw()
         })
     }
 
-    pub(crate) fn secret_page(&self, secret: Secret, back: Option<String>) -> Response {
+    pub(crate) fn secret_page(&self, secret: ShownOnce, back: Option<String>) -> Response {
         self.bare(StatusCode::OK, &secret.title, || {
             view! {
                 <pre class="secret">{secret.text}</pre>
-                <p class="muted">{prose(&secret.advice)}</p>
-                <p><a class="button" href=back.unwrap_or("/".into())>"Done"</a></p>
+                <p class="muted">
+                    <Prose text=&secret.advice />
+                </p>
+                <p>
+                    <a class="button" href=back.unwrap_or("/".into())>
+                        "Done"
+                    </a>
+                </p>
             }
-            .into_any()
+            .draw()
         })
     }
 
     pub fn problem_page(&self, status: StatusCode, detail: &str) -> Response {
         self.bare(status, heading(status), || {
             view! {
-                {callout("bad", "warning", prose(detail))}
-                <p class="muted">"Your browser’s Back button keeps what you typed. " <a href="/">"Go to the board"</a></p>
+                <Callout tone=Tone::Bad icon="warning">
+                    <Prose text=detail />
+                </Callout>
+                <p class="muted">
+                    "Your browser’s Back button keeps what you typed. " <a href="/">"Go to the board"</a>
+                </p>
             }
-            .into_any()
+            .draw()
         })
     }
 
-    fn bare(&self, status: StatusCode, title: &str, content: impl FnOnce() -> AnyView) -> Response {
+    fn bare(&self, status: StatusCode, title: &str, content: impl FnOnce() -> Markup) -> Response {
         self.document(status, false, || {
             let body = view! {
                 <main class="bare stack">
-                    <p class="brand">{icon("logo")} "Crewdeck"</p>
-                    <div class="card"><div class="card-body"><h1>{title.to_owned()}</h1> {content()}</div></div>
+                    <p class="brand">
+                        <Icon name="logo" />
+                        "Crewdeck"
+                    </p>
+                    <div class="card">
+                        <div class="card-body">
+                            <h1>{title.to_owned()}</h1>
+                            {content()}
+                        </div>
+                    </div>
                 </main>
             };
-            (title.to_owned(), body.into_any())
+            (title.to_owned(), body.draw())
         })
     }
 }

@@ -3,40 +3,90 @@
 use leptos::prelude::*;
 
 use crate::Site;
-use crate::islands::Live;
-use crate::parts::prose;
+use crate::markup::{Draw, Markup};
+use crate::parts::{Icon, Prose};
 
 type Keys = &'static [(&'static str, &'static str)];
 
-pub fn footer(site: &Site, keys: Keys) -> AnyView {
-    let live = match site.has_browser_code {
-        true => view! { <Live /> }.into_any(),
-        false => prose(
-            "Live updates are off: this build has no browser code. Run `rustup target add wasm32-unknown-unknown`, and build again.",
-        ),
+pub fn footer(site: &Site, keys: Keys) -> Markup {
+    let live = if site.has_browser_code {
+        view! { <LiveStatus /> }.draw()
+    } else {
+        view! {
+            <Prose text="Live updates are off: this build has no browser code. Run `rustup target add \
+            wasm32-unknown-unknown`, and build again." />
+        }
+        .draw()
     };
     let hints = keys
         .iter()
         .chain(&[("?", "all keys")])
         .map(|(keys, meaning)| view! { <span class="keys">{key_caps(keys)} {*meaning}</span> });
-    view! { <footer class="page-foot" id="foot">{hints.collect_view()} <div class="push">{live}</div></footer> }.into_any()
+    view! {
+        <footer class="page-foot" id="foot">
+            {hints.collect_view()}
+            <div class="push">{live}</div>
+        </footer>
+    }
+    .draw()
 }
 
-pub fn key_list(keys: Keys) -> AnyView {
+pub fn key_list(keys: Keys) -> Markup {
     let opens = keys.iter().any(|(keys, _)| keys.starts_with('j')).then_some(&("Enter", "open"));
     let all = keys.iter().chain(opens).chain(&[("?", "this list"), ("Esc", "close it")]);
     view! {
         <dialog id="keys" class="card" aria-labelledby="keys-title">
-            <div class="card-head"><h2 id="keys-title">"Keys on this page"</h2></div>
+            <div class="card-head">
+                <h2 id="keys-title">"Keys on this page"</h2>
+            </div>
             <form method="dialog" class="card-body">
-                <dl class="pairs">{all.map(|(keys, meaning)| view! { <dt>{key_caps(keys)}</dt><dd>{*meaning}</dd> }).collect_view()}</dl>
+                <dl class="pairs">
+                    {all
+                        .map(|(keys, meaning)| {
+                            view! {
+                                <dt>{key_caps(keys)}</dt>
+                                <dd>{*meaning}</dd>
+                            }
+                        })
+                        .collect_view()}
+                </dl>
                 <button class="button">"Close"</button>
             </form>
         </dialog>
     }
-    .into_any()
+    .draw()
 }
 
-fn key_caps(keys: &'static str) -> AnyView {
-    keys.split(' ').map(|key| view! { <kbd>{key}</kbd> " " }).collect_view().into_any()
+fn key_caps(keys: &'static str) -> Markup {
+    keys.split(' ')
+        .map(|key| {
+            view! {
+                <kbd>{key}</kbd>
+                " "
+            }
+        })
+        .collect_view()
+        .draw()
+}
+
+/// The browser code keeps these up to date.
+#[component]
+fn LiveStatus() -> Markup {
+    view! {
+        <div data-browser-state>
+            <span id="connection" class="state quiet" role="status">
+                <Icon name="dash" />
+                <span>"Live updates off"</span>
+            </span>
+            <div class="toast" role="alert">
+                <p id="toast" class="callout good" hidden>
+                    <span class="grow"></span>
+                    <button type="button" class="button small ghost">
+                        "Dismiss"
+                    </button>
+                </p>
+            </div>
+        </div>
+    }
+    .draw()
 }

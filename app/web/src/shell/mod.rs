@@ -5,17 +5,16 @@ mod footer;
 mod nav;
 mod status;
 
-use std::sync::Arc;
-
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use crewdeck_engine::Error;
-use hydration_context::SsrSharedContext;
 use leptos::prelude::*;
 
 pub use self::nav::Section;
 use crate::Site;
-use crate::parts::{callout, consent, empty, prose, recovery};
+use crate::markup::{Draw, Markup};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, EmptyState, Prose, consent, recovery};
 use crate::site::{Visit, status_of};
 
 const ICONS: &str = include_str!("../../../../style/icons.svg");
@@ -23,8 +22,8 @@ const ICONS: &str = include_str!("../../../../style/icons.svg");
 pub struct Page {
     pub title: String,
     /// The left of the top bar: a heading or a trail, and any filters.
-    pub top: AnyView,
-    pub content: AnyView,
+    pub top: Markup,
+    pub content: Markup,
     /// The keys that do something here, beside `?`.
     pub keys: &'static [(&'static str, &'static str)],
 }
@@ -49,21 +48,42 @@ impl Visit {
         })
     }
 
-    fn frame(&self, section: Section, page: Page) -> AnyView {
-        let demo = view! { <b>"This is a demo."</b> " Its repositories are in a temporary folder, and its GitHub is a stand-in, so its links to GitHub are not real." };
+    fn frame(&self, section: Section, page: Page) -> Markup {
+        let demo = view! {
+            <b>"This is a demo."</b>
+            " Its repositories are in a temporary folder, and its GitHub is a stand-in, so its links to \
+             GitHub are not real."
+        };
         view! {
-            <a class="skip-link" href="#main">"Skip to content"</a>
-            <div class="app" id="app" data-revision=self.overview.revision data-assets=self.site.assets
-                data-page=section.as_str() data-consent=self.consent.word() data-consent-cookie=self.session.is_some().then(|| self.site.consent_cookie.clone())>
+            <a class="skip-link" href="#main">
+                "Skip to content"
+            </a>
+            <div
+                class="app"
+                id="app"
+                data-revision=self.overview.revision
+                data-assets=self.site.assets
+                data-page=section.as_str()
+                data-consent=self.consent.word()
+                data-consent-cookie=self.session.is_some().then(|| self.site.consent_cookie.clone())
+            >
                 {nav::sidebar(self, section)}
                 <div class="content">
                     <main id="main">
                         <header class="topbar">{page.top} {status::freshness(self)}</header>
                         <div class="page stack">
-                            {self.site.is_demo.then(|| callout("live slim", "running", demo))}
-                            {recovery::notice(&self.overview.recoveries)}
-                            {status::problems(&self.overview, section)}
-                            {page.content}
+                            {self
+                                .site
+                                .is_demo
+                                .then(|| {
+                                    view! {
+                                        <Callout tone=Tone::Live slim=true icon="running">
+                                            {demo}
+                                        </Callout>
+                                    }
+                                        .draw()
+                                })} {recovery::notice(&self.overview.recoveries)}
+                            {status::problems(&self.overview, section)} {page.content}
                             {footer::footer(&self.site, page.keys)}
                         </div>
                     </main>
@@ -72,17 +92,21 @@ impl Visit {
             </div>
             {footer::key_list(page.keys)}
         }
-        .into_any()
+        .draw()
     }
 }
 
 fn refusal(status: StatusCode, error: &Error) -> Page {
     let title = bare::heading(status);
-    let content = empty(
-        "This page cannot be shown",
-        view! { {prose(&error.report())} " " <a href="/">"Go to the board"</a> },
-    );
-    Page { title: title.into(), top: view! { <h1>{title}</h1> }.into_any(), content, keys: &[] }
+    let content = view! {
+        <EmptyState heading="This page cannot be shown">
+            <Prose text=error.report() />
+            " "
+            <a href="/">"Go to the board"</a>
+        </EmptyState>
+    }
+    .draw();
+    Page { title: title.into(), top: view! { <h1>{title}</h1> }.draw(), content, keys: &[] }
 }
 
 impl Site {
@@ -91,28 +115,25 @@ impl Site {
         &self,
         status: StatusCode,
         scripted: bool,
-        draw: impl FnOnce() -> (String, AnyView),
+        draw: impl FnOnce() -> (String, Markup),
     ) -> Response {
-        let owner = Owner::new_root(Some(Arc::new(SsrSharedContext::new_islands())));
-        let html = owner.with(|| {
-            let (title, body) = draw();
-            let assets = self.assets;
-            view! {
-                <html lang="en">
-                    <head>
-                        <meta charset="utf-8" />
-                        <meta name="viewport" content="width=device-width, initial-scale=1" />
-                        <title>{format!("{title} · Crewdeck")}</title>
-                        <link rel="icon" href=format!("{assets}/favicon.svg") type="image/svg+xml" />
-                        <link rel="stylesheet" href=format!("{assets}/crewdeck.css") />
-                        {(scripted && self.has_browser_code).then(|| view! { <script type="module" src=format!("{assets}/boot.js")></script> })}
-                    </head>
-                    <body>{body} <div class="sprite" inner_html=ICONS></div></body>
-                </html>
-            }
-            .to_html()
-        });
-        owner.unset_with_forced_cleanup();
+        let (title, body) = draw();
+        let assets = self.assets;
+        let html = view! {
+            <html lang="en">
+                <head>
+                    <meta charset="utf-8" />
+                    <meta name="viewport" content="width=device-width, initial-scale=1" />
+                    <title>{format!("{title} · Crewdeck")}</title>
+                    <link rel="icon" href=format!("{assets}/favicon.svg") type="image/svg+xml" />
+                    <link rel="stylesheet" href=format!("{assets}/crewdeck.css") />
+                    {(scripted && self.has_browser_code)
+                        .then(|| view! { <script type="module" src=format!("{assets}/boot.js")></script> })}
+                </head>
+                <body>{body} <div class="sprite" inner_html=ICONS></div></body>
+            </html>
+        }
+        .to_html();
         (status, Html(format!("<!DOCTYPE html>{html}"))).into_response()
     }
 }

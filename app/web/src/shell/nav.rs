@@ -5,10 +5,11 @@ use crewdeck_model::text::number;
 pub use crewdeck_model::usage::PageKind as Section;
 use leptos::prelude::*;
 
-use crate::parts::icon;
+use crate::markup::{Draw, Markup};
+use crate::parts::Icon;
 use crate::site::Visit;
 
-pub fn sidebar(visit: &Visit, current: Section) -> AnyView {
+pub fn sidebar(visit: &Visit, current: Section) -> Markup {
     let overview = &visit.overview;
     let item = |section: Section,
                 path: &'static str,
@@ -20,28 +21,73 @@ pub fn sidebar(visit: &Visit, current: Section) -> AnyView {
             (Section::Board, Section::Thread) => Some("true"),
             _ => None,
         };
-        let count = count.map(|(count, meaning)| view! { " " <span class="nav-count">{count} <span class="visually-hidden">{meaning}</span></span> });
-        view! { <li><a href=path aria-current=place>{icon(icon_name)} <span class="nav-label">{label}</span> {count}</a></li> }.into_any()
+        let count = count.map(|(count, meaning)| {
+            view! {
+                " "
+                <span class="nav-count">{count} <span class="visually-hidden">{meaning}</span></span>
+            }
+        });
+        view! {
+            <li>
+                <a href=path aria-current=place>
+                    <Icon name=icon_name />
+                    <span class="nav-label">{label}</span>
+                    {count}
+                </a>
+            </li>
+        }
+        .draw()
     };
     view! {
         <header class="sidebar">
             <div class="sidebar-inner">
-                <a class="brand" href="/">{icon("logo")} "Crewdeck"</a>
+                <a class="brand" href="/">
+                    <Icon name="logo" />
+                    "Crewdeck"
+                </a>
                 <nav aria-label="Main">
                     <ul class="nav">
-                        {item(Section::Board, "/", "board", "Board", Some((number(overview.threads), " threads")))}
-                        {item(Section::Review, "/review", "eye", "Review", Some((number(overview.to_review), " waiting for a person")))}
-                        {item(Section::Worktrees, "/worktrees", "folder", "Worktrees", Some((number(overview.worktrees), " on disk")))}
-                        {item(Section::Inbox, "/inbox", "inbox", "Inbox", (overview.unread > 0).then(|| (unread(overview), " unread")))}
-                        {item(Section::Privacy, "/privacy", "shield", "Privacy", None)}
+                        {item(
+                            Section::Board,
+                            "/",
+                            "board",
+                            "Board",
+                            Some((number(overview.threads), " threads")),
+                        )}
+                        {item(
+                            Section::Review,
+                            "/review",
+                            "eye",
+                            "Review",
+                            Some((number(overview.to_review), " waiting for a person")),
+                        )}
+                        {item(
+                            Section::Worktrees,
+                            "/worktrees",
+                            "folder",
+                            "Worktrees",
+                            Some((number(overview.worktrees), " on disk")),
+                        )}
+                        {item(
+                            Section::Inbox,
+                            "/inbox",
+                            "inbox",
+                            "Inbox",
+                            (overview.unread > 0).then(|| (unread(overview), " unread")),
+                        )} {item(Section::Privacy, "/privacy", "shield", "Privacy", None)}
                         {item(Section::Settings, "/settings", "settings", "Settings", None)}
                     </ul>
                 </nav>
-                <p class="account">{icon("person")} <span class="account-name">{visit.caller.name.clone()}</span> " " <span class="hint push">{visit.caller.role.as_str()}</span></p>
+                <p class="account">
+                    <Icon name="person" />
+                    <span class="account-name">{visit.caller.name.clone()}</span>
+                    " "
+                    <span class="hint push">{visit.caller.role.as_str()}</span>
+                </p>
             </div>
         </header>
     }
-    .into_any()
+    .draw()
 }
 
 pub fn unread(overview: &Overview) -> String {

@@ -7,18 +7,23 @@ use leptos::prelude::*;
 
 use super::Section;
 use crate::actions::threads::RefreshNow;
-use crate::parts::forms::action;
-use crate::parts::{age, callout, icon, meter, prose};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::ServerForm;
+use crate::parts::state::Tone;
+use crate::parts::{Age, Callout, Icon, Meter, Prose};
 use crate::site::Visit;
 
-pub fn freshness(visit: &Visit) -> AnyView {
+pub fn freshness(visit: &Visit) -> Markup {
     let Overview { now, refreshed_at, github, .. } = &visit.overview;
     let failing = github.iter().any(|(_, state)| state.error.is_some());
     let when = match refreshed_at {
-        Some(at) => {
-            view! { {if failing { "Last tried " } else { "Refreshed " }} {age(*at, *now)} " ago" }.into_any()
+        Some(at) => view! {
+            {if failing { "Last tried " } else { "Refreshed " }}
+            <Age since=*at now=*now />
+            " ago"
         }
-        None => "First refresh under way".into_any(),
+        .draw(),
+        None => "First refresh under way".draw(),
     };
     let pause = github.iter().filter_map(|(_, state)| state.paused_until(*now)).max();
     let quota = github.iter().filter_map(|(_, state)| state.quota(*now)).min_by_key(|quota| quota.remaining);
@@ -33,14 +38,35 @@ pub fn freshness(visit: &Visit) -> AnyView {
     };
     view! {
         <div class="freshness">
-            <p>{when} {detail.map(|detail| view! { " " <span class="detail">{detail}</span> })}</p>
-            {visit.may(Need::Member).then(|| action::<RefreshNow>("refresh", &[], view! { <button type="submit" class="button">{icon("refresh")} <span class="wide-only">"Refresh now"</span></button> }))}
+            <p>
+                {when}
+                {detail
+                    .map(|detail| {
+                        view! {
+                            " "
+                            <span class="detail">{detail}</span>
+                        }
+                    })}
+            </p>
+            {visit
+                .may(Need::Member)
+                .then(|| {
+                    view! {
+                        <ServerForm<RefreshNow> class="refresh">
+                            <button type="submit" class="button">
+                                <Icon name="refresh" />
+                                <span class="wide-only">"Refresh now"</span>
+                            </button>
+                        </ServerForm<RefreshNow>>
+                    }
+                        .draw()
+                })}
         </div>
     }
-    .into_any()
+    .draw()
 }
 
-pub fn problems(overview: &Overview, section: Section) -> AnyView {
+pub fn problems(overview: &Overview, section: Section) -> Markup {
     let mut causes: Vec<_> = overview.github.iter().filter_map(|(_, state)| state.error.clone()).collect();
     causes.extend(overview.store_failure.clone());
     if causes.is_empty() && overview.stale_prs > 0 {
@@ -50,41 +76,79 @@ pub fn problems(overview: &Overview, section: Section) -> AnyView {
         ));
     }
     let github = causes.iter().map(|cause| {
-        callout(
-            "warn",
-            "warning",
-            view! { <b>"Pull requests are not being refreshed."</b> " " {prose(cause)} },
-        )
+        view! {
+            <Callout tone=Tone::Warn icon="warning">
+                <b>"Pull requests are not being refreshed."</b>
+                " "
+                <Prose text=cause />
+            </Callout>
+        }
+        .draw()
     });
     // Settings lists these beside each repository.
     let about_repos = |_: &&String| matches!(section, Section::Board | Section::Worktrees);
     let errors = overview.repo_errors.iter().filter(about_repos).map(|error| {
-        callout("warn", "warning", view! { <b>"A repository is not being scanned."</b> " " {prose(error)} })
+        view! {
+            <Callout tone=Tone::Warn icon="warning">
+                <b>"A repository is not being scanned."</b>
+                " "
+                <Prose text=error />
+            </Callout>
+        }
+        .draw()
     });
-    let notes = overview
-        .repo_notes
-        .iter()
-        .filter(|_| section == Section::Board)
-        .map(|note| callout("slim", "unknown", prose(note)));
+    let notes = if section == Section::Board { &overview.repo_notes[..] } else { &[] };
+    let notes = notes.iter().map(|note| {
+        view! {
+            <Callout slim=true icon="unknown">
+                <Prose text=note />
+            </Callout>
+        }
+        .draw()
+    });
     let import = overview.import.map(|import| {
         let progress = format!(
             " {} of {} read, newest first; {} to go.",
-            text::size(import.read), text::size(import.bytes), text::counted(import.sessions_left, "session")
+            text::size(import.read),
+            text::size(import.bytes),
+            text::counted(import.sessions_left, "session")
         );
-        let bar = meter(import.read, import.bytes, "Transcripts read");
-        callout("live slim", "running", view! { <div class="brief-size"><p><b>"Importing agent sessions."</b> {progress}</p> {bar}</div> })
+        let bar = view! { <Meter value=import.read max=import.bytes label="Transcripts read" /> }.draw();
+        view! {
+            <Callout tone=Tone::Live slim=true icon="running">
+                <div class="brief-size">
+                    <p>
+                        <b>"Importing agent sessions."</b>
+                        {progress}
+                    </p>
+                    {bar}
+                </div>
+            </Callout>
+        }
+        .draw()
     });
     let is_about_notices = matches!(section, Section::Board | Section::Inbox);
     let held = (is_about_notices && overview.held > 0).then(|| {
         let cause = format!("No agent was woken for {}.", text::counted(overview.held, "notice"));
-        callout("warn", "bell", view! { <b>{cause}</b> " The " <a href="/inbox">"inbox"</a> " says why. A lead is told when you next prompt it." })
+        view! {
+            <Callout tone=Tone::Warn icon="bell">
+                <b>{cause}</b>
+                " The "
+                <a href="/inbox">"inbox"</a>
+                " says why. A lead is told when you next prompt it."
+            </Callout>
+        }
+        .draw()
     });
     let paused = (is_about_notices && overview.waking_is_paused).then(|| {
-        callout(
-            "slim",
-            "clock",
-            view! { "Waking is paused. " <a href="/settings/agents">"Resume it in settings"</a> "." },
-        )
+        view! {
+            <Callout slim=true icon="clock">
+                "Waking is paused. "
+                <a href="/settings/agents">"Resume it in settings"</a>
+                "."
+            </Callout>
+        }
+        .draw()
     });
-    github.chain(held).chain(paused).chain(errors).chain(notes).chain(import).collect_view().into_any()
+    github.chain(held).chain(paused).chain(errors).chain(notes).chain(import).collect_view().draw()
 }

@@ -1,12 +1,11 @@
 //! History as AG-UI's messages and events. Its client refuses nulls where a field is optional.
 
+use crewdeck_api::Pr;
 use crewdeck_engine::history::{Message, ToolUse};
 use crewdeck_engine::runs::Run;
 use crewdeck_model::history::Kind;
 use crewdeck_model::pr::PullRequest;
 use serde_json::{Value, json};
-
-use crate::api::threads::Pr;
 
 const PR_CARD: &str = "pull_request";
 
@@ -18,7 +17,7 @@ pub fn of(kind: &str, mut fields: Value) -> Value {
 /// The client adds what it lacks at the end, whatever a snapshot's order. So unless it holds the start
 /// of the history, it is emptied first.
 pub fn snapshots(history: &[Message], held: &[String], pr: Option<&PullRequest>) -> Vec<Value> {
-    let all = Vec::from_iter(history.iter().flat_map(|message| as_messages(message, pr)));
+    let all: Vec<_> = history.iter().flat_map(|message| as_messages(message, pr)).collect();
     let spoken = all.iter().filter(|message| message["role"] != "activity");
     let is_in_order = spoken.zip(held).all(|(message, id)| message["id"] == id.as_str());
     let snapshot = |messages| of("MESSAGES_SNAPSHOT", json!({ "messages": messages }));

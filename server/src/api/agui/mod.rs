@@ -9,6 +9,7 @@ use axum::Extension;
 use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
+use crewdeck_api::Problem;
 use crewdeck_engine::runs::NewRun;
 use crewdeck_engine::{Caller, Engine, Error};
 use crewdeck_model::agent::RunState;
@@ -21,7 +22,7 @@ use utoipa::ToSchema;
 
 use super::extract::Body;
 use super::messages::{NewMessage, user_turns};
-use crate::http::{Credential, Problem, Streams};
+use crate::http::{ApiError, Credential, Streams};
 
 /// AG-UI's `RunAgentInput`. Its state, tools and context are ignored.
 #[derive(Deserialize, ToSchema)]
@@ -50,15 +51,21 @@ struct Watcher {
 }
 
 /// A run of the thread's agent, as a stream of AG-UI events.
-#[utoipa::path(post, path = "/agui", request_body = RunInput, responses((status = OK, content_type = "text/event-stream", body = String), (status = "4XX", body = Problem)))]
+#[utoipa::path(
+    post,
+    path = "/agui",
+    request_body = RunInput,
+    responses((status = OK, content_type = "text/event-stream", body = String), (status = "4XX", body = Problem)),
+)]
 pub async fn run(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Extension(credential): Extension<Credential>,
     Extension(streams): Extension<Streams>,
     Body(input): Body<RunInput, 16>,
-) -> Result<impl IntoResponse, Problem> {
-    let (open, thread) = (streams.open(&caller.id)?, input.thread_id);
+) -> Result<impl IntoResponse, ApiError> {
+    let open = streams.open(&caller.id)?;
+    let thread = input.thread_id;
     let agent = input.forwarded_props["agent"].as_str().map(str::parse::<Agent>).transpose();
     let agent = agent.map_err(|error| Error::Invalid(format!("forwardedProps.agent: {error}.")))?;
     let held = input.messages.iter().filter_map(|message| message.id.clone()).collect();
@@ -89,7 +96,9 @@ pub async fn run(
 
 impl Watcher {
     async fn watch(&self) -> Result<(), Error> {
-        let (mut changes, mut seen, mut card) = (self.engine.changes(), None, Value::Null);
+        let mut changes = self.engine.changes();
+        let mut seen = None;
+        let mut card = Value::Null;
         loop {
             let caller = self
                 .credential
@@ -108,12 +117,13 @@ impl Watcher {
             match seen {
                 None => self.send(events::snapshots(&messages, &self.held, thread.pr.as_ref())).await,
                 Some(_) => {
-                    self.send(Vec::from_iter(
+                    self.send(
                         messages
                             .iter()
                             .filter(|message| !is_card(message.id.as_str()))
-                            .flat_map(events::live),
-                    ))
+                            .flat_map(events::live)
+                            .collect::<Vec<_>>(),
+                    )
                     .await
                 }
             }

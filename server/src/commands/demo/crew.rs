@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use crewdeck_engine::host::host_path;
 use crewdeck_engine::threads::{NewThread, ThreadChange};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::TimeDelta;
@@ -12,6 +11,7 @@ use crewdeck_model::id::ThreadId;
 use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::github::{Check, GitHub, Pr};
+use crewdeck_system::host_path;
 
 pub const SHOP: &str = "acme/shop";
 pub const PAYMENTS: &str = "acme/payments";
@@ -103,7 +103,7 @@ fn finish(pr: &mut Pr, state: &str) {
 
 pub struct Crew {
     pub admin: Caller,
-    /// By branch.
+    /// The threads, by their branches.
     pub threads: HashMap<&'static str, ThreadId>,
 }
 
@@ -121,7 +121,9 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
         .map(|work| check_out(work, &repos[work.repo], root, standin))
         .collect::<Result<Vec<_>>>()?;
     standin.world().repo(SHOP).branch_checks.insert("main".into(), vec![Check::new("e2e", "FAILURE")]);
-    engine.start_with_repos(&Vec::from_iter(repos.values().map(|repo| host_path(&repo.path))), None).await?;
+    engine
+        .start_with_repos(&repos.values().map(|repo| host_path(&repo.path)).collect::<Vec<_>>(), None)
+        .await?;
 
     let admin = engine.local_owner().await?;
     let member = engine

@@ -8,16 +8,19 @@ mod talk;
 use std::sync::Arc;
 
 use anyhow::Result;
-use crewdeck_engine::host::{LocalHost, Terms};
-use crewdeck_engine::{Clock, Config, Database, Engine, Environment, github};
+use crewdeck_cli::flags::ListenFlags;
+use crewdeck_cli::say;
+use crewdeck_cli::sources::Sources;
+use crewdeck_engine::{Config, Database, Engine};
+use crewdeck_github as github;
+use crewdeck_host::{LocalHost, Terms};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::repo::GITHUB_COM;
 use crewdeck_standin::github::{GitHub, TOKEN};
+use crewdeck_system::{Environment, SystemClock};
 
 use super::listen::Listener;
-use super::say;
-use crate::cli::ListenFlags;
-use crate::config::{DEFAULT_LISTEN, Listen, Sources};
+use crate::config::{DEFAULT_LISTEN, Listen};
 use crate::http::Options;
 
 pub async fn demo(flags: ListenFlags) -> Result<()> {
@@ -31,10 +34,8 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
     say(format_args!("This is a demo, in {}. Ctrl-C ends it and removes that folder.", root.display()));
 
     // The sample repositories name remotes on GitHub, which git must never try.
-    let (standin, env) = (
-        GitHub::start().await?,
-        Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "none"),
-    );
+    let standin = GitHub::start().await?;
+    let env = Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "none");
     let engine = Engine::open(Config {
         database: Database::in_folder(&root.join("data")),
         github: github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
@@ -47,7 +48,7 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
                 .saving_in(&root.join("data")),
         ),
         refresh_every: TimeDelta::seconds(10),
-        clock: Clock::default(),
+        clock: Arc::new(SystemClock),
     })
     .await?;
     let crew = crew::assemble(&root, &standin, &engine).await?;

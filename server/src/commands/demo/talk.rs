@@ -22,7 +22,10 @@ pub fn write(home: &Path, worktree: &Path, branch: &str, title: &str, hours_old:
 }
 
 fn cart_totals(session: &mut Transcript) -> &mut Transcript {
-    session.user("Three items at €14.95 with 15% off come to €38.13 in the cart, but the invoice says €38.12. Make them agree, and add a test.");
+    session.user(
+        "Three items at €14.95 with 15% off come to €38.13 in the cart, but the invoice says \
+         €38.12. Make them agree, and add a test.",
+    );
     session.assistant("I will look at where each of them rounds.");
     for file in ["cart/totals.ts", "cart/discount.ts", "invoice/lines.ts", "invoice/total.ts"] {
         session.call(file, "Read", json!({ "file_path": format!("src/{file}") })).result(
@@ -32,7 +35,10 @@ fn cart_totals(session: &mut Transcript) -> &mut Transcript {
         );
     }
     session.assistant("The cart rounds **each line**, and the invoice rounds **once**, on the total.");
-    session.compact("Cart and invoice totals differ by a cent when a discount applies. Prices are floats in the cart and cents on the invoice. Rounding each line half to even did not help.");
+    session.compact(
+        "Cart and invoice totals differ by a cent when a discount applies. Prices are floats \
+         in the cart and cents on the invoice. Rounding each line half to even did not help.",
+    );
     session.clock += TimeDelta::hours(5);
     session.user("Round once, in whole cents, in both places.");
     let edit = json!({ "file_path": "src/cart/totals.ts", "old_string": "sum(lines.map(roundLine))", "new_string": "roundTotal(lines, discount)" });
@@ -44,5 +50,8 @@ fn cart_totals(session: &mut Transcript) -> &mut Transcript {
         "FAIL cart/shipping.test.ts\n  free shipping starts at 50.00\n  expected 0, received 495",
         true,
     );
-    session.assistant("The free-shipping threshold is still in euros, and is now compared with cents. I will convert it next.")
+    session.assistant(
+        "The free-shipping threshold is still in euros, and is now compared with cents. I \
+         will convert it next.",
+    )
 }

@@ -1,8 +1,8 @@
 //! A worktree while it is set aside: whole at first, then freed, and restorable with any store or none.
 
 use crewdeck_engine::Database;
-use crewdeck_engine::host::local_path;
 use crewdeck_model::TimeDelta;
+use crewdeck_system::local_path;
 
 use super::*;
 
@@ -40,7 +40,10 @@ async fn after_a_day_only_what_can_be_made_again_is_freed() {
     scene.after_a_pass().await;
     let aside = scene.aside().await;
     assert!(!aside.is_whole && aside.freed_bytes > 50_000);
-    assert_eq!(Vec::from_iter(files(&local_path(&aside.place)).into_keys()), ["", ".env"].map(PathBuf::from));
+    assert_eq!(
+        files(&local_path(&aside.place)).into_keys().collect::<Vec<_>>(),
+        ["", ".env"].map(PathBuf::from)
+    );
     assert_says(scene.act(Action::FreeNow).await.unwrap_err(), "freed already");
 
     scene.act(Action::Restore).await.unwrap();
@@ -150,11 +153,13 @@ async fn a_backup_from_before_a_restore_learns_of_it() {
 #[tokio::test]
 async fn a_reclaim_in_the_first_format_is_restored() {
     let scene = Scene::new().await;
-    let (tree, git_dir) = (&scene.tree, scene.shop.path.join(".git"));
+    let tree = &scene.tree;
+    let git_dir = scene.shop.path.join(".git");
     tree.write(".env", "SECRET=1").unwrap();
     chmod(tree, ".env", 0o640);
     chmod(tree, "README.md", 0o600);
-    let (before, head) = (files(&tree.path), tree.head().unwrap());
+    let before = files(&tree.path);
+    let head = tree.head().unwrap();
 
     let made = git_dir.join("worktrees/fix/commondir").metadata().unwrap().modified().unwrap();
     let identity = serde_json::json!({
@@ -168,7 +173,9 @@ async fn a_reclaim_in_the_first_format_is_restored() {
     let modes = before.iter().map(|(path, (mode, _))| (path, mode & 0o7777, tree.path.join(path).is_dir()));
     let saved = Checkout { path: scene.rig.setup.data_dir.join("reclaimed/d-first") };
     saved.write("journal.json", journal.to_string()).unwrap();
-    saved.write("modes.json", serde_json::to_string(&Vec::from_iter(modes)).unwrap()).unwrap();
+    saved
+        .write("modes.json", serde_json::to_string(&modes.into_iter().collect::<Vec<_>>()).unwrap())
+        .unwrap();
     saved.write("files/.env", "SECRET=1").unwrap();
     scene.shop.git(["update-ref", "refs/crewdeck/rescue/d-first", &head]).unwrap();
     fs::rename(git_dir.join("worktrees/fix"), git_dir.join("crewdeck-d-first")).unwrap();

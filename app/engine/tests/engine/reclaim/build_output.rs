@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::*;
+use crate::rig::EachWorker;
 
 const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 const HAND_MADE: [&str; 9] = [
@@ -74,7 +75,11 @@ async fn freeing_build_output_names_what_goes_and_what_stays() {
     let mut folders: Vec<_> = depth.build.names.iter().map(|name| name.split(" (").next().unwrap()).collect();
     folders.sort_unstable();
     assert_eq!(folders, [".venv", "node_modules", "src/__pycache__", "target"]);
-    assert!(depth.spared.names.contains(&"target/notes.md".to_owned()), "{:?}", depth.spared);
+    // These are the hand-made files outside `data`, the two patched packages, and pip's record of one.
+    assert_eq!(depth.spared.count, 11, "{:?}", depth.spared);
+    for name in [".venv/.env", "node_modules/my-fork", "target/criterion"] {
+        assert!(depth.spared.names.contains(&name.to_owned()), "{:?}", depth.spared);
+    }
     assert_eq!(depth.ignored.names, ["data"]);
 
     let after = scene.act(Action::FreeBuildOutput).await.unwrap().worktree.depth.unwrap();
@@ -124,4 +129,20 @@ async fn a_cache_tag_does_not_hide_data_from_the_guard() {
     scene.tree.write("data/CACHEDIR.TAG", TAG).unwrap();
     sparse_file(&scene.tree, "data/results.bin", 101 << 20);
     assert_eq!(refusal(scene.act(Action::Reclaim).await), ["ignored_files"]);
+}
+
+#[tokio::test]
+async fn a_refresh_has_sizes_measured_again() {
+    let scene = built().await;
+    let rig = &scene.rig;
+    let size = async || {
+        rig.worktrees().await.into_iter().find(|worktree| worktree.id == scene.id).unwrap().bytes().unwrap()
+    };
+    rig.engine.inspect_due().await.unwrap();
+    let before = size().await;
+    fs::write(scene.tree.path.join("node_modules/large"), vec![1; 1 << 20]).unwrap();
+    rig.advance(crewdeck_model::TimeDelta::seconds(11));
+    rig.refresh().await;
+    rig.engine.inspect_due().await.unwrap();
+    assert!(size().await >= before + (1 << 20));
 }

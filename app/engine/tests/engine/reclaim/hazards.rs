@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use crewdeck_engine::threads::ThreadChange;
 
 use super::*;
+use crate::rig::EachWorker;
 
 /// Each sets up its hazard in a merged worker's worktree, which must then be kept for these reasons.
 macro_rules! kept {
@@ -189,7 +190,7 @@ async fn an_agents_git_never_meets_our_index_lock() {
     fs::File::open(scene.tree.path.join("README.md")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     let before = fs::read(&index).unwrap();
     scene.rig.refresh().await;
-    scene.rig.engine.inspect_worktrees().await.unwrap();
+    scene.rig.engine.inspect_due().await.unwrap();
     assert_eq!(fs::read(&index).unwrap(), before);
     scene.tree.git(["status"]).unwrap();
     assert_ne!(fs::read(&index).unwrap(), before);

@@ -41,7 +41,8 @@ impl Scene {
 
     async fn at(path: &str, branch: &str) -> Self {
         let mut rig = Rig::new().await;
-        let (shop, lead) = (rig.shop().await, rig.lead("Lead").await);
+        let shop = rig.shop().await;
+        let lead = rig.lead("Lead").await;
         let remote = Checkout { path: rig.root.join("remote.git") };
         shop.git(["clone", "--quiet", "--bare", ".", "../remote.git"]).unwrap();
         shop.git([

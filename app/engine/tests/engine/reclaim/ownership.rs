@@ -5,10 +5,12 @@ use crewdeck_engine::threads::ThreadChange;
 use crewdeck_model::TimeDelta;
 
 use super::*;
+use crate::rig::EachWorker;
 
 /// A second worker of the same lead, in a worktree that git makes with these arguments.
 async fn second_worker(scene: &Scene, arguments: &[&str]) -> (Checkout, ThreadId) {
-    let (rig, tree) = (&scene.rig, Checkout { path: scene.rig.root.join("wt/second") });
+    let rig = &scene.rig;
+    let tree = Checkout { path: scene.rig.root.join("wt/second") };
     scene.shop.git([&["worktree", "add", "--quiet", "../wt/second"], arguments].concat()).unwrap();
     let lead_id = rig.thread(&scene.thread).await.lead.map(|lead| lead.id);
     let new = NewThread { lead_id, worktree: tree.path.to_str().map(Into::into), ..titled("Second") };
@@ -61,7 +63,7 @@ async fn another_branchs_url_settles_the_thread_and_leaves_the_worktree() {
     rig.refresh().await;
     scene.merge();
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
-    rig.engine.inspect_worktrees().await.unwrap();
+    rig.engine.inspect_due().await.unwrap();
     rig.refresh().await;
     assert!(rig.thread(&thread).await.is_settled(rig.engine.now()) && tree.path.exists());
     assert_eq!(rig.engine.inventory(&rig.admin, &Default::default()).await.unwrap().reclaimable, []);

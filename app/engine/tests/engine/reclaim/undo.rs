@@ -1,4 +1,4 @@
-//! Restoring, expiry, and the smaller deeds.
+//! Restoring, expiry, and the smaller operations.
 
 use std::os::unix::fs::symlink;
 
@@ -15,7 +15,8 @@ fn add_build_output(tree: &Checkout) {
 async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch() {
     for (path, branch) in [("wt/fix", "fix"), ("shop/target/with space\nand 店", "--force")] {
         let scene = Scene::at(path, branch).await;
-        let (tree, outside) = (&scene.tree, scene.rig.root.join("outside"));
+        let tree = &scene.tree;
+        let outside = scene.rig.root.join("outside");
         Checkout { path: outside.clone() }.write("precious", "not ours").unwrap();
         tree.write(".env", b"SECRET=\xff\r\n").unwrap();
         tree.write("target/notes/read only", "only called target").unwrap();
@@ -34,7 +35,9 @@ async fn restore_gives_back_the_same_bytes_and_modes_at_any_path_on_any_branch()
         ]
         .into_iter()
         .for_each(|(path, mode)| chmod(tree, path, mode));
-        let (before, outside_before, head) = (files(&tree.path), files(&outside), tree.head().unwrap());
+        let before = files(&tree.path);
+        let outside_before = files(&outside);
+        let head = tree.head().unwrap();
         chmod(tree, "", 0o750);
         add_build_output(tree);
         chmod(tree, "", 0o550);
@@ -150,16 +153,16 @@ async fn what_was_saved_expires_after_thirty_days_and_the_record_stays() {
             .starts_with("crewdeck"))
     );
     assert_says(scene.act(Action::Restore).await.unwrap_err(), "has expired");
-    let deed = scene
+    let operation = scene
         .rig
         .engine
         .inventory(&scene.rig.admin, &InventoryFilter::default())
         .await
         .unwrap()
-        .deeds
+        .operations
         .remove(0);
     assert_eq!(
-        (deed.action, deed.by.as_deref(), deed.path.as_str()),
+        (operation.action, operation.by.as_deref(), operation.path.as_str()),
         (Action::Reclaim, Some("dev-a"), "~/wt/fix")
     );
 }
@@ -256,7 +259,7 @@ async fn a_restore_without_its_repository_can_be_tried_again() {
 #[tokio::test]
 async fn a_repository_is_still_scanned_when_the_worktree_that_named_it_is_reclaimed() {
     let scene = Scene::new().await;
-    let named = [crewdeck_engine::host::host_path(&scene.tree.path)];
+    let named = [crewdeck_system::host_path(&scene.tree.path)];
     scene.rig.engine.start_with_repos(&named, None).await.unwrap();
     scene.merge();
     assert_eq!(scene.after_a_pass().await, ["reclaimed"]);
@@ -284,7 +287,7 @@ async fn a_clock_that_leaps_forward_discards_nothing_that_was_saved() {
     scene.rig.refresh().await;
     // It leaps again while the server is off, and the server is restarted once more within the day.
     for days in [800, 800] {
-        scene.rig.setup.clock = crewdeck_engine::Clock::simulated();
+        scene.rig.setup.clock = crewdeck_standin::clock::SimulatedClock::starting_now();
         scene.rig.setup.clock.advance(crewdeck_model::TimeDelta::days(days));
         scene.rig.restart().await;
         scene.rig.refresh().await;

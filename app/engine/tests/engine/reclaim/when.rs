@@ -9,6 +9,7 @@ use crewdeck_model::person::Role;
 use crewdeck_model::reclaim::Policy;
 
 use super::*;
+use crate::rig::EachWorker;
 
 #[tokio::test]
 async fn a_merge_is_told_while_the_worker_runs_and_the_cleanup_follows_when_it_stops() {
@@ -21,7 +22,7 @@ async fn a_merge_is_told_while_the_worker_runs_and_the_cleanup_follows_when_it_s
     rig.run_for(5).await;
     assert!(!scene.tree.path.exists());
     assert_eq!(
-        rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap().deeds[0].by,
+        rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap().operations[0].by,
         None
     );
 }
@@ -82,7 +83,8 @@ async fn every_thread_that_points_at_it_holds_it() {
 async fn a_lease_that_lapsed_while_the_server_slept_or_was_stopped_gets_time_to_be_renewed() {
     for is_restarted in [false, true] {
         let mut scene = Scene::new().await;
-        let (admin, thread) = (scene.rig.admin.clone(), scene.thread.clone());
+        let admin = scene.rig.admin.clone();
+        let thread = scene.thread.clone();
         scene.rig.run_for(120).await;
         scene.rig.engine.put_lease(&admin, &thread, "run", 60).await.unwrap();
         scene.merge();
@@ -101,8 +103,9 @@ async fn a_lease_that_lapsed_while_the_server_slept_or_was_stopped_gets_time_to_
 #[tokio::test]
 async fn a_preview_looks_afresh() {
     let scene = Scene::new().await;
-    let (rig, ids) = (&scene.rig, [scene.id.clone()]);
-    rig.engine.inspect_worktrees().await.unwrap();
+    let rig = &scene.rig;
+    let ids = [scene.id.clone()];
+    rig.engine.inspect_due().await.unwrap();
     assert!(scene.listing().await.worktree.bytes().unwrap() < 1_000_000);
     scene.tree.install_package("large", "x".repeat(2_000_000)).unwrap();
     Checkout::init(&scene.tree.path.join("target/clone"), None).unwrap();
@@ -115,7 +118,8 @@ async fn a_preview_looks_afresh() {
 #[tokio::test]
 async fn a_reclaim_that_fails_says_why_and_is_not_tried_on_every_pass() {
     let scene = Scene::new().await;
-    let (rig, obstacle) = (&scene.rig, scene.shop.path.join(".git/crewdeck"));
+    let rig = &scene.rig;
+    let obstacle = scene.shop.path.join(".git/crewdeck");
     fs::write(&obstacle, "a file where git's entry would go").unwrap();
     let before = files(&scene.tree.path);
     scene.merge();
@@ -136,11 +140,9 @@ async fn a_reclaim_that_fails_says_why_and_is_not_tried_on_every_pass() {
 #[tokio::test]
 async fn only_the_hosts_owner_or_an_admin_reclaims_and_only_the_owner_sets_the_policy() {
     let scene = Scene::new().await;
-    let (engine, member, admin) = (
-        &scene.rig.engine,
-        scene.rig.person("member", Role::Member).await,
-        scene.rig.person("admin", Role::Admin).await,
-    );
+    let engine = &scene.rig.engine;
+    let member = scene.rig.person("member", Role::Member).await;
+    let admin = scene.rig.person("admin", Role::Admin).await;
     for action in [
         Action::Reclaim,
         Action::Restore,
@@ -162,7 +164,8 @@ async fn only_the_hosts_owner_or_an_admin_reclaims_and_only_the_owner_sets_the_p
 #[tokio::test]
 async fn a_confirmed_selection_is_guarded_one_by_one() {
     let scene = Scene::new().await;
-    let (rig, late) = (&scene.rig, scene.rig.worktree(&scene.shop, "late"));
+    let rig = &scene.rig;
+    let late = scene.rig.worktree(&scene.shop, "late");
     rig.refresh().await;
     let ids: Vec<_> = rig.worktrees().await.into_iter().map(|worktree| worktree.id).collect();
     rig.engine.queue_reclaims(&rig.admin, &ids).await.unwrap();
@@ -177,16 +180,19 @@ async fn a_confirmed_selection_is_guarded_one_by_one() {
     );
     let result = rig.engine.inventory(&rig.admin, &InventoryFilter::default()).await.unwrap().result.unwrap();
     assert_eq!((result.reclaimed, result.freed_bytes), (1, scene.aside().await.freed_bytes));
-    assert_eq!(Vec::from_iter(result.stayed.iter().map(|(path, _)| path)), ["~/shop", "~/wt/late"]);
+    assert_eq!(result.stayed.iter().map(|(path, _)| path).collect::<Vec<_>>(), ["~/shop", "~/wt/late"]);
     assert_says(&result.stayed[1].1, "1 uncommitted file (written after the preview)");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_lease_racing_a_reclaim_never_both_succeed() {
-    let (scene, mut rng) = (Scene::new().await, fastrand::Rng::with_seed(4));
+    let scene = Scene::new().await;
+    let mut rng = fastrand::Rng::with_seed(4);
     // A second engine, so that only the database orders the two.
-    let (other, admin) = (scene.rig.setup.open().await.unwrap(), &scene.rig.admin);
-    let (mut wins, mut lease_lag_us) = ([0, 0], 0i64);
+    let other = scene.rig.setup.open().await.unwrap();
+    let admin = &scene.rig.admin;
+    let mut wins = [0, 0];
+    let mut lease_lag_us = 0i64;
     for _ in 0..200 {
         let pause = |microseconds: i64| tokio::time::sleep(Duration::from_micros(microseconds.max(0) as u64));
         let lag = lease_lag_us + rng.i64(-2_000..2_000);

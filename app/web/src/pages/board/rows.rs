@@ -10,13 +10,14 @@ use leptos::prelude::*;
 
 use super::BoardQuery;
 use super::summary::rollup;
-use crate::actions::threads::TrashThread;
-use crate::parts::forms::{action, button_for};
+use crate::actions::threads::{TrashThread, WatchSelection};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::{PrFacts, no_pr, note};
-use crate::parts::{age, agent, hint, tag, thread_link, watch};
+use crate::parts::{Age, Hint, Tag, ThreadLink, agent, watch};
 use crate::site::Visit;
 
-pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> AnyView {
+pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
     let rows = Rows { visit, several_people: board.people.len() > 1 };
     let has_crews = board.groups.iter().any(|group| group.lead.is_some());
     let in_trash = query.show == Some(Show::Trash);
@@ -25,21 +26,39 @@ pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> AnyView {
             <caption class="visually-hidden">"Threads, grouped under their lead"</caption>
             <thead>
                 <tr>
-                    <th scope="col" class="cell-select"><span class="visually-hidden">"Select"</span></th>
-                    <th scope="col" class="cell-run">"Status"</th>
-                    <th scope="col" class="cell-thread">"Thread"</th>
-                    <th scope="col" class="cell-pr">"Pull request"</th>
-                    <th scope="col" class="cell-checks">"Checks"</th>
-                    <th scope="col" class="cell-review">"Review"</th>
-                    <th scope="col" class="cell-merge">"Merge"</th>
-                    <th scope="col" class="cell-age number">"Age"</th>
-                    <th scope="col" class="cell-watch">{if in_trash { "Restore" } else { "Watch" }}</th>
+                    <th scope="col" class="cell-select">
+                        <span class="visually-hidden">"Select"</span>
+                    </th>
+                    <th scope="col" class="cell-run">
+                        "Status"
+                    </th>
+                    <th scope="col" class="cell-thread">
+                        "Thread"
+                    </th>
+                    <th scope="col" class="cell-pr">
+                        "Pull request"
+                    </th>
+                    <th scope="col" class="cell-checks">
+                        "Checks"
+                    </th>
+                    <th scope="col" class="cell-review">
+                        "Review"
+                    </th>
+                    <th scope="col" class="cell-merge">
+                        "Merge"
+                    </th>
+                    <th scope="col" class="cell-age number">
+                        "Age"
+                    </th>
+                    <th scope="col" class="cell-watch">
+                        {if in_trash { "Restore" } else { "Watch" }}
+                    </th>
                 </tr>
             </thead>
             {board.groups.iter().map(|group| rows.group(group, has_crews)).collect_view()}
         </table>
     }
-    .into_any()
+    .draw()
 }
 
 struct Rows<'a> {
@@ -48,34 +67,62 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    fn group(&self, group: &Group, has_crews: bool) -> AnyView {
+    fn group(&self, group: &Group, has_crews: bool) -> Markup {
         let head = match &group.lead {
             Some(Crew { lead, workers }) => Some(self.row(lead, "lead", Some(workers))),
             None => has_crews.then(|| {
-                let count = hint(counted(group.threads.len() as u64, "thread"));
-                view! { <tr class="group"><th scope="rowgroup" colspan="9"><b>"Without a lead"</b> " " {count}</th></tr> }.into_any()
+                let count = view! { <Hint text=counted(group.threads.len() as u64, "thread") /> }.draw();
+                view! {
+                    <tr class="group">
+                        <th scope="rowgroup" colspan="9">
+                            <b>"Without a lead"</b>
+                            " "
+                            {count}
+                        </th>
+                    </tr>
+                }
+                .draw()
             }),
         };
         let kind = if group.lead.is_some() { "worker" } else { "" };
         let id = group.lead.as_ref().map(|crew| format!("crew-{}", crew.lead.id));
-        view! { <tbody id=id>{head} {group.threads.iter().map(|thread| self.row(thread, kind, None)).collect_view()}</tbody> }.into_any()
+        view! {
+            <tbody id=id>
+                {head} {group.threads.iter().map(|thread| self.row(thread, kind, None)).collect_view()}
+            </tbody>
+        }
+        .draw()
     }
 
     /// `workers` is given for a lead.
-    fn row(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> AnyView {
-        let (visit, id, now) = (self.visit, &thread.id, self.visit.overview.now);
+    fn row(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> Markup {
+        let visit = self.visit;
+        let id = &thread.id;
+        let now = self.visit.overview.now;
         let urgent = Attention::of(thread).is_some() && !thread.trashed;
         let running = agent::status(thread, now);
         let select = (visit.may(Need::Member) && !thread.trashed).then(|| {
-            view! { <input type="checkbox" form="selection" name=format!("selected[{id}]") data-key="x" aria-label=format!("Select {}", thread.title) /> }
+            view! {
+                <input
+                    type="checkbox"
+                    form="selection"
+                    name=field!(WatchSelection.selected).key(id)
+                    data-key="x"
+                    aria-label=format!("Select {}", thread.title)
+                />
+            }
         });
-        let last = match thread.trashed && visit.may(Need::OwnerOrAdmin(&thread.owner_id)) {
-            true => action::<TrashThread>(
-                "watch",
-                &[("thread", id.as_str()), ("trashed", "false")],
-                button_for("small", "Restore", &thread.title),
-            ),
-            false => watch::cell(thread, visit),
+        let last = if thread.trashed && visit.may(Need::OwnerOrAdmin(&thread.owner_id)) {
+            view! {
+                <ServerForm<TrashThread> class="watch">
+                    <Hidden name=field!(TrashThread.thread) value=id.as_str() />
+                    <Hidden name=field!(TrashThread.trashed) value="false" />
+                    <Button small=true label="Restore" subject=&thread.title />
+                </ServerForm<TrashThread>>
+            }
+            .draw()
+        } else {
+            watch::cell(thread, visit)
         };
         let since = thread
             .pr
@@ -86,17 +133,21 @@ impl Rows<'_> {
             <tr id=id.to_string() class=format!("{kind}{}", if urgent { " attention" } else { "" }) data-row>
                 <td class="cell-select">{select}</td>
                 {running.cell("cell-run")}
-                <th scope="row" class="cell-thread">{self.name(thread, workers.is_some(), kind == "worker")}</th>
+                <th scope="row" class="cell-thread">
+                    {self.name(thread, workers.is_some(), kind == "worker")}
+                </th>
                 {self.facts(thread, workers)}
-                <td class="cell-age number">{age(since, now)}</td>
+                <td class="cell-age number">
+                    <Age since now />
+                </td>
                 <td class="cell-watch">{last}</td>
             </tr>
             {self.notes(thread, kind, workers)}
         }
-        .into_any()
+        .draw()
     }
 
-    fn name(&self, thread: &Thread, leads: bool, under_lead: bool) -> AnyView {
+    fn name(&self, thread: &Thread, leads: bool, under_lead: bool) -> Markup {
         let gone = thread.worktree.as_ref().and_then(|worktree| match worktree.state {
             WorktreeState::Present => (!worktree.is_scanned).then(|| "no longer scanned".to_owned()),
             WorktreeState::Reclaimed => Some("worktree reclaimed".to_owned()),
@@ -107,7 +158,7 @@ impl Rows<'_> {
             .as_ref()
             .filter(|lead| !under_lead && lead.is_live())
             .map(|lead| format!("under {}", lead.title));
-        let offline = thread.host_away_since.filter(|_| thread.worktree.is_some());
+        let offline = if thread.worktree.is_some() { thread.host_away_since } else { None };
         let offline = offline.map(|since| {
             format!(
                 "{} last seen {} ago",
@@ -124,35 +175,50 @@ impl Rows<'_> {
         let aside = (!asides.is_empty())
             .then(|| format!("{}{}", if branch.is_some() { " · " } else { "" }, asides.join(" · ")));
         view! {
-            {thread_link(&thread.id, &thread.title)}
-            {leads.then(|| tag("", None, "Lead"))}
-            {thread.pinned.then(|| tag("", Some("pin"), "Pinned"))}
-            {thread.archived.then(|| tag("", Some("archive"), "Archived"))}
-            " " <span class="detail">{branch.map(|branch| view! { <code>{branch.to_owned()}</code> })} {aside}</span>
+            <ThreadLink id=&thread.id title=&thread.title />
+            {leads.then(|| view! { <Tag>"Lead"</Tag> }.draw())}
+            {thread.pinned.then(|| view! { <Tag icon="pin">"Pinned"</Tag> }.draw())}
+            {thread.archived.then(|| view! { <Tag icon="archive">"Archived"</Tag> }.draw())}
+            " "
+            <span class="detail">
+                {branch.map(|branch| view! { <code>{branch.to_owned()}</code> })} {aside}
+            </span>
         }
-        .into_any()
+        .draw()
     }
 
-    fn facts(&self, thread: &Thread, workers: Option<&Counts>) -> AnyView {
+    fn facts(&self, thread: &Thread, workers: Option<&Counts>) -> Markup {
         match (&thread.pr, workers) {
             (Some(pr), _) => {
                 let facts = PrFacts::new(pr, &self.visit.overview);
                 let merge = facts.merge().map_or_else(
-                    || view! { <td class="cell-merge"></td> }.into_any(),
+                    || view! { <td class="cell-merge"></td> }.draw(),
                     |state| state.cell("cell-merge"),
                 );
-                view! { <td class="cell-pr">{facts.identity()}</td> {facts.checks().cell("cell-checks")} {facts.review().cell("cell-review")} {merge} }.into_any()
+                view! {
+                    <td class="cell-pr">{facts.identity()}</td>
+                    {facts.checks().cell("cell-checks")}
+                    {facts.review().cell("cell-review")}
+                    {merge}
+                }
+                .draw()
             }
-            (None, Some(workers)) => {
-                view! { <td colspan="4" class="cell-rollup">{self.crew(thread, workers)}</td> }.into_any()
+            (None, Some(workers)) => view! {
+                <td colspan="4" class="cell-rollup">
+                    {self.crew(thread, workers)}
+                </td>
             }
-            (None, None) => {
-                view! { <td colspan="4" class="cell-none">{no_pr(thread).view()}</td> }.into_any()
+            .draw(),
+            (None, None) => view! {
+                <td colspan="4" class="cell-none">
+                    {no_pr(thread).view()}
+                </td>
             }
+            .draw(),
         }
     }
 
-    fn crew(&self, lead: &Thread, workers: &Counts) -> AnyView {
+    fn crew(&self, lead: &Thread, workers: &Counts) -> Markup {
         view! {
             <div class="crew">
                 <p>{rollup(workers)}</p>
@@ -160,10 +226,10 @@ impl Rows<'_> {
                 {watch::crew_buttons(&lead.id, &lead.title, self.visit)}
             </div>
         }
-        .into_any()
+        .draw()
     }
 
-    fn notes(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> Option<AnyView> {
+    fn notes(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> Option<Markup> {
         let stale = thread
             .pr
             .as_ref()
@@ -171,15 +237,15 @@ impl Rows<'_> {
             .and_then(|pr| PrFacts::new(pr, &self.visit.overview).stale_note(false));
         let earlier = (thread.earlier_open_prs > 0).then(|| {
             let broken = if thread.broken_earlier_pr.is_some() { ", and in need of a fix" } else { "" };
-            let cure = view! { <a href=format!("/threads/{}#earlier", thread.id)>"See which"</a> };
+            let hint = view! { <a href=format!("/threads/{}#earlier", thread.id)>"See which"</a> };
             note(
                 "open",
-                format!("{} still open{broken}.", counted(thread.earlier_open_prs, "earlier PR")).into_any(),
-                cure.into_any(),
+                format!("{} still open{broken}.", counted(thread.earlier_open_prs, "earlier PR")).draw(),
+                hint.draw(),
             )
         });
         // A lead with a PR of its own has no room left in its row for its crew.
-        let crew = workers.filter(|_| thread.pr.is_some()).map(|workers| self.crew(thread, workers));
+        let crew = if thread.pr.is_some() { workers.map(|workers| self.crew(thread, workers)) } else { None };
         let notes: Vec<_> = [
             agent::waiting_note(thread).or_else(|| agent::failure_note(thread)),
             watch::unheard_note(thread, self.visit),
@@ -192,6 +258,16 @@ impl Rows<'_> {
         .map(|note| view! { <div>{note}</div> })
         .collect();
         let class = format!("note{}", if kind.is_empty() { String::new() } else { format!(" of-{kind}") });
-        (!notes.is_empty() && !thread.trashed).then(|| view! { <tr id=format!("note-{}", thread.id) class=class><td colspan="2"></td><td colspan="7" class="cell-note">{notes}</td></tr> }.into_any())
+        (!notes.is_empty() && !thread.trashed).then(|| {
+            view! {
+                <tr id=format!("note-{}", thread.id) class=class>
+                    <td colspan="2"></td>
+                    <td colspan="7" class="cell-note">
+                        {notes}
+                    </td>
+                </tr>
+            }
+            .draw()
+        })
     }
 }

@@ -6,9 +6,10 @@ use crewdeck_model::text::{counted, number};
 use leptos::prelude::*;
 
 use super::BoardQuery;
-use crate::parts::{hint, icon};
+use crate::markup::{Draw, Markup};
+use crate::parts::{Hint, Icon};
 
-pub fn summary(counts: &Counts, query: &BoardQuery) -> AnyView {
+pub fn summary(counts: &Counts, query: &BoardQuery) -> Markup {
     let figure = |show: Show,
                   tone: &'static str,
                   icon_name: &str,
@@ -18,25 +19,46 @@ pub fn summary(counts: &Counts, query: &BoardQuery) -> AnyView {
         let current = query.show == Some(show);
         view! {
             <li>
-                <a class=format!("figure {}", if count > 0 { tone } else { "" }) href=query.link((!current).then_some(show), "") aria-current=current.then_some("true")>
-                    {icon(icon_name)} <b>{number(count)}</b> {format!(" {words} ")} {aside.map(hint)}
+                <a
+                    class=format!("figure {}", if count > 0 { tone } else { "" })
+                    href=query.link((!current).then_some(show), "")
+                    aria-current=current.then_some("true")
+                >
+                    <Icon name=icon_name />
+                    <b>{number(count)}</b>
+                    {format!(" {words} ")}
+                    {aside.map(|text| view! { <Hint text /> })}
                 </a>
             </li>
         }
-        .into_any()
+        .draw()
     };
     let unheard = (counts.unheard > 0).then(|| format!("{} with no live lead", number(counts.unheard)));
     let unknown = (counts.unknown > 0).then(|| format!("{} not known", number(counts.unknown)));
     let held = (counts.held > 0).then(|| format!("{} more held", number(counts.held)));
     view! {
         <ul class="summary" id="summary" aria-label="Summary; each figure filters the board">
-            {figure(Show::Attention, "bad", "warning", counts.attention, need_attention(counts.attention), unheard)}
+            {figure(
+                Show::Attention,
+                "bad",
+                "warning",
+                counts.attention,
+                need_attention(counts.attention),
+                unheard,
+            )}
             {figure(Show::Review, "", "eye", counts.review, "ready for review", unknown)}
             {figure(Show::Merge, "good", "ready", counts.merge, "ready to merge", held)}
-            {figure(Show::Running, "live", "running", counts.running, "running", Some(format!("of {}", counted(counts.active, "thread"))))}
+            {figure(
+                Show::Running,
+                "live",
+                "running",
+                counts.running,
+                "running",
+                Some(format!("of {}", counted(counts.active, "thread"))),
+            )}
         </ul>
     }
-    .into_any()
+    .draw()
 }
 
 /// A crew's figures in a sentence.

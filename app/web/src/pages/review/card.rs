@@ -7,47 +7,87 @@ use leptos::prelude::*;
 
 use super::rows::why;
 use super::{lines, outward, short};
+use crate::markup::{Draw, Markup};
 use crate::parts::markdown::markdown;
 use crate::parts::pr::PrFacts;
 use crate::parts::state::{State, Tone};
-use crate::parts::{age, hint, thread_link};
+use crate::parts::{Age, Hint, ThreadLink};
 use crate::site::Visit;
 
 const WORDS_SHOWN: usize = 700;
 const LISTED: usize = 8;
 
-pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> AnyView {
-    let (item, worker, now) = (&card.item, &card.item.workers[0], visit.overview.now);
+pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> Markup {
+    let item = &card.item;
+    let worker = &card.item.workers[0];
+    let now = visit.overview.now;
     let thread = if worker.title == item.title() {
         "its thread".into()
     } else {
         format!("its thread, {}", worker.title)
     };
     let claim = item.claim.as_ref().map(|claim| {
-        hint(format!(
-            "{} is on it, for {} more",
-            claim.person,
-            text::age((claim.expires_at - now).num_seconds())
-        ))
+        view! {
+            <Hint text=format!(
+                "{} is on it, for {} more",
+                claim.person,
+                text::age((claim.expires_at - now).num_seconds()),
+            ) />
+        }
+        .draw()
     });
     let details = match &card.details {
         Some((details, at)) => {
             let note = if card.is_outdated { " ago, before its last change" } else { " ago" };
-            view! { {unresolved(details, card)} {files(details, card)} <p class="card-body hint"><span>"Files and threads were read " {age(*at, now)} {note}</span></p> }.into_any()
+            view! {
+                {unresolved(details, card)}
+                {files(details, card)}
+                <p class="card-body hint">
+                    <span>"Files and threads were read " <Age since=*at now /> {note}</span>
+                </p>
+            }
+            .draw()
         }
-        None => view! { <p class="card-body muted">"Its files and review threads have not been read yet. They come with a later refresh."</p> }.into_any(),
+        None => view! {
+            <p class="card-body muted">
+                "Its files and review threads have not been read yet. They come with a later refresh."
+            </p>
+        }
+        .draw(),
     };
     view! {
         <section class="card pr-card" id="card" aria-labelledby="card-title" tabindex="0" data-shows-row>
-            {stands_in.then(|| view! { <p class="card-body hint">"The PR that you opened has left the queue. This is the first one."</p> })}
+            {stands_in
+                .then(|| {
+                    view! {
+                        <p class="card-body hint">
+                            "The PR that you opened has left the queue. This is the first one."
+                        </p>
+                    }
+                })}
             <div class="card-body">
                 <div>
                     <h2 id="card-title">{item.title().to_owned()}</h2>
-                    <p class="detail">{format!("{} · ", short(&item.pr.reference))} <a href=format!("/threads/{}", worker.id)>{thread}</a>
-                        {worker.lead_id.as_ref().zip(worker.lead_title.as_ref()).map(|(id, title)| view! { ", under " {thread_link(id, title)} })}
+                    <p class="detail">
+                        {format!("{} · ", short(&item.pr.reference))}
+                        <a href=format!("/threads/{}", worker.id)>{thread}</a>
+                        {worker
+                            .lead_id
+                            .as_ref()
+                            .zip(worker.lead_title.as_ref())
+                            .map(|(id, title)| {
+                                view! {
+                                    ", under "
+                                    <ThreadLink id title />
+                                }
+                            })}
                     </p>
                 </div>
-                <p>{PrFacts::new(&item.pr, &visit.overview).stale_note(true).unwrap_or_else(|| why(item).view())}</p>
+                <p>
+                    {PrFacts::new(&item.pr, &visit.overview)
+                        .stale_note(true)
+                        .unwrap_or_else(|| why(item).view())}
+                </p>
                 {claim}
                 <div class="cluster">{links(card, visit)}</div>
             </div>
@@ -56,17 +96,16 @@ pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> AnyView {
             {details}
         </section>
     }
-    .into_any()
+    .draw()
 }
 
 /// The caller's own earlier review leads, when there is one.
-fn links(card: &Card, visit: &Visit) -> AnyView {
-    let (url, status) = (card.item.pr.reference.url(), card.item.pr.last_known());
+fn links(card: &Card, visit: &Visit) -> Markup {
+    let url = card.item.pr.reference.url();
+    let status = card.item.pr.last_known();
     let since = |review: &Review| {
-        let (status, is_own) = (
-            status.filter(|status| status.changed_since(review))?,
-            visit.caller.is_on_github(&review.author),
-        );
+        let status = status.filter(|status| status.changed_since(review))?;
+        let is_own = visit.caller.is_on_github(&review.author);
         let range = [review.commit.as_ref()?, &status.head]
             .map(|commit| commit.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
         Some((!is_own, review.author.clone(), format!("{url}/files/{}", range.join(".."))))
@@ -74,27 +113,44 @@ fn links(card: &Card, visit: &Visit) -> AnyView {
     let mut changes: Vec<_> = status.iter().flat_map(|status| &status.reviews).filter_map(since).collect();
     changes.sort();
     let has_own = changes.first().is_some_and(|(is_others, ..)| !is_others);
-    let changes = changes.into_iter().take(3).map(|(is_others, author, link)| match is_others {
-        false => outward("button primary", link, "Changes since your review"),
-        true => outward("button", link, format!("Changes since {author}’s review")),
+    let changes = changes.into_iter().take(3).map(|(is_others, author, link)| {
+        if is_others {
+            outward("button", link, format!("Changes since {author}’s review"))
+        } else {
+            outward("button primary", link, "Changes since your review")
+        }
     });
     let open = outward(if has_own { "button" } else { "button primary" }, url.clone(), "Open on GitHub");
-    (changes.collect_view(), open).into_any()
+    (changes.collect_view(), open).draw()
 }
 
-fn part(title: impl IntoView + 'static, body: impl IntoView + 'static) -> AnyView {
-    view! { <div class="card-body"><h3>{title}</h3> {body}</div> }.into_any()
+fn part(title: impl RenderHtml, body: impl RenderHtml) -> Markup {
+    view! {
+        <div class="card-body">
+            <h3>{title}</h3>
+            {body}
+        </div>
+    }
+    .draw()
 }
 
 /// The first few, and a link for the rest.
-fn list(rows: impl Iterator<Item = AnyView>, all: u64, rest: String) -> AnyView {
+fn list(rows: impl Iterator<Item = Markup>, all: u64, rest: String) -> Markup {
     let rows: Vec<_> = rows.take(LISTED).collect();
     let more = all.checked_sub(rows.len() as u64).filter(|more| *more > 0);
-    view! { <ul class="points tight">{rows} {more.map(|more| view! { <li>{outward("", rest, format!("and {more} more"))}</li> })}</ul> }.into_any()
+    view! {
+        <ul class="points tight">
+            {rows} {more.map(|more| view! { <li>{outward("", rest, format!("and {more} more"))}</li> })}
+        </ul>
+    }
+    .draw()
 }
 
-fn failing(card: &Card) -> Option<AnyView> {
-    let status = card.item.pr.last_known().filter(|_| !card.failing.is_empty())?;
+fn failing(card: &Card) -> Option<Markup> {
+    if card.failing.is_empty() {
+        return None;
+    }
+    let status = card.item.pr.last_known()?;
     let details =
         card.details.as_ref().map(|(details, _)| details).filter(|details| details.head == status.head);
     let is_current = card.item.pr.current().is_some();
@@ -116,10 +172,19 @@ fn failing(card: &Card) -> Option<AnyView> {
             outward(
                 "push",
                 url,
-                view! { "Log" <span class="visually-hidden">{format!(" of {}", check.name)}</span> },
+                view! {
+                    "Log"
+                    <span class="visually-hidden">{format!(" of {}", check.name)}</span>
+                },
             )
         });
-        view! { <li class="line"><span>{state.detail(summary).view()}</span> {log}</li> }.into_any()
+        view! {
+            <li class="line">
+                <span>{state.detail(summary).view()}</span>
+                {log}
+            </li>
+        }
+        .draw()
     };
     Some(part(
         if is_current { "Failing checks" } else { "Checks that were failing" },
@@ -131,23 +196,30 @@ fn failing(card: &Card) -> Option<AnyView> {
     ))
 }
 
-fn conversation(card: &Card) -> AnyView {
+fn conversation(card: &Card) -> Markup {
     if !card.is_shared {
         let words = format!("{} has not shared its conversation.", card.item.workers[0].owner);
-        return view! { <p class="card-body">{State::new(Tone::Quiet, "lock", words).view()}</p> }.into_any();
+        return view! { <p class="card-body">{State::new(Tone::Quiet, "lock", words).view()}</p> }.draw();
     }
     let words = |title, text: &Option<String>| {
         text.as_ref().map(|text| part(title, markdown(&abridged(text, WORDS_SHOWN))))
     };
-    (words("What it was asked", &card.asked), words("Its last answer", &card.answered)).into_any()
+    (words("What it was asked", &card.asked), words("Its last answer", &card.answered)).draw()
 }
 
-fn unresolved(details: &Details, card: &Card) -> Option<AnyView> {
-    let (count, files) = (details.unresolved.len() as u64, card.item.pr.reference.url() + "/files");
+fn unresolved(details: &Details, card: &Card) -> Option<Markup> {
+    let count = details.unresolved.len() as u64;
+    let files = card.item.pr.reference.url() + "/files";
     let row = |thread: &OpenThread| {
         let place =
             format!("{}{}", thread.path, thread.line.map(|line| format!(":{line}")).unwrap_or_default());
-        view! { <li class="line">{outward("", files.clone(), view! { <code>{place}</code> })} {thread.outdated.then(|| hint("outdated"))}</li> }.into_any()
+        view! {
+            <li class="line">
+                {outward("", files.clone(), view! { <code>{place}</code> })}
+                {thread.outdated.then(|| view! { <Hint text="outdated" /> }.draw())}
+            </li>
+        }
+        .draw()
     };
     (count > 0).then(|| {
         part(
@@ -157,10 +229,22 @@ fn unresolved(details: &Details, card: &Card) -> Option<AnyView> {
     })
 }
 
-fn files(details: &Details, card: &Card) -> AnyView {
+fn files(details: &Details, card: &Card) -> Markup {
     let mut largest: Vec<_> = details.files.iter().collect();
     largest.sort_by_key(|(_, size)| std::cmp::Reverse(size.additions.saturating_add(size.deletions)));
-    let rows = largest.into_iter().map(|(path, size)| view! { <li class="line"><code>{path.clone()}</code> <span class="hint push">{lines(*size)}</span></li> }.into_any());
-    let title = view! { {counted(details.size.files, "file")} " " {hint(lines(details.size))} };
+    let rows = largest.into_iter().map(|(path, size)| {
+        view! {
+            <li class="line">
+                <code>{path.clone()}</code>
+                <span class="hint push">{lines(*size)}</span>
+            </li>
+        }
+        .draw()
+    });
+    let title = view! {
+        {counted(details.size.files, "file")}
+        " "
+        <Hint text=lines(details.size) />
+    };
     part(title, list(rows, details.size.files, card.item.pr.reference.url() + "/files"))
 }

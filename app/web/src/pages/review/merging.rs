@@ -6,17 +6,21 @@ use crewdeck_model::text::{number, some_of};
 use leptos::prelude::*;
 
 use super::{outward, short};
+use crate::markup::{Draw, Markup};
 use crate::parts::state::{State, Tone};
-use crate::parts::{card, hint};
+use crate::parts::{Card, Hint};
 
 const SHOWN: usize = 15;
 
-pub fn order(merges: &[Merge]) -> Option<AnyView> {
+pub fn order(merges: &[Merge]) -> Option<Markup> {
     let step = |merge: &Merge| {
         let pr = &merge.item.pr;
         view! {
             <li id=format!("merge-{}", pr.id)>
-                <p>{outward("title", pr.reference.url(), merge.item.title().to_owned())} <span class="detail">{short(&pr.reference)}</span></p>
+                <p>
+                    {outward("title", pr.reference.url(), merge.item.title().to_owned())}
+                    <span class="detail">{short(&pr.reference)}</span>
+                </p>
                 {notes(merge).into_iter().map(|note| view! { <p>{note.view()}</p> }).collect_view()}
             </li>
         }
@@ -30,15 +34,24 @@ pub fn order(merges: &[Merge]) -> Option<AnyView> {
         let body = view! {
             <div class="card-body">
                 <ol class="merge-order">{merges.iter().take(SHOWN).map(step).collect_view()}</ol>
-                {hint(format!("{}You merge on GitHub; Crewdeck never writes to it.", more.unwrap_or_default()))}
+                <Hint text=format!(
+                    "{}You merge on GitHub; Crewdeck never writes to it.",
+                    more.unwrap_or_default(),
+                ) />
             </div>
         };
-        card("order", "Suggested merge order", (), body)
+        view! {
+            <Card id="order" title="Suggested merge order">
+                {body}
+            </Card>
+        }
+        .draw()
     })
 }
 
 fn notes(merge: &Merge) -> Vec<State> {
-    let (step, base) = (&merge.step, merge.item.pr.last_known().map_or("", |status| &status.base));
+    let step = &merge.step;
+    let base = merge.item.pr.last_known().map_or("", |status| &status.base);
     let stack = match &merge.stacked_on {
         Some(below) if step.is_blocked => Some(State::new(
             Tone::Warn,
@@ -65,7 +78,8 @@ fn notes(merge: &Merge) -> Vec<State> {
 }
 
 fn overlap(partner: &Partner) -> State {
-    let (other, files) = (partner.pr.number, some_of(&partner.files, 2));
+    let other = partner.pr.number;
+    let files = some_of(&partner.files, 2);
     match &partner.trial {
         Trial::Conflicts(files) => {
             State::new(Tone::Warn, "conflict", format!("Conflicts with #{other} in {}", some_of(files, 2)))

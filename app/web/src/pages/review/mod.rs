@@ -13,8 +13,9 @@ use crewdeck_model::text::number;
 use leptos::prelude::*;
 
 use self::query::ReviewQuery;
-use crate::parts::forms::{filter, filters, hidden, search_box, select};
-use crate::parts::{empty, icon, pager};
+use crate::markup::{Draw, FieldName, Markup};
+use crate::parts::forms::{FilterSelect, Filters, Hidden, SearchBox, Select};
+use crate::parts::{EmptyState, Icon, pager};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -40,56 +41,130 @@ pub async fn review(visit: Visit) -> Response {
             {overview::failures(&queue.failures)}
             <div class=if query.pr.is_empty() { "split wide review" } else { "split wide review has-choice" }>
                 <div class="stack" id="queue">
-                    {if queue.items.is_empty() { nothing(&query) } else { rows::table(&queue, &query, &visit) }}
+                    {if queue.items.is_empty() {
+                        nothing(&query)
+                    } else {
+                        rows::table(&queue, &query, &visit)
+                    }}
                     <div class="cluster">
-                        {pager(queue.page, queue.pages, |page| ReviewQuery { page: page.into(), pr: String::new(), ..query.clone() }.link())}
-                        {snoozed(&queue, &query)}
+                        {pager(
+                            queue.page,
+                            queue.pages,
+                            |page| {
+                                ReviewQuery {
+                                    page: page.into(),
+                                    pr: String::new(),
+                                    ..query.clone()
+                                }
+                                    .link()
+                            },
+                        )} {snoozed(&queue, &query)}
                     </div>
                     <div class="two-cards">{merging::order(&queue.merges)} {overview::chart(&queue)}</div>
                 </div>
-                {queue.card.as_ref().map(|shown| card::card(shown, !query.pr.is_empty() && query.pr != shown.item.pr.id.as_str(), &visit))}
+                {queue
+                    .card
+                    .as_ref()
+                    .map(|shown| card::card(
+                        shown,
+                        !query.pr.is_empty() && query.pr != shown.item.pr.id.as_str(),
+                        &visit,
+                    ))}
             </div>
         };
-        Page { title: "Review".into(), top: top(&queue, &query), content: content.into_any(), keys: KEYS }
+        Page { title: "Review".into(), top: top(&queue, &query), content: content.draw(), keys: KEYS }
     })
 }
 
-fn top(queue: &Queue, query: &ReviewQuery) -> AnyView {
+fn top(queue: &Queue, query: &ReviewQuery) -> Markup {
     let leads = queue.leads.iter().map(|(id, title)| (id.to_string(), title.clone()));
     let kept = [("turn", query.turn.as_str()), ("snoozed", &query.snoozed)];
     let controls = (
-        search_box("Title, branch or PR", &query.q),
-        select("mine", "Whose", "Everyone", [("1".to_owned(), "Mine".to_owned())], &query.mine),
-        filter("repo", "Repository", "All repos", queue.repos.iter(), &query.repo),
-        (!queue.leads.is_empty() || !query.lead.is_empty())
-            .then(|| select("lead", "Lead", "All leads", leads, &query.lead)),
-        hidden(&Vec::from_iter(kept.into_iter().filter(|(_, value)| !value.is_empty()))),
+        view! { <SearchBox label="Title, branch or PR" value=&query.q /> }.draw(),
+        view! {
+            <Select
+                name=FieldName::unchecked("mine")
+                label="Whose"
+                first="Everyone"
+                options=vec![("1".to_owned(), "Mine".to_owned())]
+                chosen=&query.mine
+            />
+        }
+        .draw(),
+        view! {
+            <FilterSelect
+                name="repo"
+                label="Repository"
+                first="All repos"
+                values=queue.repos.iter().collect()
+                chosen=&query.repo
+            />
+        }
+        .draw(),
+        (!queue.leads.is_empty() || !query.lead.is_empty()).then(|| {
+            view! {
+                <Select
+                    name=FieldName::unchecked("lead")
+                    label="Lead"
+                    first="All leads"
+                    options=leads.collect()
+                    chosen=&query.lead
+                />
+            }
+            .draw()
+        }),
+        kept.into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| view! { <Hidden name=FieldName::unchecked(name) value /> })
+            .collect_view(),
     );
-    view! { <h1>"Review"</h1> {filters("/review", controls)} }.into_any()
+    view! {
+        <h1>"Review"</h1>
+        <Filters path="/review">{controls}</Filters>
+    }
+    .draw()
 }
 
-fn nothing(query: &ReviewQuery) -> AnyView {
-    match query.is_narrowed() {
-        true => empty(
-            "No pull request matches",
-            view! { "Try fewer filters, or " <a href="/review">"show the whole queue"</a> "." },
-        ),
-        false => empty(
-            "Nothing to review",
-            view! { "Each open pull request of a thread shows here. " <a href="/threads/new">"Add one by its URL"</a> "." },
-        ),
+fn nothing(query: &ReviewQuery) -> Markup {
+    if query.is_narrowed() {
+        view! {
+            <EmptyState heading="No pull request matches">
+                "Try fewer filters, or " <a href="/review">"show the whole queue"</a> "."
+            </EmptyState>
+        }
+        .draw()
+    } else {
+        view! {
+            <EmptyState heading="Nothing to review">
+                "Each open pull request of a thread shows here. "
+                <a href="/threads/new">"Add one by its URL"</a> "."
+            </EmptyState>
+        }
+        .draw()
     }
 }
 
-fn snoozed(queue: &Queue, query: &ReviewQuery) -> Option<AnyView> {
-    let (snoozed, words) = match query.snoozed.is_empty() {
-        true => (
-            "1",
-            (queue.snoozed > 0).then(|| format!("Show the {} that you snoozed", number(queue.snoozed)))?,
-        ),
-        false => ("", "Back to the queue".into()),
+fn snoozed(queue: &Queue, query: &ReviewQuery) -> Option<Markup> {
+    let (snoozed, words) = if query.snoozed.is_empty() {
+        ("1", (queue.snoozed > 0).then(|| format!("Show the {} that you snoozed", number(queue.snoozed)))?)
+    } else {
+        ("", "Back to the queue".into())
     };
-    Some(view! { <a class="push" href=ReviewQuery { snoozed: snoozed.into(), ..query.afresh() }.link()>{words}</a> }.into_any())
+    Some(
+        view! {
+            <a
+                class="push"
+                href=ReviewQuery {
+                    snoozed: snoozed.into(),
+                    ..query.afresh()
+                }
+                    .link()
+            >
+                {words}
+            </a>
+        }
+        .draw(),
+    )
 }
 
 /// `shop #7`.
@@ -102,6 +177,12 @@ fn lines(size: Size) -> String {
 }
 
 /// A link that opens beside the queue, which a reviewer keeps open.
-fn outward(class: &'static str, url: String, words: impl IntoView + 'static) -> AnyView {
-    view! { <a class=class href=url target="_blank" rel="noreferrer">{words} {class.contains("button").then(|| icon("out"))}</a> }.into_any()
+fn outward(class: &'static str, url: String, words: impl RenderHtml) -> Markup {
+    view! {
+        <a class=class href=url target="_blank" rel="noreferrer">
+            {words}
+            {class.contains("button").then(|| view! { <Icon name="out" /> }.draw())}
+        </a>
+    }
+    .draw()
 }

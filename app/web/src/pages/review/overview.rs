@@ -8,12 +8,14 @@ use leptos::prelude::*;
 
 use super::outward;
 use super::query::ReviewQuery;
-use crate::parts::{callout, card, chart, fold, hint, icon};
+use crate::markup::{Draw, Markup};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Card, Fold, Hint, Icon, chart};
 
 const FAILURES_UNFOLDED: usize = 3;
 const PRS_NAMED: usize = 12;
 
-pub fn figures(queue: &Queue, query: &ReviewQuery) -> AnyView {
+pub fn figures(queue: &Queue, query: &ReviewQuery) -> Markup {
     let figure = |(turn, count): (&Turn, &u64)| {
         let (tone, mark, words) = match turn {
             Turn::Reviewer => ("live", "eye", "to review"),
@@ -22,38 +24,51 @@ pub fn figures(queue: &Queue, query: &ReviewQuery) -> AnyView {
             Turn::Waiting => ("", "clock", "waiting"),
         };
         let held = (*turn == Turn::Merger && queue.held > 0)
-            .then(|| hint(format!("{} of them held", number(queue.held))));
+            .then(|| view! { <Hint text=format!("{} of them held", number(queue.held)) /> }.draw());
         let is_current = query.turn == turn.as_str();
         let link =
             ReviewQuery { turn: if is_current { String::new() } else { turn.to_string() }, ..query.afresh() }
                 .link();
         view! {
             <li>
-                <a class=format!("figure {}", if *count > 0 { tone } else { "" }) href=link aria-current=is_current.then_some("true")>
-                    {icon(mark)} <b>{number(*count)}</b> {format!(" {words} ")} {held}
+                <a
+                    class=format!("figure {}", if *count > 0 { tone } else { "" })
+                    href=link
+                    aria-current=is_current.then_some("true")
+                >
+                    <Icon name=mark />
+                    <b>{number(*count)}</b>
+                    {format!(" {words} ")}
+                    {held}
                 </a>
             </li>
         }
     };
-    view! { <ul class="summary" id="summary" aria-label="Summary; each figure filters the queue">{queue.counts.iter().map(figure).collect_view()}</ul> }.into_any()
+    view! {
+        <ul class="summary" id="summary" aria-label="Summary; each figure filters the queue">
+            {queue.counts.iter().map(figure).collect_view()}
+        </ul>
+    }
+    .draw()
 }
 
-pub fn failures(failures: &[SharedFailure]) -> AnyView {
+pub fn failures(failures: &[SharedFailure]) -> Markup {
     let (first, rest) = failures.split_at(failures.len().min(FAILURES_UNFOLDED));
     let more = (!rest.is_empty()).then(|| {
         let summary = format!("{} on several PRs", counted(rest.len() as u64, "more failing check"));
-        fold(
-            "muted",
-            "more-failures".into(),
-            summary,
-            view! { <div class="stack">{rest.iter().map(failure).collect_view()}</div> },
-        )
+        view! {
+            <Fold class="muted" id="more-failures".into() summary=summary.draw()>
+                <div class="stack">{rest.iter().map(failure).collect_view()}</div>
+            </Fold>
+        }
+        .draw()
     });
-    (first.iter().map(failure).collect_view(), more).into_any()
+    (first.iter().map(failure).collect_view(), more).draw()
 }
 
-fn failure(SharedFailure { check, broken_base, prs }: &SharedFailure) -> AnyView {
-    let (repo, count) = (&prs[0].repo.name, counted(prs.len() as u64, "PR"));
+fn failure(SharedFailure { check, broken_base, prs }: &SharedFailure) -> Markup {
+    let repo = &prs[0].repo.name;
+    let count = counted(prs.len() as u64, "PR");
     let (heading, advice) = match broken_base {
         Some(base) => (
             format!("The base is broken: {check} fails on {repo}’s {base}, and on {count}"),
@@ -70,14 +85,16 @@ fn failure(SharedFailure { check, broken_base, prs }: &SharedFailure) -> AnyView
         });
     let more =
         prs.len().checked_sub(PRS_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-    callout(
-        "warn",
-        "warning",
-        view! { <b>{heading}</b> <p class="muted">{advice} {links.collect_view()} {more} "."</p> },
-    )
+    view! {
+        <Callout tone=Tone::Warn icon="warning">
+            <b>{heading}</b>
+            <p class="muted">{advice} {links.collect_view()} {more} "."</p>
+        </Callout>
+    }
+    .draw()
 }
 
-pub fn chart(queue: &Queue) -> AnyView {
+pub fn chart(queue: &Queue) -> Markup {
     let series = [
         ("to review", "fill-accent"),
         ("to merge", "fill-good"),
@@ -88,5 +105,10 @@ pub fn chart(queue: &Queue) -> AnyView {
         queue.days.iter().map(|(day, counts)| (*day, counts.map(Vec::from).unwrap_or_default())).collect();
     let body =
         view! { <div class="card-body">{chart::by_day("Open pull requests by turn", &series, &days)}</div> };
-    card("days", "Open PRs by turn", hint("The last 30 days"), body)
+    view! {
+        <Card id="days" title="Open PRs by turn" beside=view! { <Hint text="The last 30 days" /> }.draw()>
+            {body}
+        </Card>
+    }
+    .draw()
 }

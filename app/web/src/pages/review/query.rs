@@ -16,7 +16,7 @@ pub struct ReviewQuery {
     pub lead: String,
     pub turn: String,
     pub snoozed: String,
-    /// From 1.
+    /// The page's number in the URL. The first is 1.
     pub page: String,
     /// The one whose card is shown.
     pub pr: String,
@@ -35,7 +35,7 @@ impl ReviewQuery {
         })
     }
 
-    /// From 0.
+    /// Returns the page's index. The first is 0.
     pub fn page(&self) -> u64 {
         self.page.parse::<u64>().unwrap_or_default().saturating_sub(1)
     }
@@ -54,9 +54,10 @@ impl ReviewQuery {
         let names = ["q", "mine", "repo", "lead", "turn", "snoozed", "page", "pr"];
         link_to(
             "/review",
-            &Vec::from_iter(
-                names.into_iter().zip([q, mine, repo, lead, turn, snoozed, page, pr].map(String::as_str)),
-            ),
+            &names
+                .into_iter()
+                .zip([q, mine, repo, lead, turn, snoozed, page, pr].map(String::as_str))
+                .collect::<Vec<_>>(),
         )
     }
 }

@@ -9,12 +9,13 @@ use leptos::prelude::*;
 use super::query::ReviewQuery;
 use super::{lines, short};
 use crate::actions::review::{Claim, Snooze};
-use crate::parts::forms::action;
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Hidden, ServerForm};
 use crate::parts::state::{State, Tone};
-use crate::parts::{age, hint, icon};
+use crate::parts::{Age, Hint, Icon};
 use crate::site::Visit;
 
-pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
+pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> Markup {
     let shown = queue.card.as_ref().map(|card| &card.item.pr.id);
     let group = |items: &[Item]| {
         let turn = items[0].verdict.turn();
@@ -26,7 +27,13 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
         };
         view! {
             <tbody id=format!("turn-{turn}")>
-                <tr class="group"><th scope="rowgroup" colspan="5"><b>{name}</b> " " {hint(format!("{}, {about}", counted(queue.counts[&turn], "PR")))}</th></tr>
+                <tr class="group">
+                    <th scope="rowgroup" colspan="5">
+                        <b>{name}</b>
+                        " "
+                        <Hint text=format!("{}, {about}", counted(queue.counts[&turn], "PR")) />
+                    </th>
+                </tr>
                 {items.iter().map(|item| row(item, Some(&item.pr.id) == shown, query, visit)).collect_view()}
             </tbody>
         }
@@ -35,19 +42,33 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> AnyView {
         <div class="table-frame">
             <table class="table cards queue">
                 <caption class="visually-hidden">"Open pull requests, by whose turn it is"</caption>
-                <thead><tr>
-                    <th scope="col">"Pull request"</th><th scope="col" class="cell-why">"Why"</th><th scope="col" class="number">"Diff"</th>
-                    <th scope="col" class="number">"Waiting"</th><th scope="col" class="action"><span class="visually-hidden">"Actions"</span></th>
-                </tr></thead>
+                <thead>
+                    <tr>
+                        <th scope="col">"Pull request"</th>
+                        <th scope="col" class="cell-why">
+                            "Why"
+                        </th>
+                        <th scope="col" class="number">
+                            "Diff"
+                        </th>
+                        <th scope="col" class="number">
+                            "Waiting"
+                        </th>
+                        <th scope="col" class="action">
+                            <span class="visually-hidden">"Actions"</span>
+                        </th>
+                    </tr>
+                </thead>
                 {queue.items.chunk_by(|a, b| a.verdict.turn() == b.verdict.turn()).map(group).collect_view()}
             </table>
         </div>
     }
-    .into_any()
+    .draw()
 }
 
-fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> AnyView {
-    let (id, name) = (item.pr.id.as_str(), short(&item.pr.reference));
+fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Markup {
+    let id = item.pr.id.as_str();
+    let name = short(&item.pr.reference);
     let link = ReviewQuery { pr: id.into(), ..query.clone() }.link();
     // The board knows it by this name.
     let thread = if item.workers[0].title == item.title() {
@@ -55,26 +76,61 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> AnyVi
     } else {
         format!(" · {}", item.workers[0].title)
     };
-    let size = item
-        .size
-        .map(|size| view! { {lines(size)} " " <span class="detail">{counted(size.files, "file")}</span> });
+    let size = item.size.map(|size| {
+        view! {
+            {lines(size)}
+            " "
+            <span class="detail">{counted(size.files, "file")}</span>
+        }
+    });
     let (snooze, snoozed) = if item.is_snoozed { ("Wake", "false") } else { ("Snooze", "true") };
-    let snooze = view! { <button type="submit" class="button small ghost" data-key="s" title=snooze aria-label=format!("{snooze} {name}")>{icon("clock")}</button> };
+    let snooze = view! {
+        <button
+            type="submit"
+            class="button small ghost"
+            data-key="s"
+            title=snooze
+            aria-label=format!("{snooze} {name}")
+        >
+            <Icon name="clock" />
+        </button>
+    };
     view! {
         <tr id=id.to_owned() data-row aria-current=is_shown.then_some("true")>
             <th scope="row">
-                <a class="title" href=link data-in-place>{item.title().to_owned()}</a>
+                <a class="title" href=link data-in-place>
+                    {item.title().to_owned()}
+                </a>
                 <span class="detail">
-                    <a class="muted" href=item.pr.reference.url() target="_blank" rel="noreferrer" data-key="o">{name.clone()}</a> {format!(" · {}{thread}", item.workers[0].owner)}
+                    <a
+                        class="muted"
+                        href=item.pr.reference.url()
+                        target="_blank"
+                        rel="noreferrer"
+                        data-key="o"
+                    >
+                        {name.clone()}
+                    </a>
+                    {format!(" · {}{thread}", item.workers[0].owner)}
                 </span>
             </th>
             {why(item).cell("cell-why")}
             <td class="number">{size}</td>
-            <td class="number" data-label="Waiting">{item.verdict.since.map(|since| age(since, visit.overview.now))}</td>
-            <td class="action"><div class="row-actions">{claim(item, &name, visit)} {action::<Snooze>("", &[("pr", id), ("snoozed", snoozed)], snooze)}</div></td>
+            <td class="number" data-label="Waiting">
+                {item.verdict.since.map(|since| view! { <Age since now=visit.overview.now /> }.draw())}
+            </td>
+            <td class="action">
+                <div class="row-actions">
+                    {claim(item, &name, visit)} <ServerForm<Snooze>>
+                        <Hidden name=field!(Snooze.pr) value=id />
+                        <Hidden name=field!(Snooze.snoozed) value=snoozed />
+                        {snooze}
+                    </ServerForm<Snooze>>
+                </div>
+            </td>
         </tr>
     }
-    .into_any()
+    .draw()
 }
 
 pub fn why(item: &Item) -> State {
@@ -105,21 +161,32 @@ pub fn why(item: &Item) -> State {
     State::new(tone, icon, first.into_iter().chain(letters).collect::<String>()).detail(detail)
 }
 
-fn claim(item: &Item, name: &str, visit: &Visit) -> AnyView {
+fn claim(item: &Item, name: &str, visit: &Visit) -> Markup {
     let (label, is_own) = match &item.claim {
         Some(claim) if claim.person_id != visit.caller.id => {
-            return view! { <span class="claimed hint"><b>{claim.person.clone()}</b> " is on it"</span> }
-                .into_any();
+            return view! {
+                <span class="claimed hint">
+                    <b>{claim.person.clone()}</b>
+                    " is on it"
+                </span>
+            }
+            .draw();
         }
-        _ if !visit.may(Need::Member) => return ().into_any(),
+        _ if !visit.may(Need::Member) => return ().draw(),
         claim => (if claim.is_some() { "On it" } else { "Claim" }, claim.is_some()),
     };
     let button = view! {
-        <button type="submit" class="button small" data-key="c" aria-pressed=is_own.to_string()>{label} <span class="visually-hidden">{format!(" {name}")}</span></button>
+        <button type="submit" class="button small" data-key="c" aria-pressed=is_own.to_string()>
+            {label}
+            <span class="visually-hidden">{format!(" {name}")}</span>
+        </button>
     };
-    action::<Claim>(
-        "",
-        &[("pr", item.pr.id.as_str()), ("claimed", if is_own { "false" } else { "true" })],
-        button,
-    )
+    view! {
+        <ServerForm<Claim>>
+            <Hidden name=field!(Claim.pr) value=item.pr.id.as_str() />
+            <Hidden name=field!(Claim.claimed) value=if is_own { "false" } else { "true" } />
+            {button}
+        </ServerForm<Claim>>
+    }
+    .draw()
 }

@@ -6,9 +6,10 @@ use crewdeck_engine::audit::{AuditEntry, TOPICS};
 use leptos::prelude::*;
 use serde::Deserialize;
 
+use crate::markup::{Draw, FieldName};
 use crate::pages::given;
-use crate::parts::forms::{button, select};
-use crate::parts::{age, card, empty, link_to};
+use crate::parts::forms::{Button, Select};
+use crate::parts::{Age, Card, EmptyState, link_to};
 use crate::shell::Section;
 use crate::site::Visit;
 
@@ -31,18 +32,64 @@ pub async fn audit(visit: Visit) -> Response {
         let row = |entry: &AuditEntry| {
             view! {
                 <li id=format!("audit-{}", entry.seq)>
-                    <p class="grow"><b>{entry.person.clone().unwrap_or("Crewdeck".into())}</b> " " {entry.words.clone()}</p>
-                    <span class="hint">{age(entry.created_at, visit.overview.now)} " ago"</span>
+                    <p class="grow">
+                        <b>{entry.person.clone().unwrap_or("Crewdeck".into())}</b>
+                        " "
+                        {entry.words.clone()}
+                    </p>
+                    <span class="hint">
+                        <Age since=entry.created_at now=visit.overview.now />
+                        " ago"
+                    </span>
                 </li>
             }
         };
-        let topics = select("topic", "Topic", "All topics", TOPICS.map(|topic| (topic.to_owned(), topic.to_owned())), &topic);
-        let filter = view! { <form class="cluster push" action=PATH>{topics} {button("", None, "Apply")}</form> };
-        let older = entries.next.as_ref().map(|next| view! { <p class="card-body"><a href=link_to(PATH, &[("topic", &topic), ("before", next)])>"Older entries"</a></p> });
-        let body = match entries.items.is_empty() {
-            true => empty("Nothing yet", "An entry shows here when someone switches a watch, reclaims, shares or invites."),
-            false => view! { <ul class="rows">{entries.items.iter().map(row).collect_view()}</ul> {older} }.into_any(),
+        let topics = view! {
+            <Select
+                name=FieldName::unchecked("topic")
+                label="Topic"
+                first="All topics"
+                options=TOPICS.map(|topic| (topic.to_owned(), topic.to_owned())).to_vec()
+                chosen=&topic
+            />
+        }
+        .draw();
+        let filter = view! {
+            <form class="cluster push" action=PATH>
+                {topics}
+                <Button label="Apply" />
+            </form>
         };
-        super::page("Audit trail", card("audit", "Who did what", filter, body), &visit)
+        let older = entries.next.as_ref().map(|next| {
+            view! {
+                <p class="card-body">
+                    <a href=link_to(PATH, &[("topic", &topic), ("before", next)])>"Older entries"</a>
+                </p>
+            }
+        });
+        let body = if entries.items.is_empty() {
+            view! {
+                <EmptyState heading="Nothing yet">
+                    "An entry shows here when someone switches a watch, reclaims, shares or invites."
+                </EmptyState>
+            }
+            .draw()
+        } else {
+            view! {
+                <ul class="rows">{entries.items.iter().map(row).collect_view()}</ul>
+                {older}
+            }
+            .draw()
+        };
+        super::page(
+            "Audit trail",
+            view! {
+                <Card id="audit" title="Who did what" beside=filter.draw()>
+                    {body}
+                </Card>
+            }
+            .draw(),
+            &visit,
+        )
     })
 }

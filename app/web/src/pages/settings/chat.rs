@@ -5,11 +5,13 @@ use crewdeck_model::text::counted;
 use leptos::prelude::*;
 
 use crate::actions::settings::{RemoveChatWebhook, SetChatWebhook, TestChatWebhook};
-use crate::parts::forms::{action, button, field, secret_input};
-use crate::parts::{age, callout, card, hint};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Field, Look, SecretInput, ServerForm};
+use crate::parts::state::Tone;
+use crate::parts::{Age, Callout, Card, Hint};
 use crate::site::Visit;
 
-pub fn webhook(status: Option<ChatStatus>, visit: &Visit) -> AnyView {
+pub fn webhook(status: Option<ChatStatus>, visit: &Visit) -> Markup {
     let label = if status.is_some() {
         "Replace its URL"
     } else {
@@ -17,7 +19,7 @@ pub fn webhook(status: Option<ChatStatus>, visit: &Visit) -> AnyView {
     };
     let present = status.map(|status| {
         let sent = status.sent_at.map(
-            |at| view! { <span class="detail">"Last posted " {age(at, visit.overview.now)} " ago"</span> },
+            |at| view! { <span class="detail">"Last posted " <Age since=at now=visit.overview.now /> " ago"</span> },
         );
         let waiting = if status.waiting > 0 {
             format!(" {} will be tried again.", counted(status.waiting, "notice"))
@@ -27,22 +29,54 @@ pub fn webhook(status: Option<ChatStatus>, visit: &Visit) -> AnyView {
         view! {
             <div class="cluster">
                 <p class="grow">"Posting to " <b>{status.host}</b> {sent}</p>
-                {action::<TestChatWebhook>("", &[], button("small", None, "Send a test"))}
-                {action::<RemoveChatWebhook>("", &[], button("small danger", None, "Remove webhook"))}
+                <ServerForm<TestChatWebhook>>
+                    <Button small=true label="Send a test" />
+                </ServerForm<TestChatWebhook>>
+                <ServerForm<RemoveChatWebhook>>
+                    <Button small=true look=Look::Danger label="Remove webhook" />
+                </ServerForm<RemoveChatWebhook>>
             </div>
-            {status.error.map(|error| callout("warn slim", "warning", format!("{error}{waiting}")))}
+            {status
+                .error
+                .map(|error| {
+                    view! {
+                        <Callout tone=Tone::Warn slim=true icon="warning">
+                            {format!("{error}{waiting}")}
+                        </Callout>
+                    }
+                        .draw()
+                })}
         }
     });
     let form = (
-        field(label, secret_input("url", "https://hooks.slack.com/services/…")),
-        button("", None, "Save webhook"),
+        view! {
+            <Field label>
+                <SecretInput
+                    name=field!(SetChatWebhook.url)
+                    placeholder="https://hooks.slack.com/services/…"
+                />
+            </Field>
+        }
+        .draw(),
+        view! { <Button label="Save webhook" /> }.draw(),
     );
-    let body =
-        view! { <div class="card-body">{present} {action::<SetChatWebhook>("inline-form", &[], form)}</div> };
-    card(
-        "chat",
-        "Chat",
-        hint("Posts to Slack, or any chat that takes its webhooks, when a watched PR breaks or finishes"),
-        body,
-    )
+    let body = view! {
+        <div class="card-body">
+            {present} <ServerForm<SetChatWebhook> class="inline-form">{form}</ServerForm<SetChatWebhook>>
+        </div>
+    };
+    view! {
+        <Card
+            id="chat"
+            title="Chat"
+            beside=view! {
+                <Hint text="Posts to Slack, or any chat that takes its webhooks, when a watched PR breaks \
+                or finishes" />
+            }
+                .draw()
+        >
+            {body}
+        </Card>
+    }
+    .draw()
 }

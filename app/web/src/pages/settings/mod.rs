@@ -20,11 +20,13 @@ pub use self::audit::audit;
 pub use self::hosts::hosts;
 pub use self::people::people;
 pub use self::usage::usage;
+use crate::markup::{Draw, Markup};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
 pub async fn settings(visit: Visit) -> Response {
-    let (engine, caller) = (&visit.site.engine, &visit.caller);
+    let engine = &visit.site.engine;
+    let caller = &visit.caller;
     let loaded = async {
         let chat = if visit.may(Need::Admin) { Some(engine.chat_status(caller).await?) } else { None };
         Ok((
@@ -41,7 +43,7 @@ pub async fn settings(visit: Visit) -> Response {
             {repos::rules(&ruled, &visit)}
             {chat.map(|status| chat::webhook(status, &visit))}
         };
-        page("General", content.into_any(), &visit)
+        page("General", content.draw(), &visit)
     })
 }
 
@@ -56,18 +58,30 @@ const TABS: [(&str, &str, bool); 7] = [
     ("Audit trail", "/settings/audit", true),
 ];
 
-fn page(current: &'static str, content: AnyView, visit: &Visit) -> Page {
-    let tabs = TABS
-        .into_iter()
-        .filter(|(.., for_admins)| !for_admins || visit.may(Need::Admin))
-        .map(|(name, path, _)| view! { <li><a href=path aria-current=(name == current).then_some("page")>{name}</a></li> });
+fn page(current: &'static str, content: Markup, visit: &Visit) -> Page {
+    let tabs = TABS.into_iter().filter(|(.., for_admins)| !for_admins || visit.may(Need::Admin)).map(
+        |(name, path, _)| {
+            view! {
+                <li>
+                    <a href=path aria-current=(name == current).then_some("page")>
+                        {name}
+                    </a>
+                </li>
+            }
+        },
+    );
     let content = view! {
-        <div class="stack readable"><nav aria-label="Settings"><ul class="tabs">{tabs.collect_view()}</ul></nav> {content}</div>
+        <div class="stack readable">
+            <nav aria-label="Settings">
+                <ul class="tabs">{tabs.collect_view()}</ul>
+            </nav>
+            {content}
+        </div>
     };
     Page {
         title: format!("{current} · Settings"),
-        top: view! { <h1>"Settings"</h1> }.into_any(),
-        content: content.into_any(),
+        top: view! { <h1>"Settings"</h1> }.draw(),
+        content: content.draw(),
         keys: &[],
     }
 }

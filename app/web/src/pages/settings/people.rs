@@ -11,15 +11,15 @@ use leptos::prelude::*;
 use crate::actions::team::{
     CreateRecoveryLink, Invite, ReinstatePerson, RemovePerson, SetRole, WithdrawInvitation,
 };
-use crate::parts::forms::{
-    action, button, button_for, field, hidden, leaving_action, text_input, word_select,
-};
-use crate::parts::{age, card, fold, hint, tag};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Field, Hidden, Look, ServerForm, TextInput, WordSelect};
+use crate::parts::{Age, Card, Fold, Hint, Tag};
 use crate::shell::Section;
 use crate::site::Visit;
 
 pub async fn people(visit: Visit) -> Response {
-    let (engine, caller) = (&visit.site.engine, &visit.caller);
+    let engine = &visit.site.engine;
+    let caller = &visit.caller;
     let loaded = async {
         let team = engine.team(caller).await?;
         if !visit.may(Need::Admin) {
@@ -28,35 +28,87 @@ pub async fn people(visit: Visit) -> Response {
         Ok((team, Some(engine.invitations(caller).await?), engine.holdings(caller).await?))
     };
     visit.respond(Section::Settings, loaded.await, |(team, invited, holdings)| {
-        let rows = view! { <ul class="rows people">{team.iter().map(|person| teammate(person, holdings.get(&person.id), &visit)).collect_view()}</ul> };
-        let roles = hint("Viewers read; members also watch and have threads; admins also manage");
-        let content = (card("team", "Team", roles, rows), invited.map(|invited| invitations(&invited, &visit)));
-        super::page("People", content.into_any(), &visit)
+        let rows = view! {
+            <ul class="rows people">
+                {team.iter().map(|person| teammate(person, holdings.get(&person.id), &visit)).collect_view()}
+            </ul>
+        };
+        let roles =
+            view! { <Hint text="Viewers read; members also watch and have threads; admins also manage" /> }
+                .draw();
+        let content = (
+            view! {
+                <Card id="team" title="Team" beside=roles.draw()>
+                    {rows}
+                </Card>
+            }
+            .draw(),
+            invited.map(|invited| invitations(&invited, &visit)),
+        );
+        super::page("People", content.draw(), &visit)
     })
 }
 
-fn teammate(person: &Teammate, holdings: Option<&Holdings>, visit: &Visit) -> AnyView {
-    let (id, name) = ([("person", person.id.as_str())], person.name.as_str());
+fn teammate(person: &Teammate, holdings: Option<&Holdings>, visit: &Visit) -> Markup {
+    let name = person.name.as_str();
     let controls = match (visit.may(Need::Admin), person.removed_at) {
-        (false, _) => hint(person.role.as_str()),
-        (true, Some(_)) => action::<ReinstatePerson>("", &id, button_for("small", "Reinstate", name)),
+        (false, _) => view! { <Hint text=person.role.as_str() /> }.draw(),
+        (true, Some(_)) => view! {
+            <ServerForm<ReinstatePerson>>
+                <Hidden name=field!(ReinstatePerson.person) value=person.id.as_str() />
+                <Button small=true label="Reinstate" subject=name />
+            </ServerForm<ReinstatePerson>>
+        }
+        .draw(),
         (true, None) => {
-            let role = word_select("role", format!("Role of {name}"), Role::WORDS, person.role.as_str());
-            let sure =
-                action::<RemovePerson>("", &id, button("small danger", None, &format!("Remove {name}")));
-            let remove = fold("muted", format!("remove-{}", person.id), "Remove", sure);
-            let recover = (person.id != visit.caller.id).then(|| {
-                leaving_action::<CreateRecoveryLink>(
-                    "",
-                    (hidden(&id), button_for("small", "Recovery link", &format!("for {name}"))),
-                )
+            let role = view! {
+                <WordSelect
+                    name=field!(SetRole.role)
+                    label=format!("Role of {name}")
+                    words=Role::WORDS
+                    chosen=person.role.as_str()
+                />
+            }
+            .draw();
+            let sure = view! {
+                <ServerForm<RemovePerson>>
+                    <Hidden name=field!(RemovePerson.person) value=person.id.as_str() />
+                    <Button small=true look=Look::Danger label=format!("Remove {name}") />
+                </ServerForm<RemovePerson>>
+            }
+            .draw();
+            let remove = view! {
+                <Fold class="muted" id=format!("remove-{}", person.id) summary="Remove".draw()>
+                    <p class="detail">
+                        "That ends their sessions, tokens and machines, \
+                         and makes their conversations private."
+                    </p>
+                    {sure}
+                </Fold>
+            }
+            .draw();
+            let recover = (person.id != visit.caller.id && !person.is_away).then(|| {
+                view! {
+                    <ServerForm<CreateRecoveryLink> leaves_page=true>
+                        <Hidden name=field!(CreateRecoveryLink.person) value=person.id.as_str() />
+                        <Button small=true label="Recovery link" subject=format!("for {name}") />
+                    </ServerForm<CreateRecoveryLink>>
+                }
+                .draw()
             });
             (
-                action::<SetRole>("cluster", &id, (role, button_for("", "Save", &format!("role of {name}")))),
+                view! {
+                    <ServerForm<SetRole> class="cluster">
+                        <Hidden name=field!(SetRole.person) value=person.id.as_str() />
+                        {role}
+                        <Button label="Save" subject=format!("role of {name}") />
+                    </ServerForm<SetRole>>
+                }
+                .draw(),
                 recover,
                 remove,
             )
-                .into_any()
+                .draw()
         }
     };
     // It stands beside the form, so that it is read before the change, and without JavaScript too.
@@ -70,17 +122,21 @@ fn teammate(person: &Teammate, holdings: Option<&Holdings>, visit: &Visit) -> An
         <li id=person.id.to_string()>
             <div class="grow">
                 <b class="title">{name.to_owned()}</b>
-                {(person.id == visit.caller.id).then(|| tag("", None, "You"))} {person.removed_at.map(|_| tag("", None, "Removed"))}
-                <span class="detail">"Joined " {age(person.created_at, visit.overview.now)} " ago" {person.github_login.as_ref().map(|login| format!(" · {login} on GitHub"))}</span>
+                {(person.id == visit.caller.id).then(|| view! { <Tag>"You"</Tag> }.draw())}
+                {person.removed_at.map(|_| view! { <Tag>"Removed"</Tag> }.draw())}
+                <span class="detail">
+                    "Joined " <Age since=person.created_at now=visit.overview.now /> " ago"
+                    {person.github_login.as_ref().map(|login| format!(" · {login} on GitHub"))}
+                </span>
                 {warnings}
             </div>
             {controls}
         </li>
     }
-    .into_any()
+    .draw()
 }
 
-fn invitations(invited: &[Invitation], visit: &Visit) -> AnyView {
+fn invitations(invited: &[Invitation], visit: &Visit) -> Markup {
     let row = |Invitation { id, name, role, invited_by, expires_at }: &Invitation| {
         let left = match (*expires_at - visit.overview.now).num_seconds() {
             ..=0 => "lapsed".to_owned(),
@@ -88,22 +144,63 @@ fn invitations(invited: &[Invitation], visit: &Visit) -> AnyView {
         };
         view! {
             <li id=id.to_string()>
-                <div class="grow"><b class="title">{name.clone()}</b> <span class="detail">{format!("As {role}, by {invited_by} · {left}")}</span></div>
-                {action::<WithdrawInvitation>("", &[("invitation", id.as_str())], button_for("small", "Withdraw", name))}
+                <div class="grow">
+                    <b class="title">{name.clone()}</b>
+                    <span class="detail">{format!("As {role}, by {invited_by} · {left}")}</span>
+                </div>
+                <ServerForm<WithdrawInvitation>>
+                    <Hidden name=field!(WithdrawInvitation.invitation) value=id.as_str() />
+                    <Button small=true label="Withdraw" subject=name />
+                </ServerForm<WithdrawInvitation>>
             </li>
         }
     };
     let form = (
-        field("Name", text_input("name", "", "dev-b", true)),
-        field("Role", word_select("role", "Role".into(), Role::WORDS, Role::Member.as_str())),
-        button("primary", None, "Make a link"),
+        view! {
+            <Field label="Name">
+                <TextInput name=field!(Invite.name) placeholder="dev-b" required=true />
+            </Field>
+        }
+        .draw(),
+        view! {
+            <Field label="Role">
+                <WordSelect
+                    name=field!(Invite.role)
+                    label="Role".into()
+                    words=Role::WORDS
+                    chosen=Role::Member.as_str()
+                />
+            </Field>
+        }
+        .draw(),
+        view! { <Button look=Look::Primary label="Make a link" /> }.draw(),
     );
     let body = view! {
         <ul class="rows">{invited.iter().map(row).collect_view()}</ul>
         <div class="card-body">
-            {leaving_action::<Invite>("inline-form three", form)}
-            {visit.site.has_github_sign_in.then(|| hint("While a viewer is invited or has never connected GitHub, whoever joins with GitHub starts as a viewer."))}
+            <ServerForm<Invite> class="inline-form three" leaves_page=true>
+                {form}
+            </ServerForm<Invite>>
+            {visit
+                .site
+                .has_github_sign_in
+                .then(|| {
+                    view! {
+                        <Hint text="While a viewer is invited or has never connected GitHub, whoever \
+                        joins with GitHub starts as a viewer." />
+                    }
+                        .draw()
+                })}
         </div>
     };
-    card("invitations", "Invitations", hint("A link works once, within a week"), body)
+    view! {
+        <Card
+            id="invitations"
+            title="Invitations"
+            beside=view! { <Hint text="A link works once, within a week" /> }.draw()
+        >
+            {body}
+        </Card>
+    }
+    .draw()
 }

@@ -8,11 +8,13 @@ use crewdeck_model::text::some_of;
 use leptos::prelude::*;
 
 use crate::actions::settings::{AddRepo, AddRepoRules, RemoveRepo, SetRepoRules};
-use crate::parts::forms::{action, button, button_for, field, hidden, text_input, textarea};
-use crate::parts::{callout, card, hint, icon, prose};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Field, Hidden, ServerForm, TextArea, TextInput};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Card, Hint, Icon, Prose};
 use crate::site::Visit;
 
-pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> AnyView {
+pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> Markup {
     let is_admin = visit.may(Need::Admin);
     let row = |scanned: &ScannedPath| {
         let on_host = scanned.host.as_ref().map(|host| format!("named on {host}"));
@@ -23,70 +25,189 @@ pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> AnyView {
             RepoSource::Settings => "added here",
         };
         let path = scanned.path.as_str();
-        let remove = (is_admin && scanned.source != RepoSource::Flag)
-            .then(|| action::<RemoveRepo>("", &[("path", path)], button_for("small", "Stop scanning", path)));
+        let remove = (is_admin && scanned.source != RepoSource::Flag).then(|| {
+            view! {
+                <ServerForm<RemoveRepo>>
+                    <Hidden name=field!(RemoveRepo.path) value=path />
+                    <Button small=true label="Stop scanning" subject=path />
+                </ServerForm<RemoveRepo>>
+            }
+            .draw()
+        });
         let problem = scanned.error.as_ref().or(scanned.remote_problem.as_ref());
         view! {
             <li>
                 <div class="grow">
                     <b class="title">{scanned.name.clone().unwrap_or(scanned.path.name().to_owned())}</b>
-                    <span class="detail"><code>{path.to_owned()}</code> {format!(" · {source}")}</span>
+                    <span class="detail">
+                        <code>{path.to_owned()}</code>
+                        {format!(" · {source}")}
+                    </span>
                 </div>
                 {remove}
-                {problem.map(|problem| callout("warn slim", "warning", prose(problem)))}
+                {problem
+                    .map(|problem| {
+                        view! {
+                            <Callout tone=Tone::Warn slim=true icon="warning">
+                                <Prose text=problem />
+                            </Callout>
+                        }
+                            .draw()
+                    })}
             </li>
         }
     };
     let add = (
-        field("Path of a checkout on the server’s machine", text_input("path", "", "~/code/shop", true)),
-        button("", None, "Add repository"),
+        view! {
+            <Field label="Path of a checkout on the server’s machine">
+                <TextInput name=field!(AddRepo.path) placeholder="~/code/shop" required=true />
+            </Field>
+        }
+        .draw(),
+        view! { <Button label="Add repository" /> }.draw(),
     );
     let body = view! {
         <ul class="rows">{paths.iter().map(row).collect_view()}</ul>
-        {is_admin.then(|| view! { <div class="card-body">{action::<AddRepo>("inline-form", &[], add)}</div> })}
+        {is_admin
+            .then(|| {
+                view! {
+                    <div class="card-body">
+                        <ServerForm<AddRepo> class="inline-form">{add}</ServerForm<AddRepo>>
+                    </div>
+                }
+            })}
     };
-    card("repositories", "Repositories", hint("Each linked worktree in these becomes a thread"), body)
+    view! {
+        <Card
+            id="repositories"
+            title="Repositories"
+            beside=view! { <Hint text="Each linked worktree in these becomes a thread" /> }.draw()
+        >
+            {body}
+        </Card>
+    }
+    .draw()
 }
 
-pub fn rules(repos: &[RuledRepo], visit: &Visit) -> AnyView {
+pub fn rules(repos: &[RuledRepo], visit: &Visit) -> Markup {
     let is_admin = visit.may(Need::Admin);
     let fold = |ruled: &RuledRepo| {
-        let (repo, rules) = (&ruled.repo, &ruled.rules);
+        let repo = &ruled.repo;
+        let rules = &ruled.rules;
         let name = if repo.host == GITHUB_COM { repo.full_name() } else { repo.key() };
-        let heading = view! { <b>{name}</b> " " {hint(in_short(rules))} };
-        let form =
-            action::<SetRepoRules>("card-body", &[], (hidden(&[("repo", &repo.key())]), rule_fields(rules)));
-        let error = ruled.adopt_error.as_ref().map(
-            |error| view! { <div class="card-body">{callout("warn slim", "warning", prose(error))}</div> },
-        );
-        match is_admin {
-            true => view! { <details class="fold rows-fold" id=format!("rules-{}", repo.key()) open=ruled.adopt_error.is_some()><summary>{icon("chevron")} <span>{heading}</span></summary> {error} {form}</details> }.into_any(),
-            false => view! { <p class="card-body"><span>{heading}</span></p> }.into_any(),
+        let heading = view! {
+            <b>{name}</b>
+            " "
+            <Hint text=in_short(rules) />
+        };
+        let form = view! {
+            <ServerForm<SetRepoRules> class="card-body">
+                <Hidden name=field!(SetRepoRules.repo) value=repo.key() />
+                {rule_fields(rules)}
+            </ServerForm<SetRepoRules>>
+        }
+        .draw();
+        let error = ruled.adopt_error.as_ref().map(|error| {
+            view! {
+                <div class="card-body">
+                    <Callout tone=Tone::Warn slim=true icon="warning">
+                        <Prose text=error />
+                    </Callout>
+                </div>
+            }
+        });
+        if is_admin {
+            view! {
+                <details
+                    class="fold rows-fold"
+                    id=format!("rules-{}", repo.key())
+                    open=ruled.adopt_error.is_some()
+                >
+                    <summary>
+                        <Icon name="chevron" />
+                        <span>{heading}</span>
+                    </summary>
+                    {error}
+                    {form}
+                </details>
+            }
+            .draw()
+        } else {
+            view! {
+                <p class="card-body">
+                    <span>{heading}</span>
+                </p>
+            }
+            .draw()
         }
     };
     let another = is_admin.then(|| {
-        let fields = (field("Repository", text_input("repo", "", "acme/shop", true)), rule_fields(&RepoRules::default()));
-        view! { <details class="fold rows-fold" id="rules-new"><summary>{icon("chevron")} "Another repository"</summary> {action::<AddRepoRules>("card-body", &[], fields)}</details> }
+        let fields = (
+            view! {
+                <Field label="Repository">
+                    <TextInput name=field!(AddRepoRules.repo) placeholder="acme/shop" required=true />
+                </Field>
+            }
+            .draw(),
+            rule_fields(&RepoRules::default()),
+        );
+        view! {
+            <details class="fold rows-fold" id="rules-new">
+                <summary>
+                    <Icon name="chevron" />
+                    "Another repository"
+                </summary>
+                <ServerForm<AddRepoRules> class="card-body">{fields}</ServerForm<AddRepoRules>>
+            </details>
+        }
     });
-    card(
-        "rules",
-        "Checks and adoption",
-        hint("For each repository on GitHub"),
-        (repos.iter().map(fold).collect_view(), another),
-    )
+    view! {
+        <Card
+            id="rules"
+            title="Checks and adoption"
+            beside=view! { <Hint text="For each repository on GitHub" /> }.draw()
+        >
+            {repos.iter().map(fold).collect_view()}
+            {another}
+        </Card>
+    }
+    .draw()
 }
 
-fn rule_fields(rules: &RepoRules) -> AnyView {
+fn rule_fields(rules: &RepoRules) -> Markup {
     view! {
-        {field("Checks to ignore, one a line; * stands for any text", textarea("ignored_checks", &rules.ignored_checks.join("\n"), "codecov/*"))}
-        <p class="muted">"An open PR with no checkout here, such as a cloud agent’s, gets a thread of yours when it matches either of these."</p>
+        <Field label="Checks to ignore, one a line; * stands for any text">
+            <TextArea
+                name=field!(AddRepoRules.ignored_checks)
+                value=rules.ignored_checks.join("\n")
+                placeholder="codecov/*"
+            />
+        </Field>
+        <p class="muted">
+            "An open PR with no checkout here, such as a cloud agent’s, gets a thread of yours when it \
+             matches either of these."
+        </p>
         <div class="two-fields">
-            {field("Adopt branches that start with", text_input("adopt_prefixes", &rules.adopt_prefixes.join(" "), "codex/ claude/", false))}
-            {field("Adopt PRs by these authors", text_input("adopt_authors", &rules.adopt_authors.join(" "), "copilot-swe-agent", false))}
+            <Field label="Adopt branches that start with">
+                <TextInput
+                    name=field!(AddRepoRules.adopt_prefixes)
+                    value=rules.adopt_prefixes.join(" ")
+                    placeholder="codex/ claude/"
+                />
+            </Field>
+            <Field label="Adopt PRs by these authors">
+                <TextInput
+                    name=field!(AddRepoRules.adopt_authors)
+                    value=rules.adopt_authors.join(" ")
+                    placeholder="copilot-swe-agent"
+                />
+            </Field>
         </div>
-        <div>{button("", None, "Save rules")}</div>
+        <div>
+            <Button label="Save rules" />
+        </div>
     }
-    .into_any()
+    .draw()
 }
 
 fn in_short(rules: &RepoRules) -> String {

@@ -5,7 +5,8 @@ use crewdeck_engine::usage::{Tally, Usage};
 use crewdeck_model::text::{counted, number};
 use leptos::prelude::*;
 
-use crate::parts::{card, chart, empty, hint, meter};
+use crate::markup::{Draw, Markup};
+use crate::parts::{Card, EmptyState, Hint, Meter, chart};
 use crate::shell::Section;
 use crate::site::Visit;
 
@@ -15,28 +16,50 @@ pub async fn usage(visit: Visit) -> Response {
     })
 }
 
-fn charts(usage: Usage) -> AnyView {
+fn charts(usage: Usage) -> Markup {
     if usage.people == 0 {
-        return empty(
-            "Nothing has been measured",
-            view! { "Counts show here once someone allows it, on their " <a href="/privacy">"privacy page"</a> "." },
-        );
+        return view! {
+            <EmptyState heading="Nothing has been measured">
+                "Counts show here once someone allows it, on their " <a href="/privacy">"privacy page"</a> "."
+            </EmptyState>
+        }
+        .draw();
     }
     let days: Vec<_> = usage.days.iter().map(|(day, views)| (*day, vec![*views])).collect();
     let people =
         if usage.people == 1 { "1 person".into() } else { format!("{} people", number(usage.people)) };
-    let who = hint(format!("The last 90 days, from {people} in {}", counted(usage.browsers, "browser")));
-    let views = view! { <div class="card-body">{chart::by_day("Page views a day", &[("page views", "fill-accent")], &days)}</div> };
+    let who = view! { <Hint text=format!("The last 90 days, from {people} in {}", counted(usage.browsers, "browser")) /> }.draw();
+    let views = view! {
+        <div class="card-body">
+            {chart::by_day("Page views a day", &[("page views", "fill-accent")], &days)}
+        </div>
+    };
     (
-        card("views", "Page views", who, views),
-        card("pages", "Pages", (), table("Page", "Views", &usage.pages)),
-        (!usage.features.is_empty())
-            .then(|| card("features", "Features", (), table("Feature", "Uses", &usage.features))),
+        view! {
+            <Card id="views" title="Page views" beside=who.draw()>
+                {views}
+            </Card>
+        }
+        .draw(),
+        view! {
+            <Card id="pages" title="Pages">
+                {table("Page", "Views", &usage.pages)}
+            </Card>
+        }
+        .draw(),
+        (!usage.features.is_empty()).then(|| {
+            view! {
+                <Card id="features" title="Features">
+                    {table("Feature", "Uses", &usage.features)}
+                </Card>
+            }
+            .draw()
+        }),
     )
-        .into_any()
+        .draw()
 }
 
-fn table(what: &'static str, counts: &'static str, tallies: &[Tally]) -> AnyView {
+fn table(what: &'static str, counts: &'static str, tallies: &[Tally]) -> Markup {
     let most = tallies.first().map_or(0, |tally| tally.count);
     let is_timed = tallies.iter().any(|tally| tally.median_ms.is_some());
     let time =
@@ -45,19 +68,37 @@ fn table(what: &'static str, counts: &'static str, tallies: &[Tally]) -> AnyView
         view! {
             <tr>
                 <th scope="row">{tally.name.replace('-', " ")}</th>
-                <td><div class="tally"><span>{number(tally.count)}</span> {meter(tally.count, most, &format!("{counts} of {}", tally.name))}</div></td>
+                <td>
+                    <div class="tally">
+                        <span>{number(tally.count)}</span>
+                        <Meter value=tally.count max=most label=format!("{counts} of {}", tally.name) />
+                    </div>
+                </td>
                 {is_timed.then(|| (time(tally.median_ms), time(tally.slow_ms)))}
             </tr>
         }
     };
     view! {
         <table class="table tallies">
-            <thead><tr>
-                <th scope="col">{what}</th><th scope="col">{counts}</th>
-                {is_timed.then(|| view! { <th scope="col" class="number">"Median load"</th><th scope="col" class="number">"Slowest 5%"</th> })}
-            </tr></thead>
+            <thead>
+                <tr>
+                    <th scope="col">{what}</th>
+                    <th scope="col">{counts}</th>
+                    {is_timed
+                        .then(|| {
+                            view! {
+                                <th scope="col" class="number">
+                                    "Median load"
+                                </th>
+                                <th scope="col" class="number">
+                                    "Slowest 5%"
+                                </th>
+                            }
+                        })}
+                </tr>
+            </thead>
             <tbody>{tallies.iter().map(row).collect_view()}</tbody>
         </table>
     }
-    .into_any()
+    .draw()
 }

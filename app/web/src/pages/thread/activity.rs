@@ -7,12 +7,13 @@ use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::Notice;
 use leptos::prelude::*;
 
+use crate::markup::{Draw, Markup};
 use crate::parts::notice::headline;
 use crate::parts::pr::{PrFacts, no_pr};
-use crate::parts::{age, card, hint, link_to, tag, thread_link, watch};
+use crate::parts::{Age, Card, Hint, Tag, ThreadLink, link_to, watch};
 use crate::site::Visit;
 
-pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     let row = |worker: &Thread| {
         let facts = worker.pr.as_ref().map(|pr| PrFacts::new(pr, &visit.overview));
         let states = facts
@@ -20,45 +21,86 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
             .map_or([None, None, None], |facts| [Some(facts.checks()), Some(facts.review()), facts.merge()]);
         view! {
             <li id=worker.id.to_string() data-row>
-                <span class="grow">{thread_link(&worker.id, &worker.title)} {worker.archived.then(|| tag("", Some("archive"), "Archived"))}</span>
-                <span class="row-state wide">{facts.as_ref().map_or_else(|| no_pr(worker).view(), PrFacts::identity)}</span>
-                {states.map(|state| view! { <span class="row-state wide">{state.map(|state| state.detail("").view())}</span> })}
+                <span class="grow">
+                    <ThreadLink id=&worker.id title=&worker.title />
+                    {worker.archived.then(|| view! { <Tag icon="archive">"Archived"</Tag> }.draw())}
+                </span>
+                <span class="row-state wide">
+                    {facts.as_ref().map_or_else(|| no_pr(worker).view(), PrFacts::identity)}
+                </span>
+                {states
+                    .map(|state| {
+                        view! {
+                            <span class="row-state wide">{state.map(|state| state.detail("").view())}</span>
+                        }
+                    })}
                 {watch::switch(worker, visit)}
             </li>
         }
     };
     let lead = &detail.thread;
     (!detail.workers.is_empty()).then(|| {
-        let beside = view! { {hint(counted(detail.workers.len() as u64, "thread"))} <div class="push">{watch::crew_buttons(&lead.id, &lead.title, visit)}</div> };
-        card("workers", "Workers", beside, view! { <ul class="rows">{detail.workers.iter().map(row).collect_view()}</ul> })
+        let beside = view! {
+            <Hint text=counted(detail.workers.len() as u64, "thread") />
+            <div class="push">{watch::crew_buttons(&lead.id, &lead.title, visit)}</div>
+        };
+        view! {
+            <Card id="workers" title="Workers" beside=beside.draw()>
+                <ul class="rows">{detail.workers.iter().map(row).collect_view()}</ul>
+            </Card>
+        }
+        .draw()
     })
 }
 
-pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option<AnyView> {
+pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option<Markup> {
     let row = |notice: &Notice| {
         let is_to_it = notice.to.id == thread.id;
         let other = match (notice.about.id == thread.id, is_to_it) {
             (true, true) => None,
-            (true, false) => Some(view! { "to " {thread_link(&notice.to.id, &notice.to.title)} ", " }),
-            (false, _) => Some(view! { "about " {thread_link(&notice.about.id, &notice.about.title)} ", " }),
+            (true, false) => Some(view! {
+                "to "
+                <ThreadLink id=&notice.to.id title=&notice.to.title />
+                ", "
+            }),
+            (false, _) => Some(view! {
+                "about "
+                <ThreadLink id=&notice.about.id title=&notice.about.title />
+                ", "
+            }),
         };
         // The line of a notice to this thread is in its history.
-        let line = (!is_to_it).then(|| view! { <p class="notice"><code>{notice.text.clone()}</code></p> });
+        let line = (!is_to_it).then(|| {
+            view! {
+                <p class="notice">
+                    <code>{notice.text.clone()}</code>
+                </p>
+            }
+        });
         view! {
             <li id=notice.id.to_string()>
                 <div class="grow">{headline(notice).view()}</div>
-                <span class="hint">{other} {age(notice.created_at, visit.overview.now)} " ago"</span>
+                <span class="hint">
+                    {other} <Age since=notice.created_at now=visit.overview.now /> " ago"
+                </span>
                 {line}
             </li>
         }
     };
     let inbox = link_to("/inbox", &[("lead", notices.items.first()?.to.id.as_str())]);
-    let older =
-        notices.next.as_ref().map(|_| view! { <a class="push" href=inbox>"Older ones in the inbox"</a> });
-    Some(card(
-        "notices",
-        "Notices",
-        older,
-        view! { <ul class="rows">{notices.items.iter().map(row).collect_view()}</ul> },
-    ))
+    let older = notices.next.as_ref().map(|_| {
+        view! {
+            <a class="push" href=inbox>
+                "Older ones in the inbox"
+            </a>
+        }
+    });
+    Some(
+        view! {
+            <Card id="notices" title="Notices" beside=older.draw()>
+                <ul class="rows">{notices.items.iter().map(row).collect_view()}</ul>
+            </Card>
+        }
+        .draw(),
+    )
 }

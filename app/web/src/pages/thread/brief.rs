@@ -15,8 +15,10 @@ use serde::Deserialize;
 
 use crate::actions::agents::HandToAgent;
 use crate::actions::history::PreviewBrief;
-use crate::parts::forms::{action, button, field, hidden, textarea};
-use crate::parts::{callout, card, hint, icon, link_to, meter};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Field, Hidden, ServerForm, TextArea};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Card, Hint, Icon, Meter, link_to};
 use crate::site::{Visit, status_of};
 
 /// As the form and the address have it. An empty field takes its default.
@@ -59,69 +61,145 @@ pub async fn brief_as_file(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     }
 }
 
-pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over: bool) -> AnyView {
-    let (chars, most) = (brief.text.chars().count() as u64, brief.max_chars as u64);
-    let stale = view! { <b>"The summary is over an hour old."</b> " It may describe code that has since changed; the brief says so." };
-    let text = (!brief.text.is_empty()).then(|| view! {
-        <pre class="brief-text" id="brief-text" tabindex="0" role="region" aria-label="The brief’s text">{brief.text.clone()}</pre>
-        <div class="cluster">
-            <button type="button" class="button" data-copy="brief-text">{icon("copy")} "Copy"</button>
-            <a href=choice.link(&format!("/threads/{id}/brief.txt"))>"Download"</a>
-        </div>
+pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over: bool) -> Markup {
+    let chars = brief.text.chars().count() as u64;
+    let most = brief.max_chars as u64;
+    let stale = view! {
+        <b>"The summary is over an hour old."</b>
+        " It may describe code that has since changed; the brief says so."
+    };
+    let text = (!brief.text.is_empty()).then(|| {
+        view! {
+            <pre
+                class="brief-text"
+                id="brief-text"
+                tabindex="0"
+                role="region"
+                aria-label="The brief’s text"
+            >
+                {brief.text.clone()}
+            </pre>
+            <div class="cluster">
+                <button type="button" class="button" data-copy="brief-text">
+                    <Icon name="copy" />
+                    "Copy"
+                </button>
+                <a href=choice.link(&format!("/threads/{id}/brief.txt"))>"Download"</a>
+            </div>
+        }
     });
     let body = view! {
         <div class="card-body">
-            {options(id, choice, brief.mode)}
-            <div class="brief-size" id="brief-size">
+            {options(id, choice, brief.mode)} <div class="brief-size" id="brief-size">
                 <p class="cluster">
-                    <span><b>{number(chars)}</b> {format!(" of {} characters", number(most))}</span>
+                    <span>
+                        <b>{number(chars)}</b>
+                        {format!(" of {} characters", number(most))}
+                    </span>
                     <span class="muted push">{contents(&brief)}</span>
                 </p>
-                {meter(chars, most, "Size against the cap")}
+                <Meter value=chars max=most label="Size against the cap" />
                 <p class="muted">{left_out(&brief)}</p>
             </div>
-            {brief.stale_summary.then(|| callout("warn", "clock", stale))}
-            {text}
-            {may_hand_over.then(|| hand_over(id, choice))}
+            {brief
+                .stale_summary
+                .then(|| {
+                    view! {
+                        <Callout tone=Tone::Warn icon="clock">
+                            {stale}
+                        </Callout>
+                    }
+                        .draw()
+                })} {text} {may_hand_over.then(|| hand_over(id, choice))}
         </div>
     };
-    card("brief", "Brief", hint("What a second agent would be told"), body)
+    view! {
+        <Card
+            id="brief"
+            title="Brief"
+            beside=view! { <Hint text="What a second agent would be told" /> }.draw()
+        >
+            {body}
+        </Card>
+    }
+    .draw()
 }
 
-fn hand_over(id: &ThreadId, choice: &BriefChoice) -> AnyView {
-    let to = |agent: Agent, name: &str| view! { <button type="submit" class="button" name="agent" value=agent.as_str()>{icon("hand")} {format!("Hand to {name}")}</button> };
-    let controls = view! {
-        {field("A task for the second agent", textarea("task", "", "Go on from where that conversation stopped"))}
-        <div class="cluster">{to(Agent::Codex, "Codex")} {to(Agent::Claude, "Claude")}</div>
+fn hand_over(id: &ThreadId, choice: &BriefChoice) -> Markup {
+    let button = |agent: &Agent| {
+        view! {
+            <button type="submit" class="button" name=field!(HandToAgent.agent).as_str() value=agent.as_str()>
+                <Icon name="hand" />
+                {format!("Hand to {}", agent.name())}
+            </button>
+        }
     };
-    let arguments = [
-        ("thread", id.as_str()),
-        ("mode", &choice.mode),
-        ("turns", &choice.turns),
-        ("max_chars", &choice.max_chars),
-    ];
-    action::<HandToAgent>("composer", &arguments, controls)
+    let controls = view! {
+        <Field label="A task for the second agent">
+            <TextArea
+                name=field!(HandToAgent.task)
+                placeholder="Go on from where that conversation stopped"
+            />
+        </Field>
+        <div class="cluster">{Agent::ALL.iter().map(button).collect_view()}</div>
+    };
+
+    view! {
+        <ServerForm<HandToAgent> class="composer">
+            <Hidden name=field!(HandToAgent.thread) value=id.as_str() />
+            <Hidden name=field!(HandToAgent.mode) value=&choice.mode />
+            <Hidden name=field!(HandToAgent.turns) value=&choice.turns />
+            <Hidden name=field!(HandToAgent.max_chars) value=&choice.max_chars />
+            {controls}
+        </ServerForm<HandToAgent>>
+    }
+    .draw()
 }
 
-fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> AnyView {
-    let mode = |word: &&'static str| view! { <label><input type="radio" name="mode" value=*word checked={*word == chosen.as_str()} /> {*word}</label> };
+fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> Markup {
+    let mode = |word: &&'static str| {
+        view! {
+            <label>
+                <input
+                    type="radio"
+                    name=field!(HandToAgent.mode).as_str()
+                    value=*word
+                    checked=*word == chosen.as_str()
+                />
+                {*word}
+            </label>
+        }
+    };
     let count = |name: &'static str, value: &str, default: String, fewest: usize| {
-        view! { <input class="input" type="number" name=name value=value.to_owned() placeholder=default min=fewest max=BRIEF_CHARS /> }.into_any()
+        view! {
+            <input
+                class="input"
+                type="number"
+                name=name
+                value=value.to_owned()
+                placeholder=default
+                min=fewest
+                max=BRIEF_CHARS
+            />
+        }
+        .draw()
     };
     let default_turns = if chosen == Mode::Full { "all".into() } else { DEFAULT_TURNS.to_string() };
     view! {
         <form method="post" action=PreviewBrief::PATH class="brief-options" data-submit-on-change>
             <fieldset>
                 <legend class="visually-hidden">"Mode"</legend>
-                {hidden(&[("thread", id.as_str())])}
+                <Hidden name=field!(PreviewBrief.thread) value=id.as_str() />
                 <div class="segmented">{Mode::WORDS.iter().map(mode).collect_view()}</div>
             </fieldset>
-            {field("Turns", count("turns", &choice.turns, default_turns, 1))}
-            {field("Size cap, characters", count("max_chars", &choice.max_chars, DEFAULT_CHARS.to_string(), FEWEST_CHARS))}
-            {button("", None, "Preview")}
+            <Field label="Turns">{count("turns", &choice.turns, default_turns, 1)}</Field>
+            <Field label="Size cap, characters">
+                {count("max_chars", &choice.max_chars, DEFAULT_CHARS.to_string(), FEWEST_CHARS)}
+            </Field>
+            <Button label="Preview" />
         </form>
     }
-    .into_any()
+    .draw()
 }
 
 fn contents(brief: &Brief) -> String {

@@ -1,7 +1,7 @@
 //! Writing to a thread's agent, and how its runs stand.
 
+use crewdeck_engine::history::Session;
 use crewdeck_engine::runs::Run;
-use crewdeck_engine::sessions::Session;
 use crewdeck_model::agent::RunState;
 use crewdeck_model::history::Agent;
 use crewdeck_model::person::Need;
@@ -13,8 +13,10 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
 use crate::actions::agents::{SendFailure, SendMessage, StopRuns};
-use crate::parts::forms::{action, button, hidden, select};
-use crate::parts::{callout, hint, icon, prose};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Hidden, Look, Select, ServerForm};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Hint, Icon, Prose};
 use crate::site::Visit;
 
 /// For showing only the controls that will work.
@@ -28,57 +30,100 @@ pub fn may_run(thread: &Thread, visit: &Visit) -> bool {
 }
 
 /// `runs` are the newest first.
-pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Visit) -> Option<AnyView> {
-    let under_way = Vec::from_iter(runs.iter().filter(|run| !run.state.is_over()));
+pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Visit) -> Option<Markup> {
+    let under_way: Vec<_> = runs.iter().filter(|run| !run.state.is_over()).collect();
     let can_stop = visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && under_way.iter().any(|run| !run.handed);
     let stop = || {
-        can_stop.then(
-            || view! { <button type="submit" class="button" form="stop">{icon("stop")} "Stop"</button> },
-        )
-    };
-    let status = || view! { <span class="hint grow" id="run-status" role="status">{standing(thread, &under_way, visit)}</span> };
-    let outcome = runs.first().filter(|run| run.state.is_over()).map(outcome).unwrap_or_default();
-    let controls = match may_run(thread, visit) {
-        true => {
-            let (agent, others) = (
-                sessions.last().map(|session| session.agent),
-                [(Agent::Codex.to_string(), Agent::Codex.name().to_owned())],
-            );
-            let label = format!("Message {}", agent.map_or("the agent", Agent::name));
+        can_stop.then(|| {
             view! {
-                <form class="composer" method="post" action=SendMessage::PATH>
-                    {hidden(&[("thread", thread.id.as_str())])}
-                    <textarea class="input" name="content" rows="3" aria-label=label.clone() placeholder=label required></textarea>
-                    <div class="cluster">
-                        {status()}
-                        {(agent.is_none() && runs.is_empty()).then(|| select("agent", "Agent", Agent::Claude.name(), others, ""))}
-                        {stop()}
-                        <button type="submit" class="button primary" id="send">"Send"</button>
-                    </div>
-                </form>
+                <button type="submit" class="button" form="stop">
+                    <Icon name="stop" />
+                    "Stop"
+                </button>
             }
-            .into_any()
-        }
-        false if under_way.is_empty() && outcome.is_empty() => return None,
-        false => view! { <div class="cluster">{status()} {stop()}</div> }.into_any(),
+        })
     };
-    let stop_form = view! { <form id="stop" method="post" action=StopRuns::PATH hidden>{hidden(&[("thread", thread.id.as_str())])}</form> };
+    let status = || {
+        view! {
+            <span class="hint grow" id="run-status" role="status">
+                {standing(thread, &under_way, visit)}
+            </span>
+        }
+    };
+    let outcome = runs.first().filter(|run| run.state.is_over()).map(outcome).unwrap_or_default();
+    let controls = if may_run(thread, visit) {
+        let agent = sessions.last().map(|session| session.agent);
+        let others: Vec<_> = Agent::ALL
+            .iter()
+            .filter(|agent| **agent != Agent::DEFAULT)
+            .map(|agent| (agent.to_string(), agent.name().to_owned()))
+            .collect();
+        let label = format!("Message {}", agent.map_or("the agent", Agent::name));
+        view! {
+            <form class="composer" method="post" action=SendMessage::PATH>
+                <Hidden name=field!(SendMessage.thread) value=thread.id.as_str() />
+                <textarea
+                    class="input"
+                    name=field!(SendMessage.content).as_str()
+                    rows="3"
+                    aria-label=label.clone()
+                    placeholder=label
+                    required
+                ></textarea>
+                <div class="cluster">
+                    {status()}
+                    {(agent.is_none() && runs.is_empty())
+                        .then(|| {
+                            view! {
+                                <Select
+                                    name=field!(SendMessage.agent)
+                                    label="Agent"
+                                    first=Agent::DEFAULT.name()
+                                    options=others
+                                />
+                            }
+                                .draw()
+                        })} {stop()} <button type="submit" class="button primary" id="send">
+                        "Send"
+                    </button>
+                </div>
+            </form>
+        }
+        .draw()
+    } else if under_way.is_empty() && outcome.is_empty() {
+        return None;
+    } else {
+        view! { <div class="cluster">{status()} {stop()}</div> }.draw()
+    };
+    let stop_form = view! {
+        <form id="stop" method="post" action=StopRuns::PATH hidden>
+            <Hidden name=field!(StopRuns.thread) value=thread.id.as_str() />
+        </form>
+    };
     Some(
-        view! { <div class="card-body composing" id="composer">{outcome} {controls} {stop_form}</div> }
-            .into_any(),
+        view! {
+            <div class="card-body composing" id="composer">
+                {outcome}
+                {controls}
+                {stop_form}
+            </div>
+        }
+        .draw(),
     )
 }
 
-pub fn send_failure(thread: &Thread, runs: &[Run], visit: &Visit) -> Option<AnyView> {
+pub fn send_failure(thread: &Thread, runs: &[Run], visit: &Visit) -> Option<Markup> {
     let is_wanted = may_run(thread, visit)
         && thread.pr.as_ref().and_then(watch::failure).is_some()
         && runs.iter().all(|run| run.state.is_over());
     is_wanted.then(|| {
-        action::<SendFailure>(
-            "",
-            &[("thread", thread.id.as_str())],
-            button("primary", Some("hand"), "Send the failure to the worker"),
-        )
+        view! {
+            <ServerForm<SendFailure>>
+                <Hidden name=field!(SendFailure.thread) value=thread.id.as_str() />
+                <Button look=Look::Primary icon="hand" label="Send the failure to the worker" />
+            </ServerForm<SendFailure>>
+        }
+        .draw()
     })
 }
 
@@ -107,16 +152,43 @@ fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
     }
 }
 
-fn outcome(run: &Run) -> Vec<AnyView> {
-    let failed = run
-        .error
-        .as_ref()
-        .map(|error| callout("bad", "fail", view! { <b>{if run.state == RunState::Failed { "The last run failed." } else { "Not stopped." }}</b> " " {prose(error)} }));
-    let calls = run.denied().iter().map(|call| view! { <li><code>{call.clone()}</code></li> }).collect_view();
+fn outcome(run: &Run) -> Vec<Markup> {
+    let failed = run.error.as_ref().map(|error| {
+        view! {
+            <Callout tone=Tone::Bad icon="fail">
+                <b>{if run.state == RunState::Failed { "The last run failed." } else { "Not stopped." }}</b>
+                " "
+                <Prose text=error />
+            </Callout>
+        }
+        .draw()
+    });
+    let calls = run
+        .denied()
+        .iter()
+        .map(|call| {
+            view! {
+                <li>
+                    <code>{call.clone()}</code>
+                </li>
+            }
+        })
+        .collect_view();
     let denied = view! {
-        <b>{format!("The last run was denied {}.", counted(run.denied().len() as u64, "tool call"))}</b> " "
-        {hint("Change the agent’s own permissions, then send again.")}
+        <b>{format!("The last run was denied {}.", counted(run.denied().len() as u64, "tool call"))}</b>
+        " "
+        <Hint text="Change the agent’s own permissions, then send again." />
         <ul class="denied">{calls}</ul>
     };
-    failed.into_iter().chain((!run.denied().is_empty()).then(|| callout("warn", "lock", denied))).collect()
+    failed
+        .into_iter()
+        .chain((!run.denied().is_empty()).then(|| {
+            view! {
+                <Callout tone=Tone::Warn icon="lock">
+                    {denied}
+                </Callout>
+            }
+            .draw()
+        }))
+        .collect()
 }

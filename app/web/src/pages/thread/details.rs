@@ -7,12 +7,13 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use crate::actions::threads::{RenameThread, SetLead, SetPr, SettleThread};
-use crate::parts::forms::{action, button_for, field, select, text_input};
-use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, verdict};
-use crate::parts::{card, hint};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Field, Hidden, Select, ServerForm, TextInput};
+use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, reclaim_state};
+use crate::parts::{Card, Hint};
 use crate::site::Visit;
 
-pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     let listing = detail.worktree.as_ref()?;
     let worktree = &listing.worktree;
     let aside = |words: Option<String>| {
@@ -22,25 +23,52 @@ pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     let body = view! {
         <div class="card-body">
             <dl class="pairs">
-                <dt>"Path"</dt><dd><code>{path(worktree)}</code></dd>
-                <dt>"Branch"</dt><dd><code>{branch(worktree)}</code> {aside(local_work(worktree))}</dd>
-                <dt>"Host"</dt><dd>{worktree.host.clone()}</dd>
-                <dt>"Size"</dt><dd>{size} {aside(about_size)}</dd>
+                <dt>"Path"</dt>
+                <dd>
+                    <code>{path(worktree)}</code>
+                </dd>
+                <dt>"Branch"</dt>
+                <dd>
+                    <code>{branch(worktree)}</code>
+                    {aside(local_work(worktree))}
+                </dd>
+                <dt>"Host"</dt>
+                <dd>{worktree.host.clone()}</dd>
+                <dt>"Size"</dt>
+                <dd>{size} {aside(about_size)}</dd>
             </dl>
-            <p>{verdict(listing, visit.overview.now)}</p>
+            <p>{reclaim_state(listing, visit.overview.now)}</p>
             <div class="cluster">{buttons(listing, visit, usize::MAX)}</div>
         </div>
     };
-    Some(card("worktree", "Worktree", view! { <a class="push" href="/worktrees">"All worktrees"</a> }, body))
+    Some(
+        view! {
+            <Card
+                id="worktree"
+                title="Worktree"
+                beside=view! {
+                    <a class="push" href="/worktrees">
+                        "All worktrees"
+                    </a>
+                }
+                    .draw()
+            >
+                {body}
+            </Card>
+        }
+        .draw(),
+    )
 }
 
-pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) -> Option<AnyView> {
+pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) -> Option<Markup> {
     if thread.trashed || !visit.may(Need::OwnerOrAdmin(&thread.owner_id)) {
         return None;
     }
-    let id = [("thread", thread.id.as_str())];
-    let with_save = |label: &'static str, control: AnyView| {
-        (field(label, control), button_for("", "Save", &label.to_lowercase()))
+    let with_save = |label: &'static str, control: Markup| {
+        (
+            view! { <Field label>{control}</Field> }.draw(),
+            view! { <Button label="Save" subject=label.to_lowercase() /> }.draw(),
+        )
     };
 
     let present = thread.lead.as_ref();
@@ -50,26 +78,82 @@ pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) 
         .into_iter()
         .chain(leads)
         .map(|(id, title)| (id.to_string(), title));
-    let lead = select("lead", "Lead", "No lead", leads, present.map_or("", |lead| lead.id.as_str()));
+    let lead = view! {
+        <Select
+            name=field!(SetLead.lead)
+            label="Lead"
+            first="No lead"
+            options=leads.collect()
+            chosen=present.map_or("", |lead| lead.id.as_str())
+        />
+    }
+    .draw();
     let pr_url = thread.pr.as_ref().map(|pr| pr.reference.url()).unwrap_or_default();
     let choices = [("true", "Settled: off the board"), ("false", "Not settled: on the board")]
         .map(|(value, label)| (value.to_owned(), label.to_owned()));
-    let settled = select(
-        "settled",
-        "Settling",
-        "When its work is over",
-        choices,
-        &thread.settled_choice.map(|choice| choice.to_string()).unwrap_or_default(),
-    );
+    let settled = view! {
+        <Select
+            name=field!(SettleThread.settled)
+            label="Settling"
+            first="When its work is over"
+            options=choices.to_vec()
+            chosen=thread.settled_choice.map(|choice| choice.to_string()).unwrap_or_default()
+        />
+    }
+    .draw();
     let body = view! {
         <div class="card-body">
-            {action::<RenameThread>("inline-form", &id, with_save("Title", text_input("title", &thread.title, "What it is for", true)))}
-            {(!thread.shared && thread.last_human_at.is_some()).then(|| hint("The whole team sees a title that you save."))}
-            {visit.may(Need::Owner(&thread.owner_id)).then(|| action::<SetLead>("inline-form", &id, with_save("Lead", lead)))}
-            {action::<SetPr>("inline-form", &id, with_save("Pull request", text_input("pr_url", &pr_url, "Paste its URL", false)))}
-            {action::<SettleThread>("inline-form", &id, with_save("Settling", settled))}
+            <ServerForm<RenameThread> class="inline-form">
+                <Hidden name=field!(RenameThread.thread) value=thread.id.as_str() />
+                {with_save(
+                    "Title",
+                    view! {
+                        <TextInput
+                            name=field!(RenameThread.title)
+                            value=&thread.title
+                            placeholder="What it is for"
+                            required=true
+                        />
+                    }
+                        .draw(),
+                )}
+            </ServerForm<RenameThread>>
+            {(!thread.shared && thread.last_human_at.is_some())
+                .then(|| view! { <Hint text="The whole team sees a title that you save." /> }.draw())}
+            {visit
+                .may(Need::Owner(&thread.owner_id))
+                .then(|| {
+                    view! {
+                        <ServerForm<SetLead> class="inline-form">
+                            <Hidden name=field!(SetLead.thread) value=thread.id.as_str() />
+                            {with_save("Lead", lead)}
+                        </ServerForm<SetLead>>
+                    }
+                        .draw()
+                })}
+            <ServerForm<SetPr> class="inline-form">
+                <Hidden name=field!(SetPr.thread) value=thread.id.as_str() />
+                {with_save(
+                    "Pull request",
+                    view! {
+                        <TextInput name=field!(SetPr.pr_url) value=&pr_url placeholder="Paste its URL" />
+                    }
+                        .draw(),
+                )}
+            </ServerForm<SetPr>>
+            <ServerForm<SettleThread> class="inline-form">
+                <Hidden name=field!(SettleThread.thread) value=thread.id.as_str() />
+                {with_save("Settling", settled)}
+            </ServerForm<SettleThread>>
             {(thread.owner_id == visit.caller.id).then(|| super::history::purge(thread))}
         </div>
     };
-    Some(card("details", "Details", (), body))
+    Some(
+        view! {
+            <Card id="details" title="Details">
+                {body}
+            </Card>
+        }
+        .draw(),
+    )
 }

@@ -6,26 +6,39 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use crate::actions::threads::{ArchiveThread, PinThread, TrashThread};
-use crate::parts::forms::{action, button};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::{PrFacts, no_pr};
-use crate::parts::{age, agent, callout, tag, thread_link, watch};
+use crate::parts::state::Tone;
+use crate::parts::{Age, Callout, Tag, ThreadLink, agent, watch};
 use crate::site::Visit;
 
-pub fn trail(thread: &Thread) -> AnyView {
+pub fn trail(thread: &Thread) -> Markup {
     view! {
         <nav aria-label="Breadcrumb">
             <ol class="crumbs">
-                <li><a href="/">"Board"</a></li>
-                {thread.lead.as_ref().map(|lead| view! { <li><a href=format!("/threads/{}", lead.id)>{lead.title.clone()}</a></li> })}
+                <li>
+                    <a href="/">"Board"</a>
+                </li>
+                {thread
+                    .lead
+                    .as_ref()
+                    .map(|lead| {
+                        view! {
+                            <li>
+                                <a href=format!("/threads/{}", lead.id)>{lead.title.clone()}</a>
+                            </li>
+                        }
+                    })}
                 <li aria-current="page">{thread.title.clone()}</li>
             </ol>
         </nav>
     }
-    .into_any()
+    .draw()
 }
 
-pub fn head(thread: &Thread, send_failure: Option<AnyView>, visit: &Visit) -> AnyView {
-    let (now, id) = (visit.overview.now, ("thread", thread.id.as_str()));
+pub fn head(thread: &Thread, send_failure: Option<Markup>, visit: &Visit) -> Markup {
+    let now = visit.overview.now;
     // The review queue knows it by this name.
     let pr_title = thread.pr.as_ref().and_then(|pr| {
         let status = pr.last_known().filter(|status| status.title != thread.title)?;
@@ -33,12 +46,26 @@ pub fn head(thread: &Thread, send_failure: Option<AnyView>, visit: &Visit) -> An
     });
     let opposite = |on: bool| if on { "false" } else { "true" };
     let controls = (visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && !thread.trashed).then(|| {
-        let pin = button("", Some("pin"), if thread.pinned { "Unpin" } else { "Pin" });
-        let archive = button("", Some("archive"), if thread.archived { "Unarchive" } else { "Archive" });
+        let pin = view! { <Button icon="pin" label=if thread.pinned { "Unpin" } else { "Pin" } /> }.draw();
+        let archive =
+            view! { <Button icon="archive" label=if thread.archived { "Unarchive" } else { "Archive" } /> }
+                .draw();
         view! {
-            {action::<PinThread>("", &[id, ("pinned", opposite(thread.pinned))], pin)}
-            {action::<ArchiveThread>("", &[id, ("archived", opposite(thread.archived))], archive)}
-            {action::<TrashThread>("", &[id, ("trashed", "true")], button("", Some("trash"), "Trash"))}
+            <ServerForm<PinThread>>
+                <Hidden name=field!(PinThread.thread) value=thread.id.as_str() />
+                <Hidden name=field!(PinThread.pinned) value=opposite(thread.pinned) />
+                {pin}
+            </ServerForm<PinThread>>
+            <ServerForm<ArchiveThread>>
+                <Hidden name=field!(ArchiveThread.thread) value=thread.id.as_str() />
+                <Hidden name=field!(ArchiveThread.archived) value=opposite(thread.archived) />
+                {archive}
+            </ServerForm<ArchiveThread>>
+            <ServerForm<TrashThread>>
+                <Hidden name=field!(TrashThread.thread) value=thread.id.as_str() />
+                <Hidden name=field!(TrashThread.trashed) value="true" />
+                <Button icon="trash" label="Trash" />
+            </ServerForm<TrashThread>>
         }
     });
     view! {
@@ -46,38 +73,70 @@ pub fn head(thread: &Thread, send_failure: Option<AnyView>, visit: &Visit) -> An
             <div class="grow">
                 <div class="cluster">
                     <h1>{thread.title.clone()}</h1>
-                    {(thread.is_running(now) && thread.host_away_since.is_none()).then(|| tag("live", Some("running"), "Running"))}
-                    {thread.pinned.then(|| tag("", Some("pin"), "Pinned"))}
-                    {thread.archived.then(|| tag("", Some("archive"), "Archived"))}
-                    {thread.is_settled(now).then(|| tag("", None, "Settled"))}
+                    {(thread.is_running(now) && thread.host_away_since.is_none())
+                        .then(|| {
+                            view! {
+                                <Tag tone=Tone::Live icon="running">
+                                    "Running"
+                                </Tag>
+                            }
+                                .draw()
+                        })}
+                    {thread.pinned.then(|| view! { <Tag icon="pin">"Pinned"</Tag> }.draw())}
+                    {thread.archived.then(|| view! { <Tag icon="archive">"Archived"</Tag> }.draw())}
+                    {thread.is_settled(now).then(|| view! { <Tag>"Settled"</Tag> }.draw())}
                 </div>
                 {pr_title.map(|title| view! { <p class="muted">{title}</p> })}
                 <p class="muted">
-                    {thread.branch().map(|branch| view! { <code>{branch.to_owned()}</code> " · " })}
-                    {format!("{} · added ", thread.owner)} {age(thread.created_at, now)} " ago · " <code>{thread.id.to_string()}</code>
+                    {thread
+                        .branch()
+                        .map(|branch| {
+                            view! {
+                                <code>{branch.to_owned()}</code>
+                                " · "
+                            }
+                        })} {format!("{} · added ", thread.owner)} <Age since=thread.created_at now />
+                    " ago · " <code>{thread.id.to_string()}</code>
                 </p>
             </div>
-            <div class="cluster"><span class="muted" aria-hidden="true">"Watch"</span> {watch::switch(thread, visit)} {send_failure} {controls}</div>
+            <div class="cluster">
+                <span class="muted" aria-hidden="true">
+                    "Watch"
+                </span>
+                {watch::switch(thread, visit)}
+                {send_failure}
+                {controls}
+            </div>
         </div>
     }
-    .into_any()
+    .draw()
 }
 
-pub fn warnings(thread: &Thread, visit: &Visit) -> AnyView {
+pub fn warnings(thread: &Thread, visit: &Visit) -> Markup {
     if thread.trashed {
         let restore = visit.may(Need::OwnerOrAdmin(&thread.owner_id));
         let restore = restore.then(|| {
-            action::<TrashThread>(
-                "push",
-                &[("thread", thread.id.as_str()), ("trashed", "false")],
-                button("small", None, "Restore"),
-            )
+            view! {
+                <ServerForm<TrashThread> class="push">
+                    <Hidden name=field!(TrashThread.thread) value=thread.id.as_str() />
+                    <Hidden name=field!(TrashThread.trashed) value="false" />
+                    <Button small=true label="Restore" />
+                </ServerForm<TrashThread>>
+            }
+            .draw()
         });
-        return callout(
-            "warn",
-            "trash",
-            view! { <div class="cluster"><p><b>"This thread is in the trash."</b> " Its PR is not refreshed. Nothing was deleted."</p> {restore}</div> },
-        );
+        return view! {
+            <Callout tone=Tone::Warn icon="trash">
+                <div class="cluster">
+                    <p>
+                        <b>"This thread is in the trash."</b>
+                        " Its PR is not refreshed. Nothing was deleted."
+                    </p>
+                    {restore}
+                </div>
+            </Callout>
+        }
+        .draw();
     }
     let stale = thread.pr.as_ref().and_then(|pr| PrFacts::new(pr, &visit.overview).stale_note(true));
     stale
@@ -87,23 +146,36 @@ pub fn warnings(thread: &Thread, visit: &Visit) -> AnyView {
         .chain(agent::offline_note(thread, visit.overview.now))
         .map(|note| view! { <p class="callout warn">{note}</p> })
         .collect_view()
-        .into_any()
+        .draw()
 }
 
 /// Names the other threads of its PR or its worktree.
-pub fn twins(detail: &ThreadDetail) -> Option<AnyView> {
+pub fn twins(detail: &ThreadDetail) -> Option<Markup> {
     let pr = detail.thread.pr.as_ref().map(|pr| &pr.id);
     let name = |twin: &Thread| {
         let shares_pr = pr.is_some() && twin.pr.as_ref().map(|pr| &pr.id) == pr;
         let shared = if shares_pr { "Its pull request is also in " } else { "Its worktree is also in " };
-        view! { <p>{shared} {thread_link(&twin.id, &twin.title)} "."</p> }
+        view! { <p>{shared} <ThreadLink id=&twin.id title=&twin.title /> "."</p> }
     };
-    (!detail.twins.is_empty() && !detail.thread.trashed)
-        .then(|| callout("slim", "overlap", detail.twins.iter().map(name).collect_view()))
+    (!detail.twins.is_empty() && !detail.thread.trashed).then(|| {
+        view! {
+            <Callout slim=true icon="overlap">
+                {detail.twins.iter().map(name).collect_view()}
+            </Callout>
+        }
+        .draw()
+    })
 }
 
-pub fn facts(thread: &Thread, visit: &Visit) -> AnyView {
-    let fact = |name: &'static str, value: AnyView| view! { <div><dt>{name}</dt><dd>{value}</dd></div> };
+pub fn facts(thread: &Thread, visit: &Visit) -> Markup {
+    let fact = |name: &'static str, value: Markup| {
+        view! {
+            <div>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+            </div>
+        }
+    };
     let of_pr = match &thread.pr {
         Some(pr) => {
             let facts = PrFacts::new(pr, &visit.overview);
@@ -114,19 +186,29 @@ pub fn facts(thread: &Thread, visit: &Visit) -> AnyView {
                 fact("Review", facts.review().view()),
                 merge,
             )
-                .into_any()
+                .draw()
         }
-        None => fact("Pull request", no_pr(thread).view()).into_any(),
+        None => fact("Pull request", no_pr(thread).view()).draw(),
     };
     let recipient = match &thread.lead {
-        _ if !thread.watched => view! { "Nobody" <span class="detail">"the watch is off"</span> }.into_any(),
-        Some(lead) if lead.is_live() => thread_link(&lead.id, &lead.title),
-        Some(_) => "Nobody".into_any(),
-        None => "This thread".into_any(),
+        _ if !thread.watched => view! {
+            "Nobody"
+            <span class="detail">"the watch is off"</span>
+        }
+        .draw(),
+        Some(lead) if lead.is_live() => view! { <ThreadLink id=&lead.id title=&lead.title /> }.draw(),
+        Some(_) => "Nobody".draw(),
+        None => "This thread".draw(),
     };
-    let told = thread.last_told.as_ref().filter(|_| thread.watched).map(
-        |told| view! { <span class="detail">"last told " {age(told.at, visit.overview.now)} " ago"</span> },
+    let told = if thread.watched { thread.last_told.as_ref() } else { None };
+    let told = told.map(
+        |told| view! { <span class="detail">"last told " <Age since=told.at now=visit.overview.now /> " ago"</span> },
     );
-    view! { <dl class="facts" id="facts">{of_pr} {fact("Notices go to", (recipient, told).into_any())}</dl> }
-        .into_any()
+    view! {
+        <dl class="facts" id="facts">
+            {of_pr}
+            {fact("Notices go to", (recipient, told).draw())}
+        </dl>
+    }
+    .draw()
 }

@@ -1,16 +1,17 @@
 //! A thread's history, with the newest in view.
 
-use crewdeck_engine::history::{Message, Story, ToolUse};
+use crewdeck_engine::history::{Message, ShownHistory, ToolUse};
 use crewdeck_model::history::{Agent, Kind};
 use crewdeck_model::text::{counted, one_line, visible};
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use crate::actions::history::{PurgeHistory, ShareThread};
-use crate::parts::forms::{action, button};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Hidden, Look, ServerForm};
 use crate::parts::markdown::markdown;
 use crate::parts::state::{State, Tone};
-use crate::parts::{age, callout, card, fold, hint, icon, link_to, tag};
+use crate::parts::{Age, Callout, Card, Fold, Hint, Icon, Tag, link_to};
 use crate::site::Visit;
 
 /// A longer run of tool calls is folded into one line.
@@ -18,38 +19,57 @@ const TOOLS_UNFOLDED: usize = 3;
 
 pub fn history(
     thread: &Thread,
-    story: &Story,
+    story: &ShownHistory,
     is_newest_page: bool,
-    composer: Option<AnyView>,
+    composer: Option<Markup>,
     visit: &Visit,
-) -> AnyView {
-    let (path, may_read) = (format!("/threads/{}", thread.id), thread.is_readable_by(&visit.caller.id));
+) -> Markup {
+    let path = format!("/threads/{}", thread.id);
+    let may_read = thread.is_readable_by(&visit.caller.id);
     let messages: Vec<_> = story.messages.items.iter().rev().collect();
     let beside = view! {
         {sharing(thread, visit)}
-        {(story.sessions.len() > 1).then(|| hint(counted(story.sessions.len() as u64, "session")))}
+        {(story.sessions.len() > 1)
+            .then(|| view! { <Hint text=counted(story.sessions.len() as u64, "session") /> }.draw())}
         <span class="cluster push">
-            {story.messages.next.as_ref().map(|next| view! { <a href=link_to(&path, &[("before", next)])>"Earlier turns"</a> })}
+            {story
+                .messages
+                .next
+                .as_ref()
+                .map(|next| view! { <a href=link_to(&path, &[("before", next)])>"Earlier turns"</a> })}
             {(!is_newest_page).then(|| view! { <a href=path.clone()>"Newest turns"</a> })}
         </span>
     };
-    let private = (!may_read)
-        .then(|| callout("slim", "lock", format!("{} has not shared this conversation.", thread.owner)));
+    let private = (!may_read).then(|| {
+        view! {
+            <Callout slim=true icon="lock">
+                {format!("{} has not shared this conversation.", thread.owner)}
+            </Callout>
+        }
+        .draw()
+    });
     let problems = story.sessions.iter().filter_map(|session| {
         let problem = session.problem.as_ref()?;
-        Some(callout(
-            "warn slim",
-            "warning",
-            format!("In a transcript of {}, {problem}.", session.agent.name()),
-        ))
+        Some(
+            view! {
+                <Callout tone=Tone::Warn slim=true icon="warning">
+                    {format!("In a transcript of {}, {problem}.", session.agent.name())}
+                </Callout>
+            }
+            .draw(),
+        )
     });
     let mut notes: Vec<_> = private.into_iter().chain(problems).collect();
     if messages.is_empty() && may_read {
         let advice = match thread.worktree {
-            Some(_) => "Nothing yet. Start Claude Code or Codex in its worktree, and the session shows here.",
-            None => "Nothing yet. Notices to this thread show here, and so do turns that are posted to it.",
+            Some(_) => {
+                format!("Nothing yet. Start {} in its worktree, and the session shows here.", Agent::any_of())
+            }
+            None => {
+                "Nothing yet. Notices to this thread show here, and so do turns that are posted to it.".into()
+            }
         };
-        notes.push(view! { <p class="muted">{advice}</p> }.into_any());
+        notes.push(view! { <p class="muted">{advice}</p> }.draw());
     }
     let is_agents = |message: &Message| matches!(message.kind, Kind::Assistant | Kind::ToolCall);
     let turns = messages
@@ -59,38 +79,68 @@ pub fn history(
         .map(|run| turn(run, thread, visit));
     let body = view! {
         {(!notes.is_empty()).then(|| view! { <div class="card-body">{notes}</div> })}
-        {(!messages.is_empty()).then(|| view! {
-            <div class="history" id="turns" tabindex="0" role="group" aria-label="Turns, the newest last"><ol>{turns.collect_view()}</ol></div>
-        })}
+        {(!messages.is_empty())
+            .then(|| {
+                view! {
+                    <div
+                        class="history"
+                        id="turns"
+                        tabindex="0"
+                        role="group"
+                        aria-label="Turns, the newest last"
+                    >
+                        <ol>{turns.collect_view()}</ol>
+                    </div>
+                }
+            })}
         {composer}
     };
-    card("history", "History", beside, body)
+    view! {
+        <Card id="history" title="History" beside=beside.draw()>
+            {body}
+        </Card>
+    }
+    .draw()
 }
 
-fn sharing(thread: &Thread, visit: &Visit) -> Option<AnyView> {
+fn sharing(thread: &Thread, visit: &Visit) -> Option<Markup> {
     if thread.owner_id != visit.caller.id || thread.trashed {
         return None;
     }
-    let (state, label) = match thread.shared {
-        true => (tag("live", Some("eye"), "Shared with the team"), "Make private"),
-        false => (tag("", Some("lock"), "Only you"), "Share"),
+    let (state, label) = if thread.shared {
+        (
+            view! {
+                <Tag tone=Tone::Live icon="eye">
+                    "Shared with the team"
+                </Tag>
+            }
+            .draw(),
+            "Make private",
+        )
+    } else {
+        (view! { <Tag icon="lock">"Only you"</Tag> }.draw(), "Share")
     };
     // Sharing again what was held back follows the owner's choice for all, so that it ends when that does.
-    let choice = match thread.shared {
-        true => "false",
-        false if visit.caller.shares_words => "",
-        false => "true",
+    let choice = if thread.shared {
+        "false"
+    } else if visit.caller.shares_words {
+        ""
+    } else {
+        "true"
     };
-    let form = action::<ShareThread>(
-        "",
-        &[("thread", thread.id.as_str()), ("shared", choice)],
-        button("small ghost", None, label),
-    );
-    Some((state, form).into_any())
+    let form = view! {
+        <ServerForm<ShareThread>>
+            <Hidden name=field!(ShareThread.thread) value=thread.id.as_str() />
+            <Hidden name=field!(ShareThread.shared) value=choice />
+            <Button small=true look=Look::Ghost label />
+        </ServerForm<ShareThread>>
+    }
+    .draw();
+    Some((state, form).draw())
 }
 
 /// One message, or all that an agent said and did in a row.
-fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> AnyView {
+fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> Markup {
     let first = run[0];
     let (class, mark, who) = match first.kind {
         Kind::User if first.sender.is_some() => ("user", "agent", sender(first, thread)),
@@ -102,26 +152,43 @@ fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> AnyView {
     };
     let parts = run.chunk_by(|a, b| a.tool.is_some() && b.tool.is_some()).map(|part| match part[0].kind {
         Kind::ToolCall => tools(part),
-        Kind::Activity => view! { <p class="notice"><code>{part[0].text.clone()}</code></p> }.into_any(),
-        _ if part[0].text.is_empty() => ().into_any(),
-        Kind::Compaction => {
-            fold("tool", format!("summary-{}", first.seq), "The agent’s summary", markdown(&first.text))
+        Kind::Activity => view! {
+            <p class="notice">
+                <code>{part[0].text.clone()}</code>
+            </p>
         }
-        _ => view! { <div id=format!("text-{}", part[0].seq)>{markdown(&part[0].text)}</div> }.into_any(),
+        .draw(),
+        _ if part[0].text.is_empty() => ().draw(),
+        Kind::Compaction => view! {
+            <Fold class="tool" id=format!("summary-{}", first.seq) summary="The agent’s summary".draw()>
+                {markdown(&first.text)}
+            </Fold>
+        }
+        .draw(),
+        _ => view! { <div id=format!("text-{}", part[0].seq)>{markdown(&part[0].text)}</div> }.draw(),
     });
     view! {
-        <li class=format!("turn {class}{}", if first.withdrawn { " withdrawn" } else { "" }) id=format!("turn-{}", first.seq)>
-            <span class="turn-mark">{icon(mark)}</span>
+        <li
+            class=format!("turn {class}{}", if first.withdrawn { " withdrawn" } else { "" })
+            id=format!("turn-{}", first.seq)
+        >
+            <span class="turn-mark">
+                <Icon name=mark />
+            </span>
             <div class="turn-main">
                 <p class="turn-head">
-                    <b>{who.to_owned()}</b> {first.withdrawn.then(|| tag("", None, "Rewound"))}
-                    <span class="hint push">{age(first.created_at, visit.overview.now)} " ago"</span>
+                    <b>{who.to_owned()}</b>
+                    {first.withdrawn.then(|| view! { <Tag>"Rewound"</Tag> }.draw())}
+                    <span class="hint push">
+                        <Age since=first.created_at now=visit.overview.now />
+                        " ago"
+                    </span>
                 </p>
                 {parts.collect_view()}
             </div>
         </li>
     }
-    .into_any()
+    .draw()
 }
 
 fn sender(message: &Message, thread: &Thread) -> &'static str {
@@ -129,9 +196,9 @@ fn sender(message: &Message, thread: &Thread) -> &'static str {
     if message.sender.as_deref() == lead { "Its lead" } else { "Another agent" }
 }
 
-fn tools(calls: &[&Message]) -> AnyView {
+fn tools(calls: &[&Message]) -> Markup {
     let each =
-        calls.iter().filter_map(|call| Some(tool(call.seq, call.tool.as_ref()?))).collect_view().into_any();
+        calls.iter().filter_map(|call| Some(tool(call.seq, call.tool.as_ref()?))).collect_view().draw();
     if calls.len() <= TOOLS_UNFOLDED {
         return each;
     }
@@ -140,36 +207,53 @@ fn tools(calls: &[&Message]) -> AnyView {
         {counted(calls.len() as u64, "tool call")}
         {(failed > 0).then(|| State::new(Tone::Bad, "fail", format!("{failed} failed")).view())}
     };
-    fold("muted", format!("tools-{}", calls[0].seq), summary, view! { <div class="turn-main">{each}</div> })
+    view! {
+        <Fold class="muted" id=format!("tools-{}", calls[0].seq) summary=summary.draw()>
+            <div class="turn-main">{each}</div>
+        </Fold>
+    }
+    .draw()
 }
 
-fn tool(seq: i64, tool: &ToolUse) -> AnyView {
+fn tool(seq: i64, tool: &ToolUse) -> Markup {
     let input = tool.input.as_deref().unwrap_or_default();
     let outcome = match &tool.output {
         None => Some(State::new(Tone::Quiet, "pending", "No result")),
         Some(_) => tool.failed.then(|| State::new(Tone::Bad, "fail", "Failed")),
     };
     let summary = view! {
-        <b>{tool.name.clone().unwrap_or("Tool".into())}</b> " " <code>{one_line(input.lines().next().unwrap_or_default(), 160)}</code>
+        <b>{tool.name.clone().unwrap_or("Tool".into())}</b>
+        " "
+        <code>{one_line(input.lines().next().unwrap_or_default(), 160)}</code>
         <span class="push">{outcome.map(State::view)}</span>
     };
     let texts = [Some(input), tool.output.as_deref()].into_iter().flatten().filter(|text| !text.is_empty());
-    fold(
-        "tool",
-        format!("tool-{seq}"),
-        summary,
-        texts.map(|text| view! { <pre>{visible(text)}</pre> }).collect_view(),
-    )
+    view! {
+        <Fold class="tool" id=format!("tool-{seq}") summary=summary.draw()>
+            {texts.map(|text| view! { <pre>{visible(text)}</pre> }).collect_view()}
+        </Fold>
+    }
+    .draw()
 }
 
 /// Behind a fold, so that it takes two steps.
-pub fn purge(thread: &Thread) -> AnyView {
-    let warning =
-        hint("Removes every turn and notice from this thread, for good. The agents’ own files stay.");
-    let form = action::<PurgeHistory>(
-        "inline-form",
-        &[("thread", thread.id.as_str())],
-        (warning, button("danger", None, "Purge")),
-    );
-    fold("muted", "purge".into(), "Purge the history", form)
+pub fn purge(thread: &Thread) -> Markup {
+    let warning = view! {
+        <Hint text="Removes every turn and notice from this thread, for good. The agents’ own files stay." />
+    }
+    .draw();
+    let form = view! {
+        <ServerForm<PurgeHistory> class="inline-form">
+            <Hidden name=field!(PurgeHistory.thread) value=thread.id.as_str() />
+            {warning}
+            <Button look=Look::Danger label="Purge" />
+        </ServerForm<PurgeHistory>>
+    }
+    .draw();
+    view! {
+        <Fold class="muted" id="purge".into() summary="Purge the history".draw()>
+            {form}
+        </Fold>
+    }
+    .draw()
 }

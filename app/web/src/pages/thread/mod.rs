@@ -18,6 +18,7 @@ use leptos::prelude::*;
 use serde::Deserialize;
 
 pub use self::brief::{BriefChoice, brief_as_file};
+use crate::markup::Draw;
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -30,7 +31,8 @@ struct Paging {
 }
 
 pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
-    let (engine, caller) = (&visit.site.engine, &visit.caller);
+    let engine = &visit.site.engine;
+    let caller = &visit.caller;
     let loaded = async {
         let (paging, choice): (Paging, BriefChoice) = (visit.query()?, visit.query()?);
         let detail = engine.thread_detail(caller, &id).await?;
@@ -42,9 +44,10 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             .story(caller, &id, PageRequest::new(Some(MESSAGES_SHOWN), paging.before.as_deref())?)
             .await?;
         let has_words = !story.sessions.is_empty() || detail.thread.last_human_at.is_some();
-        let brief = match has_words && !detail.thread.trashed && detail.thread.is_readable_by(&caller.id) {
-            true => Some((engine.brief_preview(caller, &id, choice.request()?).await?, choice)),
-            false => None,
+        let brief = if has_words && !detail.thread.trashed && detail.thread.is_readable_by(&caller.id) {
+            Some((engine.brief_preview(caller, &id, choice.request()?).await?, choice))
+        } else {
+            None
         };
         let runs =
             engine.runs(caller, &id, PageRequest::new(Some(QUEUED_RUNS as usize + 1), None)?).await?.items;
@@ -59,14 +62,26 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             {head::facts(thread, &visit)}
             <div class="split wide">
                 <div class="stack" id="story">
-                    {history::history(thread, &story, paging.before.is_none(), composer::composer(thread, &story.sessions, &runs, &visit), &visit)}
+                    {history::history(
+                        thread,
+                        &story,
+                        paging.before.is_none(),
+                        composer::composer(thread, &story.sessions, &runs, &visit),
+                        &visit,
+                    )}
                     {activity::workers(&detail, &visit)}
                     {pr::checks(&detail, &visit)}
                     {pr::reviews(thread, &visit)}
                     {activity::notices(thread, &notices, &visit)}
                 </div>
                 <div class="stack" id="side">
-                    {brief.map(|(brief, choice)| brief::preview(&thread.id, &choice, brief, composer::may_run(thread, &visit)))}
+                    {brief
+                        .map(|(brief, choice)| brief::preview(
+                            &thread.id,
+                            &choice,
+                            brief,
+                            composer::may_run(thread, &visit),
+                        ))}
                     {details::worktree(&detail, &visit)}
                     {details::edit(thread, leads, &visit)}
                     {pr::earlier(&detail, &visit)}
@@ -76,7 +91,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         Page {
             title: thread.title.clone(),
             top: head::trail(thread),
-            content: content.into_any(),
+            content: content.draw(),
             keys: &[("w", "watch")],
         }
     })

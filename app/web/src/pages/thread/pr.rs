@@ -8,10 +8,11 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use crate::actions::threads::DetachPr;
-use crate::parts::forms::{action, button_for};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::PrFacts;
 use crate::parts::state::{State, Tone};
-use crate::parts::{age, card, hint, icon};
+use crate::parts::{Age, Card, Hint, Icon};
 use crate::site::Visit;
 
 /// With more checks than this, those that need no look are folded away.
@@ -21,7 +22,7 @@ fn read_pr(thread: &Thread) -> Option<(&PullRequest, &Status)> {
     thread.pr.as_ref().and_then(|pr| Some((pr, pr.last_known()?)))
 }
 
-pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     let (pr, status) = read_pr(&detail.thread)?;
     let stale = pr.current().is_none();
     let list = |checks: &[Check]| view! { <ul class="rows">{checks.iter().map(|check| check_row(check, status, stale)).collect_view()}</ul> };
@@ -35,7 +36,8 @@ pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     let why_none = match status.checks.doubt {
         _ if !detail.checks.is_empty() => None,
         Some(Doubt::Forbidden) => Some(
-            "The token cannot read this repository’s checks. A fine-grained token never can on a private repository; use gh’s login or a classic token.",
+            "The token cannot read this repository’s checks. A fine-grained token never can on a private \
+             repository; use gh’s login or a classic token.",
         ),
         Some(Doubt::OlderCommit) => {
             Some("GitHub still has an older commit’s results. They are read again shortly.")
@@ -45,20 +47,49 @@ pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
     };
     let commit: String = status.head.chars().take(7).collect();
     let beside = view! {
-        <span class="hint">"on " <code>{commit}</code> {pr.read_at().map(|at| view! { ", read " {age(at, visit.overview.now)} " ago" })}</span>
-        <a class="push" href=format!("{}/checks", pr.reference.url())>"Checks on GitHub"</a>
+        <span class="hint">
+            "on " <code>{commit}</code>
+            {pr
+                .read_at()
+                .map(|at| {
+                    view! {
+                        ", read "
+                        <Age since=at now=visit.overview.now />
+                        " ago"
+                    }
+                })}
+        </span>
+        <a class="push" href=format!("{}/checks", pr.reference.url())>
+            "Checks on GitHub"
+        </a>
     };
     let body = view! {
         {why_none.map(|why| view! { <p class="card-body muted">{why}</p> })}
         {(!shown.is_empty()).then(|| list(shown))}
-        {(!folded.is_empty()).then(|| view! {
-            <details class="fold rows-fold"><summary>{icon("chevron")} {format!("{} passed, skipped or ignored", counted(folded.len() as u64, "check"))}</summary>{list(folded)}</details>
-        })}
+        {(!folded.is_empty())
+            .then(|| {
+                view! {
+                    <details class="fold rows-fold">
+                        <summary>
+                            <Icon name="chevron" />
+                            {format!("{} passed, skipped or ignored", counted(folded.len() as u64, "check"))}
+                        </summary>
+                        {list(folded)}
+                    </details>
+                }
+            })}
     };
-    Some(card("checks", "Checks", beside, body))
+    Some(
+        view! {
+            <Card id="checks" title="Checks" beside=beside.draw()>
+                {body}
+            </Card>
+        }
+        .draw(),
+    )
 }
 
-fn check_row(check: &Check, status: &Status, stale: bool) -> AnyView {
+fn check_row(check: &Check, status: &Status, stale: bool) -> Markup {
     let on_base = check.outcome == Outcome::Failed && status.checks.on_base.contains(&check.name);
     let state = match check.outcome {
         outcome @ (Outcome::Failed | Outcome::Passed) if stale => {
@@ -79,17 +110,32 @@ fn check_row(check: &Check, status: &Status, stale: bool) -> AnyView {
         on_base.then(|| format!("also fails on {}", status.base)),
         check.ignored.then(|| "ignored".into()),
     ];
+    let asides = asides.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     view! {
         <li>
             <span class="row-state">{state.view()}</span>
-            <span class="grow"><b class="title">{check.name.clone()}</b> " " {hint(asides.into_iter().flatten().collect::<Vec<_>>().join(" · "))}</span>
-            {check.url.clone().map(|url| view! { <a href=url rel="noreferrer">"Details" <span class="visually-hidden">{format!(" of {}", check.name)}</span></a> })}
+            <span class="grow">
+                <b class="title">{check.name.clone()}</b>
+                " "
+                <Hint text=asides />
+            </span>
+            {check
+                .url
+                .clone()
+                .map(|url| {
+                    view! {
+                        <a href=url rel="noreferrer">
+                            "Details"
+                            <span class="visually-hidden">{format!(" of {}", check.name)}</span>
+                        </a>
+                    }
+                })}
         </li>
     }
-    .into_any()
+    .draw()
 }
 
-pub fn reviews(thread: &Thread, visit: &Visit) -> Option<AnyView> {
+pub fn reviews(thread: &Thread, visit: &Visit) -> Option<Markup> {
     let (pr, status) = read_pr(thread)?;
     let row = |review: &Review| {
         let is_outdated = status.changed_since(review);
@@ -99,7 +145,7 @@ pub fn reviews(thread: &Thread, visit: &Visit) -> Option<AnyView> {
             (true, true) => State::new(Tone::Quiet, "clock", "Had approved"),
             (false, true) => State::new(Tone::Quiet, "clock", "Had asked for changes"),
         };
-        let outdated = is_outdated.then(|| hint("on an older commit"));
+        let outdated = is_outdated.then(|| view! { <Hint text="on an older commit" /> }.draw());
         let link = format!(
             "{}{}",
             pr.reference.url(),
@@ -109,40 +155,81 @@ pub fn reviews(thread: &Thread, visit: &Visit) -> Option<AnyView> {
             <li>
                 <span class="row-state wide">{state.view()}</span>
                 <span class="grow">
-                    <b class="title">{review.author.clone()}</b> " "
-                    {review.submitted_at.map(|at| view! { <span class="hint">{age(at, visit.overview.now)} " ago "</span> })} {outdated}
+                    <b class="title">{review.author.clone()}</b>
+                    " "
+                    {review
+                        .submitted_at
+                        .map(|at| {
+                            view! {
+                                <span class="hint">
+                                    <Age since=at now=visit.overview.now />
+                                    " ago "
+                                </span>
+                            }
+                        })}
+                    {outdated}
                 </span>
-                <a href=link>"Read" <span class="visually-hidden">{format!(" the review by {}", review.author)}</span></a>
+                <a href=link>
+                    "Read" <span class="visually-hidden">{format!(" the review by {}", review.author)}</span>
+                </a>
             </li>
         }
     };
-    let body = match status.reviews.is_empty() {
-        true => {
-            view! { <p class="card-body muted">"Nobody has approved or requested changes."</p> }.into_any()
-        }
-        false => view! { <ul class="rows">{status.reviews.iter().map(row).collect_view()}</ul> }.into_any(),
+    let body = if status.reviews.is_empty() {
+        view! { <p class="card-body muted">"Nobody has approved or requested changes."</p> }.draw()
+    } else {
+        view! { <ul class="rows">{status.reviews.iter().map(row).collect_view()}</ul> }.draw()
     };
-    Some(card(
-        "reviews",
-        "Reviews",
-        view! { <a class="push" href=format!("{}/files", pr.reference.url())>"Review on GitHub"</a> },
-        body,
-    ))
+    Some(
+        view! {
+            <Card
+                id="reviews"
+                title="Reviews"
+                beside=view! {
+                    <a class="push" href=format!("{}/files", pr.reference.url())>
+                        "Review on GitHub"
+                    </a>
+                }
+                    .draw()
+            >
+                {body}
+            </Card>
+        }
+        .draw(),
+    )
 }
 
-pub fn earlier(detail: &ThreadDetail, visit: &Visit) -> Option<AnyView> {
+pub fn earlier(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     let thread = &detail.thread;
     let row = |pr: &PullRequest| {
         let detach = (visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && !thread.trashed).then(|| {
-            action::<DetachPr>(
-                "",
-                &[("thread", thread.id.as_str()), ("pr", pr.id.as_str())],
-                button_for("small", "Detach", &pr.reference.to_string()),
-            )
+            view! {
+                <ServerForm<DetachPr>>
+                    <Hidden name=field!(DetachPr.thread) value=thread.id.as_str() />
+                    <Hidden name=field!(DetachPr.pr) value=pr.id.as_str() />
+                    <Button small=true label="Detach" subject=pr.reference.to_string() />
+                </ServerForm<DetachPr>>
+            }
+            .draw()
         });
-        view! { <li id=pr.id.to_string()><span class="grow">{PrFacts::new(pr, &visit.overview).identity()}</span> {detach}</li> }
+        view! {
+            <li id=pr.id.to_string()>
+                <span class="grow">{PrFacts::new(pr, &visit.overview).identity()}</span>
+                {detach}
+            </li>
+        }
     };
     let list = view! { <ul class="rows">{detail.earlier_prs.iter().map(row).collect_view()}</ul> };
-    (!detail.earlier_prs.is_empty())
-        .then(|| card("earlier", "Earlier pull requests", hint("Polled while open"), list))
+    (!detail.earlier_prs.is_empty()).then(|| {
+        view! {
+            <Card
+                id="earlier"
+                title="Earlier pull requests"
+                beside=view! { <Hint text="Polled while open" /> }.draw()
+            >
+                {list}
+            </Card>
+        }
+        .draw()
+    })
 }

@@ -7,10 +7,12 @@ use crewdeck_model::text::{counted, size};
 use leptos::prelude::*;
 
 use super::PREVIEW;
-use crate::parts::{callout, link_to, prose};
+use crate::markup::{Draw, Markup};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Prose, link_to};
 use crate::site::Visit;
 
-pub fn disk(inventory: &Inventory, visit: &Visit) -> AnyView {
+pub fn disk(inventory: &Inventory, visit: &Visit) -> Markup {
     let disk = &inventory.disk;
     let parts = [
         (disk.reclaimable, "reclaimable", "Finished, with nothing to lose", "disk-reclaimable"),
@@ -31,7 +33,15 @@ pub fn disk(inventory: &Inventory, visit: &Visit) -> AnyView {
     let key = parts.map(|(bytes, name, meaning, fill)| {
         view! {
             <div>
-                <dt><svg width="10" height="10" aria-hidden="true"><rect class=fill width="10" height="10" rx="2" /></svg> <span><b>{size(bytes)}</b> {format!(" {name}")}</span></dt>
+                <dt>
+                    <svg width="10" height="10" aria-hidden="true">
+                        <rect class=fill width="10" height="10" rx="2" />
+                    </svg>
+                    <span>
+                        <b>{size(bytes)}</b>
+                        {format!(" {name}")}
+                    </span>
+                </dt>
                 <dd class="hint">{meaning}</dd>
             </div>
         }
@@ -50,14 +60,32 @@ pub fn disk(inventory: &Inventory, visit: &Visit) -> AnyView {
             <div class="card-body">
                 <div class="cluster">
                     <div class="grow">
-                        <h2 id="disk">{format!("{} in {}", size(total), counted(disk.worktrees, "worktree"))}</h2>
-                        <p class="hint">{format!("A reclaim checks again at the last moment, and can be undone for 30 days.{set_aside}{measuring}")}</p>
+                        <h2 id="disk">
+                            {format!("{} in {}", size(total), counted(disk.worktrees, "worktree"))}
+                        </h2>
+                        <p class="hint">
+                            {format!(
+                                "A reclaim checks again at the last moment, and can be undone for 30 \
+                                 days.{set_aside}{measuring}",
+                            )}
+                        </p>
                     </div>
                     {reclaim_all(inventory, visit)}
                 </div>
-                <svg class="disk-bar" role="img" aria-label=parts.map(|(bytes, name, ..)| format!("{} {name}", size(bytes))).join(", ")>
-                    <pattern id="hatch" width="5" height="5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
-                        <path class="disk-hatch-ground" d="M0 0h5v5H0z" /><path class="disk-hatch" d="M0 0h2v5H0z" />
+                <svg
+                    class="disk-bar"
+                    role="img"
+                    aria-label=parts.map(|(bytes, name, ..)| format!("{} {name}", size(bytes))).join(", ")
+                >
+                    <pattern
+                        id="hatch"
+                        width="5"
+                        height="5"
+                        patternUnits="userSpaceOnUse"
+                        patternTransform="rotate(45)"
+                    >
+                        <path class="disk-hatch-ground" d="M0 0h5v5H0z" />
+                        <path class="disk-hatch" d="M0 0h2v5H0z" />
                     </pattern>
                     {bars.collect_view()}
                 </svg>
@@ -65,35 +93,58 @@ pub fn disk(inventory: &Inventory, visit: &Visit) -> AnyView {
             </div>
         </section>
     }
-    .into_any()
+    .draw()
 }
 
-fn reclaim_all(inventory: &Inventory, visit: &Visit) -> Option<AnyView> {
+fn reclaim_all(inventory: &Inventory, visit: &Visit) -> Option<Markup> {
     if let Some((left, of)) = inventory.progress {
         let words = format!("Reclaiming {} of {of}", of - left + 1);
-        return Some(view! { <p class="cluster" role="status">{words.clone()} <progress max=of value={of - left} aria-label=words></progress></p> }.into_any());
+        return Some(
+            view! {
+                <p class="cluster" role="status">
+                    {words.clone()}
+                    <progress max=of value=of - left aria-label=words></progress>
+                </p>
+            }
+            .draw(),
+        );
     }
     let ids: Vec<_> = inventory.reclaimable.iter().take(SELECTION).map(|id| ("id", id.as_str())).collect();
     let label = format!("Reclaim {}…", counted(ids.len() as u64, "worktree"));
-    (!ids.is_empty() && visit.may(Need::OwnerOrAdmin(&inventory.policy.1)))
-        .then(|| view! { <a class="button primary" href=link_to(PREVIEW, &ids)>{label}</a> }.into_any())
+    (!ids.is_empty() && visit.may(Need::OwnerOrAdmin(&inventory.policy.1))).then(|| {
+        view! {
+            <a class="button primary" href=link_to(PREVIEW, &ids)>
+                {label}
+            </a>
+        }
+        .draw()
+    })
 }
 
-pub fn result(result: &SelectionResult) -> AnyView {
+pub fn result(result: &SelectionResult) -> Markup {
     let done = match result.reclaimed {
         0 => "Nothing was reclaimed.".to_owned(),
         count => {
             format!("Reclaimed {}, which freed {}.", counted(count, "worktree"), size(result.freed_bytes))
         }
     };
-    let stayed = result
-        .stayed
-        .iter()
-        .map(|(path, why)| view! { <p><code>{path.clone()}</code> " stayed. " {prose(why)}</p> });
-    let (tone, icon) = if result.stayed.is_empty() { ("good", "pass") } else { ("warn", "warning") };
-    callout(
-        tone,
-        icon,
-        view! { <div id="selection-result" role="status"><b>{done}</b> {stayed.collect_view()}</div> },
-    )
+    let stayed = result.stayed.iter().map(|(path, why)| {
+        view! {
+            <p>
+                <code>{path.clone()}</code>
+                " stayed. "
+                <Prose text=why />
+            </p>
+        }
+    });
+    let (tone, icon) = if result.stayed.is_empty() { (Tone::Good, "pass") } else { (Tone::Warn, "warning") };
+    view! {
+        <Callout tone icon>
+            <div id="selection-result" role="status">
+                <b>{done}</b>
+                {stayed.collect_view()}
+            </div>
+        </Callout>
+    }
+    .draw()
 }

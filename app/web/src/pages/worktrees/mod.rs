@@ -14,8 +14,9 @@ use serde::Deserialize;
 pub use self::free::free_preview;
 pub use self::preview::preview;
 use super::given;
-use crate::parts::forms::{filter, filters, search_box};
-use crate::parts::{empty, link_to, pager, prose};
+use crate::markup::Draw;
+use crate::parts::forms::{FilterSelect, Filters, SearchBox};
+use crate::parts::{EmptyState, Prose, link_to, pager};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -40,28 +41,67 @@ pub async fn worktrees(visit: Visit) -> Response {
         Ok((visit.site.engine.inventory(&visit.caller, &filter).await?, query))
     };
     visit.respond(Section::Worktrees, loaded.await, |(inventory, query)| {
-        let controls = (search_box("Path, branch or thread", &query.q), filter("repo", "Repository", "All repos", inventory.repos.iter(), &query.repo));
+        let controls = (
+            view! { <SearchBox label="Path, branch or thread" value=&query.q /> }.draw(),
+            view! {
+                <FilterSelect
+                    name="repo"
+                    label="Repository"
+                    first="All repos"
+                    values=inventory.repos.iter().collect()
+                    chosen=&query.repo
+                />
+            }
+            .draw(),
+        );
         let list = match (inventory.sections.is_empty(), inventory.repos.is_empty()) {
-            (true, true) => empty("No worktrees yet", view! { <a href="/settings#repositories">"Add a repository in settings"</a> {prose(", or start Crewdeck with `--repo PATH`.")} }),
-            (true, false) => empty("No worktree matches", view! { "Try fewer words, or " <a href="/worktrees">"clear the filters"</a> "." }),
+            (true, true) => view! {
+                <EmptyState heading="No worktrees yet">
+                    <a href="/settings#repositories">"Add a repository in settings"</a>
+                    <Prose text=", or start Crewdeck with `--repo PATH`." />
+                </EmptyState>
+            }
+            .draw(),
+            (true, false) => view! {
+                <EmptyState heading="No worktree matches">
+                    "Try fewer words, or " <a href="/worktrees">"clear the filters"</a> "."
+                </EmptyState>
+            }
+            .draw(),
             (false, _) => table::table(&inventory, &visit),
         };
         let content = view! {
             {inventory.result.as_ref().map(disk::result)}
             {(inventory.disk.worktrees > 0).then(|| disk::disk(&inventory, &visit))}
-            <div class="table-frame" id="worktrees">{list}</div>
-            {pager(inventory.page as u64, inventory.pages as u64, |page| link_to("/worktrees", &[("q", &query.q), ("repo", &query.repo), ("page", page)]))}
+            <div class="table-frame" id="worktrees">
+                {list}
+            </div>
+            {pager(
+                inventory.page as u64,
+                inventory.pages as u64,
+                |page| link_to("/worktrees", &[("q", &query.q), ("repo", &query.repo), ("page", page)]),
+            )}
             <form action=PREVIEW id="selection" class="selection-bar" aria-label="Selected worktrees">
                 <b class="selection-count">" selected"</b>
-                <button type="submit" class="button primary">"Preview reclaim"</button>
-                <button type="reset" class="button ghost">"Clear"</button>
+                <button type="submit" class="button primary">
+                    "Preview reclaim"
+                </button>
+                <button type="reset" class="button ghost">
+                    "Clear"
+                </button>
             </form>
-            <div class="split wide">{record::record(&inventory.deeds, &visit)} {record::policy(&inventory, &visit)}</div>
+            <div class="split wide">
+                {record::record(&inventory.operations, &visit)} {record::policy(&inventory, &visit)}
+            </div>
         };
         Page {
             title: "Worktrees".into(),
-            top: view! { <h1>"Worktrees"</h1> {filters("/worktrees", controls)} }.into_any(),
-            content: content.into_any(),
+            top: view! {
+                <h1>"Worktrees"</h1>
+                <Filters path="/worktrees">{controls}</Filters>
+            }
+            .draw(),
+            content: content.draw(),
             keys: &[("j k", "move"), ("x", "select"), ("/", "search")],
         }
     })

@@ -6,12 +6,13 @@ use crewdeck_model::text::counted;
 use crewdeck_model::worktree::WorktreeState;
 use leptos::prelude::*;
 
+use crate::markup::{Draw, Markup};
 use crate::parts::pr::PrFacts;
-use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, verdict};
-use crate::parts::{hint, thread_link};
+use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, reclaim_state};
+use crate::parts::{Hint, ThreadLink};
 use crate::site::Visit;
 
-pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
+pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
     let group = |section: &Section| {
         let name = match section.stage {
             Stage::Reclaimable => "Reclaimable",
@@ -23,8 +24,18 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
         };
         view! {
             <tbody id=format!("stage-{}", section.stage as u8)>
-                <tr class="group"><th scope="rowgroup" colspan="7"><b>{name}</b> " " {hint(counted(section.count, "worktree"))}</th></tr>
-                {section.rows.iter().map(|listing| row(listing, inventory.has_several_hosts, visit)).collect_view()}
+                <tr class="group">
+                    <th scope="rowgroup" colspan="7">
+                        <b>{name}</b>
+                        " "
+                        <Hint text=counted(section.count, "worktree") />
+                    </th>
+                </tr>
+                {section
+                    .rows
+                    .iter()
+                    .map(|listing| row(listing, inventory.has_several_hosts, visit))
+                    .collect_view()}
             </tbody>
         }
     };
@@ -33,43 +44,82 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> AnyView {
             <caption class="visually-hidden">"Worktrees, grouped by verdict, largest first"</caption>
             <thead>
                 <tr>
-                    <th scope="col" class="cell-select"><span class="visually-hidden">"Select"</span></th>
+                    <th scope="col" class="cell-select">
+                        <span class="visually-hidden">"Select"</span>
+                    </th>
                     <th scope="col">"Path and branch"</th>
                     <th scope="col">"Thread"</th>
                     <th scope="col">"Pull request"</th>
-                    <th scope="col" class="number">"Size"</th>
-                    <th scope="col" class="cell-verdict">"Verdict"</th>
-                    <th scope="col" class="action"><span class="visually-hidden">"Action"</span></th>
+                    <th scope="col" class="number">
+                        "Size"
+                    </th>
+                    <th scope="col" class="cell-verdict">
+                        "Verdict"
+                    </th>
+                    <th scope="col" class="action">
+                        <span class="visually-hidden">"Action"</span>
+                    </th>
                 </tr>
             </thead>
             {inventory.sections.iter().filter(|section| !section.rows.is_empty()).map(group).collect_view()}
         </table>
     }
-    .into_any()
+    .draw()
 }
 
-fn row(listing: &Listing, names_host: bool, visit: &Visit) -> AnyView {
-    let (worktree, thread) = (&listing.worktree, listing.thread());
+fn row(listing: &Listing, names_host: bool, visit: &Visit) -> Markup {
+    let worktree = &listing.worktree;
+    let thread = listing.thread();
     let can_select = worktree.state == WorktreeState::Present
         && !worktree.glance.is_never_reclaimed()
         && worktree.may_change
         && worktree.host_away_since.is_none()
         && visit.may(Need::OwnerOrAdmin(&worktree.host_owner));
-    let select = can_select.then(|| view! { <input type="checkbox" form="selection" name="id" value=worktree.id.to_string() data-key="x" aria-label=format!("Select {}", worktree.path.name()) /> });
+    let select = can_select.then(|| {
+        view! {
+            <input
+                type="checkbox"
+                form="selection"
+                name="id"
+                value=worktree.id.to_string()
+                data-key="x"
+                aria-label=format!("Select {}", worktree.path.name())
+            />
+        }
+    });
     let (size, about_size) = disk_use(worktree);
     view! {
         <tr id=worktree.id.to_string() data-row=thread.is_some()>
             <td class="cell-select">{select}</td>
             <th scope="row">
-                <code>{path(worktree)}</code> " "
-                <span class="detail">{names_host.then(|| format!("{} · ", worktree.host))} <code>{branch(worktree)}</code> {local_work(worktree).map(|work| format!(" · {work}"))}</span>
+                <code>{path(worktree)}</code>
+                " "
+                <span class="detail">
+                    {names_host.then(|| format!("{} · ", worktree.host))} <code>{branch(worktree)}</code>
+                    {local_work(worktree).map(|work| format!(" · {work}"))}
+                </span>
             </th>
-            <td class="cell-thread">{thread.map(|thread| thread_link(&thread.id, &thread.title))}</td>
-            <td class="cell-pr">{thread.and_then(|thread| thread.pr.as_ref()).map(|pr| PrFacts::new(pr, &visit.overview).identity())}</td>
-            <td class="number">{size} {about_size.map(|words| view! { " " <span class="detail">{words}</span> })}</td>
-            <td class="cell-verdict">{verdict(listing, visit.overview.now)}</td>
+            <td class="cell-thread">
+                {thread.map(|thread| view! { <ThreadLink id=&thread.id title=&thread.title /> }.draw())}
+            </td>
+            <td class="cell-pr">
+                {thread
+                    .and_then(|thread| thread.pr.as_ref())
+                    .map(|pr| PrFacts::new(pr, &visit.overview).identity())}
+            </td>
+            <td class="number">
+                {size}
+                {about_size
+                    .map(|words| {
+                        view! {
+                            " "
+                            <span class="detail">{words}</span>
+                        }
+                    })}
+            </td>
+            <td class="cell-verdict">{reclaim_state(listing, visit.overview.now)}</td>
             <td class="action">{buttons(listing, visit, if worktree.aside.is_some() { 2 } else { 1 })}</td>
         </tr>
     }
-    .into_any()
+    .draw()
 }

@@ -1,0 +1,62 @@
+//! What runs in the browser. It draws nothing itself: after any change it fetches the page again,
+//! and brings the document into line with it.
+
+#![cfg(target_arch = "wasm32")]
+
+mod ages;
+mod alerts;
+mod consent;
+mod forms;
+mod keys;
+mod morph;
+mod page;
+mod socket;
+mod status;
+
+use wasm_bindgen::prelude::{Closure, wasm_bindgen};
+use wasm_bindgen::{JsCast, UnwrapThrowExt};
+use web_sys::{Document, Element, Event, EventTarget, Window};
+
+/// `boot.js` calls this once the page has loaded.
+#[wasm_bindgen]
+pub fn start() {
+    page::start();
+    status::start();
+    forms::start();
+    consent::start();
+    keys::start();
+    ages::start();
+    alerts::start();
+    socket::connect(0);
+    if let Some(root) = document().document_element() {
+        root.set_class_name("scripted");
+    }
+}
+
+/// Listens for as long as the page lives.
+fn listen<E: JsCast>(target: &EventTarget, name: &str, mut handle: impl FnMut(E) + 'static) {
+    let closure = Closure::<dyn FnMut(Event)>::new(move |event: Event| handle(event.unchecked_into()));
+    let _ = target.add_event_listener_with_callback(name, closure.into_js_value().unchecked_ref());
+}
+
+/// What an event happened in.
+fn closest(event: &Event, selector: &str) -> Option<Element> {
+    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
+}
+
+fn find(selector: &str) -> Option<Element> {
+    document().query_selector(selector).ok()?
+}
+
+fn find_all(selector: &str) -> Vec<Element> {
+    let Ok(found) = document().query_selector_all(selector) else { return Vec::new() };
+    (0..found.length()).filter_map(|index| found.get(index)?.dyn_into().ok()).collect()
+}
+
+fn window() -> Window {
+    web_sys::window().unwrap_throw()
+}
+
+fn document() -> Document {
+    window().document().unwrap_throw()
+}

@@ -1,0 +1,101 @@
+//! `crewdeck brief`: a brief straight from a transcript, with no server.
+
+use crewdeck_model::history::Agent;
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use crewdeck_agents::{Folders, SessionFile, transcript};
+use crewdeck_host::{LocalHost, Location, locate, whereabouts};
+use crewdeck_model::brief::{Brief, Budget, Request};
+use crewdeck_model::text;
+use crewdeck_system::{Environment, local_path};
+
+use crate::flags::BriefFlags;
+use crate::sources::UsageError;
+
+pub async fn brief(flags: BriefFlags) -> Result<()> {
+    let BriefFlags { file, mode, turns, max_chars, resume, cwd, json, .. } = flags;
+    let budget = checked(Request { mode, turns, max_chars, resume })?;
+    let brief = make(&Environment::of_this_process(), file, cwd, budget, None).await?;
+    let text =
+        if json { serde_json::to_string(&crewdeck_api::Brief::from(brief))? + "\n" } else { brief.text };
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn checked(request: Request) -> Result<Budget, UsageError> {
+    request.checked().map_err(|error| UsageError(error.to_string()))
+}
+
+/// Of `file`, or else of the newest session in `folder` or the current one, but for the one with
+/// the id `passed_over`.
+pub async fn make(
+    env: &Environment,
+    file: Option<PathBuf>,
+    folder: Option<PathBuf>,
+    budget: Budget,
+    passed_over: Option<&str>,
+) -> Result<Brief> {
+    if let Some(folder) = folder.as_ref().filter(|folder| !folder.is_dir()) {
+        bail!("There is no folder {}. Check --cwd.", folder.display());
+    }
+    let here = || {
+        std::path::absolute(folder.as_deref().unwrap_or(Path::new(".")))
+            .context("The current folder is gone.")
+    };
+    let file = match file {
+        Some(file) => file,
+        None => newest_session(env, &here()?, passed_over)?,
+    };
+    let conversation = transcript::read_for_brief(&file, budget)
+        .map_err(|error| anyhow!("{} cannot be read: {error}.", file.display()))?;
+    let damage = conversation.damage.report();
+    if !conversation.has_words {
+        let cause = damage.map(|damage| format!(": {damage}")).unwrap_or_default();
+        bail!(
+            "{} has no turns{cause}. Give a transcript of {}, as JSON lines in UTF-8.",
+            file.display(),
+            Agent::any_of()
+        );
+    }
+    if let Some(damage) = damage {
+        eprintln!("warning: in {}, {damage}.", file.display());
+    }
+    let sessions_own =
+        if folder.is_none() { conversation.facts.cwd.and_then(|cwd| locate(Path::new(&cwd))) } else { None };
+    let sessions_own =
+        sessions_own.map(|own| local_path(&own.checkout.unwrap_or(own.cwd))).filter(|own| own.is_dir());
+    let workspace = LocalHost::new(env.clone()).workspace(&sessions_own.map_or_else(here, Ok)?).await;
+    Ok(conversation.plan.write(&conversation.turns, &workspace, chrono::Utc::now()))
+}
+
+/// The newest in this folder's checkout, or outside git in the folder itself.
+fn newest_session(env: &Environment, folder: &Path, passed_over: Option<&str>) -> Result<PathBuf> {
+    let home = |location: Location| location.checkout.unwrap_or(location.cwd);
+    let here = locate(folder).map(home);
+    let is_meant = |file: &SessionFile| {
+        transcript::probe(&local_path(&file.path)).is_ok_and(|probe| {
+            let is_passed_over = passed_over.is_some() && file.own_id(&probe.facts).as_deref() == passed_over;
+            probe.first.is_some()
+                && probe.facts.parent.is_none()
+                && !is_passed_over
+                && whereabouts(&probe).map(home) == here
+        })
+    };
+    let file = Folders::new(env).list(None).into_iter().find(is_meant).with_context(|| {
+        format!(
+            "No session of {} was found for {}. Run this where the agent worked, or \
+             name its transcript.",
+            Agent::any_of(),
+            folder.display()
+        )
+    })?;
+    if std::io::stderr().is_terminal() {
+        let age = text::age((chrono::Utc::now() - file.modified_at).num_seconds());
+        eprintln!("crewdeck: {}'s session of {age} ago, {}", file.agent.name(), file.path);
+    }
+    Ok(local_path(&file.path))
+}

@@ -1,0 +1,20 @@
+//! One module for each command.
+
+mod brief;
+mod child;
+mod hook;
+mod host;
+mod mcp;
+mod rescue;
+mod run;
+mod setup;
+mod status;
+
+pub use self::brief::brief;
+pub use self::hook::{await_news, hook};
+pub use self::host::host;
+pub use self::mcp::mcp;
+pub use self::rescue::rescue;
+pub use self::run::run;
+pub use self::setup::setup;
+pub use self::status::status;

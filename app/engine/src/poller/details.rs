@@ -1,0 +1,125 @@
+//! Reading the details of the PRs that have changed. A poll has room for a few at no extra price, so
+//! they ride on polls; only a small pass, or one that was asked for, sends requests for them alone.
+
+use crewdeck_github::{BATCH, Failure, Poll, Polled};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::id::PrId;
+use crewdeck_model::pr::Details;
+
+use super::pass::{Pass, Trigger};
+use crate::Result;
+use crate::store::tables;
+
+const REQUESTS_OF_THEIR_OWN: usize = 2;
+const RETRY_AFTER: TimeDelta = TimeDelta::minutes(15);
+
+row_struct! {
+    pub struct Outdated {
+        id: PrId,
+        node_id: String,
+        change_mark: String,
+        has_failed: bool,
+    }
+}
+
+impl Pass<'_> {
+    /// A large diff can make GitHub give up, and the facts must not suffer for that.
+    pub async fn poll_with_details(&mut self, host: &str, poll: Poll) -> Result<Result<Polled, Failure>> {
+        let batch = self.client(host).await?.state.batch.prs();
+        let places = (poll.room() / Poll::DETAILS_CONNECTIONS).min(batch / 2);
+        let mut piggybacked =
+            if self.may_piggyback { self.outdated(host, places).await? } else { Vec::new() };
+        // Those that failed before ride alone, and one a pass.
+        match piggybacked.iter().position(|pr| pr.has_failed) {
+            Some(0) => {
+                piggybacked.truncate(1);
+                self.may_piggyback = false;
+            }
+            Some(first) => piggybacked.truncate(first),
+            None => {}
+        }
+        let mut outcome = self.ask_details(host, poll.clone(), &piggybacked).await?;
+        if !piggybacked.is_empty() && outcome.as_ref().is_err_and(|failure| failure.too_heavy) {
+            self.may_piggyback = false;
+            outcome = self.client(host).await?.poll(&poll).await;
+        }
+        Ok(outcome)
+    }
+
+    pub async fn read_details(&mut self) -> Result<()> {
+        let is_small = self.trigger != Trigger::MidInterval && self.polled <= 2 * BATCH as u64;
+        let mut requests =
+            if is_small || self.trigger == Trigger::Requested { REQUESTS_OF_THEIR_OWN } else { 0 };
+        for host in self.hosts() {
+            while requests > 0 && self.client(&host).await?.has_room() {
+                let batch = self.client(&host).await?.state.batch.prs();
+                let mut outdated = self.outdated(&host, batch).await?;
+                let Some(first) = outdated.first() else { break };
+                // Those that failed together go one by one, so that one of them cannot hold up the rest.
+                if first.has_failed {
+                    outdated.truncate(1);
+                } else {
+                    outdated.retain(|pr| !pr.has_failed);
+                }
+                requests -= 1;
+                // What went wrong is noted with each PR, and its facts are as good as they were.
+                let _ = self.ask_details(&host, Poll::default(), &outdated).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that never failed first, and of them those that have waited longest.
+    async fn outdated(&self, host: &str, most: usize) -> Result<Vec<Outdated>> {
+        self.poller
+            .read()
+            .await?
+            .all(sql!(
+                "SELECT id, node_id, change_mark, \
+                     CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_failed \
+                 FROM prs \
+                 WHERE state = 'open' AND host = ? AND error IS NULL AND node_id IS NOT NULL \
+                     AND change_mark <> COALESCE(details_mark, '') AND COALESCE(details_retry_at, 0) <= ? \
+                 ORDER BY 4, COALESCE(details_at, 0), number LIMIT ?",
+                host,
+                self.poller.now(),
+                most
+            ))
+            .await
+    }
+
+    async fn ask_details(
+        &mut self,
+        host: &str,
+        mut poll: Poll,
+        prs: &[Outdated],
+    ) -> Result<Result<Polled, Failure>> {
+        poll.details = prs.iter().map(|pr| pr.node_id.clone()).collect();
+        let mut outcome = self.client(host).await?.poll(&poll).await;
+        match &mut outcome {
+            Ok(polled) => self.store_details(prs, std::mem::take(&mut polled.details)).await?,
+            Err(failure) if failure.too_heavy => self.store_details(prs, vec![None; prs.len()]).await?,
+            // An outage or a pause says nothing about these PRs.
+            Err(_) => {}
+        }
+        Ok(outcome)
+    }
+
+    async fn store_details(&self, prs: &[Outdated], details: Vec<Option<Details>>) -> Result<()> {
+        if prs.is_empty() {
+            return Ok(());
+        }
+        let mut tx = self.poller.write().await?;
+        for (pr, details) in prs.iter().zip(details) {
+            let Some(details) = details else {
+                // One of many gets a second try soon, by itself.
+                let wait = if pr.has_failed { RETRY_AFTER } else { self.poller.services.cadence.interval };
+                tables::prs::retry_details_at(&mut tx, &pr.id, self.poller.now() + wait).await?;
+                continue;
+            };
+            tables::prs::note_details_read(&mut tx, &pr.id, &pr.change_mark, details.size).await?;
+            tables::review::set_details(&mut tx, &pr.id, details).await?;
+        }
+        tx.commit().await
+    }
+}

@@ -1,0 +1,203 @@
+//! Runs: turns that Crewdeck has a thread's agent take. This file queues, stops and lists them; the server
+//! that has the host's link starts and follows them.
+
+use crewdeck_model::agent::Cause;
+use crewdeck_model::history::Agent;
+use crewdeck_model::id::{RunId, ThreadId};
+use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, LIVE_MESSAGE_CHARS, QUEUED_RUNS};
+use crewdeck_model::person::Need;
+use crewdeck_model::reclaim::Action;
+use crewdeck_model::text::{number, quoted};
+use crewdeck_model::thread::Thread;
+use crewdeck_model::worktree::WorktreeState;
+use crewdeck_model::{Time, TimeDelta, watch};
+
+use crate::history::Posted;
+use crate::steps::reader::Audience;
+use crate::steps::runs::stop_where;
+use crate::store::tables::runs::insert;
+pub use crate::store::tables::runs::{HandOver, Run};
+use crate::store::tables::threads;
+use crate::store::{Db, Json, tables};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result, history, steps};
+
+#[derive(Debug, Default)]
+pub struct NewRun {
+    pub turns: Vec<Posted>,
+    /// When this is not set, the thread's last agent runs, or else [`Agent::DEFAULT`].
+    pub agent: Option<Agent>,
+    pub hand_over: Option<HandOver>,
+    /// The agent that asks, if no person does.
+    pub sender: Option<String>,
+}
+
+impl Run {
+    /// The tool calls that its owner's settings did not allow.
+    pub fn denied(&self) -> &[String] {
+        self.denied.as_ref().map_or(&[], |denied| &denied.0)
+    }
+
+    fn seen_by(self, reader: Option<Audience>) -> Self {
+        let Some(reader) = reader else { return Self { error: None, denied: None, ..self } };
+        let denied =
+            self.denied.map(|calls| Json(calls.0.into_iter().map(|call| reader.sees(call)).collect()));
+        Self { error: self.error.map(|error| reader.sees(error)), denied, ..self }
+    }
+}
+
+impl Engine {
+    /// Stores the new turns and queues a run for them. `None` when none of them is new.
+    pub async fn start_run(&self, caller: &Caller, id: &ThreadId, new: NewRun) -> Result<Option<Run>> {
+        let mut tx = self.write().await?;
+        let thread = threads::get_untrashed(&mut tx, id).await?;
+        caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+        let sender = new.sender.clone();
+        let cause = if new.sender.is_some() { Cause::Agent } else { Cause::Person };
+        let turns = history::add_turns(&mut tx, id, new.turns, new.sender).await?;
+        let Some(first) = turns.first() else {
+            return Ok(None);
+        };
+        check_may_run(&mut tx, caller, &thread).await?;
+        let length = turns.iter().map(|turn| turn.text.chars().count()).sum::<usize>();
+        if length > LIVE_MESSAGE_CHARS
+            && new.hand_over.is_none()
+            && tx.exists(sql!("SELECT 1 FROM agents WHERE thread_id = ?", id)).await?
+        {
+            let limit = number(LIVE_MESSAGE_CHARS as u64);
+            return Err(Error::Invalid(format!(
+                "A live session takes {limit} characters at most. Put the rest into a file, and name that."
+            )));
+        }
+        if let Some(hand_over) = &new.hand_over {
+            steps::reader::readable(&mut tx, caller, &hand_over.of).await?;
+            hand_over.request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
+        }
+        if tx.value(sql!("SELECT COUNT(*) FROM runs WHERE thread_id = ? AND state = 'queued'", id)).await?
+            >= Some(QUEUED_RUNS)
+        {
+            return Err(Error::Conflict(format!(
+                "The thread has {QUEUED_RUNS} runs waiting, which is the limit. Wait, or stop them."
+            )));
+        }
+        if cause == Cause::Agent {
+            let now = tx.now;
+            check_agents_allowance(&mut tx, caller, now).await?;
+        }
+        let run = insert(&mut tx, &thread, cause, new.agent, new.hand_over).await?;
+        if let Some(worker) = sender
+            && tx.exists(sql!("SELECT 1 FROM threads WHERE id = ? AND lead_id = ?", worker, id)).await?
+        {
+            steps::wakes::wake_for_message(&mut tx, &thread, &worker, &run.id).await?;
+        }
+        tables::history::set_run(&mut tx, id, first.seq, &run.id).await?;
+        tx.commit().await?;
+        // The run would do this too, but its caller should find the worktree there.
+        if let Some(worktree) = thread.worktree.filter(|worktree| worktree.state == WorktreeState::Reclaimed)
+        {
+            let _ = self.act_on_worktree(caller, &worktree.id, Action::Restore).await;
+        }
+        Ok(Some(run))
+    }
+
+    /// Queues a run that tells the thread's agent what is wrong with its PR now.
+    pub async fn send_failure(&self, caller: &Caller, id: &ThreadId) -> Result<Option<Run>> {
+        let thread = self.thread(caller, id).await?;
+        caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+        if let Some(error) = thread.pr.as_ref().and_then(|pr| pr.error()) {
+            return Err(Error::Conflict(format!(
+                "Its pull request's state is not known now. {}",
+                error.message
+            )));
+        }
+        let content = thread
+            .pr
+            .as_ref()
+            .and_then(watch::failure)
+            .ok_or(Error::Conflict("Nothing is wrong with its pull request now.".into()))?;
+        self.start_run(caller, id, NewRun { turns: vec![Posted { id: None, content }], ..NewRun::default() })
+            .await
+    }
+
+    /// Stops the thread's run, and drops those that wait. Their turns stay in its history.
+    pub async fn stop_runs(&self, caller: &Caller, id: &ThreadId) -> Result<()> {
+        let mut tx = self.write().await?;
+        caller.require(Need::OwnerOrAdmin(&threads::get(&mut tx, id).await?.owner_id), "stop a run")?;
+        stop_where(&mut tx, sql!("thread_id = ?", id)).await?;
+        tx.commit().await
+    }
+
+    /// Returns the runs, newest first. Errors and denied calls are left out for those who may not read the thread.
+    pub async fn runs(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Run>> {
+        let mut db = self.read().await?;
+        let reader = Audience::of(&threads::get(&mut db, id).await?, caller);
+        let runs: Vec<Run> = db
+            .all(sql!("SELECT * FROM runs WHERE thread_id = ?", id).then(page.newest_first(sql!("seq"))))
+            .await?;
+        let runs = runs.into_iter().map(|run| run.seen_by(reader));
+        Ok(page.cut(runs.collect(), |run| run.seq))
+    }
+
+    pub async fn run_of(&self, caller: &Caller, id: &RunId) -> Result<Run> {
+        let mut db = self.read().await?;
+        let run: Option<Run> = db.optional(sql!("SELECT * FROM runs WHERE id = ?", id)).await?;
+        let run =
+            run.ok_or_else(|| Error::NotFound(format!("There is no run {}.", quoted(id.as_str(), 40))))?;
+        let (_, reader) = steps::reader::readable(&mut db, caller, &run.thread_id).await?;
+        Ok(run.seen_by(Some(reader)))
+    }
+}
+
+/// An agent runs under its host's owner's account, so the thread must be theirs on a machine of theirs.
+pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thread) -> Result<()> {
+    caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+    let Some(worktree) = &thread.worktree else {
+        return Err(Error::Conflict(format!(
+            "Thread {} has no worktree for an agent to work in. Make a thread on one.",
+            thread.id
+        )));
+    };
+    caller.require(Need::Owner(&thread.host_owner), "start an agent on a machine")?;
+    let (is_local, allows_runs, allows_reclaims, is_saved): (bool, bool, bool, Option<String>) = db
+        .one(sql!(
+            "SELECT h.is_local, h.allows_runs, h.allows_reclaims, w.reclaim_id FROM worktrees w \
+             JOIN hosts h ON h.id = w.host_id WHERE w.id = ?",
+            worktree.id
+        ))
+        .await?;
+    let refusal = match worktree.state {
+        _ if !allows_runs && is_local => {
+            "The demo starts no agents. Run `crewdeck` in a repository of yours.".into()
+        }
+        _ if !allows_runs => format!(
+            "{} does not allow starting agents. Start `crewdeck host` there with --allow-runs.",
+            thread.host
+        ),
+        WorktreeState::Present => return Ok(()),
+        WorktreeState::Reclaimed if is_saved.is_some() && allows_reclaims => return Ok(()),
+        _ => format!(
+            "The worktree of thread {} is gone, and cannot be restored. Spawn a new worker.",
+            thread.id
+        ),
+    };
+    Err(Error::Conflict(refusal))
+}
+
+pub(crate) async fn check_agents_allowance(db: &mut Db<'_>, caller: &Caller, now: Time) -> Result<()> {
+    if steps::wakes::is_paused(db, &caller.id).await? {
+        return Err(Error::Conflict(
+            "The user has paused waking, so no agent may start another. Tell them what you wanted.".into(),
+        ));
+    }
+    let today = sql!(
+        "SELECT COUNT(*) FROM runs r JOIN hosts h ON h.id = r.host_id \
+         WHERE h.owner_id = ? AND r.cause = 'agent' AND r.created_at > ?",
+        caller.id,
+        now - TimeDelta::days(1)
+    );
+    if db.value(today).await? >= Some(AGENT_RUNS_PER_DAY) {
+        return Err(Error::Conflict(format!(
+            "Your agents have asked for {AGENT_RUNS_PER_DAY} runs in a day, which is the limit. Tell the user."
+        )));
+    }
+    Ok(())
+}

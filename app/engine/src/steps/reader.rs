@@ -1,0 +1,51 @@
+//! What one person may see of a thread's words.
+
+use crewdeck_model::brief::redact;
+use crewdeck_model::id::ThreadId;
+use crewdeck_model::thread::Thread;
+
+use crate::store::Db;
+use crate::store::tables::threads;
+use crate::{Caller, Error, Result};
+
+/// A person who may read a thread's words. Each text passes through this before it leaves the engine.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Audience {
+    Owner,
+    Teammate,
+}
+
+impl Audience {
+    /// Returns `None` when the thread's words are not shared with the caller.
+    pub fn of(thread: &Thread, caller: &Caller) -> Option<Self> {
+        if thread.owner_id == caller.id {
+            return Some(Self::Owner);
+        }
+        thread.is_readable_by(&caller.id).then_some(Self::Teammate)
+    }
+
+    /// Returns the text with its secrets masked, unless it is the reader's own.
+    pub fn sees(self, text: String) -> String {
+        match self {
+            Self::Owner => text,
+            Self::Teammate => redact(&text),
+        }
+    }
+}
+
+/// The one check before anything that was said leaves the engine.
+pub async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<(Thread, Audience)> {
+    let thread = threads::get_untrashed(db, id).await?;
+    match Audience::of(&thread, caller) {
+        Some(reader) => Ok((thread, reader)),
+        None => Err(Error::Forbidden(format!(
+            "{} has not shared this thread's conversation. Ask them to share it on its page.",
+            thread.owner
+        ))),
+    }
+}
+
+/// [`Thread::is_readable_by`], as a condition on `threads ht` and its owner `people hp`.
+pub fn is_readable(caller: &Caller) -> crate::store::Sql {
+    sql!("(hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1)", caller.id)
+}

@@ -1,0 +1,158 @@
+//! The `notices` table, which is the outbox, and `notice_reads`.
+
+use crewdeck_model::id::{DigestId, NoticeId, PersonId, PrId, ThreadId};
+use crewdeck_model::pr::PrRef;
+use crewdeck_model::watch::{Notice, Party, Signal};
+
+use crate::Result;
+use crate::ids::new_id;
+use crate::store::{Channel, FromRow, Json, Row, Sql, Tx};
+
+/// Whole notices, as `n`, as read or unread for `reader`.
+pub fn select(reader: Option<&PersonId>) -> Sql {
+    sql!(
+        "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, \
+             n.to_id, r.owner_id AS to_owner, n.about_id, a.owner_id AS about_owner, r.title AS to_title, \
+             a.title AS about_title, CAST(CASE WHEN "
+    )
+    .then(is_unread(reader))
+    .then(sql!(
+        " THEN 0 ELSE 1 END AS BIGINT) AS is_read FROM notices n JOIN threads r ON r.id = n.to_id \
+         JOIN threads a ON a.id = n.about_id"
+    ))
+}
+
+/// A condition on `notices n`. A stale notice asks for nobody's attention.
+pub fn is_unread(person: Option<&PersonId>) -> Sql {
+    let person = person.cloned();
+    sql!(
+        "n.seq > (SELECT read_through FROM people WHERE id = ?) AND n.state <> 'stale' \
+         AND NOT EXISTS (SELECT 1 FROM notice_reads WHERE person_id = ? AND notice_seq = n.seq)",
+        person,
+        person
+    )
+}
+
+impl FromRow for Notice {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            seq: row.get("seq")?,
+            to: Party { id: row.get("to_id")?, title: row.get("to_title")?, owner_id: row.get("to_owner")? },
+            about: Party {
+                id: row.get("about_id")?,
+                title: row.get("about_title")?,
+                owner_id: row.get("about_owner")?,
+            },
+            pr_url: row.get("pr_url")?,
+            pr_number: row.get("pr_number")?,
+            signals: row.get::<Json<_>>("signals")?.0,
+            text: row.get("text")?,
+            state: row.get("state")?,
+            held: row.get("held")?,
+            created_at: row.get("created_at")?,
+            read: row.get("is_read")?,
+        })
+    }
+}
+
+/// Returns the new notice's `seq`.
+pub async fn insert(
+    tx: &mut Tx<'_>,
+    to: &ThreadId,
+    about: &ThreadId,
+    pr: &PrId,
+    reference: &PrRef,
+    signals: Vec<Signal>,
+    text: &str,
+) -> Result<i64> {
+    let seq = tx.next_seq();
+    let wakes = signals.iter().any(Signal::wakes);
+    if wakes {
+        let (host,) = tx.one(sql!("SELECT host_id FROM threads WHERE id = ?", to)).await?;
+        tx.notify(Channel::Deliveries(host));
+    }
+    let insert = sql!(
+        "INSERT INTO notices (id, seq, to_id, about_id, pr_id, pr_url, pr_number, signals, text, state, \
+         created_at, wakes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?)",
+        new_id::<NoticeId>()?,
+        seq,
+        to,
+        about,
+        pr,
+        reference.url(),
+        reference.number,
+        Json(signals),
+        text,
+        tx.now,
+        wakes
+    );
+    tx.run(insert).await?;
+    Ok(seq)
+}
+
+pub async fn mark_stale(tx: &mut Tx<'_>, id: &NoticeId) -> Result<()> {
+    tx.run(sql!("UPDATE notices SET state = 'stale' WHERE id = ?", id)).await.map(drop)
+}
+
+pub async fn stop_waking(tx: &mut Tx<'_>, ids: &[NoticeId]) -> Result<()> {
+    tx.run(sql!("UPDATE notices SET wakes = 0, held = NULL WHERE id IN (?)", ids)).await.map(drop)
+}
+
+pub async fn put_in_digest(tx: &mut Tx<'_>, id: &NoticeId, digest: &DigestId) -> Result<()> {
+    tx.run(sql!("UPDATE notices SET digest_id = ?, held = NULL WHERE id = ?", digest, id)).await.map(drop)
+}
+
+pub async fn mark_delivered(tx: &mut Tx<'_>, digests: &[DigestId]) -> Result<()> {
+    let update = sql!("UPDATE notices SET state = 'delivered', held = NULL WHERE digest_id IN (?)", digests);
+    tx.run(update).await.map(drop)
+}
+
+pub async fn replace_pr(tx: &mut Tx<'_>, old: &PrId, new: &PrId) -> Result<()> {
+    tx.run(sql!("UPDATE notices SET pr_id = ? WHERE pr_id = ?", new, old)).await.map(drop)
+}
+
+/// Puts the digest's notices back into the outbox, and returns them.
+pub async fn take_out_of_digest(tx: &mut Tx<'_>, digest: &DigestId) -> Result<Vec<NoticeId>> {
+    let update = sql!("UPDATE notices SET digest_id = NULL WHERE digest_id = ? RETURNING id", digest);
+    Ok(tx.run_returning(update).await?.into_iter().map(|(id,)| id).collect())
+}
+
+/// Notes why these woke nobody. Returns the `seq`, the recipient and the PR's number of each that had no reason yet.
+pub async fn hold_back(tx: &mut Tx<'_>, ids: &[NoticeId], reason: &str) -> Result<Vec<(i64, ThreadId, u32)>> {
+    let update = sql!(
+        "UPDATE notices SET held = ? \
+         WHERE id IN (?) AND wakes = 1 AND held IS NULL AND state = 'pending' \
+             AND seq > (SELECT p.waking_from FROM threads t JOIN people p ON p.id = t.owner_id \
+             WHERE t.id = notices.to_id) \
+         RETURNING seq, to_id, pr_number",
+        reason,
+        ids
+    );
+    tx.run_returning(update).await
+}
+
+pub async fn mark_read(tx: &mut Tx<'_>, person: &PersonId, seq: i64) -> Result<()> {
+    let insert = sql!(
+        "INSERT INTO notice_reads (person_id, notice_seq) VALUES (?, ?) ON CONFLICT DO NOTHING",
+        person,
+        seq
+    );
+    tx.run(insert).await.map(drop)
+}
+
+pub async fn mark_read_to(tx: &mut Tx<'_>, person: &PersonId, to: &ThreadId, through_seq: i64) -> Result<()> {
+    let insert = sql!(
+        "INSERT INTO notice_reads (person_id, notice_seq) SELECT ?, n.seq FROM notices n \
+         WHERE n.to_id = ? AND n.seq <= ? AND ",
+        person,
+        to,
+        through_seq
+    );
+    tx.run(insert.then(is_unread(Some(person)))).await.map(drop)
+}
+
+pub async fn drop_reads_through(tx: &mut Tx<'_>, person: &PersonId, seq: i64) -> Result<()> {
+    let delete = sql!("DELETE FROM notice_reads WHERE person_id = ? AND notice_seq <= ?", person, seq);
+    tx.run(delete).await.map(drop)
+}

@@ -1,0 +1,165 @@
+//! Reading transcripts into history, a batch at a time. A batch's entries and the cursor after it
+//! commit together, so no turn is read twice or missed.
+
+use crewdeck_agents::transcript::{Batch, Cursor};
+use crewdeck_host::{Location, TranscriptRead};
+use crewdeck_model::history::{Agent, Kind};
+use crewdeck_model::id::{SessionId, ThreadId};
+use crewdeck_model::path::HostPath;
+use crewdeck_model::pr::PrRef;
+use crewdeck_model::{Time, TimeDelta};
+
+use super::title;
+use crate::steps::{binding, runs};
+use crate::store::tables::prs;
+use crate::store::tables::thread_prs::PrSource;
+use crate::store::{Json, Tx, tables};
+use crate::worker::HostWorker;
+use crate::{Result, steps};
+
+/// A session that fell silent this long before its worktree was made worked in an earlier one.
+const CLOCKS_DIFFER_BY: TimeDelta = TimeDelta::minutes(1);
+
+row_struct! {
+    struct Pending {
+        id: SessionId,
+        agent: Agent,
+        path: HostPath,
+        cwd: HostPath,
+        modified_at: Time,
+        last_at: Time,
+        reading: Option<Json<Cursor>>,
+    }
+}
+
+impl HostWorker {
+    /// The thread that was written to last goes first, and its sessions in their order. Returns false when
+    /// there was nothing to read.
+    pub(super) async fn import_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
+        let next = sql!(
+            "SELECT id, agent, path, cwd, modified_at, last_at, reading FROM agent_sessions \
+             WHERE pending = 1 AND host_id = ? \
+                 AND thread_id = COALESCE(?, \
+                 (SELECT thread_id FROM agent_sessions WHERE pending = 1 AND placed = 1 AND host_id = ? \
+                 ORDER BY modified_at DESC LIMIT 1)) \
+             ORDER BY started_at, modified_at LIMIT 1",
+            self.id,
+            of.cloned(),
+            self.id
+        );
+        let Some(mut session) = self.read().await?.optional::<Pending>(next).await? else { return Ok(false) };
+        let mut cursor = session.reading.take().map(|json| json.0).unwrap_or_default();
+        cursor.agent = Some(session.agent);
+        let stop = match self.host.read((session.path.clone(), Box::new(cursor))).await? {
+            TranscriptRead::Batch(batch, location) => {
+                if let Some(location) =
+                    location.filter(|location| batch.at_end && location.cwd != session.cwd)
+                {
+                    self.follow_move(&session.id, location).await?;
+                }
+                return self.store_batch(&session, *batch).await.map(|()| true);
+            }
+            TranscriptRead::Rewritten => {
+                self.start_over(&session.id).await?;
+                return Ok(true);
+            }
+            TranscriptRead::Gone => None,
+            TranscriptRead::Failed(cause) => Some(cause),
+        };
+        let mut tx = self.write().await?;
+        tables::agent_sessions::stop_reading(&mut tx, &session.id, stop).await?;
+        tx.commit().await.map(|()| true)
+    }
+
+    async fn follow_move(&self, id: &SessionId, to: Location) -> Result<()> {
+        let mut tx = self.write().await?;
+        tables::agent_sessions::set_location(&mut tx, id, to).await?;
+        tx.commit().await?;
+        self.place_sessions(true).await
+    }
+
+    /// What was read stays. The file becomes a new session, whose copies of old entries are left out.
+    async fn start_over(&self, id: &SessionId) -> Result<()> {
+        let mut tx = self.write().await?;
+        tables::agent_sessions::give_up_file(&mut tx, id).await?;
+        tx.commit().await?;
+        self.list_sessions(&mut None).await.map(drop)
+    }
+
+    async fn store_batch(&self, session: &Pending, batch: Batch) -> Result<()> {
+        let Batch { mut entries, facts, cursor, at_end } = batch;
+        let mut opened = Vec::new();
+        for pr in facts.pr_urls.iter().filter_map(|url| PrRef::from_url(url).ok()) {
+            if self.services.github.knows(&pr.repo.host).await {
+                opened.push(pr);
+            }
+        }
+        let mut tx = self.write().await?;
+        let (thread,): (ThreadId,) =
+            tx.one(sql!("SELECT thread_id FROM agent_sessions WHERE id = ?", session.id)).await?;
+        for entry in &mut entries {
+            entry.at = Some(self.our_time(entry.at.unwrap_or(session.modified_at)).min(tx.now));
+        }
+        steps::digests::confirm(&mut tx, &self.id, &facts.digests).await?;
+        runs::drop_prompts(&mut tx, &self.id, &mut entries).await?;
+        let last_at = entries.iter().filter_map(|entry| entry.at).fold(session.last_at, Time::max);
+        let name = facts.name.as_deref().and_then(title::tidy);
+        let title = facts.title.as_deref().and_then(title::tidy);
+        tables::agent_sessions::store_progress(
+            &mut tx,
+            &session.id,
+            cursor,
+            at_end,
+            last_at,
+            !self.shares_words,
+        )
+        .await?;
+
+        if let Some(at) =
+            entries.iter().filter(|entry| entry.kind == Kind::User).filter_map(|entry| entry.at).max()
+        {
+            tables::threads::note_human_turn(&mut tx, &thread, at).await?;
+        }
+        // A host that keeps its conversations sends only when each turn was written.
+        entries.retain(|entry| !(entry.kind.is_turn() && entry.text.is_empty()));
+        let entries = steps::purged::drop_purged(&mut tx, &self.owner_id, &session.id, entries).await?;
+        steps::history::add_entries(&mut tx, &thread, &session.id, entries).await?;
+        if name.is_some() || title.is_some() {
+            tables::agent_sessions::set_names(&mut tx, &session.id, name, title).await?;
+            title::retitle(&mut tx, &thread).await?;
+        }
+        if let Some(branch) = facts.branch {
+            tables::threads::set_session_branch(&mut tx, &thread, &branch).await?;
+        }
+        attach(&mut tx, &thread, session, &opened).await?;
+        tx.commit().await
+    }
+}
+
+/// The last of them becomes the thread's current PR, unless a person chose one that is still open.
+async fn attach(tx: &mut Tx<'_>, thread: &ThreadId, session: &Pending, opened: &[PrRef]) -> Result<()> {
+    let is_from_before = sql!(
+        "SELECT 1 FROM threads t JOIN worktrees w ON w.id = t.worktree_id \
+         WHERE t.id = ? AND w.made_ns / 1000000 > ?",
+        thread,
+        session.modified_at + CLOCKS_DIFFER_BY
+    );
+    if opened.is_empty() || tx.exists(is_from_before).await? {
+        return Ok(());
+    }
+    let is_chosen = tx
+        .exists(sql!(
+            "SELECT 1 FROM threads t JOIN thread_prs tp ON tp.thread_id = t.id AND tp.pr_id = t.pr_id \
+             JOIN prs p ON p.id = t.pr_id WHERE t.id = ? AND tp.source = ? AND p.state IN ('open', 'unknown')",
+            thread,
+            PrSource::Person.as_str()
+        ))
+        .await?;
+    for pr in opened {
+        let pr = prs::find_or_add(tx, pr, None).await?;
+        if binding::add(tx, thread, &pr, PrSource::Session).await? && !is_chosen {
+            binding::make_current(tx, thread, &pr).await?;
+        }
+    }
+    Ok(())
+}

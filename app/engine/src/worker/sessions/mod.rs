@@ -1,0 +1,78 @@
+//! Agents' sessions: finding their transcripts, giving each a thread, and following them into history.
+
+mod import;
+mod list;
+mod place;
+mod title;
+
+use std::time::{Duration, Instant};
+
+use crewdeck_model::id::ThreadId;
+
+use crate::Result;
+use crate::store::Channel;
+use crate::worker::HostWorker;
+
+/// A refresh that someone waits for reads this much, and leaves the rest to the background.
+const BATCHES_WHEN_ASKED: usize = 100;
+/// Listing takes at most one part in this many of the time, unless that means a longer wait than below.
+const IDLE_SHARE: u32 = 200;
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+impl HostWorker {
+    /// A pass's look at every transcript. Returns what went wrong, since PRs must be polled all the same.
+    pub(crate) async fn look_for_sessions(&self, is_asked: bool) -> Result<Option<String>> {
+        let mut listed_at = self.following.lock().await;
+        *listed_at = None;
+        let look = async {
+            self.list_sessions(&mut listed_at).await?;
+            for _ in 0..if is_asked { BATCHES_WHEN_ASKED } else { 0 } {
+                if !self.import_batch(None).await? {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        match look.await {
+            Err(cause @ (crate::Error::Host(_) | crate::Error::Unavailable(_))) => {
+                Ok(Some(format!("Transcripts could not be read: {cause}")))
+            }
+            outcome => outcome.map(|()| None),
+        }
+    }
+
+    /// Lists what has changed, and reads all that this thread's sessions have written.
+    pub(crate) async fn catch_up_on(&self, thread: Option<&ThreadId>) -> Result<()> {
+        let mut listed_at = self.following.lock().await;
+        self.list_sessions(&mut listed_at).await?;
+        while thread.is_some() && self.import_batch(thread).await? {}
+        Ok(())
+    }
+
+    pub(crate) async fn keep_following_transcripts(&self) {
+        let mut has_news = self.services.store.subscribe(Channel::Transcripts(self.id.clone()));
+        loop {
+            let wait = self.step("transcripts", Box::pin(self.follow_transcripts())).await;
+            if has_news.wait(wait.unwrap_or(LONGEST_WAIT)).await {
+                // A hook fires just before the agent writes what it tells of.
+                tokio::time::sleep(SHORTEST_WAIT / 4).await;
+            }
+        }
+    }
+
+    /// Looks for what has changed, and reads for about a second. Returns how long to wait before the next look.
+    pub async fn follow_transcripts(&self) -> Result<Duration> {
+        let mut listed_at = self.following.lock().await;
+        let listing_took = self.list_sessions(&mut listed_at).await?;
+        drop(listed_at);
+        let began = Instant::now();
+        while began.elapsed() < SHORTEST_WAIT {
+            let _following = self.following.lock().await;
+            if !self.import_batch(None).await? {
+                return Ok((listing_took * IDLE_SHARE).clamp(SHORTEST_WAIT, LONGEST_WAIT));
+            }
+        }
+        Ok(Duration::ZERO)
+    }
+}

@@ -1,0 +1,70 @@
+//! What crosses the seam about live agents and runs.
+
+use crewdeck_model::agent::Activity;
+use crewdeck_model::history::Agent;
+use crewdeck_model::id::RunId;
+use crewdeck_model::path::HostPath;
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Location};
+
+/// A session whose process lives. It holds nothing that was said.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LiveAgent {
+    pub agent: Agent,
+    pub own_id: String,
+    pub location: Location,
+    pub activity: Activity,
+    /// It can be woken while it is idle.
+    pub reachable: bool,
+    /// Microseconds by the host's clock. Of two reports on one session, the later holds.
+    pub stamp: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LiveAgents {
+    /// From before the first was looked at.
+    pub stamp: i64,
+    pub agents: Vec<LiveAgent>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WakeOrder {
+    pub own_id: String,
+    pub text: String,
+}
+
+/// The host picks the folder.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NewWorktree {
+    pub common_dir: HostPath,
+    pub branch: String,
+    /// `None` for the default branch.
+    pub base: Option<String>,
+}
+
+/// The host writes the command line.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RunOrder {
+    pub run: RunId,
+    pub worktree: Identity,
+    pub agent: Agent,
+    /// This is `None` for a new session of an agent that picks its own id.
+    pub own_id: Option<String>,
+    pub resumes: bool,
+    pub prompt: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RunStatus {
+    /// This is set once an agent that picks its own id has printed it.
+    pub own_id: Option<String>,
+    pub end: Option<RunEnd>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunEnd {
+    pub error: Option<String>,
+    /// The tool calls that the user's settings did not allow.
+    pub denied: Vec<String>,
+}

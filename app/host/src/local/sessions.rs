@@ -1,0 +1,101 @@
+//! This machine's transcripts, and the folders that their sessions work in.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use crewdeck_agents::Folders;
+use crewdeck_agents::transcript::{self, Cursor, Probe};
+use crewdeck_model::Time;
+use crewdeck_model::brief::{FILES_NAMED, Workspace};
+use crewdeck_model::limits::PATH_BYTES;
+use crewdeck_model::path::HostPath;
+use crewdeck_system::{host_path, local_path};
+
+use super::inspect::STATUS;
+use super::{LocalHost, blocking, porcelain};
+use crate::{GitError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead};
+
+impl LocalHost {
+    pub(super) async fn transcripts(&self, since: Option<Time>) -> Result<TranscriptListing> {
+        let folders = Folders::new(&self.env);
+        let as_of = chrono::Utc::now();
+        blocking(move || {
+            Ok(TranscriptListing { as_of, files: folders.list(since), names: folders.names(since) })
+        })
+        .await
+    }
+
+    pub(crate) async fn probe(&self, paths: Vec<HostPath>) -> Result<Vec<Option<ProbedSession>>> {
+        let folders = Folders::new(&self.env);
+        let look = move |path: &HostPath| {
+            let probe = transcript::probe(&folders.admit(&local_path(path)).ok()?).ok()?;
+            Some(ProbedSession { location: whereabouts(&probe), probe })
+        };
+        blocking(move || Ok(paths.iter().map(look).collect())).await
+    }
+
+    pub(crate) async fn read(&self, path: HostPath, cursor: Cursor, limit: u64) -> Result<TranscriptRead> {
+        let folders = Folders::new(&self.env);
+        blocking(move || {
+            Ok(
+                match folders
+                    .admit(&local_path(&path))
+                    .and_then(|path| transcript::read_batch(&path, cursor, limit))
+                {
+                    Ok(Some(batch)) => {
+                        let location = location_of(&batch.facts.cwd);
+                        TranscriptRead::Batch(Box::new(batch), location)
+                    }
+                    Ok(None) => TranscriptRead::Rewritten,
+                    Err(error) if error.kind() == ErrorKind::NotFound => TranscriptRead::Gone,
+                    Err(error) => TranscriptRead::Failed(format!("{path} could not be read: {error}")),
+                },
+            )
+        })
+        .await
+    }
+
+    pub async fn workspace(&self, folder: &Path) -> Workspace {
+        let branch = self.git.at_any_folder(folder, ["branch", "--show-current"]).text();
+        match tokio::try_join!(branch, self.git.at_any_folder(folder, STATUS).stdout()) {
+            Ok((branch, status)) => {
+                let changed = porcelain::status(&status).changed;
+                Workspace::Checkout {
+                    branch: Some(branch).filter(|branch| !branch.is_empty()),
+                    files: changed.iter().take(FILES_NAMED).map(|file| file.display().to_string()).collect(),
+                    uncommitted: changed.len(),
+                }
+            }
+            Err(GitError::NotARepository { .. }) => Workspace::OutsideGit,
+            Err(_) => Workspace::Unknown,
+        }
+    }
+}
+
+/// Where a session is now; or where it began, if it has stepped out of every checkout.
+pub fn whereabouts(probe: &Probe) -> Option<Location> {
+    location_of(&probe.facts.cwd)
+        .filter(|now| now.checkout.is_some())
+        .or_else(|| location_of(&probe.first_cwd))
+}
+
+fn location_of(cwd: &Option<String>) -> Option<Location> {
+    cwd.as_ref().filter(|cwd| cwd.len() <= PATH_BYTES).and_then(|cwd| locate(Path::new(cwd)))
+}
+
+/// Also for a folder that is gone: the links in what is left of its path are resolved.
+pub fn locate(folder: &Path) -> Option<Location> {
+    let resolved = |ancestor: &Path| {
+        let mut path = ancestor.canonicalize().ok()?;
+        path.extend(folder.strip_prefix(ancestor).ok()?);
+        Some(path)
+    };
+    if !folder.is_absolute() {
+        return None;
+    }
+    let cwd = folder.ancestors().find_map(resolved)?;
+    // Codex's sandbox can leave an empty `.git` in any folder that it may write to.
+    let is_checkout = |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
+    let checkout = cwd.ancestors().find(is_checkout).map(host_path);
+    Some(Location { cwd: host_path(&cwd), checkout })
+}

@@ -1,0 +1,145 @@
+//! Running a server function for a form. A script gets its answer as JSON, and a plain form gets a redirect
+//! or a page.
+
+use std::pin::Pin;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Uri, header};
+use axum::response::{IntoResponse, Json, Redirect, Response};
+use axum::routing::{MethodRouter, post};
+use axum::{Extension, Router};
+use crewdeck_engine::Caller;
+use crewdeck_model::live::{ActionRefusal, Done};
+use leptos::server_fn::ServerFn;
+use leptos::server_fn::codec::{FromReq, PostUrl};
+
+use super::{
+    ActionError, ORIGIN, REQUEST_CONTEXT, agents, history, hosts, notices, review, settings, team, threads,
+    worktrees,
+};
+use crate::{Site, accepts_html, local_path, status_code};
+
+const LARGEST_FORM: usize = 256 << 10;
+
+type Runner = fn(Request) -> Pin<Box<dyn Future<Output = Result<Done, ActionError>> + Send>>;
+
+/// Lists every server function. The permissions test fails for one that is missing here.
+pub fn routes() -> Router<Site> {
+    let functions = [
+        entry::<agents::SendMessage>(),
+        entry::<agents::SendFailure>(),
+        entry::<agents::HandToAgent>(),
+        entry::<agents::StopRuns>(),
+        entry::<agents::SwitchWaking>(),
+        entry::<agents::CapWaking>(),
+        entry::<history::PreviewBrief>(),
+        entry::<history::PurgeHistory>(),
+        entry::<history::ShareThread>(),
+        entry::<history::ShareWords>(),
+        entry::<hosts::InviteHost>(),
+        entry::<hosts::RevokeHost>(),
+        entry::<hosts::SetHostPolicy>(),
+        entry::<notices::MarkRead>(),
+        entry::<notices::MarkAllRead>(),
+        entry::<review::Claim>(),
+        entry::<review::Snooze>(),
+        entry::<settings::WatchNewPrs>(),
+        entry::<settings::AnswerConsent>(),
+        entry::<settings::AddRepo>(),
+        entry::<settings::RemoveRepo>(),
+        entry::<settings::SetRepoRules>(),
+        entry::<settings::AddRepoRules>(),
+        entry::<settings::SetChatWebhook>(),
+        entry::<settings::RemoveChatWebhook>(),
+        entry::<settings::TestChatWebhook>(),
+        entry::<team::Invite>(),
+        entry::<team::WithdrawInvitation>(),
+        entry::<team::SetRole>(),
+        entry::<team::CreateRecoveryLink>(),
+        entry::<team::DismissRecoveries>(),
+        entry::<team::RemovePerson>(),
+        entry::<team::ReinstatePerson>(),
+        entry::<team::CreateToken>(),
+        entry::<team::RevokeToken>(),
+        entry::<team::EndSession>(),
+        entry::<team::DisconnectGithub>(),
+        entry::<threads::RefreshNow>(),
+        entry::<threads::SetWatch>(),
+        entry::<threads::WatchSelection>(),
+        entry::<threads::WatchCrew>(),
+        entry::<threads::CreateThread>(),
+        entry::<threads::RenameThread>(),
+        entry::<threads::SetLead>(),
+        entry::<threads::SetPr>(),
+        entry::<threads::DetachPr>(),
+        entry::<threads::ArchiveThread>(),
+        entry::<threads::PinThread>(),
+        entry::<threads::SettleThread>(),
+        entry::<threads::TrashThread>(),
+        entry::<worktrees::ActOnWorktree>(),
+        entry::<worktrees::FreeBuildOutput>(),
+        entry::<worktrees::ReclaimSelection>(),
+        entry::<worktrees::SetReclaimPolicy>(),
+    ];
+    let no_such_action: Runner = |_| {
+        Box::pin(async {
+            Err(ActionError { status: 404, detail: "There is no such action. Reload the page.".into() })
+        })
+    };
+    let router = Router::new().route("/actions/{name}", handler(no_such_action));
+    functions.into_iter().fold(router, |router, (path, run)| router.route(path, handler(run)))
+}
+
+fn entry<Function>() -> (&'static str, Runner)
+where
+    Function: ServerFn<Output = Done, Error = ActionError> + FromReq<PostUrl, Request, ActionError> + 'static,
+{
+    (Function::PATH, |request| Box::pin(async { Function::from_req(request).await?.run_body().await }))
+}
+
+fn handler(run: Runner) -> MethodRouter<Site> {
+    post(move |State(site): State<Site>, Extension(caller): Extension<Caller>, request: Request| async move {
+        let (parts, body) = request.into_parts();
+        let headers = parts.headers.clone();
+        let outcome = match to_bytes(body, LARGEST_FORM).await {
+            Ok(form) => {
+                REQUEST_CONTEXT
+                    .scope((site.engine.clone(), caller), run(Request::from_parts(parts, Body::from(form))))
+                    .await
+            }
+            Err(_) => Err(ActionError {
+                status: 413,
+                detail: "The form is larger than 256 KB, which is the limit. Send less.".into(),
+            }),
+        };
+        match outcome {
+            Ok(done) => respond(&site, &headers, done),
+            Err(error) if accepts_html(&headers) => {
+                site.problem_page(status_code(error.status), &error.detail)
+            }
+            Err(ActionError { status, detail }) => {
+                (status_code(status), Json(ActionRefusal { status, detail })).into_response()
+            }
+        }
+    })
+}
+
+fn respond(site: &Site, headers: &HeaderMap, mut done: Done) -> Response {
+    if let Some(secret) = &mut done.secret {
+        secret.text = secret.text.replace(ORIGIN, &site.origin(headers));
+    }
+    if !accepts_html(headers) {
+        return Json(done).into_response();
+    }
+    if let Some(secret) = done.secret {
+        return site.secret_page(secret, done.go_to);
+    }
+    if let Some(page) = done.go_to {
+        return Redirect::to(&page).into_response();
+    }
+    let referrer = headers.get(header::REFERER).and_then(|referrer| Uri::try_from(referrer.as_bytes()).ok());
+    let back = referrer.as_ref().and_then(Uri::path_and_query).and_then(|path| local_path(path.as_str()));
+    let anchor = done.anchor.map(|anchor| format!("#{anchor}")).unwrap_or_default();
+    Redirect::to(&format!("{}{anchor}", done.show.as_deref().or(back).unwrap_or("/"))).into_response()
+}
