@@ -32,6 +32,10 @@ CREATE TABLE agent_sessions (
     wordless BIGINT NOT NULL DEFAULT 0,
     purged BIGINT NOT NULL DEFAULT 0,
     purged_unread_at BIGINT,
+    read_again BIGINT NOT NULL DEFAULT 0,
+    readings BIGINT NOT NULL DEFAULT 0,
+    purged_unhashed BIGINT NOT NULL DEFAULT 0,
+    continues TEXT,
     UNIQUE (host_id, file_key)
 );
 CREATE INDEX agent_sessions_by_own_id ON agent_sessions (own_id);
@@ -98,7 +102,8 @@ CREATE TABLE board_rows (
     search TEXT NOT NULL,
     valid_until BIGINT,
     attention_for TEXT,
-    pr_unknown BIGINT NOT NULL DEFAULT 0
+    pr_unknown BIGINT NOT NULL DEFAULT 0,
+    pinned BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX board_rows_by_attention ON board_rows (shelf, attention_for);
 CREATE INDEX board_rows_by_crew_attention ON board_rows (crew_id, shelf, attention_for);
@@ -192,13 +197,16 @@ CREATE TABLE history (
     withdrawn BIGINT NOT NULL DEFAULT 0,
     run_id TEXT,
     sender TEXT,
+    is_current BIGINT NOT NULL DEFAULT 0,
     UNIQUE (thread_id, id)
 );
 CREATE INDEX history_by_run ON history (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX history_by_session ON history (session_id, kind, place);
 CREATE INDEX history_by_source ON history (thread_id, source_id);
 CREATE INDEX history_in_order ON history (thread_id, seq);
+CREATE INDEX history_in_time ON history (thread_id, created_at, seq);
 CREATE INDEX history_outline ON history (thread_id, kind, withdrawn, seq, session_id, place, chars, created_at);
+CREATE INDEX history_to_correct ON history (session_id, place) WHERE is_current = 0;
 
 CREATE TABLE history_words (
     thread_id TEXT NOT NULL REFERENCES threads (id),
@@ -229,7 +237,8 @@ CREATE TABLE hosts (
     allows_reclaims BIGINT NOT NULL DEFAULT 1,
     allows_runs BIGINT NOT NULL DEFAULT 1,
     max_runs BIGINT NOT NULL DEFAULT 4,
-    join_token_id TEXT
+    join_token_id TEXT,
+    removed BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE invitations (
@@ -326,6 +335,13 @@ CREATE TABLE pr_verdicts (
     valid_until BIGINT
 );
 CREATE INDEX pr_verdicts_by_validity ON pr_verdicts (valid_until);
+
+CREATE TABLE presses (
+    hash TEXT PRIMARY KEY,
+    answer TEXT,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX presses_by_age ON presses (created_at);
 
 CREATE TABLE prs (
     id TEXT PRIMARY KEY,

@@ -48,6 +48,30 @@ test("history opens at its newest turn, follows the session, and runs nothing th
   await expect(history.getByText("Turn 1.")).toBeAttached();
 });
 
+test("a prompt shows as typed, an answer has its source, and paging keeps the brief's settings", async ({
+  deck,
+  page,
+}) => {
+  const [tree, url] = await talkative(deck);
+  say(deck, tree, "user", "Is **2*3*4** in __init__.py?");
+  say(deck, tree, "assistant", "**Yes**, in __init__.py.");
+  say(deck, tree, "user", `${"a ".repeat(20_000)}the middle ${"z ".repeat(20_000)}`);
+  await page.goto(deck.link);
+  await openLive(page, `${url}?mode=recent&turns=3`);
+  const history = page.getByRole("region", { name: "History" });
+  await expect(history).toContainText(/Is \*\*2\*3\*4\*\* in __init__\.py\?.*Yes, in __init__\.py\./s);
+  await expect(history).not.toContainText("the middle");
+  await history.getByRole("link", { name: /^Open all/ }).click();
+  await expect(page.getByRole("main")).toContainText("the middle");
+  await page.goBack();
+  await history.getByRole("link", { name: "Source" }).last().click();
+  await expect(page.locator("#source-text")).toHaveText("**Yes**, in __init__.py.");
+  await page.goBack();
+  await history.getByRole("link", { name: "Earlier turns" }).click();
+  await expect(history.getByText("Turn 1.")).toBeAttached();
+  await expect(page.getByRole("spinbutton", { name: "Turns" })).toHaveValue("3");
+});
+
 for (const javaScriptEnabled of [true, false]) {
   test.describe(javaScriptEnabled ? "with scripts" : "without scripts", () => {
     test.use({ javaScriptEnabled, permissions: ["clipboard-read", "clipboard-write"] });

@@ -58,7 +58,7 @@ test("after many changes the live page equals a fresh one", async ({ deck, page,
   await openLive(page, deck.link);
   const fresh = await context.newPage();
   const table = (tab: typeof page) =>
-    tab.locator("#threads :not(time)").evaluateAll((elements) =>
+    tab.locator("#threads :not(time, [name=press])").evaluateAll((elements) =>
       elements.map((element) => ({
         path: [element.parentElement?.localName, element.localName],
         attributes: Object.fromEntries([...element.attributes].map(({ name, value }) => [name, value])),

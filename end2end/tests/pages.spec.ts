@@ -101,8 +101,13 @@ test("the inventory shows each worktree's facts, and follows the disk", async ({
   const cart = page.getByRole("row").filter({ hasText: "~/wt/fix-cart" });
   await expect(cart).toContainText(/fix\/cart · 1 uncommitted, 1\sahead.*Fix cart totals.*#1 Open.*\d KB/s);
   await expect(page.getByRole("img", { name: /KB kept/ })).toBeVisible();
+  await page.getByRole("checkbox", { name: "Select all" }).check();
+  await expect(cart.getByRole("checkbox")).toBeChecked();
   rmSync(path, { recursive: true });
   await expect(cart).toContainText("Missing");
+  await cart.getByRole("link", { name: "Fix cart totals" }).click();
+  await page.getByRole("button", { name: "Forget" }).click();
+  await expect(page.getByRole("main")).not.toContainText(/Missing|Forget\b/);
 });
 
 test("a remote behind an SSH alias is found through the user's SSH configuration", async ({ deck, page }) => {

@@ -5,7 +5,10 @@ import { expect, expectAccessible, openLive, test } from "./support/fixtures.ts"
 /** Has the real npm install one package of half a megabyte, from a file. */
 function installWithNpm(home: string, worktree: string) {
   const npm = (cwd: string, ...args: string[]) =>
-    execFileSync("npm", [...args, "--offline", "--silent"], { cwd, env: { PATH: process.env.PATH, HOME: home } });
+    execFileSync("npm", [...args, "--offline", "--silent"], {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: home },
+    });
   mkdirSync(`${home}/big`);
   writeFileSync(`${home}/big/package.json`, '{ "name": "big", "version": "1.0.0" }');
   writeFileSync(`${home}/big/index.js`, "x".repeat(500_000));
@@ -61,7 +64,9 @@ for (const javaScriptEnabled of [true, false]) {
 
       await page.getByRole("link", { name: "Free build output… open" }).click();
       await expect(page.getByRole("region", { name: "To be deleted" })).toContainText("node_modules (5");
-      await expect(page.getByRole("region", { name: "Left as they are" })).toContainText("node_modules/NOTES.md");
+      await expect(page.getByRole("region", { name: "Left as they are" })).toContainText(
+        "node_modules/NOTES.md",
+      );
       if (javaScriptEnabled) await expectAccessible(page);
       await page.getByRole("button", { name: /^Delete .* of build output/ }).click();
       await expect(page.getByText("dev-a freed the build output of ~/wt/open")).toBeVisible();

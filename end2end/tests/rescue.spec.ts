@@ -47,6 +47,9 @@ for (const [stuck, rescuer] of [
       rescuer,
     ]);
 
+    await crewdeck("rescue", ...agent, "--session-context", "once", "more");
+    expect(agents.lastGot(`${brief}\nonce more`)).toBe(true);
+
     await crewdeck("rescue", ...agent, "say", "hello");
     expect([agents.lastGot("say hello"), agents.lastGot(FRAME)]).toEqual([true, false]);
   });

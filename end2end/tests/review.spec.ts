@@ -66,6 +66,29 @@ test("two people go through a whole review round by keyboard", async ({ deck, pa
   await other.context().close();
 });
 
+test("in one column, keys act on the row that looks selected, and keep their place", async ({
+  deck,
+  page,
+}) => {
+  for (const title of ["cart", "login", "search"]) {
+    await deck.pr(title, { title });
+    await deck.worker(title);
+  }
+  await deck.api("POST", "/refresh");
+  await page.setViewportSize({ width: 900, height: 700 });
+  await page.goto(deck.link);
+  await openLive(page, `${deck.origin}/review`);
+  await expect(row(page, "search")).toBeVisible();
+  for (const key of ["/", "Escape", "c"]) await page.keyboard.press(key);
+  await expect(row(page, "cart").getByRole("button", { pressed: true })).toBeVisible();
+  for (const key of ["j", "j", "Enter"]) await page.keyboard.press(key);
+  await expect(page.locator("#card").getByRole("heading", { name: "login" })).toBeInViewport();
+  await page.keyboard.press("j");
+  await expect(row(page, "search").getByRole("link").first()).toBeFocused();
+  await page.getByRole("link", { name: "Close" }).click();
+  await expect(page.locator("#card")).toBeHidden();
+});
+
 test.describe("without scripts", () => {
   test.use({ javaScriptEnabled: false });
 

@@ -74,6 +74,22 @@ for (const agent of ["claude", "codex"] as const) {
   });
 }
 
+test("a message that was queued during a run stands after that run's answer", async ({ deck, crew }) => {
+  const busy = new Latch();
+  crew.script = async ({ fresh }) => {
+    if (fresh.includes("Second")) return { say: "Two." };
+    await busy.pass();
+    return { say: "One." };
+  };
+  const id = await deck.threadIn(deck.worktree("work"), { title: "Work" });
+  await deck.api("POST", `/threads/${id}/runs`, { content: "First" });
+  await expect.poll(() => busy.reached).toBe(true);
+  await deck.api("POST", `/threads/${id}/runs`, { content: "Second" });
+  busy.open();
+  await expect.poll(() => deck.runs(id)).toEqual(["done", "done"]);
+  expect(await deck.turns(id)).toEqual(["user: First", "assistant: One.", "user: Second", "assistant: Two."]);
+});
+
 test("a run outlives a crash of the server, and others wait for a free place", async ({ deck, crew }) => {
   const thinking = new Latch();
   crew.script = async () => thinking.pass().then(() => ({ say: "Done." }));

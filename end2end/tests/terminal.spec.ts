@@ -104,6 +104,8 @@ for (const agent of ["claude", "codex"] as const) {
 
     await session.type("Do much now");
     await is({ running: true, waits_for: "quota" });
+    await page.goto(`${deck.origin}/threads/${(await onlyThread(deck)).id}`);
+    await expect(page.locator(".turn").last()).toContainText(/could not answer.*usage limit/s);
     session.kill();
     await is({ running: false, waits_for: null });
   });
@@ -131,6 +133,27 @@ test("after /resume, Claude Code's workers go under the lead that it resumed", a
   expect(await deck.turns(threads.find(({ title }) => title === "Cart")?.lead_id)).toContain(
     "user: The real lead",
   );
+});
+
+test("/clear stays in its own thread, though another session spoke later", async ({
+  deck,
+  crew,
+  terminal,
+}) => {
+  crew.script = ({ fresh }) => ({ say: `Heard ${fresh.match(/Number (\w+)/)?.[1]}.` });
+  const session = await terminal(deck.shop, "claude");
+  await session.type("Number one");
+  await session.waitFor("Heard one.");
+  await crew.run(deck.shop, "claude", "-p", "Number two");
+  await session.type("/clear");
+  await expect.poll(() => session.screen()).not.toContain("Heard one.");
+  await session.type("Number three");
+  await session.waitFor("Heard three.");
+  const prompts = async () => {
+    const turns = await Promise.all((await deck.list("/threads")).map(({ id }) => deck.turns(id)));
+    return turns.map((all) => all.filter((turn) => turn.startsWith("user")).join(", "));
+  };
+  await expect.poll(prompts).toEqual(["user: Number one, user: Number three", "user: Number two"]);
 });
 
 test("Claude Code can be woken again after a woken turn was interrupted", async ({

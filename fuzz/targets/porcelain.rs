@@ -60,10 +60,10 @@ fn as_path(name: &[u8]) {
 
 fn as_setting(value: &str) {
     let config = format!("core.bare\0remote.origin.url\n{value}\0");
-    assert_eq!(porcelain::settings(&config).into_iter().collect::<Vec<_>>(), [("remote.origin.url", value)]);
+    assert_eq!(porcelain::settings(&config).collect::<Vec<_>>(), [("remote.origin.url", value)]);
 
     if !value.contains('\n') && !value.contains(" (") {
         let listing = format!("origin\t{value} (fetch) [blob:none]\norigin\t{value} (push)\n");
-        assert_eq!(porcelain::remotes(&listing).into_iter().collect::<Vec<_>>(), [("origin", value); 2]);
+        assert_eq!(porcelain::remotes(&listing).collect::<Vec<_>>(), [("origin", value); 2]);
     }
 }

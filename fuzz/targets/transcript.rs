@@ -47,12 +47,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 /// like a whole record, which is rightly read as one, so those lines are never cut.
 fn cuts(bytes: &[u8], random: &mut Rng) -> Vec<usize> {
     let is_break = |byte: &u8| *byte == b'\n';
-    let mut cuts: Vec<_> = (0..3).map(|_| {
-        let cut = random.usize(..=bytes.len());
-        let start = bytes[..cut].iter().rposition(is_break).map_or(0, |at| at + 1);
-        let line = bytes[start..].split(is_break).next().unwrap_or_default();
-        if serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok() { cut } else { start }
-    }).collect();
+    let mut cuts: Vec<_> = (0..3)
+        .map(|_| {
+            let cut = random.usize(..=bytes.len());
+            let start = bytes[..cut].iter().rposition(is_break).map_or(0, |at| at + 1);
+            let line = bytes[start..].split(is_break).next().unwrap_or_default();
+            if serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok() { cut } else { start }
+        })
+        .collect();
     cuts.push(bytes.len());
     cuts.sort_unstable();
     cuts

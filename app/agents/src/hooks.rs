@@ -49,6 +49,11 @@ impl HookEvent {
         Agent::ALL.iter().copied().find(has_named_it).unwrap_or(Agent::DEFAULT)
     }
 
+    /// Says whether this session starts because the person cleared another.
+    pub fn is_start_after_clear(&self) -> bool {
+        self.hook_event_name == "SessionStart" && self.source.as_deref() == Some("clear")
+    }
+
     pub(crate) fn common_answer(&self, moment: Moment, text: &str) -> Value {
         if moment == Moment::Stop {
             return json!({ "decision": "block", "reason": text });

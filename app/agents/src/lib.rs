@@ -46,6 +46,8 @@ pub struct Capabilities {
     pub has_name_index: bool,
     /// Phrases in a tool's output that show a refusal which the agent reports only to its model.
     pub refusal_phrases: &'static [&'static str],
+    /// The longest result of an MCP tool that reaches its model whole.
+    pub tool_result_bytes: usize,
 }
 
 /// A change in what a session is doing, with its time in microseconds since 1970.

@@ -38,6 +38,10 @@ pub struct Thread {
     /// Set while its host is offline. Its PR is still refreshed; all else is as of then.
     #[schema(required)]
     pub host_offline_since: Option<DateTime<Utc>>,
+    /// Its host was revoked, and will not come back unless it joins again.
+    #[serde(default)]
+    #[schema(required)]
+    pub host_revoked: bool,
     pub settled: bool,
     /// The default board lists it.
     pub on_board: bool,
@@ -126,6 +130,7 @@ impl Thread {
             running: thread.is_running(now),
             waits_for: thread.waits_for,
             run_failed: thread.run_failed,
+            host_revoked: thread.host_is_revoked,
             host_offline_since: thread.host_away_since,
             on_board,
             settled: thread.is_settled(now),

@@ -1,13 +1,19 @@
-//! Sending a server function's form without leaving the page.
+//! Sending a server function's form without leaving the page, once for each press.
 
-use crewdeck_model::live::{ActionRefusal, Done};
+use crewdeck_model::live::{ActionRefusal, Done, PRESS_FIELD};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
-    Element, Event, FormData, HtmlFormElement, RequestInit, Response, SubmitEvent, UrlSearchParams,
+    Element, Event, FormData, HtmlFormElement, HtmlInputElement, RequestInit, Response, SubmitEvent,
+    UrlSearchParams,
 };
 
-use crate::{closest, consent, document, listen, page, status, window};
+use crate::{closest, consent, document, find_all, find_all_in, listen, page, pointer, status, window};
+
+/// A form has this while it is being sent. Its value tells that request from another.
+pub const SENDING: &str = "data-sending";
+/// A form keeps its key here until the server has answered, so that a retry after a lost answer is the same press.
+pub const PRESS: &str = "data-press";
 
 pub fn start() {
     listen(&document(), "submit", move |event: SubmitEvent| {
@@ -17,63 +23,94 @@ pub fn start() {
             .as_ref()
             .and_then(|button| button.get_attribute("formaction"))
             .or_else(|| form.get_attribute("action"));
-        let Some(action) = action
-            .filter(|action| action.starts_with("/actions/") && !form.has_attribute("data-leaves-page"))
-        else {
-            return;
-        };
+        let Some(action) = action.filter(|action| action.starts_with("/actions/")) else { return };
+        if form.has_attribute("data-leaves-page") {
+            return set_press_key(&form);
+        }
         event.prevent_default();
-        if !form.has_attribute("aria-busy") {
-            spawn_local(submit(form, submitter, action));
-        } else if form.has_attribute("data-submit-on-change") {
-            // The latest choice is sent once the one before it is through.
-            spawn_local(async move {
+        let typed: String = typed_in(&form).into_iter().map(|(_, text)| text).collect();
+        let choice = submitter.as_ref().and_then(|button| button.get_attribute("value")).unwrap_or_default();
+        let request = format!("{action} {choice} {typed}");
+        match form.get_attribute(SENDING) {
+            None => {
+                set_press_key(&form);
+                set_sending(&form, Some(&request));
+                spawn_local(submit(form, submitter, action));
+            }
+            Some(sending) if sending == request && !is_preview(&form, &action) => {}
+            // Another request is sent once the one before it is through.
+            Some(_) => spawn_local(async move {
                 page::sleep(50).await;
-                let _ = form.request_submit();
-            });
+                let _ = form.request_submit_with_submitter(event.submitter().as_ref());
+            }),
         }
     });
     listen(&document(), "change", |event: Event| {
-        if let Some(form) = closest(&event, "form[data-submit-on-change]") {
+        if closest(&event, "textarea").is_none()
+            && let Some(form) = closest(&event, "form[data-submit-on-change]")
+        {
             let _ = form.unchecked_into::<HtmlFormElement>().request_submit();
         }
     });
-    listen(&document(), "click", move |event: Event| {
-        let source = closest(&event, "[data-copy]").and_then(|button| button.get_attribute("data-copy"));
-        if let Some(source) = source.and_then(|id| document().get_element_by_id(&id)) {
-            spawn_local(copy(source));
+    // After Back, a press is a new one.
+    listen(&window(), "pageshow", |_: Event| {
+        for form in find_all(&format!("form[{PRESS}]")) {
+            let _ = form.remove_attribute(PRESS);
         }
     });
 }
 
-/// The clipboard exists only over HTTPS and on localhost. Elsewhere the text is selected instead.
-async fn copy(source: Element) {
-    let text = source.text_content().unwrap_or_default();
-    let copied = window().is_secure_context()
-        && JsFuture::from(window().navigator().clipboard().write_text(&text)).await.is_ok();
-    if let (false, Ok(Some(selection))) = (copied, window().get_selection()) {
-        let _ = selection.select_all_children(&source);
+/// The server draws each form with a new key. Those are for browsers without this code, and would make every
+/// form differ on every redraw.
+pub fn drop_drawn_keys(page: &Element) {
+    for input in find_all_in(page, &format!("input[name={PRESS_FIELD}]")) {
+        let _ = input.remove_attribute("value");
     }
-    let text = if copied { "Copied." } else { "Selected. Copy it with your keyboard." };
-    status::show_briefly(text);
+}
+
+fn set_press_key(form: &HtmlFormElement) {
+    let random = || (js_sys::Math::random() * f64::from(u32::MAX)) as u32;
+    let key = form.get_attribute(PRESS).unwrap_or_else(|| format!("{:x}-{:x}", random(), random()));
+    let _ = form.set_attribute(PRESS, &key);
+    for input in find_all_in(form, &format!("input[name={PRESS_FIELD}]")) {
+        let _ = input.set_attribute("value", &key);
+    }
+}
+
+fn set_sending(form: &HtmlFormElement, request: Option<&str>) {
+    let _ = match request {
+        Some(request) => form.set_attribute(SENDING, request).and(form.set_attribute("aria-busy", "true")),
+        None => form.remove_attribute(SENDING).and(form.remove_attribute("aria-busy")),
+    };
+}
+
+fn is_preview(form: &HtmlFormElement, action: &str) -> bool {
+    form.has_attribute("data-submit-on-change") && form.get_attribute("action").as_deref() == Some(action)
 }
 
 async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: String) {
     status::hide_toast();
-    let _ = form.set_attribute("aria-busy", "true");
-    let outcome = send(&form, submitter, &action).await;
-    if matches!(outcome, Ok(Ok(_))) {
+    let sent = typed_in(&form);
+    let Ok(answer) = send(&form, submitter.clone(), &action).await else {
+        status::show_error("The server did not answer. Check that Crewdeck is running, and try again.");
+        return set_sending(&form, None);
+    };
+    if answer.is_ok() {
         consent::note_action(&action);
     }
-    match outcome.unwrap_or_else(|_| {
-        Err("The server did not answer. Check that Crewdeck is running, and try again.".into())
-    }) {
+    match answer {
+        // It keeps its key, since it can be pressed again until the next page has come.
         Ok(Done { go_to: Some(page), .. }) => drop(window().location().assign(&page)),
         Ok(Done { message, show, .. }) => {
             show.as_deref().into_iter().for_each(page::set_address);
-            if page::redraw().await.is_ok() && !form.has_attribute("data-submit-on-change") {
-                form.reset();
+            if page::redraw().await.is_err() {
+                page::mark_outdated();
             }
+            if !is_preview(&form, &action) {
+                submitter.iter().for_each(pointer::rest);
+                reset_what_was_sent(&form, sent);
+            }
+            let _ = form.remove_attribute(PRESS);
             if let Some(text) = message {
                 status::show_briefly(&text);
             }
@@ -81,7 +118,30 @@ async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: Strin
         // What was typed stays in the form.
         Err(text) => status::show_error(&text),
     }
-    let _ = form.remove_attribute("aria-busy");
+    set_sending(&form, None);
+}
+
+/// Returns each control that takes typing, with its text.
+fn typed_in(form: &HtmlFormElement) -> Vec<(Element, String)> {
+    let controls = find_all_in(form, "textarea, input:not([type=hidden], [type=checkbox], [type=radio])");
+    controls.into_iter().map(|control| (control.clone(), field(&control).value())).collect()
+}
+
+/// Resets the form, but keeps what was typed while it was being sent.
+fn reset_what_was_sent(form: &HtmlFormElement, sent: Vec<(Element, String)>) {
+    let now = sent.into_iter().map(|(control, sent)| (field(&control).value(), sent, control));
+    let changed: Vec<_> = now.filter(|(text, sent, _)| text != sent).collect();
+    form.reset();
+    for (text, sent, control) in changed {
+        // A control that empties itself holds a message, and the part of it that was sent is gone.
+        let unsent = if field(&control).value().is_empty() { text.strip_prefix(&sent) } else { None };
+        field(&control).set_value(unsent.map_or(&text, str::trim_start));
+    }
+}
+
+/// A `textarea` has the same `value` as an `input`.
+fn field(control: &Element) -> &HtmlInputElement {
+    control.unchecked_ref()
 }
 
 async fn send(

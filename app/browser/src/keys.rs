@@ -1,5 +1,5 @@
 //! Keys. The page says what they do: `data-row` marks where `j` and `k` stop, and `data-key` the
-//! control that a key presses in the row that has the focus, or else on the page.
+//! control that a key presses in the row that has the focus, or else in the current row, or else on the page.
 
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlDialogElement, HtmlElement, KeyboardEvent};
@@ -11,6 +11,13 @@ const TYPING: &str = "input:not([type=checkbox]), textarea, select, dialog";
 pub fn start() {
     listen(&document(), "keydown", |event: KeyboardEvent| {
         let focused = document().active_element();
+        if event.key() == "Escape"
+            && let Some(search) = within(focused.as_ref(), "input[type=search]")
+        {
+            // The browser would empty it.
+            event.prevent_default();
+            let _ = html(search).blur();
+        }
         if event.ctrl_key()
             || event.meta_key()
             || event.alt_key()
@@ -18,20 +25,28 @@ pub fn start() {
         {
             return;
         }
-        // From the card of a row, keys act on that row.
-        let shown = || within(focused.as_ref(), "[data-shows-row]").and(find("[data-row][aria-current]"));
-        if press(&event.key(), within(focused.as_ref(), "[data-row]").or_else(shown)).is_some() {
+        // A key that is held down moves on, but acts only once.
+        let is_held = event.repeat() && !["j", "k"].contains(&event.key().as_str());
+        if !is_held && press(&event.key(), focused).is_some() {
             event.prevent_default();
         }
     });
 }
 
 /// `None` when the key means nothing here.
-fn press(key: &str, row: Option<Element>) -> Option<()> {
+fn press(key: &str, focused: Option<Element>) -> Option<()> {
+    let focused_row = within(focused.as_ref(), "[data-row]");
+    let row = focused_row.clone().or_else(|| find("[data-row][aria-current]"));
     match key {
         "j" | "k" => {
             let rows = find_all("[data-row]");
             let next = match rows.iter().position(|each| Some(each) == row.as_ref()) {
+                // The first press only takes the focus there, unless it comes from that row's card.
+                Some(index)
+                    if focused_row.is_none() && within(focused.as_ref(), "[data-shows-row]").is_none() =>
+                {
+                    index
+                }
                 Some(index) if key == "j" => index + 1,
                 Some(index) => index.checked_sub(1)?,
                 None => 0,

@@ -6,10 +6,13 @@
 mod ages;
 mod alerts;
 mod consent;
+mod copy;
 mod forms;
 mod keys;
 mod morph;
 mod page;
+mod pointer;
+mod selection;
 mod socket;
 mod status;
 
@@ -20,14 +23,20 @@ use web_sys::{Document, Element, Event, EventTarget, Window};
 /// `boot.js` calls this once the page has loaded.
 #[wasm_bindgen]
 pub fn start() {
-    page::start();
     status::start();
-    forms::start();
-    consent::start();
-    keys::start();
-    ages::start();
-    alerts::start();
-    socket::connect(0);
+    copy::start();
+    // A page that stands alone has nothing to keep up to date.
+    if find("#app").is_some() {
+        page::start();
+        pointer::start();
+        forms::start();
+        selection::start();
+        consent::start();
+        keys::start();
+        ages::start();
+        alerts::start();
+        socket::connect(0);
+    }
     if let Some(root) = document().document_element() {
         root.set_class_name("scripted");
     }
@@ -49,7 +58,11 @@ fn find(selector: &str) -> Option<Element> {
 }
 
 fn find_all(selector: &str) -> Vec<Element> {
-    let Ok(found) = document().query_selector_all(selector) else { return Vec::new() };
+    document().document_element().map(|root| find_all_in(&root, selector)).unwrap_or_default()
+}
+
+fn find_all_in(parent: &Element, selector: &str) -> Vec<Element> {
+    let Ok(found) = parent.query_selector_all(selector) else { return Vec::new() };
     (0..found.length()).filter_map(|index| found.get(index)?.dyn_into().ok()).collect()
 }
 

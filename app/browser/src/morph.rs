@@ -3,7 +3,10 @@
 use wasm_bindgen::JsCast;
 use web_sys::{Element, FocusOptions, HtmlElement, Node};
 
-use crate::{document, find_all};
+use crate::{document, find_all, forms, pointer};
+
+/// The attributes that only the browser knows of, such as whether a fold is open.
+const BROWSERS_OWN: [&str; 5] = ["open", "aria-busy", forms::SENDING, forms::PRESS, pointer::RESTING];
 
 pub fn morph(old: &Element, new: &Element) {
     let focused = document().active_element();
@@ -44,13 +47,12 @@ fn update(old: &Node, new: &Node, leftovers: &mut Vec<Node>) {
 }
 
 fn update_attributes(old: &Element, new: &Element) {
-    // Whether a fold is open is the reader's choice.
     let names = |element: &Element| {
         element
             .get_attribute_names()
             .into_iter()
             .filter_map(|name| name.as_string())
-            .filter(|name| name != "open")
+            .filter(|name| !BROWSERS_OWN.contains(&name.as_str()))
     };
     for name in names(old).filter(|name| !new.has_attribute(name)) {
         let _ = old.remove_attribute(&name);

@@ -5,11 +5,12 @@ use std::cell::Cell;
 use crewdeck_model::live::{REDRAW_HEADER, REST_AFTER_REDRAW_MS};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
-use web_sys::{DomParser, Event, MouseEvent, RequestInit, Response, SupportedType};
+use web_sys::{
+    DomParser, Event, MouseEvent, RequestInit, Response, ScrollIntoViewOptions, ScrollLogicalPosition,
+    SupportedType,
+};
 
-use crate::{ages, closest, document, find, listen, morph, window};
-
-const TWO_COLUMNS_FROM_PX: f64 = 992.0;
+use crate::{ages, closest, document, find, forms, listen, morph, pointer, window};
 
 thread_local! {
     static OUTDATED: Cell<bool> = const { Cell::new(false) };
@@ -21,17 +22,21 @@ pub fn start() {
     // Such a link shows this same page at another address, so focus and scroll can stay.
     listen(&document(), "click", |event: MouseEvent| {
         let is_plain = !(event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key());
-        // In one column, what it shows is at the top, where a plain link also goes.
-        let is_wide =
-            window().inner_width().ok().and_then(|width| width.as_f64()) >= Some(TWO_COLUMNS_FROM_PX);
         let address = closest(&event, "a[data-in-place]").and_then(|link| link.get_attribute("href"));
-        if is_plain
-            && is_wide
-            && let Some(address) = address
-        {
+        if is_plain && let Some(address) = address {
             event.prevent_default();
             set_address(&address);
-            mark_outdated();
+            spawn_local(async move {
+                if redraw().await.is_err() {
+                    mark_outdated();
+                }
+                // In one column, the card may now cover the link.
+                if let Some(link) = closest(&event, "[data-row]") {
+                    let options = ScrollIntoViewOptions::new();
+                    options.set_block(ScrollLogicalPosition::Nearest);
+                    link.scroll_into_view_with_scroll_into_view_options(&options);
+                }
+            });
         }
     });
 }
@@ -101,7 +106,8 @@ pub async fn redraw() -> Result<(), JsValue> {
     }
     // Of two fetches that overlap, the older may arrive last.
     if (revision() == shown || revision_of(Some(new.clone())) >= revision()) && location.href()? == address {
-        morph::morph(&old, &new);
+        [&old, &new].into_iter().for_each(forms::drop_drawn_keys);
+        pointer::guard(|| morph::morph(&old, &new));
         document().set_title(&fetched.title());
         ages::restart();
     }

@@ -52,7 +52,7 @@ impl Caller {
     }
 
     /// `action` completes "Only … can".
-    pub(crate) fn require(&self, need: Need<'_>, action: &str) -> Result<()> {
+    pub fn require(&self, need: Need<'_>, action: &str) -> Result<()> {
         let (who, hint) = match need {
             _ if self.meets(need) => return Ok(()),
             Need::Member => ("a member or an admin", "Ask an admin for that role."),

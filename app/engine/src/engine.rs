@@ -15,6 +15,7 @@ use crate::chat::ChatSender;
 use crate::clock::ClockMonitor;
 use crate::fleet::{Fleet, ForwardedCall, Workspaces};
 use crate::poller::Poller;
+use crate::recent_secrets::RecentSecrets;
 use crate::services::Services;
 use crate::steps::search_index;
 use crate::store::{Database, Db, Store, Tx, tables};
@@ -39,6 +40,7 @@ pub struct Engine {
     pub(crate) fleet: Arc<Fleet>,
     pub(crate) poller: Arc<Poller>,
     pub(crate) workspaces: Arc<Workspaces>,
+    pub(crate) recent_secrets: Arc<RecentSecrets>,
 }
 
 impl Engine {
@@ -62,7 +64,7 @@ impl Engine {
         });
         let fleet = Arc::new(Fleet::new(services.clone(), config.host));
         let poller = Arc::new(Poller::new(services.clone(), fleet.clone()));
-        Ok(Self { services, fleet, poller, workspaces: Arc::default() })
+        Ok(Self { services, fleet, poller, workspaces: Arc::default(), recent_secrets: Arc::default() })
     }
 
     /// Runs every loop, and never returns. A step that fails is logged, counted and tried again.

@@ -48,7 +48,7 @@ impl Engine {
                      (SELECT COUNT(*) FROM notices WHERE state = 'pending') AS pending_notices, \
                      (SELECT COUNT(*) FROM runs WHERE state = 'running') AS running_runs, \
                      (SELECT COUNT(server) FROM hosts) AS hosts_online, \
-                     (SELECT COUNT(away_since) FROM hosts) AS hosts_offline, \
+                     (SELECT COUNT(away_since) FROM hosts WHERE is_local = 1 OR token_hash IS NOT NULL) AS hosts_offline, \
                      CAST(CASE WHEN poller = ? THEN 1 ELSE 0 END AS BIGINT) AS is_poller, refreshed_at \
                  FROM store_state",
                 self.services.store.server

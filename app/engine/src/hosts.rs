@@ -43,13 +43,12 @@ row_struct! {
 }
 
 fn select() -> Sql {
-    sql!(
-        "SELECT h.*, p.name AS owner, COALESCE(h.server, 0) AS online, \
-             (SELECT COUNT(*) FROM repos WHERE host_id = h.id AND scanned = 1) AS repos, \
-             CAST(CASE WHEN h.is_local = 0 \
-             AND h.token_hash IS NULL THEN 1 ELSE 0 END AS BIGINT) AS revoked \
-         FROM hosts h JOIN people p ON p.id = h.owner_id WHERE (h.is_local = 1 OR h.version IS NOT NULL)"
-    )
+    sql!("SELECT ").then(sql!(tables::hosts::REVOKED)).then(sql!(
+        "h.*, p.name AS owner, COALESCE(h.server, 0) AS online, \
+             (SELECT COUNT(*) FROM repos WHERE host_id = h.id AND scanned = 1) AS repos \
+         FROM hosts h JOIN people p ON p.id = h.owner_id \
+         WHERE (h.is_local = 1 OR h.version IS NOT NULL) AND h.removed = 0"
+    ))
 }
 
 async fn get(db: &mut Db<'_>, id: &HostId) -> Result<HostListing> {
@@ -79,7 +78,9 @@ impl Engine {
                 refuse_local(&host)?;
                 host.id
             }
-            None if tx.value(sql!("SELECT COUNT(*) FROM hosts WHERE owner_id = ?", caller.id)).await?
+            None if tx
+                .value(sql!("SELECT COUNT(*) FROM hosts WHERE owner_id = ? AND removed = 0", caller.id))
+                .await?
                 >= Some(HOSTS_PER_PERSON) =>
             {
                 return Err(Error::Conflict(format!(
@@ -147,6 +148,20 @@ impl Engine {
         refuse_local(&host)?;
         revoke_where(&mut tx, sql!("id = ?", id)).await?;
         audit::record(&mut tx, Some(&caller.id), Topic::Access, format!("revoked the host {}", host.name))
+            .await?;
+        tx.commit().await
+    }
+
+    /// Takes a revoked host and its worktrees off the lists. Its threads stay.
+    pub async fn remove_host(&self, caller: &Caller, id: &HostId) -> Result<()> {
+        let mut tx = self.write().await?;
+        let host = get(&mut tx, id).await?;
+        caller.require(Need::OwnerOrAdmin(&host.owner_id), "remove a host")?;
+        if !host.revoked {
+            return Err(Error::Conflict(format!("{} can still connect. Revoke it first.", host.name)));
+        }
+        tables::hosts::remove(&mut tx, id).await?;
+        audit::record(&mut tx, Some(&caller.id), Topic::Access, format!("removed the host {}", host.name))
             .await?;
         tx.commit().await
     }

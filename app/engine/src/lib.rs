@@ -12,6 +12,7 @@ mod caller;
 mod clock;
 mod days;
 mod ids;
+mod recent_secrets;
 mod tasks;
 
 // The database. Only its `tables` write.
@@ -41,6 +42,7 @@ mod consent;
 pub mod health;
 pub mod history;
 pub mod hosts;
+mod presses;
 mod reclaim;
 pub mod refresh;
 pub mod repo_rules;
@@ -67,6 +69,7 @@ pub use self::error::{Error, Result};
 pub use self::ids::new_secret;
 pub use self::page::{Page, PageRequest};
 pub use self::poller::Poller;
+pub use self::presses::Press;
 pub use self::store::Database;
 pub use self::store::copy::{back_up, copy};
 pub use self::worker::HostWorker;

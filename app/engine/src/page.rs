@@ -61,6 +61,15 @@ impl PageRequest {
             .then(sql!(" DESC LIMIT ?", self.limit + 1))
     }
 
+    pub(crate) fn cursor(self) -> Option<i64> {
+        self.cursor
+    }
+
+    /// Ends a query that has its own order. It too fetches one row more.
+    pub(crate) fn limit(self) -> Sql {
+        sql!(" LIMIT ?", self.limit + 1)
+    }
+
     /// For a list that has no `seq`, a cursor counts the items before it.
     pub fn of_list<T>(self, all: Vec<T>) -> Page<T> {
         let numbered = (1..).zip(all).skip(self.cursor.unwrap_or(0).try_into().unwrap_or(0));

@@ -1,5 +1,8 @@
 //! Which repositories are scanned.
 
+use std::collections::HashSet;
+
+use crewdeck_model::id::{HostId, RepoId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::person::Need;
 use crewdeck_model::repo::RepoSource;
@@ -17,6 +20,8 @@ row_struct! {
     pub struct ScannedPath {
         pub path: HostPath,
         pub source: RepoSource,
+        pub(crate) host_id: HostId,
+        pub(crate) repo_id: Option<RepoId>,
         /// Its host's name, unless that is the server's own machine.
         pub host: Option<String>,
         /// Its repository's name, once a scan has found one.
@@ -82,15 +87,30 @@ impl Engine {
         tx.commit().await
     }
 
+    /// Returns one path for each repository. One that `--repo` names goes before any other.
     pub async fn scanned_paths(&self, _caller: &Caller) -> Result<Vec<ScannedPath>> {
         let select = sql!(
-            "SELECT rp.path, rp.source, rp.error, r.name, r.remote_problem, CASE \
-                 WHEN h.is_local = 0 THEN h.name END AS host"
+            "SELECT rp.path, rp.source, rp.host_id, rp.repo_id, rp.error, r.name, r.remote_problem, \
+                 CASE WHEN h.is_local = 0 THEN h.name END AS host"
         );
-        self.read().await?.all(select.then(sql!(SCANNED)).then(sql!(" ORDER BY rp.path, rp.source"))).await
+        let mut paths: Vec<ScannedPath> = self
+            .read()
+            .await?
+            .all(select.then(sql!(SCANNED)).then(sql!(" ORDER BY rp.path, rp.source")))
+            .await?;
+        paths.sort_by_key(|scanned| scanned.source != RepoSource::Flag);
+        let mut seen = HashSet::new();
+        paths.retain(|scanned| {
+            // A path that cannot be read stays, since its row says why.
+            let repo = if scanned.error.is_none() { scanned.repo_id.as_ref() } else { None };
+            seen.insert((scanned.host_id.clone(), repo.map_or(scanned.path.to_string(), RepoId::to_string)))
+        });
+        paths.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(paths)
     }
 
-    pub async fn add_repo(&self, caller: &Caller, path: &str) -> Result<()> {
+    /// Returns false when its repository is scanned already.
+    pub async fn add_repo(&self, caller: &Caller, path: &str) -> Result<bool> {
         caller.require(Need::Admin, "add a repository")?;
         let local = tables::hosts::local(&mut self.read().await?).await?.id;
         let host = self.fleet.host(&local);
@@ -101,25 +121,41 @@ impl Engine {
                 quoted(path, 200)
             ))
         })?;
-        if let Some(Err(cause)) = host.scan(vec![resolved.clone()]).await?.pop() {
-            return Err(Error::Invalid(cause.to_string()));
-        }
+        let scan = host
+            .scan(vec![resolved.clone()])
+            .await?
+            .pop()
+            .transpose()
+            .map_err(|cause| Error::Invalid(cause.to_string()))?;
         let mut tx = self.write().await?;
+        let is_scanned = sql!("SELECT 1").then(sql!(SCANNED)).then(sql!(
+            " AND rp.error IS NULL AND rp.host_id = ? AND (rp.path = ? OR r.common_dir = ?)",
+            local,
+            resolved,
+            scan.map(|scan| scan.common_dir)
+        ));
+        if tx.exists(is_scanned).await? {
+            return Ok(false);
+        }
         tables::repos::add_path(&mut tx, &local, &resolved, RepoSource::Settings).await?;
         audit::record(&mut tx, Some(&caller.id), Topic::Settings, format!("added the repository {resolved}"))
             .await?;
         tx.commit().await?;
-        self.fleet.on_host(&local, jobs::Discover {}).await.map(drop)
+        self.fleet.on_host(&local, jobs::Discover {}).await.map(|_| true)
     }
 
-    /// Stops scanning the path. Its threads stay, and their PRs are still polled.
+    /// Stops scanning the path's repository. Its threads stay, and their PRs are still polled.
     pub async fn remove_repo(&self, caller: &Caller, path: &HostPath) -> Result<()> {
         caller.require(Need::Admin, "remove a repository")?;
         let mut tx = self.write().await?;
         let local = tables::hosts::local(&mut tx).await?.id;
         if !tables::repos::delete_paths_where(
             &mut tx,
-            sql!("path = ? AND source <> ?", path, RepoSource::Flag),
+            sql!(
+                "source <> ? AND host_id = ? \
+                 AND (path = ? OR repo_id IN (SELECT repo_id FROM repo_paths WHERE path = ? AND error IS NULL))",
+                RepoSource::Flag, local, path, path
+            ),
         )
         .await?
         {

@@ -29,6 +29,8 @@ pub struct NewRun {
     pub hand_over: Option<HandOver>,
     /// The agent that asks, if no person does.
     pub sender: Option<String>,
+    /// Its words are made by a button, so nothing is queued while a run for the same ones is under way.
+    pub is_canned: bool,
 }
 
 impl Run {
@@ -51,6 +53,9 @@ impl Engine {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
         caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+        if new.is_canned && is_under_way(&mut tx, id, &new).await? {
+            return Ok(None);
+        }
         let sender = new.sender.clone();
         let cause = if new.sender.is_some() { Cause::Agent } else { Cause::Person };
         let turns = history::add_turns(&mut tx, id, new.turns, new.sender).await?;
@@ -114,8 +119,12 @@ impl Engine {
             .as_ref()
             .and_then(watch::failure)
             .ok_or(Error::Conflict("Nothing is wrong with its pull request now.".into()))?;
-        self.start_run(caller, id, NewRun { turns: vec![Posted { id: None, content }], ..NewRun::default() })
-            .await
+        self.start_run(
+            caller,
+            id,
+            NewRun { turns: vec![Posted { id: None, content }], is_canned: true, ..NewRun::default() },
+        )
+        .await
     }
 
     /// Stops the thread's run, and drops those that wait. Their turns stay in its history.
@@ -147,6 +156,16 @@ impl Engine {
     }
 }
 
+async fn is_under_way(db: &mut Db<'_>, thread: &ThreadId, new: &NewRun) -> Result<bool> {
+    let same = sql!(
+        "SELECT 1 FROM runs r JOIN history h ON h.run_id = r.id \
+         WHERE r.thread_id = ? AND r.state IN ('queued', 'running') AND r.stop_asked = 0 AND h.content = ?",
+        thread,
+        new.turns.first().map(|turn| turn.content.clone())
+    );
+    db.exists(same.then_unless_null(sql!(" AND r.agent = ?", new.agent))).await
+}
+
 /// An agent runs under its host's owner's account, so the thread must be theirs on a machine of theirs.
 pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thread) -> Result<()> {
     caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
@@ -165,6 +184,9 @@ pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thr
         ))
         .await?;
     let refusal = match worktree.state {
+        _ if thread.host_is_revoked => {
+            format!("{} was revoked. Join it again under Settings, Hosts.", thread.host)
+        }
         _ if !allows_runs && is_local => {
             "The demo starts no agents. Run `crewdeck` in a repository of yours.".into()
         }

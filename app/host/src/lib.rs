@@ -25,7 +25,9 @@ use serde::{Deserialize, Serialize};
 pub use self::agents::{LiveAgent, LiveAgents, NewWorktree, RunEnd, RunOrder, RunStatus, WakeOrder};
 pub use self::error::{GitError, HostError, Result};
 pub use self::gate::Gate;
-pub use self::local::{LocalHost, SessionRecord, Spool, calling_session, locate, porcelain, whereabouts};
+pub use self::local::{
+    Clears, LocalHost, SessionRecord, Spool, calling_session, locate, porcelain, whereabouts,
+};
 pub use self::reclaim::{
     Attempt, Identity, Inspection, PrHead, Reclaim, ReclaimOrder, ReclaimState, Subject,
 };

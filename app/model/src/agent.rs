@@ -51,6 +51,28 @@ text_enum! {
     }
 }
 
+text_enum! {
+    /// Why a message has not reached its agent.
+    pub enum Undelivered {
+        Waiting = "waiting",
+        Cancelled = "cancelled",
+        /// Its run could not start. The next run is told it.
+        Failed = "failed",
+    }
+}
+
+impl Undelivered {
+    /// Takes the state of a run whose agent has not been given its prompt.
+    pub fn of(state: RunState) -> Option<Self> {
+        match state {
+            RunState::Queued => Some(Self::Waiting),
+            RunState::Stopped => Some(Self::Cancelled),
+            RunState::Failed => Some(Self::Failed),
+            RunState::Running | RunState::Done => None,
+        }
+    }
+}
+
 /// How the id of a run or a digest opens, in what an agent is sent. It ends at the next `]`.
 pub const MARK: &str = "[crewdeck:";
 

@@ -43,6 +43,8 @@ text_enum! {
         Compaction = "compaction",
         /// The conversation goes on from this entry's parent.
         Rewind = "rewind",
+        /// The agent could not answer, for the reason that is the text.
+        Failure = "failure",
         /// A notice or a reclaim.
         Activity = "activity",
     }
@@ -53,6 +55,9 @@ impl Kind {
         matches!(self, Self::User | Self::Assistant)
     }
 }
+
+/// The sender of a prompt from an agent whose name is not known.
+pub const UNKNOWN_SENDER: &str = "agent";
 
 /// An entry's number in its session, from 1. Place 0 is the start.
 pub type Place = u32;
@@ -66,10 +71,19 @@ pub struct Entry {
     /// What the transcript calls the record that it came from.
     pub source_id: Option<String>,
     pub text: String,
+    /// Who sent a prompt that another agent wrote.
+    pub sender: Option<String>,
     pub tool: Option<Tool>,
     /// Of a compaction: earlier entries that its summary does not cover.
     pub kept: Vec<Range<Place>>,
     pub at: Option<Time>,
+}
+
+impl Entry {
+    /// Says whether it is a prompt that no other agent wrote.
+    pub fn is_a_persons(&self) -> bool {
+        self.kind == Kind::User && self.sender.is_none()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

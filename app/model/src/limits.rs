@@ -19,6 +19,8 @@ pub const MESSAGE_ID_CHARS: usize = 200;
 pub const MESSAGES_PER_POST: usize = 10_000;
 /// What history keeps of one tool call's input, or of its result.
 pub const TOOL_CHARS: usize = 4_000;
+/// How many of the sessions that one goes on from are looked for.
+pub const ANCESTORS: usize = 20;
 pub const TRANSCRIPT_LINE_BYTES: usize = 32 << 20;
 pub const BRIEF_CHARS: usize = 10_000_000;
 /// Codex's queue takes a message as one argument, which Linux limits to 128 KB.

@@ -33,6 +33,9 @@ pub struct Alert {
 /// Marks the request with which an open tab fetches its page again.
 pub const REDRAW_HEADER: &str = "crewdeck-redraw";
 
+/// The field in which a form sends a key that is new for each press.
+pub const PRESS_FIELD: &str = "press";
+
 /// What a server function answers when it succeeds.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Done {
@@ -52,8 +55,8 @@ pub struct Done {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ShownOnce {
     pub title: String,
-    /// A token, a link or a command.
-    pub text: String,
+    /// A token, a link or a command. It is `None` when the form comes again, and the server no longer has it.
+    pub text: Option<String>,
     pub advice: String,
 }
 

@@ -33,6 +33,10 @@ pub struct Thread {
     pub host_owner: PersonId,
     /// Since when its host has been offline.
     pub host_away_since: Option<Time>,
+    /// Its host will not come back unless it joins again.
+    pub host_is_revoked: bool,
+    pub host_allows_runs: bool,
+    pub host_shares_words: bool,
     /// What its agent cannot go on without.
     pub waits_for: Option<Activity>,
     /// Its last run failed, and no turn has begun since.
@@ -230,6 +234,9 @@ pub(crate) mod tests {
             host_id: "h-1".to_owned().into(),
             host_owner: "u-1".to_owned().into(),
             host_away_since: None,
+            host_is_revoked: false,
+            host_allows_runs: true,
+            host_shares_words: true,
             waits_for: None,
             run_failed: false,
             worktree: None,

@@ -23,6 +23,9 @@ pub struct Worktree {
     pub host_owner: PersonId,
     /// Since when its host has been offline. All else is as of then.
     pub host_away_since: Option<Time>,
+    pub host_is_revoked: bool,
+    /// Its folder is gone, and nothing is left to do about that.
+    pub is_forgotten: bool,
     /// Its host's owner lets the server change worktrees there.
     pub may_change: bool,
     /// Its host's.
@@ -116,6 +119,8 @@ pub(crate) mod tests {
             host_id: "h-1".to_owned().into(),
             host_owner: "u-1".to_owned().into(),
             host_away_since: None,
+            host_is_revoked: false,
+            is_forgotten: false,
             may_change: true,
             policy: Policy::Workers,
             home: None,

@@ -49,6 +49,7 @@ impl Site {
             .route("/threads/new", get(pages::new_thread))
             .route("/threads/{id}", get(pages::thread))
             .route("/threads/{id}/brief.txt", get(pages::brief_as_file))
+            .route("/threads/{id}/turns/{seq}", get(pages::turn))
             .route("/review", get(pages::review))
             .route("/worktrees", get(pages::worktrees))
             .route("/worktrees/reclaim", get(pages::reclaim_preview))

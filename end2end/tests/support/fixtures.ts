@@ -58,7 +58,9 @@ export const test = base.extend<Fixtures>({
     async ({ context }, use) => {
       const errors: string[] = [];
       const expected: RegExp[] = [];
-      context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+      context.on("console", (message) => {
+        if (message.type() === "error") errors.push(`${message.text()} ${message.location().url}`);
+      });
       context.on("weberror", (error) => errors.push(error.error().message));
       context.on("request", (request) => {
         if (new URL(request.url()).hostname !== "127.0.0.1") errors.push(`contacted ${request.url()}`);

@@ -29,11 +29,17 @@ pub struct Message {
     /// `claude` or `codex`, when it is from a transcript.
     #[schema(required)]
     agent: Option<&'static str>,
-    /// Of a `user` message that an agent sent: its thread, or `agent` if that is not known.
+    /// Of a `user` message that an agent sent: its thread, its name in its own team, or `agent` if neither is known.
     #[schema(required)]
     sender: Option<String>,
     /// An `activity` message that marks where the agent summarized what came before.
     compaction: bool,
+    /// Of a `user` message that has not reached its agent: `waiting`, `cancelled` or `failed`.
+    #[schema(required)]
+    undelivered: Option<&'static str>,
+    /// Of an `activity` message that tells of a failed run or an unanswered request: why.
+    #[schema(required)]
+    error: Option<String>,
     #[schema(required)]
     tool: Option<Tool>,
 }
@@ -57,8 +63,10 @@ impl From<history::Message> for Message {
             role: match message.kind {
                 Kind::User | Kind::Assistant => message.kind.as_str(),
                 Kind::ToolCall | Kind::ToolResult => "tool",
-                Kind::Compaction | Kind::Rewind | Kind::Activity => "activity",
+                Kind::Compaction | Kind::Rewind | Kind::Failure | Kind::Activity => "activity",
             },
+            undelivered: message.undelivered.map(|why| why.as_str()),
+            error: if message.kind == Kind::Failure { Some(message.text.clone()) } else { message.reason },
             content: message.text,
             created_at: message.created_at,
             agent: message.agent.map(|agent| agent.as_str()),

@@ -111,6 +111,7 @@ pub async fn start_run(
 ) -> Result<(StatusCode, Json<Run>), ApiError> {
     let hand_over = new.hand_over.then(|| HandOver { of: id.clone(), request: Default::default() });
     let new = runs::NewRun {
+        is_canned: false,
         turns: vec![Posted { id: new.id, content: new.content }],
         agent: new.agent,
         hand_over,

@@ -32,6 +32,8 @@ impl AgentCli for ClaudeCode {
             takes_session_id: true,
             has_name_index: false,
             refusal_phrases: &[],
+            // It saves a result of over 50,000 characters to a file, and refuses one of over 25,000 tokens.
+            tool_result_bytes: 49_152,
         }
     }
 

@@ -7,9 +7,13 @@ use crewdeck_model::limits::SELECTION;
 use serde::Deserialize;
 
 use super::wrappers;
+use crate::transcript::entries::Source;
 use crate::transcript::json::{Content, Lazy};
-use crate::transcript::reader::{Reader, Source, note};
-use crate::transcript::record::{Block, shape, tool_input, words};
+use crate::transcript::reader::{Reader, note};
+use crate::transcript::record::{Block, attachment_mark, shape, tool_input, with_marks, words};
+
+/// The kinds of [`Origin`] that mean another agent.
+const AGENT_ORIGINS: [&str; 3] = ["peer", "coordinator", "channel"];
 
 shape! {
     Record, "camelCase" {
@@ -24,6 +28,8 @@ shape! {
         is_meta: Lazy<'a>,
         is_compact_summary: Lazy<'a>,
         is_api_error_message: Lazy<'a>,
+        origin: Lazy<'a>,
+        row_source: Lazy<'a>,
         session_id: Lazy<'a>,
         cwd: Lazy<'a>,
         git_branch: Lazy<'a>,
@@ -47,8 +53,22 @@ shape! {
     Attachment, "camelCase" {
         #[serde(rename = "type")]
         kind: Lazy<'a>,
-        prompt: Lazy<'a>,
+        prompt: Content<'a, Block<'a>>,
+        origin: Lazy<'a>,
         command_mode: Lazy<'a>,
+    }
+}
+
+shape! {
+    /// Where a prompt came from. Older versions do not say.
+    Origin, "camelCase" {
+        kind: Lazy<'a>,
+    }
+}
+
+shape! {
+    PlanInput, "camelCase" {
+        plan: Lazy<'a>,
     }
 }
 
@@ -113,6 +133,10 @@ fn read_message(reader: &mut Reader, record: &Record<'_>) {
 fn follow_parent(reader: &mut Reader, record: &Record<'_>) {
     let chain = &mut reader.cursor.chain;
     let is_boundary = record.subtype.word() == "compact_boundary";
+    // The records of a failed request hang off the prompt, beside the answer that its retry got.
+    if !is_boundary && (record.kind.word() == "system" || record.is_api_error_message.is_true()) {
+        return;
+    }
     let parent = if is_boundary { record.logical_parent_uuid } else { record.parent_uuid };
     let starts_over = parent.json() == "null"
         && !is_boundary
@@ -135,41 +159,92 @@ fn follow_parent(reader: &mut Reader, record: &Record<'_>) {
 }
 
 fn take_entries(reader: &mut Reader, record: &Record<'_>) {
-    let source = Source { id: record.uuid, timestamp: record.timestamp };
+    let source = Source { id: record.uuid.word(), timestamp: record.timestamp.word() };
     if let Some(queued) = &record.attachment
         && (queued.kind.word(), queued.command_mode.word()) == ("queued_command", "prompt")
     {
-        let text = words(queued.prompt);
-        return reader.say(Kind::User, source, &wrappers::prompt(&text));
+        return take_prompt(reader, record, source, &queued.prompt, queued.origin);
     }
     let Some(message) = &record.message else { return };
-    let (mut texts, blocks): (Vec<Cow<'_, str>>, &[Block<'_>]) = match &message.content {
-        Content::Text(text) => (vec![text.as_ref().into()], &[]),
-        Content::Blocks(blocks) => (Vec::new(), blocks),
-        Content::Other => return,
-    };
-    texts.extend(
-        blocks.iter().filter(|block| block.kind.word() == "text").filter_map(|block| block.text.text()),
-    );
-    let is_aside = record.is_meta.is_true()
-        || record.is_api_error_message.is_true()
-        || message.model.word() == "<synthetic>";
+    let content = &message.content;
+    let is_aside = record.is_meta.is_true() || message.model.word() == "<synthetic>";
+    let all_words = || joined(texts(content).iter().map(|text| wrappers::without_reminders(text)));
 
-    take_tools(reader, Kind::ToolResult, "tool_result", blocks, source);
+    take_tools(reader, Kind::ToolResult, "tool_result", blocks(content), source);
     match record.kind.word() {
         _ if record.is_compact_summary.is_true() => {
-            reader.say(Kind::Compaction, source, &wrappers::summary(&texts.join("\n\n")));
+            reader.say(Kind::Compaction, source, &wrappers::summary(&texts(content).join("\n\n")));
         }
-        _ if is_aside => {}
-        "user" => {
-            reader.facts.was_cleared |=
-                reader.cursor.chain.last == 0 && texts.iter().any(|text| wrappers::is_clear(text));
-            reader.say(Kind::User, source, &joined(&texts, wrappers::prompt));
+        _ if record.is_api_error_message.is_true() => reader.say(Kind::Failure, source, &all_words()),
+        "user" => take_prompt(reader, record, source, content, record.origin),
+        "assistant" if !is_aside => {
+            reader.say(Kind::Assistant, source, &all_words());
+            take_plans(reader, source, blocks(content));
         }
-        "assistant" => reader.say(Kind::Assistant, source, &joined(&texts, wrappers::without_reminders)),
         _ => {}
     }
-    take_tools(reader, Kind::ToolCall, "tool_use", blocks, source);
+    take_tools(reader, Kind::ToolCall, "tool_use", blocks(content), source);
+}
+
+fn take_prompt(
+    reader: &mut Reader,
+    record: &Record<'_>,
+    source: Source<'_>,
+    content: &Content<'_, Block<'_>>,
+    origin: Lazy<'_>,
+) {
+    let texts = texts(content);
+    let origin = origin.parse::<Origin<'_>>().unwrap_or_default().kind.word();
+    if origin != "human" {
+        let whole = joined(texts.iter().map(|text| wrappers::without_reminders(text)));
+        let mut relayed = wrappers::relayed(&whole);
+        if relayed.is_empty() && AGENT_ORIGINS.contains(&origin) {
+            relayed.push((None, &whole));
+        }
+        if !relayed.is_empty() {
+            return relayed.into_iter().for_each(|(sender, words)| reader.relay(source, sender, words));
+        }
+    }
+    if record.is_meta.is_true() {
+        return;
+    }
+    reader.facts.was_cleared |=
+        reader.cursor.chain.last == 0 && texts.iter().any(|text| wrappers::is_clear(text));
+    let is_local = record.row_source.word() == "local";
+    let typed = joined(texts.iter().map(|text| wrappers::prompt(text, is_local)));
+    reader.say(
+        Kind::User,
+        source,
+        &with_marks(typed.into(), blocks(content).iter().filter_map(attachment_mark)),
+    );
+}
+
+/// The agent proposes a plan as a tool's input, and says it nowhere else.
+fn take_plans(reader: &mut Reader, source: Source<'_>, blocks: &[Block<'_>]) {
+    for call in blocks.iter().filter(|block| ["ExitPlanMode", "exit_plan_mode"].contains(&block.name.word()))
+    {
+        let plan = call.input.parse::<PlanInput<'_>>().and_then(|input| input.plan.text());
+        reader.say(Kind::Assistant, source, &plan.unwrap_or_default());
+    }
+}
+
+fn blocks<'a, 'b>(content: &'a Content<'b, Block<'b>>) -> &'a [Block<'b>] {
+    match content {
+        Content::Blocks(blocks) => blocks,
+        Content::Text(_) | Content::Other => &[],
+    }
+}
+
+fn texts<'a>(content: &'a Content<'_, Block<'_>>) -> Vec<Cow<'a, str>> {
+    match content {
+        Content::Text(text) => vec![text.as_ref().into()],
+        Content::Blocks(blocks) => blocks
+            .iter()
+            .filter(|block| block.kind.word() == "text")
+            .filter_map(|block| block.text.text())
+            .collect(),
+        Content::Other => Vec::new(),
+    }
 }
 
 fn take_tools(reader: &mut Reader, kind: Kind, block_kind: &str, blocks: &[Block<'_>], source: Source<'_>) {
@@ -191,7 +266,7 @@ fn take_tools(reader: &mut Reader, kind: Kind, block_kind: &str, blocks: &[Block
     }
 }
 
-fn joined<'a>(texts: &'a [Cow<'_, str>], clean: fn(&'a str) -> Cow<'a, str>) -> Cow<'a, str> {
-    let cleaned = texts.iter().map(|text| clean(text)).filter(|text| !text.trim().is_empty());
-    cleaned.reduce(|all, next| format!("{}\n\n{next}", all.trim_end()).into()).unwrap_or_default()
+fn joined<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> String {
+    let texts = texts.filter(|text| !text.trim().is_empty());
+    texts.reduce(|all, next| format!("{}\n\n{next}", all.trim_end()).into()).unwrap_or_default().into_owned()
 }

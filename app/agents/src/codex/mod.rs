@@ -3,6 +3,7 @@
 mod names;
 mod records;
 mod setup;
+mod wrappers;
 
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
@@ -31,6 +32,8 @@ impl AgentCli for Codex {
             takes_session_id: false,
             has_name_index: true,
             refusal_phrases: &["Read-only file system", "Operation not permitted", "Rejected("],
+            // It cuts the middle out of a result of over 10,000 tokens, which it counts as four bytes each.
+            tool_result_bytes: 40_000,
         }
     }
 

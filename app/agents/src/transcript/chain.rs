@@ -20,11 +20,15 @@ pub struct Node {
     pub anchor: Place,
 }
 
+/// Stored as JSON.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Chain {
     /// The last place that was given out.
     pub last: Place,
-    last_kind: Option<Kind>,
+    pub last_kind: Option<Kind>,
+    /// How many of the last entries are failures. A retry branches off before those, and rewinds nothing.
+    failures: Place,
     /// What the next entry follows.
     tip: Place,
     /// Where the present run of tool calls began. Parallel calls branch within it, and rewind nothing.
@@ -49,7 +53,7 @@ impl Chain {
         let hash = hash(id);
         let (word, bit) = filter_bit(hash);
         let may_exist = self.is_partial || self.filter.get(word).is_some_and(|word| word & bit != 0);
-        let found = self.links.iter().rev().take_while(|_| may_exist).find(|link| link.id == hash).copied();
+        let found = if may_exist { self.links.iter().rfind(|link| link.id == hash).copied() } else { None };
         self.needs_past |= found.is_none() && self.is_partial && !id.is_empty();
         found
     }
@@ -72,6 +76,11 @@ impl Chain {
         self.links.push(Node { id, first: last_before + 1, anchor: self.tip });
     }
 
+    /// Takes the last prompt out of those that a rollback counts, since it began no turn of the agent.
+    pub fn uncount_prompt(&mut self) {
+        self.prompts.pop_if(|place| *place == self.last);
+    }
+
     pub fn roll_back(&mut self, prompts: usize) {
         self.needs_past |= self.is_partial;
         if let Some(first) = self.prompts.drain(self.prompts.len().saturating_sub(prompts)..).next() {
@@ -81,12 +90,15 @@ impl Chain {
 
     /// Whether an entry of this kind must have a rewind marker before it.
     pub fn has_branched(&self, next: Kind) -> bool {
-        self.tip != self.last && next != Kind::ToolResult && self.round.is_none_or(|round| self.tip < round)
+        self.tip < self.last - self.failures
+            && next != Kind::ToolResult
+            && self.round.is_none_or(|round| self.tip < round)
     }
 
     /// Returns the new entry's place and its parent.
     pub fn add(&mut self, kind: Kind) -> (Place, Place) {
         let place = self.last + 1;
+        self.failures = if kind == Kind::Failure { self.failures + 1 } else { 0 };
         let parent = self.tip;
         self.round = match (kind, self.last_kind) {
             (Kind::ToolCall, _) => self.round.or(Some(place)),

@@ -2,6 +2,8 @@
 //! agent's folder has the shapes of its own records; `docs/briefs.md` says what is relied on.
 
 mod chain;
+mod cursor;
+pub(crate) mod entries;
 pub(crate) mod json;
 pub(crate) mod lines;
 mod outline;
@@ -11,9 +13,10 @@ pub(crate) mod record;
 #[cfg(test)]
 mod tests;
 
+pub use self::cursor::{Cursor, Damage};
 pub use self::outline::{Conversation, read_for_brief};
 pub use self::probe::{Probe, moves, probe};
-pub use self::reader::{Batch, Cursor, Damage, Reader, SessionFacts, read_batch};
+pub use self::reader::{Batch, Reader, SessionFacts, read_batch};
 
 /// Where an agent keeps its transcripts, and what the shared reader must know of their records.
 pub struct TranscriptFormat {

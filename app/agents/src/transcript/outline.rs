@@ -8,8 +8,9 @@ use std::path::Path;
 use crewdeck_model::brief::{Budget, Outline, Plan, Summary, Turn};
 use crewdeck_model::history::{Entry, Kind, Place, withdrawn};
 
+use super::cursor::Damage;
 use super::lines::Lines;
-use super::reader::{Damage, Reader, SessionFacts};
+use super::reader::{Reader, SessionFacts};
 
 /// The newest text is held, so that most briefs need one reading.
 const TEXT_HELD: usize = 4 << 20;
@@ -33,6 +34,7 @@ pub fn read_for_brief(path: &Path, budget: Budget) -> io::Result<Conversation> {
     let reader = each_entry(path, |entry| {
         match entry.kind {
             Kind::Rewind => return rewinds.push((entry.place, entry.parent)),
+            Kind::Failure => return,
             Kind::Compaction => compactions.push(entry.place),
             _ => turns.push((entry.place, entry.text.chars().count() as u32)),
         }
@@ -81,7 +83,10 @@ pub fn read_for_brief(path: &Path, budget: Budget) -> io::Result<Conversation> {
     let wanted = entries_at(&plan.wanted().iter().map(|key| *key as Place).collect::<Vec<_>>())?;
     Ok(Conversation {
         plan,
-        turns: wanted.into_iter().map(|entry| Turn { kind: entry.kind, text: entry.text }).collect(),
+        turns: wanted
+            .into_iter()
+            .map(|entry| Turn { kind: entry.kind, is_relayed: entry.sender.is_some(), text: entry.text })
+            .collect(),
         has_words,
         facts: reader.facts,
         damage: reader.cursor.damage,

@@ -1,21 +1,17 @@
-//! From lines to entries, and the cursor with which a later reading goes on.
+//! Reading a transcript's lines, a batch at a time.
 
 use std::io;
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use crewdeck_model::Time;
 use crewdeck_model::agent::MARK;
-use crewdeck_model::history::{Agent, Entry, Kind, Place, Tool};
+use crewdeck_model::history::{Agent, Entry};
 use crewdeck_model::id::DigestId;
-use crewdeck_model::limits::{MESSAGE_CHARS, MESSAGE_ID_CHARS, TOOL_CHARS};
-use crewdeck_model::text::{abridged, counted, one_line};
-use crewdeck_model::watch::digest::is_digest;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::TranscriptFormat;
-use super::chain::Chain;
+use super::cursor::{Cursor, Damage};
 use super::json::{Lazy, split_first_object};
 use super::lines::{Line, Lines};
 use super::record::Envelope;
@@ -28,37 +24,6 @@ const BATCH_FILE_BYTES: u64 = 32 << 20;
 const TAIL_BYTES: usize = 512;
 /// A batch ends only with a line, so this keeps one bounded.
 const RECORDS_A_LINE: usize = 100;
-
-/// Stored as JSON.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Cursor {
-    pub offset: u64,
-    lines: u64,
-    /// Whose transcript it is. Where the caller does not know, the first line that an agent owns decides.
-    pub agent: Option<Agent>,
-    /// The length and the checksum of the bytes before the offset, which tell a file that was rewritten.
-    tail: (usize, String),
-    pub(crate) chain: Chain,
-    /// What the last compaction boundary kept, until its summary comes.
-    pub(crate) kept: Vec<Range<Place>>,
-    pub damage: Damage,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Damage {
-    pub lines: u64,
-    /// The number of the first.
-    pub first: u64,
-}
-
-impl Damage {
-    pub fn report(self) -> Option<String> {
-        let verb = if self.lines == 1 { "was" } else { "were" };
-        let lines = counted(self.lines, "damaged line");
-        (self.lines > 0).then(|| format!("{lines} {verb} skipped, starting at line {}", self.first))
-    }
-}
 
 /// What the lines that were read say of their session: the last word on each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -76,6 +41,8 @@ pub struct SessionFacts {
     pub pr_urls: Vec<String>,
     /// It began with `/clear`.
     pub was_cleared: bool,
+    /// The ids of the sessions that it goes on from, the nearest first, where those are known.
+    pub continues: Vec<String>,
     /// The digests that it has received.
     pub digests: Vec<DigestId>,
 }
@@ -99,13 +66,6 @@ pub struct Reader {
     pub skips_tools: bool,
 }
 
-/// Where an entry comes from.
-#[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
-    pub id: Lazy<'a>,
-    pub timestamp: Lazy<'a>,
-}
-
 /// The next entries after `cursor`. `None` when the file no longer has what was read before.
 /// It takes no line that begins at or after `limit`.
 pub fn read_batch(path: &Path, cursor: Cursor, limit: u64) -> io::Result<Option<Batch>> {
@@ -116,11 +76,16 @@ pub fn read_batch(path: &Path, cursor: Cursor, limit: u64) -> io::Result<Option<
     if start > 0 && checksum(&tail) != tail_checksum {
         return Ok(None);
     }
+    let from_the_start = Cursor { agent: cursor.agent, read_before: cursor.read_before, ..Cursor::default() };
     let mut reader = Reader { cursor, ..Reader::default() };
     reader.cursor.chain.is_partial = start > 0;
     match reader.batch(lines, start..limit, tail.clone())? {
         Some(batch) => Ok(Some(batch)),
-        None => Reader::default().batch(Lines::open(path, 0)?, start..limit, tail),
+        None => Reader { cursor: from_the_start, ..Reader::default() }.batch(
+            Lines::open(path, 0)?,
+            start..limit,
+            tail,
+        ),
     }
 }
 
@@ -128,7 +93,7 @@ fn formats() -> impl Iterator<Item = &'static TranscriptFormat> {
     Agent::ALL.iter().map(|agent| cli(*agent).transcript_format())
 }
 
-fn checksum(bytes: &[u8]) -> String {
+pub(crate) fn checksum(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..8])
 }
 
@@ -159,6 +124,7 @@ impl Reader {
             tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
             text_bytes += self.entries[known..].iter().map(|entry| entry.text.len()).sum::<usize>();
             let is_full = self.entries.len() >= BATCH_ENTRIES
+                || (start + 1..=line.end).contains(&self.cursor.read_before)
                 || text_bytes >= BATCH_TEXT_BYTES
                 || line.end - start >= BATCH_FILE_BYTES;
             if is_full || self.cursor.chain.needs_past {
@@ -262,60 +228,6 @@ impl Reader {
         };
         self.parse(line.as_bytes())
             || line.starts_with('{') && serde_json::from_str(line).is_ok_and(is_unknown)
-    }
-
-    pub(crate) fn say(&mut self, kind: Kind, source: Source<'_>, text: &str) {
-        let text = text.trim();
-        let is_said = !(text.is_empty() || kind == Kind::User && is_digest(text));
-        if is_said || kind == Kind::Compaction {
-            self.add(kind, source, abridged(text, MESSAGE_CHARS).into_owned(), None);
-        }
-    }
-
-    /// `describe` gives the text and the tool, if they are wanted.
-    pub(crate) fn use_tool(
-        &mut self,
-        kind: Kind,
-        source: Source<'_>,
-        describe: impl FnOnce() -> (String, Tool),
-    ) {
-        if self.skips_tools {
-            self.mark_rewind(kind, source);
-            self.cursor.chain.add(kind);
-        } else {
-            let (text, tool) = describe();
-            let name = tool.name.map(|name| one_line(&name, MESSAGE_ID_CHARS));
-            let tool = Tool { call_id: one_line(&tool.call_id, MESSAGE_ID_CHARS), name, ..tool };
-            self.add(kind, source, abridged(text.trim_end(), TOOL_CHARS).into_owned(), Some(tool));
-        }
-    }
-
-    pub(crate) fn mark_rewind(&mut self, next: Kind, source: Source<'_>) {
-        if self.cursor.chain.has_branched(next) {
-            self.push(Kind::Rewind, source, String::new(), None);
-        }
-    }
-
-    fn add(&mut self, kind: Kind, source: Source<'_>, text: String, tool: Option<Tool>) {
-        self.mark_rewind(kind, source);
-        self.push(kind, source, text, tool);
-    }
-
-    fn push(&mut self, kind: Kind, source: Source<'_>, text: String, tool: Option<Tool>) {
-        let kept = if kind == Kind::Compaction { std::mem::take(&mut self.cursor.kept) } else { Vec::new() };
-        let (place, parent) = self.cursor.chain.add(kind);
-        let source_id = Some(source.id.word()).filter(|id| (1..=MESSAGE_ID_CHARS).contains(&id.len()));
-        let at = chrono::DateTime::parse_from_rfc3339(source.timestamp.word()).ok().map(Time::from);
-        self.entries.push(Entry {
-            place,
-            kind,
-            parent,
-            source_id: source_id.map(str::to_owned),
-            text,
-            tool,
-            kept,
-            at,
-        });
     }
 }
 

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use super::json::Lazy;
 
+pub const IMAGE_MARK: &str = "[Image]";
+
 /// Declares a struct whose fields may all be missing.
 macro_rules! shape {
     ($(#[$meta:meta])* $name:ident, $case:literal { $($(#[$field_meta:meta])* $field:ident: $type:ty,)+ }) => {
@@ -26,6 +28,7 @@ shape! {
         tool_use_id: Lazy<'a>,
         content: Lazy<'a>,
         is_error: Lazy<'a>,
+        status: Lazy<'a>,
     }
 }
 
@@ -43,6 +46,28 @@ pub fn words(content: Lazy<'_>) -> Cow<'_, str> {
         let blocks: Vec<Block<'_>> = content.parse().unwrap_or_default();
         blocks.iter().filter_map(|block| block.text.text()).collect::<Vec<_>>().join("\n\n").into()
     })
+}
+
+/// Returns what stands in a prompt for a block that holds no words, if the person attached it.
+pub fn attachment_mark(block: &Block<'_>) -> Option<&'static str> {
+    match block.kind.word() {
+        "image" | "local_image" => Some(IMAGE_MARK),
+        "document" => Some("[Document]"),
+        _ => None,
+    }
+}
+
+/// Adds the marks of a prompt's attachments to its words, unless those number the images already.
+pub fn with_marks<'a>(words: Cow<'a, str>, marks: impl Iterator<Item = &'static str>) -> Cow<'a, str> {
+    let are_numbered = || words.contains("[Image #");
+    let marks: Vec<_> = marks.filter(|mark| *mark != IMAGE_MARK || !are_numbered()).collect();
+    if marks.is_empty() { words } else { format!("{}\n\n{}", words.trim_end(), marks.join(" ")).into() }
+}
+
+/// Returns what stands between the first `<tag>` and the last `</tag>`.
+pub fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.rsplit_once(&format!("</{tag}>"))?.0)
 }
 
 /// A tool's input for people: one field a line, with the one that says most of the call first.

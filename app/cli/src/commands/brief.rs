@@ -5,7 +5,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use crewdeck_agents::{Folders, SessionFile, transcript};
+use crewdeck_agents::{Folders, transcript};
 use crewdeck_host::{LocalHost, Location, locate, whereabouts};
 use crewdeck_model::brief::{Brief, Budget, Request};
 use crewdeck_model::text;
@@ -17,7 +17,7 @@ use crate::sources::UsageError;
 pub async fn brief(flags: BriefFlags) -> Result<()> {
     let BriefFlags { file, mode, turns, max_chars, resume, cwd, json, .. } = flags;
     let budget = checked(Request { mode, turns, max_chars, resume })?;
-    let brief = make(&Environment::of_this_process(), file, cwd, budget, None).await?;
+    let brief = make(&Environment::of_this_process(), file, cwd, budget, &[]).await?;
     let text =
         if json { serde_json::to_string(&crewdeck_api::Brief::from(brief))? + "\n" } else { brief.text };
     match std::io::stdout().write_all(text.as_bytes()) {
@@ -30,14 +30,14 @@ pub fn checked(request: Request) -> Result<Budget, UsageError> {
     request.checked().map_err(|error| UsageError(error.to_string()))
 }
 
-/// Of `file`, or else of the newest session in `folder` or the current one, but for the one with
-/// the id `passed_over`.
+/// Briefs `file`, or else the newest session in `folder` or the current one. The sessions with the ids
+/// `rescues` are taken only where there is no other.
 pub async fn make(
     env: &Environment,
     file: Option<PathBuf>,
     folder: Option<PathBuf>,
     budget: Budget,
-    passed_over: Option<&str>,
+    rescues: &[String],
 ) -> Result<Brief> {
     if let Some(folder) = folder.as_ref().filter(|folder| !folder.is_dir()) {
         bail!("There is no folder {}. Check --cwd.", folder.display());
@@ -48,7 +48,7 @@ pub async fn make(
     };
     let file = match file {
         Some(file) => file,
-        None => newest_session(env, &here()?, passed_over)?,
+        None => newest_session(env, &here()?, rescues)?,
     };
     let conversation = transcript::read_for_brief(&file, budget)
         .map_err(|error| anyhow!("{} cannot be read: {error}.", file.display()))?;
@@ -73,19 +73,23 @@ pub async fn make(
 }
 
 /// The newest in this folder's checkout, or outside git in the folder itself.
-fn newest_session(env: &Environment, folder: &Path, passed_over: Option<&str>) -> Result<PathBuf> {
+fn newest_session(env: &Environment, folder: &Path, rescues: &[String]) -> Result<PathBuf> {
     let home = |location: Location| location.checkout.unwrap_or(location.cwd);
     let here = locate(folder).map(home);
-    let is_meant = |file: &SessionFile| {
-        transcript::probe(&local_path(&file.path)).is_ok_and(|probe| {
-            let is_passed_over = passed_over.is_some() && file.own_id(&probe.facts).as_deref() == passed_over;
-            probe.first.is_some()
-                && probe.facts.parent.is_none()
-                && !is_passed_over
-                && whereabouts(&probe).map(home) == here
-        })
-    };
-    let file = Folders::new(env).list(None).into_iter().find(is_meant).with_context(|| {
+    let mut own = None;
+    let mut newest_rescue = None;
+    for file in Folders::new(env).list(None) {
+        let Ok(probe) = transcript::probe(&local_path(&file.path)) else { continue };
+        if probe.first.is_none() || probe.facts.parent.is_some() || whereabouts(&probe).map(home) != here {
+            continue;
+        }
+        if file.own_id(&probe.facts).is_none_or(|id| !rescues.contains(&id)) {
+            own = Some(file);
+            break;
+        }
+        newest_rescue.get_or_insert(file);
+    }
+    let file = own.or(newest_rescue).with_context(|| {
         format!(
             "No session of {} was found for {}. Run this where the agent worked, or \
              name its transcript.",

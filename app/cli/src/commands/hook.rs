@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use crewdeck_agents::cli;
 use crewdeck_agents::hooks::Moment;
-use crewdeck_host::Spool;
 use crewdeck_host::calls::{Call, HookReport};
+use crewdeck_host::{Clears, Spool};
 use crewdeck_model::agent::Activity;
 use crewdeck_system::Environment;
 
@@ -51,6 +51,9 @@ async fn report(flags: HookFlags) -> Result<Option<serde_json::Value>> {
             spool.note((agent, id), (&event.cwd, event.transcript_path.as_deref()), activity, &env)?;
         if moment == Moment::End {
             spool.remove(id)?;
+            Clears::new(&data_dir).note_end(&record)?;
+        } else if event.is_start_after_clear() {
+            Clears::new(&data_dir).note_start_after_clear(&record)?;
         }
         let report = HookReport {
             moment,

@@ -51,7 +51,8 @@ pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
     let mut session = last.and_then(|last| last.session.clone());
     let mut prompt = if task.trim().is_empty() { NO_TASK.to_owned() } else { task };
     if is_briefed {
-        let brief = brief::make(&env, flags.session_file, None, budget, session.as_deref()).await?;
+        let earlier: Vec<_> = rescues.all.iter().filter_map(|rescue| rescue.session.clone()).collect();
+        let brief = brief::make(&env, flags.session_file, None, budget, &earlier).await?;
         let turns = counted(brief.turns as u64, "turn");
         let chars = number(brief.text.chars().count() as u64);
         let summary = if brief.has_summary { "a summary and " } else { "" };

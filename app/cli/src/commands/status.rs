@@ -101,6 +101,7 @@ fn board_row((depth, thread): (usize, &Thread)) -> [String; 7] {
 
 fn thread_status(thread: &Thread) -> &'static str {
     match thread.waits_for {
+        _ if thread.host_revoked => "revoked",
         _ if thread.host_offline_since.is_some() => "offline",
         Some(activity) => activity.as_str(),
         None if thread.running => "running",

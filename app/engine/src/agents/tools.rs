@@ -1,14 +1,16 @@
 //! Carrying out the tools that agents call over MCP.
 
+use crewdeck_agents::cli;
 use crewdeck_agents::tools::{Archive, List, Message, Pr, Read, Spawn, Tool, Watch};
 use crewdeck_host::NewWorktree;
 use crewdeck_host::calls::Origin;
 use crewdeck_model::brief::{self, Brief};
+use crewdeck_model::history::Agent;
 use crewdeck_model::id::{HostId, ThreadId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::thread::Thread;
 
-use crate::fleet::jobs;
+use crate::fleet::{Freshness, jobs};
 use crate::history::Posted;
 use crate::runs::{HandOver, NewRun, Run};
 use crate::store::tables::threads;
@@ -84,9 +86,28 @@ impl Engine {
                 let request = brief::Request { mode: word(mode)?, turns, max_chars, resume: false };
                 let thread = meant(thread_id).await?;
                 self.read_latest_words(&thread).await;
-                self.brief(caller, &thread.id, request).await.map(ToolOutcome::Brief)
+                let bytes = self.longest_result(origin, max_chars.is_some()).await?;
+                self.write_brief(caller, &thread.id, request, bytes, Freshness::Now)
+                    .await
+                    .map(ToolOutcome::Brief)
             }
         }
+    }
+
+    /// Returns how many bytes of a tool's result reach the calling agent whole. A caller that is not known is
+    /// taken for the strictest agent, unless it has named a size itself.
+    async fn longest_result(&self, origin: &Origin, has_named_a_size: bool) -> Result<Option<usize>> {
+        let of_session = sql!(
+            "SELECT agent FROM agent_sessions WHERE own_id = ? UNION ALL SELECT agent FROM agents WHERE own_id = ?",
+            origin.own_id,
+            origin.own_id
+        );
+        let limit = |agent: Agent| cli(agent).capabilities().tool_result_bytes;
+        Ok(match self.read().await?.value(of_session).await? {
+            Some(agent) => Some(limit(agent)),
+            None if has_named_a_size => None,
+            None => Agent::ALL.iter().copied().map(limit).min(),
+        })
     }
 
     /// An agent asks for a brief in the middle of a turn, whose start may not be in history yet.
@@ -199,7 +220,8 @@ impl Engine {
             .fleet
             .on_host(&lead.host_id, jobs::CreateThread { by: caller.id.clone(), new, make })
             .await?;
-        let run = self.start_run(caller, &id, NewRun { turns, agent, hand_over, sender }).await?;
+        let run =
+            self.start_run(caller, &id, NewRun { turns, agent, hand_over, sender, is_canned: false }).await?;
         Ok(ToolOutcome::Thread(threads::get(&mut self.read().await?, &id).await?.into(), run))
     }
 }

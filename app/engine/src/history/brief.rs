@@ -9,27 +9,28 @@ use crate::{Caller, Engine, Result, steps};
 impl Engine {
     /// Of the whole thread: all of its sessions, and what was posted to it.
     pub async fn brief(&self, caller: &Caller, id: &ThreadId, request: Request) -> Result<Brief> {
-        self.write_brief(caller, id, request, Freshness::Now).await
+        self.write_brief(caller, id, request, None, Freshness::Now).await
     }
 
     /// Where `git status` is slow, its list of uncommitted files can be half a minute old.
     pub async fn brief_preview(&self, caller: &Caller, id: &ThreadId, request: Request) -> Result<Brief> {
-        self.write_brief(caller, id, request, Freshness::Recent).await
+        self.write_brief(caller, id, request, None, Freshness::Recent).await
     }
 
-    async fn write_brief(
+    pub(crate) async fn write_brief(
         &self,
         caller: &Caller,
         id: &ThreadId,
         request: Request,
+        bytes: Option<usize>,
         freshness: Freshness,
     ) -> Result<Brief> {
-        let draft = steps::brief::draft(&mut self.read().await?, caller, id, request, sql!("")).await?;
+        let draft = steps::brief::draft(&mut self.read().await?, caller, id, request).await?;
         let workspace = if draft.wants_workspace {
             self.workspaces.of(&self.fleet, draft.thread.clone(), freshness).await
         } else {
             Workspace::Unknown
         };
-        Ok(draft.write(&workspace, self.now()))
+        Ok(draft.write(&workspace, bytes, self.now()))
     }
 }

@@ -38,7 +38,7 @@ impl Engine {
         )
         .await?;
         tables::agent_sessions::clear_openings(&mut tx, id).await?;
-        tables::threads::clear_opening(&mut tx, id).await?;
+        tables::threads::set_opening(&mut tx, id, None).await?;
         tables::runs::purge(&mut tx, id).await?;
         tables::history::delete_where(&mut tx, sql!("thread_id = ?", id)).await?;
         tables::history::delete_words(&mut tx, id).await?;
@@ -87,7 +87,7 @@ async fn delete_copies(tx: &mut Tx<'_>, thread: &Thread) -> Result<()> {
     for (fork, session) in forks {
         tables::agent_sessions::purge_where(tx, sql!("id = ?", session)).await?;
         tables::history::clear_summaries(tx, session).await?;
-        tables::threads::clear_opening(tx, &fork).await?;
+        tables::threads::set_opening(tx, &fork, None).await?;
         steps::search_index::index_anew(tx, &fork).await?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Reading a history: repaired for programs, and as it happened for people.
 
 use crewdeck_model::Time;
+use crewdeck_model::agent::{RunState, Undelivered};
 use crewdeck_model::history::{Agent, Kind};
 use crewdeck_model::id::{MessageId, SessionId, ThreadId};
 use crewdeck_model::limits::LARGEST_PAGE;
@@ -10,7 +11,7 @@ use crate::history::sessions::Session;
 use crate::steps::reader::{Audience, readable};
 use crate::store::tables::threads;
 use crate::store::{Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Page, PageRequest, Result};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result};
 
 /// How far apart a call and its result can be, in places.
 const FURTHEST_ANSWER: u32 = 1_000;
@@ -25,12 +26,16 @@ pub struct Message {
     /// Whose transcript it is from.
     pub agent: Option<Agent>,
     pub session: Option<SessionId>,
-    /// Of a user turn that an agent sent: its thread, or just "agent".
+    /// Of a user turn that an agent sent: its thread, its name in its own team, or just "agent".
     pub sender: Option<String>,
     place: Option<u32>,
     /// A rewind took it out of the conversation.
     pub withdrawn: bool,
     pub tool: Option<ToolUse>,
+    /// Why a user turn has not reached the agent.
+    pub undelivered: Option<Undelivered>,
+    /// Why the run failed that an activity tells of.
+    pub reason: Option<String>,
 }
 
 /// A call and its result. A half that the history lacks is `None`.
@@ -54,13 +59,13 @@ impl Engine {
     /// Oldest first, and repaired: a call comes only with its result, as one message in the result's
     /// place, and what a rewind withdrew is left out.
     pub async fn messages(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Message>> {
-        self.repaired(caller, id, page, page.oldest_first(sql!("h.seq"))).await
+        self.repaired(caller, id, page, in_time_order(page, Direction::OldestFirst)).await
     }
 
-    /// The last page of [`Engine::messages`], at its largest; or what came after this `seq`.
+    /// The last page of [`Engine::messages`], at its largest; or what was stored after this `seq`.
     pub async fn latest_messages(&self, caller: &Caller, id: &ThreadId, after: i64) -> Result<Vec<Message>> {
         let page = PageRequest::new(Some(LARGEST_PAGE), None)?;
-        let order = sql!(" AND h.seq > ?", after).then(page.newest_first(sql!("h.seq")));
+        let order = sql!(" AND h.seq > ?", after).then(in_time_order(page, Direction::NewestFirst));
         Ok(self.repaired(caller, id, page, order).await?.items.into_iter().rev().collect())
     }
 
@@ -81,24 +86,74 @@ impl Engine {
     }
 
     /// Also for a thread in the trash, whose words only its owner reads.
-    pub async fn story(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<ShownHistory> {
+    pub async fn shown_history(
+        &self,
+        caller: &Caller,
+        id: &ThreadId,
+        page: PageRequest,
+    ) -> Result<ShownHistory> {
         let mut db = self.read().await?;
         let reader = Audience::of(&threads::get(&mut db, id).await?, caller);
         let may_read = reader.is_some();
         let shown = sql!(" WHERE h.thread_id = ? AND h.kind <> 'tool_result'", id)
             .then_if(!may_read, sql!(" AND h.kind = 'activity'"));
         let reader = reader.unwrap_or(Audience::Teammate);
-        let messages =
-            load(&mut db, reader, shown.then(page.newest_first(sql!("h.seq"))), page, Kind::ToolResult)
-                .await?;
-        let mut sessions = sessions::of_thread(&mut db, id).await?;
-        sessions.retain(|_| may_read);
-        Ok(ShownHistory { messages, sessions })
+        let mut messages = load(
+            &mut db,
+            reader,
+            shown.then(in_time_order(page, Direction::NewestFirst)),
+            page,
+            Kind::ToolResult,
+        )
+        .await?;
+        if !may_read {
+            messages.items.iter_mut().for_each(|message| message.reason = None);
+            return Ok(ShownHistory { messages, sessions: Vec::new() });
+        }
+        Ok(ShownHistory { messages, sessions: sessions::of_thread(&mut db, id).await? })
+    }
+
+    /// Returns one turn or summary, whole.
+    pub async fn message(&self, caller: &Caller, id: &ThreadId, seq: i64) -> Result<Message> {
+        let mut db = self.read().await?;
+        let thread = threads::get(&mut db, id).await?;
+        let reader = match Audience::of(&thread, caller) {
+            Some(reader) => reader,
+            None => readable(&mut db, caller, id).await?.1,
+        };
+        let message: Option<Message> =
+            db.optional(select().then(sql!(" WHERE h.thread_id = ? AND h.seq = ?", id, seq))).await?;
+        let gone =
+            || Error::NotFound("The thread has no such turn. Its history may have been purged.".into());
+        Ok(message.ok_or_else(gone)?.seen_by(reader))
     }
 }
 
 fn select() -> Sql {
-    sql!("SELECT h.*, s.agent FROM history h LEFT JOIN agent_sessions s ON s.id = h.session_id")
+    sql!(
+        "SELECT h.*, s.agent, r.state AS run_state, r.launched, r.error AS run_error FROM history h \
+         LEFT JOIN agent_sessions s ON s.id = h.session_id LEFT JOIN runs r ON r.id = h.run_id"
+    )
+}
+
+enum Direction {
+    OldestFirst,
+    NewestFirst,
+}
+
+/// Ends a query for one page. Sessions are read one after the other, so rows are not stored in this order.
+fn in_time_order(page: PageRequest, direction: Direction) -> Sql {
+    let (beyond, order) = match direction {
+        Direction::OldestFirst => (sql!(">"), sql!(" ORDER BY h.created_at, h.seq")),
+        Direction::NewestFirst => (sql!("<"), sql!(" ORDER BY h.created_at DESC, h.seq DESC")),
+    };
+    let after_cursor = match page.cursor() {
+        Some(seq) => sql!(" AND (h.created_at, h.seq) ")
+            .then(beyond)
+            .then(sql!(" (SELECT created_at, seq FROM history WHERE seq = ?)", seq)),
+        None => sql!(""),
+    };
+    after_cursor.then(order).then(page.limit())
 }
 
 /// Each tool's message is completed from its other half, which is of the kind `halves`.
@@ -154,7 +209,12 @@ impl Message {
             output: tool.output.map(|output| reader.sees(output)),
             ..tool
         });
-        Self { text: reader.sees(self.text), tool, ..self }
+        Self {
+            text: reader.sees(self.text),
+            tool,
+            reason: self.reason.map(|reason| reader.sees(reason)),
+            ..self
+        }
     }
 
     pub(super) fn posted(seq: i64, id: MessageId, text: String, created_at: Time) -> Self {
@@ -171,6 +231,8 @@ impl Message {
             place: None,
             withdrawn: false,
             tool: None,
+            undelivered: None,
+            reason: None,
         }
     }
 }
@@ -187,7 +249,11 @@ impl FromRow for Message {
                 failed: row.get("failed")?,
             })
         };
+        let run: Option<RunState> = row.get("run_state")?;
+        let is_unsent = kind == Kind::User && row.get::<Option<bool>>("launched")? == Some(false);
         Ok(Self {
+            undelivered: if is_unsent { run.and_then(Undelivered::of) } else { None },
+            reason: if kind == Kind::Activity { row.get("run_error")? } else { None },
             seq: row.get("seq")?,
             id: row.get("id")?,
             kind,

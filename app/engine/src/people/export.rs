@@ -50,7 +50,7 @@ impl Engine {
         for thread in steps::threads::seen_by(caller, threads) {
             let turns = sql!(
                 "SELECT kind, content, created_at FROM history \
-                 WHERE thread_id = ? AND kind IN ('user', 'assistant') ORDER BY seq",
+                 WHERE thread_id = ? AND kind IN ('user', 'assistant') ORDER BY created_at, seq",
                 thread.id
             );
             with_turns.push((thread, db.all(turns).await?));

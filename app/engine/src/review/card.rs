@@ -40,15 +40,16 @@ pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> 
     let turn = |kind: &str, order| {
         sql!(
             "SELECT content FROM history WHERE ? = 1 AND thread_id = ? AND kind = ? AND withdrawn = 0 \
-             ORDER BY seq ",
+             ORDER BY ",
             is_shared,
             thread,
             kind
         )
         .then(order)
     };
-    let asked: Option<String> = db.value(turn("user", sql!("LIMIT 1"))).await?;
-    let answered: Option<String> = db.value(turn("assistant", sql!("DESC LIMIT 1"))).await?;
+    let asked: Option<String> = db.value(turn("user", sql!("created_at, seq LIMIT 1"))).await?;
+    let answered: Option<String> =
+        db.value(turn("assistant", sql!("created_at DESC, seq DESC LIMIT 1"))).await?;
     let is_failing = |check: &Check| check.outcome == Outcome::Failed && !check.ignored;
     Ok(Card {
         details: details.map(|json| json.0).zip(read_at),

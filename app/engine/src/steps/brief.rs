@@ -1,5 +1,6 @@
 //! A thread's brief, from the store.
 
+use crewdeck_model::pr::PullRequest;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -24,8 +25,9 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn write(self, workspace: &Workspace, now: Time) -> Brief {
-        self.plan.write(&self.turns, workspace, now)
+    /// With `bytes`, it is also no longer than that.
+    pub fn write(self, workspace: &Workspace, bytes: Option<usize>, now: Time) -> Brief {
+        self.plan.write_within(bytes.unwrap_or(usize::MAX), &self.turns, workspace, now)
     }
 }
 
@@ -36,36 +38,30 @@ row_struct! {
         session_id: Option<SessionId>,
         place: Option<Place>,
         chars: usize,
-        created_at: Time,
     }
 }
 
-/// Of the thread's own rows, it takes only those that meet this condition on `history h`.
-pub async fn draft(
-    db: &mut Db<'_>,
-    caller: &Caller,
-    id: &ThreadId,
-    request: Request,
-    which: Sql,
-) -> Result<Draft> {
+pub async fn draft(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, request: Request) -> Result<Draft> {
     // A brief goes to an agent, so it is masked for its owner too.
     let (thread, _) = readable(db, caller, id).await?;
     let budget = request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
-    let sketches = outline(db, caller, id, which).await?;
-    let plan = plan(db, budget, &sketches).await?;
+    let sketches = outline(db, caller, id).await?;
+    let plan = plan(db, budget, &sketches).await?.naming_pr(thread.pr.as_ref().map(PullRequest::in_words));
     let wanted: Vec<_> = plan.wanted().iter().map(|key| &sketches[*key as usize]).collect();
     // A rescue opens with a brief of the session before it, which this one has anyway.
     let repeats_itself = sketches.iter().any(|sketch| sketch.session_id != sketches[0].session_id);
     let mut turns = Vec::new();
     for wanted in wanted.chunks(CHUNK) {
         let seqs: Vec<_> = wanted.iter().map(|sketch| sketch.seq).collect();
-        let texts: Vec<(i64, String)> =
-            db.all(sql!("SELECT seq, content FROM history WHERE seq IN (?)", seqs)).await?;
-        let mut texts = HashMap::<_, _>::from_iter(texts);
+        let texts: Vec<(i64, String, Option<String>)> =
+            db.all(sql!("SELECT seq, content, sender FROM history WHERE seq IN (?)", seqs)).await?;
+        let mut texts: HashMap<_, _> =
+            texts.into_iter().map(|(seq, text, sender)| (seq, (text, sender))).collect();
         turns.extend(wanted.iter().filter_map(|sketch| {
-            let text = texts.remove(&sketch.seq)?;
+            let (text, sender) = texts.remove(&sketch.seq)?;
             Some(Turn {
                 kind: sketch.kind,
+                is_relayed: sender.is_some(),
                 text: if repeats_itself { task_after(&text).into() } else { text },
             })
         }));
@@ -74,7 +70,7 @@ pub async fn draft(
 }
 
 /// The live turns and compactions, oldest first. Sessions that ran side by side are merged by time.
-async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, which: Sql) -> Result<Vec<Sketch>> {
+async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Vec<Sketch>> {
     let live = |table: Sql| {
         table.then(sql!(" AND h.kind IN ('user', 'assistant', 'compaction') AND h.withdrawn = 0"))
     };
@@ -87,19 +83,9 @@ async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, which: Sql) ->
     .then(sql!(" AND s.thread_id = ? AND ht.id <> ? AND ", id, id))
     .then(is_readable(caller));
     let own = live(sql!("FROM history h WHERE 1 = 1"))
-        .then(which)
+        .then(super::runs::not_waiting())
         .then(sql!(" AND h.thread_id = ? UNION ALL ", id));
-    let mut sketches: Vec<Sketch> =
-        db.all(columns().then(own).then(columns()).then(brought).then(sql!(" ORDER BY 4, 1"))).await?;
-    // Within a session its own order holds, whatever the clock said.
-    let mut reached = HashMap::new();
-    for sketch in &mut sketches {
-        let time = reached.entry(sketch.session_id.clone()).or_insert(sketch.created_at);
-        *time = sketch.created_at.max(*time);
-        sketch.created_at = *time;
-    }
-    sketches.sort_by_key(|sketch| sketch.created_at);
-    Ok(sketches)
+    db.all(columns().then(own).then(columns()).then(brought).then(sql!(" ORDER BY 6, 1"))).await
 }
 
 /// A turn's key is its index in `sketches`.

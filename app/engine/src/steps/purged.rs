@@ -26,9 +26,7 @@ pub async fn drop_purged(
         tx.value(sql!("SELECT purged_unread_at FROM agent_sessions WHERE id = ?", session)).await?;
     if let Some(until) = unread_until.flatten() {
         let unread = entries.iter().filter(|entry| entry.at.is_some_and(|at| at < until));
-        let hashes: Vec<_> =
-            unread.flat_map(|entry| Said::of(entry, entry.at.unwrap_or(now)).hashes(owner)).collect();
-        tables::history::remember_purged(tx, &hashes).await?;
+        remember_entries(tx, owner, &unread.collect::<Vec<_>>()).await?;
     }
     if !tx.exists(sql!("SELECT 1 FROM purged_entries")).await? {
         return Ok(entries);
@@ -53,6 +51,14 @@ pub async fn drop_purged(
         kept.push(entry);
     }
     Ok(kept)
+}
+
+/// Counts these entries as purged, though they are not stored.
+pub async fn remember_entries(tx: &mut Tx<'_>, owner: &PersonId, entries: &[&Entry]) -> Result<()> {
+    let now = tx.now;
+    let hashes: Vec<_> =
+        entries.iter().flat_map(|entry| Said::of(entry, entry.at.unwrap_or(now)).hashes(owner)).collect();
+    tables::history::remember_purged(tx, &hashes).await
 }
 
 /// Returns whether this entry, which was written at `at`, is a copy of a purged one.

@@ -1,9 +1,11 @@
 //! Ending and stopping runs, and what the use cases and the workers both ask about them.
 
+use std::collections::HashMap;
+
 use crewdeck_model::agent::{RunState, run_of};
 use crewdeck_model::brief::redact;
 use crewdeck_model::history::{Agent, Entry, Kind};
-use crewdeck_model::id::{DigestId, HostId, NoticeId, RunId, ThreadId};
+use crewdeck_model::id::{DigestId, HostId, NoticeId, RunId, SessionId, ThreadId};
 use crewdeck_model::limits::{DENIALS_KEPT, TITLE_CHARS};
 use crewdeck_model::text::one_line;
 use crewdeck_model::watch::digest::Route;
@@ -27,7 +29,7 @@ pub async fn finish(
     if state != RunState::Done {
         let words =
             if state == RunState::Failed { "[run] A run failed." } else { "[run] A run was stopped." };
-        steps::history::add_activity(tx, &thread, words).await?;
+        steps::history::add_end_of_run(tx, &thread, run, words).await?;
     }
     tables::threads::set_run_failed(tx, &thread, state == RunState::Failed).await?;
     let (lead,): (Option<ThreadId>,) =
@@ -81,9 +83,17 @@ pub async fn stop_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
     Ok(())
 }
 
+/// Returns the agent of the thread's newest session. Before there is any, it is the one that was last asked for.
 pub async fn last_agent(db: &mut Db<'_>, thread: &ThreadId) -> Result<Option<Agent>> {
-    db.value(sql!(
+    let of_session = sql!(
         "SELECT agent FROM agent_sessions WHERE thread_id = ? ORDER BY modified_at DESC LIMIT 1",
+        thread
+    );
+    if let Some(agent) = db.value(of_session).await? {
+        return Ok(Some(agent));
+    }
+    db.value(sql!(
+        "SELECT agent FROM runs WHERE thread_id = ? AND agent IS NOT NULL ORDER BY seq DESC LIMIT 1",
         thread
     ))
     .await
@@ -107,8 +117,13 @@ pub async fn next_to_hand_over(tx: &mut Tx<'_>, thread: &ThreadId, agent: Agent)
 
 /// The turns that a run is for. Those that an agent sent say so.
 pub async fn words(db: &mut Db<'_>, run: &RunId) -> Result<String> {
-    let turns: Vec<(String, Option<String>)> =
-        db.all(sql!("SELECT content, sender FROM history WHERE run_id = ? ORDER BY seq", run)).await?;
+    let turns: Vec<(String, Option<String>)> = db
+        .all(sql!(
+            "SELECT content, sender FROM history WHERE run_id = ? AND kind = ? ORDER BY seq",
+            run,
+            Kind::User
+        ))
+        .await?;
     let said = |(text, sender): (String, Option<String>)| match sender {
         Some(sender) => format!("From another agent ({sender}), not from the user:\n{text}"),
         None => text,
@@ -116,14 +131,42 @@ pub async fn words(db: &mut Db<'_>, run: &RunId) -> Result<String> {
     Ok(turns.into_iter().map(said).collect::<Vec<_>>().join("\n\n"))
 }
 
-/// A run's turns were stored when it was asked for, so the transcript's copy of its prompt is left out.
-pub async fn drop_prompts(tx: &mut Tx<'_>, host: &HostId, entries: &mut Vec<Entry>) -> Result<()> {
+/// A run's turns were stored when it was asked for, so the transcript's copy of its prompt is left out. It
+/// only says when the agent got them.
+pub async fn drop_prompts(
+    tx: &mut Tx<'_>,
+    host: &HostId,
+    session: &SessionId,
+    entries: &mut Vec<Entry>,
+) -> Result<()> {
     let sent_by = |entry: &Entry| if entry.kind == Kind::User { run_of(&entry.text) } else { None };
     let marked: Vec<_> = entries.iter().filter_map(sent_by).collect();
-    if !marked.is_empty() {
-        let known: Vec<RunId> =
-            tx.column(sql!("SELECT id FROM runs WHERE host_id = ? AND id IN (?)", host, marked)).await?;
-        entries.retain(|entry| sent_by(entry).is_none_or(|run| !known.contains(&run)));
+    if marked.is_empty() {
+        return Ok(());
     }
+    let known: Vec<(RunId, Option<SessionId>)> = tx.all(sql!(
+        "SELECT r.id, s.id AS ran_in FROM runs r LEFT JOIN agent_sessions s ON s.id = ? AND s.own_id = r.own_id \
+         WHERE r.host_id = ? AND r.id IN (?)",
+        session, host, marked
+    )).await?;
+    let known: HashMap<_, _> = known.into_iter().collect();
+    for entry in entries.iter() {
+        // A fork's copy of the prompt has the fork's time.
+        if let Some(run) = sent_by(entry)
+            && let Some(Some(_)) = known.get(&run)
+            && let Some(at) = entry.at
+        {
+            tables::history::set_delivered(tx, &run, at).await?;
+        }
+    }
+    entries.retain(|entry| sent_by(entry).is_none_or(|run| !known.contains_key(&run)));
     Ok(())
+}
+
+/// Leaves out of `history h` the turns that still wait for their run, and those that Stop cancelled.
+pub fn not_waiting() -> Sql {
+    sql!(
+        " AND NOT EXISTS (SELECT 1 FROM runs w WHERE w.id = h.run_id AND w.launched = 0 \
+             AND w.state IN ('queued', 'running', 'stopped'))"
+    )
 }

@@ -45,6 +45,7 @@ const TABLES: &[&str] = &[
     "history",
     "history_words",
     "purged_entries",
+    "presses",
     "repo_rules",
     "base_branches",
     "chat_webhook",

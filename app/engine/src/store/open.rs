@@ -33,6 +33,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0010_access.sql"),
     include_str!("../../../../migrations/0011_aside.sql"),
     include_str!("../../../../migrations/0012_rules.sql"),
+    include_str!("../../../../migrations/0013_record.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

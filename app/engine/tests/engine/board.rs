@@ -173,3 +173,24 @@ async fn a_store_that_cannot_save_a_failure_does_not_go_on_showing_a_pass() {
         ("agent: test fails", None)
     );
 }
+
+#[tokio::test]
+async fn pinned_threads_come_first_and_bring_their_crews() {
+    let rig = Rig::new().await;
+    let alone = rig.lead("alone").await;
+    let lead = rig.lead("lead").await;
+    let worker = rig.worker(Some(&lead), "older").await;
+    rig.worker(Some(&lead), "newer").await;
+    rig.worker(None, "broken").await;
+    rig.news(3, fail).await;
+    for (id, pinned, order) in [
+        (&alone, true, "alone broken newer older"),
+        (&worker, true, "older newer alone broken"),
+        (&worker, false, "alone broken newer older"),
+    ] {
+        rig.change(id, crewdeck_engine::threads::ThreadChange { pinned: Some(pinned), ..Default::default() })
+            .await;
+        let threads = rig.board().await.groups.into_iter().flat_map(|group| group.threads);
+        assert_eq!(threads.map(|thread| thread.title).collect::<Vec<_>>().join(" "), order);
+    }
+}

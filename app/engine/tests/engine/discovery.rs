@@ -428,3 +428,14 @@ async fn a_pr_with_a_checkout_here_is_not_adopted() {
         [(true, true)]
     );
 }
+
+#[tokio::test]
+async fn a_repository_is_listed_once_by_whichever_of_its_folders_it_is_named() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let tree = rig.worktree(&shop, "fix");
+    rig.scan_too(&tree.path).await;
+    rig.refresh().await;
+    assert!(!rig.engine.add_repo(&rig.admin, tree.path.to_str().unwrap()).await.unwrap());
+    assert_eq!(rig.engine.scanned_paths(&rig.admin).await.unwrap().len(), 1);
+}

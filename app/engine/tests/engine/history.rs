@@ -88,7 +88,7 @@ async fn programs_get_a_repaired_history_and_the_page_gets_all_of_it() {
         ("Bash".into(), "npm test".into(), true)
     );
 
-    let story = rig.engine.story(&rig.admin, &id, everything()).await.unwrap().messages.items;
+    let story = rig.engine.shown_history(&rig.admin, &id, everything()).await.unwrap().messages.items;
     assert_eq!(
         story.iter().filter(|message| message.withdrawn).map(|message| &message.text).collect::<Vec<_>>(),
         ["wrong"]

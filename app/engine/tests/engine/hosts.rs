@@ -386,3 +386,17 @@ async fn a_purge_also_covers_what_an_offline_host_had_not_yet_sent() {
     assert_eq!(laptop.said(&rig).await, ["later"]);
     online.sleep().await;
 }
+
+#[tokio::test]
+async fn a_revoked_host_says_so_and_can_be_removed_without_its_threads() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    laptop.connect(&rig, STATES_ONLY).await.sleep().await;
+    let thread = rig.on_branch("fix").await;
+    assert_eq!([thread.host_is_revoked, thread.host_allows_runs, thread.host_shares_words], [false; 3]);
+    assert_says(rig.engine.remove_host(&laptop.owner, &thread.host_id).await.unwrap_err(), "Revoke it first");
+    rig.engine.revoke_host(&laptop.owner, &thread.host_id).await.unwrap();
+    rig.engine.remove_host(&laptop.owner, &thread.host_id).await.unwrap();
+    assert_eq!((rig.engine.hosts(&rig.admin).await.unwrap().len(), rig.worktrees().await.len()), (1, 0));
+    assert!(rig.thread(&thread.id).await.host_is_revoked);
+}

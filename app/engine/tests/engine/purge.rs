@@ -59,7 +59,8 @@ async fn no_fork_rewrite_or_summary_brings_purged_words_back() {
         rig.refresh().await;
         assert_eq!(rig.said(&id).await.trim(), "later");
         for thread in rig.threads().await {
-            let story = rig.engine.story(&rig.admin, &thread.id, everything()).await.unwrap().messages.items;
+            let story =
+                rig.engine.shown_history(&rig.admin, &thread.id, everything()).await.unwrap().messages.items;
             assert!(!format!("{} {story:?}", thread.title).contains("zebra"), "{}: {story:?}", thread.title);
         }
         assert_eq!(rig.found(&rig.admin, "zebra").await, NOTHING);

@@ -65,7 +65,7 @@ async fn a_growing_session_is_followed_across_restarts_and_outlives_its_file() {
     rig.engine.follow_transcripts().await.unwrap();
     assert_eq!(rig.histories().await, ["fix: one two three"]);
     let id = rig.on_branch("fix").await.id;
-    let sessions = rig.engine.story(&rig.admin, &id, everything()).await.unwrap().sessions;
+    let sessions = rig.engine.shown_history(&rig.admin, &id, everything()).await.unwrap().sessions;
     assert_says(sessions[0].problem.as_ref().unwrap(), "1 damaged line was skipped, starting at line 2");
 
     fs::remove_file(&session.file).unwrap();
@@ -249,7 +249,7 @@ async fn no_link_leads_out_of_the_agents_folders() {
     fs::remove_file(&inside.file).unwrap();
     symlink(&outside.file, &inside.file).unwrap();
     rig.refresh().await;
-    let story = rig.engine.story(&rig.admin, &rig.threads().await[0].id, everything()).await.unwrap();
+    let story = rig.engine.shown_history(&rig.admin, &rig.threads().await[0].id, everything()).await.unwrap();
     assert_says(story.sessions[0].problem.as_ref().unwrap(), "not a file in an agent's own folder");
     assert_eq!(rig.histories().await, ["open: open"]);
 }

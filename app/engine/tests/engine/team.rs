@@ -71,7 +71,7 @@ async fn words_are_their_owner_s_until_shared_for_all_or_for_one() {
             let ways = [
                 engine.messages(reader, &id, everything()).await.is_ok(),
                 engine.brief(reader, &id, Request::default()).await.is_ok(),
-                !engine.story(reader, &id, everything()).await.unwrap().messages.items.is_empty(),
+                !engine.shown_history(reader, &id, everything()).await.unwrap().messages.items.is_empty(),
                 !rig.found(reader, "zebra").await.is_empty(),
             ];
             assert_eq!(ways, [may; 4], "{for_all} {for_one:?}");
@@ -79,7 +79,7 @@ async fn words_are_their_owner_s_until_shared_for_all_or_for_one() {
         }
     }
     engine.set_trashed(&rig.admin, &id, true).await.unwrap();
-    assert_eq!(engine.story(&rig.admin, &id, everything()).await.unwrap().messages.items, []);
+    assert_eq!(engine.shown_history(&rig.admin, &id, everything()).await.unwrap().messages.items, []);
     assert_eq!(engine.export(&owner).await.unwrap().threads[0].1[0].content, "zebra");
     assert!(engine.export(&rig.admin).await.unwrap().threads.is_empty());
 }

@@ -141,8 +141,10 @@ impl Gate {
 fn withhold(entries: &mut [Entry], facts: &mut SessionFacts) {
     (facts.name, facts.title) = (None, None);
     for entry in entries {
-        let is_a_persons = entry.kind == Kind::User && crewdeck_model::agent::run_of(&entry.text).is_none();
+        let is_a_persons = entry.is_a_persons() && crewdeck_model::agent::run_of(&entry.text).is_none();
         entry.kind = if is_a_persons { Kind::User } else { Kind::Assistant };
-        (entry.text, entry.tool, entry.kept) = (String::new(), None, Vec::new());
+        (entry.text, entry.sender, entry.tool, entry.kept) = (String::new(), None, None, Vec::new());
+        // An id can be a checksum of the words.
+        entry.source_id = None;
     }
 }

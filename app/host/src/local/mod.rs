@@ -25,7 +25,7 @@ use async_trait::async_trait;
 use crewdeck_model::path::HostPath;
 use crewdeck_system::{Environment, host_path, local_path, path_from};
 
-pub use self::agents::{SessionRecord, Spool, calling_session};
+pub use self::agents::{Clears, SessionRecord, Spool, calling_session};
 use self::git::Git;
 pub use self::sessions::{locate, whereabouts};
 use super::{Host, Machine, Reply, Request, Terms};

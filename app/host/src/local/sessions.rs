@@ -13,7 +13,7 @@ use crewdeck_system::{host_path, local_path};
 
 use super::inspect::STATUS;
 use super::{LocalHost, blocking, porcelain};
-use crate::{GitError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead};
+use crate::{Clears, GitError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead};
 
 impl LocalHost {
     pub(super) async fn transcripts(&self, since: Option<Time>) -> Result<TranscriptListing> {
@@ -27,8 +27,14 @@ impl LocalHost {
 
     pub(crate) async fn probe(&self, paths: Vec<HostPath>) -> Result<Vec<Option<ProbedSession>>> {
         let folders = Folders::new(&self.env);
+        let clears = self.data_dir.as_deref().map(Clears::new);
         let look = move |path: &HostPath| {
-            let probe = transcript::probe(&folders.admit(&local_path(path)).ok()?).ok()?;
+            let mut probe = transcript::probe(&folders.admit(&local_path(path)).ok()?).ok()?;
+            if probe.facts.was_cleared
+                && let (Some(clears), Some(id)) = (&clears, &probe.facts.id)
+            {
+                probe.facts.continues = clears.replaced_by(id);
+            }
             Some(ProbedSession { location: whereabouts(&probe), probe })
         };
         blocking(move || Ok(paths.iter().map(look).collect())).await

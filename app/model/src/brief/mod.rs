@@ -108,6 +108,8 @@ impl Budget {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Turn {
     pub kind: Kind,
+    /// It is a prompt that another agent wrote.
+    pub is_relayed: bool,
     pub text: String,
 }
 

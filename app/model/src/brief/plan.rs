@@ -13,8 +13,9 @@ pub struct Outline {
     pub chars: usize,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Plan {
+    pub(super) pr: Option<String>,
     pub(super) budget: Budget,
     pub(super) summary: Option<Summary>,
     pub(super) left_out: LeftOut,
@@ -57,7 +58,12 @@ impl Plan {
             }
         }
         wanted.reverse();
-        Self { budget, summary, left_out, wanted }
+        Self { budget, summary, pr: None, left_out, wanted }
+    }
+
+    /// Has the brief name a pull request, with these words for its address and its state.
+    pub fn naming_pr(self, pr: Option<String>) -> Self {
+        Self { pr, ..self }
     }
 
     /// The keys of the turns that [`Plan::write`] needs, oldest first.

@@ -44,10 +44,10 @@ const VARIABLE: &str = r#"(?x)
     (?-u:[A-Z0-9_]*(?:SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_KEY|APIKEY|KEY_BASE)) =
     (?: "([^"\n]+)" | '([^'\n]+)' | ([^\s"'`\\]\S*) )"#;
 /// A setting as an agent retells it in Markdown: in bold, as code, or in a table's row. It has the name,
-/// and then the value as code or bare.
+/// and then the value as code or bare. A Unicode word boundary would make text in other scripts slow to search.
 const RETOLD: &str = r"(?x)
-    (?: [*`|] [\ ]* | \b ) ((?-u:[\w-])*(?i-u:secret|token|pass(?:word|wd|phrase)|_pass|_pwd|[_-]key|apikey))
-    [*`]{0,3} [\ ]* (?: [:=|] | is(?:\ set\ to)?\b ) [*]{0,2} [\ ]*
+    (?: [*`|] [\ ]* | (?-u:\b) ) ((?-u:[\w-])*(?i-u:secret|token|pass(?:word|wd|phrase)|_pass|_pwd|[_-]key|apikey))
+    [*`]{0,3} [\ ]* (?: [:=|] | is(?:\ set\ to)?(?-u:\b) ) [*]{0,2} [\ ]*
     (?: [*]{0,2} `([^`\n]+)` | [*]{0,2} ([!-~--[*`|]]+) )";
 
 /// A value that only stands for a secret.

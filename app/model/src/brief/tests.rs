@@ -31,6 +31,7 @@ fn brief_in(
     let outlines = texts.iter().map(AsRef::as_ref).enumerate().map(outline).rev();
     let plan = Plan::new(request.checked().unwrap(), summary, outlines);
     let turn = |key: &i64| Turn {
+        is_relayed: false,
         kind: if key % 4 == 2 { Kind::User } else { Kind::Assistant },
         text: texts[*key as usize / 2 - 1].as_ref().into(),
     };

@@ -123,6 +123,16 @@ impl PullRequest {
         })
     }
 
+    /// Returns its address and how it stands, for an agent to read.
+    pub fn in_words(&self) -> String {
+        let state = match (self.current(), self.verdict()) {
+            (None, _) => "its state is not known now".to_owned(),
+            (Some(status), None) => status.state.to_string(),
+            (Some(status), Some(verdict)) => format!("{}. {}", status.state, verdict.why),
+        };
+        format!("{}, {state}", self.reference.url())
+    }
+
     /// Returns the verdict that it would have if its facts were current.
     pub fn last_verdict(&self) -> Option<Verdict> {
         let status = self.last_known().filter(|status| status.is_open())?;

@@ -2,7 +2,7 @@
 
 use crewdeck_engine::agents::WakingChange;
 use crewdeck_engine::history::Posted;
-use crewdeck_engine::runs::{HandOver, NewRun};
+use crewdeck_engine::runs::{HandOver, NewRun, Run};
 use crewdeck_model::brief::NO_TASK;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
@@ -10,7 +10,7 @@ use crewdeck_model::live::Done;
 use crewdeck_model::watch::waking::Switch;
 use leptos::prelude::server;
 
-use super::{ActionError, chosen, filled, request_context};
+use super::{ActionError, chosen, filled, request_context, whole_number};
 use crate::pages::BriefChoice;
 
 /// A form sends each line's end as CRLF.
@@ -20,6 +20,12 @@ fn turn(content: &str) -> Vec<Posted> {
 
 fn at_composer() -> Done {
     Done { anchor: Some("composer".into()), ..Done::default() }
+}
+
+fn started(run: Option<Run>) -> Done {
+    let message =
+        run.is_none().then(|| "The same is under way already. To send it again, stop that first.".into());
+    Done { message, ..at_composer() }
 }
 
 #[server(prefix = "/actions", endpoint = "send-message")]
@@ -37,11 +43,10 @@ pub async fn send_message(
 #[server(prefix = "/actions", endpoint = "send-failure")]
 pub async fn send_failure(thread: ThreadId) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
-    engine.send_failure(&caller, &thread).await?;
-    Ok(at_composer())
+    Ok(started(engine.send_failure(&caller, &thread).await?))
 }
 
-/// With the brief as it was previewed.
+/// It sends the brief that the form's own controls show.
 #[server(prefix = "/actions", endpoint = "hand-over")]
 pub async fn hand_to_agent(
     thread: ThreadId,
@@ -55,8 +60,14 @@ pub async fn hand_to_agent(
     let hand_over =
         Some(HandOver { of: thread.clone(), request: BriefChoice { mode, turns, max_chars }.request()? });
     let turns = turn(filled(task).as_deref().unwrap_or(NO_TASK));
-    engine.start_run(&caller, &thread, NewRun { turns, agent: Some(agent), hand_over, sender: None }).await?;
-    Ok(at_composer())
+    let run = engine
+        .start_run(
+            &caller,
+            &thread,
+            NewRun { turns, agent: Some(agent), hand_over, sender: None, is_canned: true },
+        )
+        .await?;
+    Ok(started(run))
 }
 
 #[server(prefix = "/actions", endpoint = "stop-runs")]
@@ -74,13 +85,17 @@ pub async fn switch_waking(state: Switch) -> Result<Done, ActionError> {
 }
 
 #[server(prefix = "/actions", endpoint = "cap-waking")]
-pub async fn cap_waking(cooldown_seconds: u32, per_pr: u32, per_day: u32) -> Result<Done, ActionError> {
+pub async fn cap_waking(
+    cooldown_seconds: String,
+    per_pr: String,
+    per_day: String,
+) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     let caps = WakingChange {
         state: None,
-        cooldown_seconds: Some(cooldown_seconds),
-        per_pr: Some(per_pr),
-        per_day: Some(per_day),
+        cooldown_seconds: Some(whole_number(&cooldown_seconds, "The time between wakes")?),
+        per_pr: Some(whole_number(&per_pr, "The cap for a PR")?),
+        per_day: Some(whole_number(&per_day, "The cap for a day")?),
     };
     engine.change_waking(&caller, caps).await?;
     Ok(Done::saying("Saved."))

@@ -15,12 +15,13 @@ pub async fn preview_brief(
     mode: String,
     turns: String,
     max_chars: String,
+    #[server(default)] before: String,
 ) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     let choice = BriefChoice { mode, turns, max_chars };
     engine.brief(&caller, &thread, choice.request()?).await?;
     Ok(Done {
-        show: Some(choice.link(&format!("/threads/{thread}"))),
+        show: Some(choice.link(&format!("/threads/{thread}"), &before)),
         anchor: Some("brief".into()),
         ..Done::default()
     })

@@ -16,7 +16,7 @@ pub fn join_command(origin: &str, code: &str) -> String {
 pub async fn invite_host(again: Option<HostId>) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     let secret = ShownOnce {
-        text: join_command(ORIGIN, &engine.invite_host(&caller, again.as_ref()).await?),
+        text: Some(join_command(ORIGIN, &engine.invite_host(&caller, again.as_ref()).await?)),
         title: "Run this in a repository on the machine".into(),
         advice: "It works once, within a day, and reports only that repository’s worktrees and states. \
             Add `--share-conversations`, `--allow-reclaim` or `--allow-runs` to allow more, and run \
@@ -31,6 +31,13 @@ pub async fn revoke_host(host: HostId) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     engine.revoke_host(&caller, &host).await?;
     Ok(Done::saying("Revoked. Its threads stay, and their PRs are still refreshed."))
+}
+
+#[server(prefix = "/actions", endpoint = "remove-host")]
+pub async fn remove_host(host: HostId) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    engine.remove_host(&caller, &host).await?;
+    Ok(Done::saying("Removed, with its worktrees. Its threads stay, and nothing on its disk was touched."))
 }
 
 #[server(prefix = "/actions", endpoint = "host-policy")]

@@ -12,6 +12,7 @@ pub mod threads;
 pub mod worktrees;
 
 use crewdeck_engine::{Caller, Engine};
+use crewdeck_model::text::quoted;
 use leptos::server_fn::codec::JsonEncoding;
 use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,17 @@ fn filled(field: String) -> Option<String> {
     Some(field).filter(|text| !text.trim().is_empty())
 }
 
+/// Reads a number that a person typed into the field with this label.
+fn whole_number(field: &str, label: &str) -> Result<u32, ActionError> {
+    field.trim().parse().map_err(|_| ActionError {
+        status: 422,
+        detail: format!(
+            "{label} must be a whole number that is not negative or huge, and {} is not.",
+            quoted(field, 40)
+        ),
+    })
+}
+
 /// One of a form's fixed choices, or none.
 fn chosen<T: std::str::FromStr<Err: std::fmt::Display>>(field: String) -> Result<Option<T>, ActionError> {
     let refusal = |error| ActionError {
@@ -62,10 +74,10 @@ impl From<crewdeck_engine::Error> for ActionError {
 impl FromServerFnError for ActionError {
     type Encoder = JsonEncoding;
 
-    fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
-        Self {
-            status: 400,
-            detail: format!("The form could not be read: {error}. Reload the page and try again."),
-        }
+    fn from_server_fn_error(_: ServerFnErrorErr) -> Self {
+        // Whatever people type is taken as text, so only a page from another release gets here.
+        let detail =
+            "The form does not have the fields that this action takes. Reload the page, and try again.";
+        Self { status: 400, detail: detail.into() }
     }
 }

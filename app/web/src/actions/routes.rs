@@ -3,16 +3,19 @@
 
 use std::pin::Pin;
 
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Uri, header};
 use axum::response::{IntoResponse, Json, Redirect, Response};
 use axum::routing::{MethodRouter, post};
 use axum::{Extension, Router};
-use crewdeck_engine::Caller;
-use crewdeck_model::live::{ActionRefusal, Done};
+use crewdeck_engine::{Caller, Engine, Press};
+use crewdeck_model::live::{ActionRefusal, Done, PRESS_FIELD};
 use leptos::server_fn::ServerFn;
 use leptos::server_fn::codec::{FromReq, PostUrl};
+use tracing::Instrument;
+use url::{Host, Url};
 
 use super::{
     ActionError, ORIGIN, REQUEST_CONTEXT, agents, history, hosts, notices, review, settings, team, threads,
@@ -39,6 +42,7 @@ pub fn routes() -> Router<Site> {
         entry::<history::ShareWords>(),
         entry::<hosts::InviteHost>(),
         entry::<hosts::RevokeHost>(),
+        entry::<hosts::RemoveHost>(),
         entry::<hosts::SetHostPolicy>(),
         entry::<notices::MarkRead>(),
         entry::<notices::MarkAllRead>(),
@@ -104,9 +108,14 @@ fn handler(run: Runner) -> MethodRouter<Site> {
         let headers = parts.headers.clone();
         let outcome = match to_bytes(body, LARGEST_FORM).await {
             Ok(form) => {
-                REQUEST_CONTEXT
-                    .scope((site.engine.clone(), caller), run(Request::from_parts(parts, Body::from(form))))
-                    .await
+                // A browser drops the first request of a double click, which must not stop its action halfway.
+                let action = run_once(site.engine.clone(), caller, run, parts, form);
+                tokio::spawn(action.in_current_span()).await.unwrap_or_else(|_| {
+                    Err(ActionError {
+                        status: 500,
+                        detail: "That broke off. The server's log has the cause.".into(),
+                    })
+                })
             }
             Err(_) => Err(ActionError {
                 status: 413,
@@ -125,15 +134,43 @@ fn handler(run: Runner) -> MethodRouter<Site> {
     })
 }
 
+async fn run_once(
+    engine: Engine,
+    caller: Caller,
+    run: Runner,
+    parts: Parts,
+    form: Bytes,
+) -> Result<Done, ActionError> {
+    let has_key =
+        url::form_urlencoded::parse(&form).any(|(name, key)| name == PRESS_FIELD && !key.is_empty());
+    let press = has_key.then(|| Press::new(&caller, parts.uri.path(), &String::from_utf8_lossy(&form)));
+    if let Some(press) = &press
+        && let Some(done) = engine.begin_press(press).await?
+    {
+        return Ok(done);
+    }
+    let request = Request::from_parts(parts, Body::from(form));
+    let outcome = REQUEST_CONTEXT.scope((engine.clone(), caller), run(request)).await;
+    if let Some(press) = &press
+        && let Err(error) = engine.end_press(press, outcome.as_ref().ok()).await
+    {
+        tracing::warn!(%error, "an action's answer was not stored");
+    }
+    outcome
+}
+
 fn respond(site: &Site, headers: &HeaderMap, mut done: Done) -> Response {
-    if let Some(secret) = &mut done.secret {
-        secret.text = secret.text.replace(ORIGIN, &site.origin(headers));
+    let origin = site.origin(headers);
+    let mut is_only_local = false;
+    if let Some(text) = done.secret.as_mut().and_then(|secret| secret.text.as_mut()) {
+        is_only_local = text.contains(ORIGIN) && is_loopback(&origin);
+        *text = text.replace(ORIGIN, &origin);
     }
     if !accepts_html(headers) {
         return Json(done).into_response();
     }
     if let Some(secret) = done.secret {
-        return site.secret_page(secret, done.go_to);
+        return site.secret_page(secret, is_only_local, done.go_to);
     }
     if let Some(page) = done.go_to {
         return Redirect::to(&page).into_response();
@@ -142,4 +179,13 @@ fn respond(site: &Site, headers: &HeaderMap, mut done: Done) -> Response {
     let back = referrer.as_ref().and_then(Uri::path_and_query).and_then(|path| local_path(path.as_str()));
     let anchor = done.anchor.map(|anchor| format!("#{anchor}")).unwrap_or_default();
     Redirect::to(&format!("{}{anchor}", done.show.as_deref().or(back).unwrap_or("/"))).into_response()
+}
+
+fn is_loopback(origin: &str) -> bool {
+    match Url::parse(origin).ok().as_ref().and_then(Url::host) {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
+        None => false,
+    }
 }

@@ -24,8 +24,12 @@ pub async fn answer_consent(answer: String) -> Result<Done, ActionError> {
 #[server(prefix = "/actions", endpoint = "add-repo")]
 pub async fn add_repo(path: String) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
-    engine.add_repo(&caller, &path).await?;
-    Ok(Done::saying("Added. Its worktrees are on the board."))
+    let is_new = engine.add_repo(&caller, &path).await?;
+    Ok(Done::saying(if is_new {
+        "Added. Its worktrees are on the board."
+    } else {
+        "That repository is in the list already."
+    }))
 }
 
 #[server(prefix = "/actions", endpoint = "remove-repo")]

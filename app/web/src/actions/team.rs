@@ -11,11 +11,11 @@ use super::{ActionError, request_context};
 pub async fn invite(name: String, role: Role) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     let secret = ShownOnce {
-        text: format!("{}/join?code={}", super::ORIGIN, engine.invite(&caller, &name, role).await?),
+        text: Some(format!("{}/join?code={}", super::ORIGIN, engine.invite(&caller, &name, role).await?)),
         title: format!("Send this link to {}", name.trim()),
         advice: format!(
             "Whoever opens it joins as {role}. It works once, within a week, replaces any earlier link \
-             for that name, and is not shown again."
+             for that name, and is not shown again once you leave this page."
         ),
     };
     Ok(Done { secret: Some(secret), go_to: Some("/settings/people".into()), ..Done::default() })
@@ -42,11 +42,11 @@ pub async fn create_recovery_link(person: PersonId) -> Result<Done, ActionError>
     let (engine, caller) = request_context()?;
     let (name, code) = engine.create_recovery_link(&caller, &person).await?;
     let secret = ShownOnce {
-        text: format!("{}/recover?code={code}", super::ORIGIN),
+        text: Some(format!("{}/recover?code={code}", super::ORIGIN)),
         title: format!("Send this link to {name}"),
         advice: format!(
             "Whoever opens it is signed in as {name}, who is then told that your link was used, and when. \
-             It works once, within a day, replaces any earlier one, and is not shown again."
+             It works once, within a day, replaces any earlier one, and is not shown again once you leave this page."
         ),
     };
     Ok(Done { secret: Some(secret), go_to: Some("/settings/people".into()), ..Done::default() })
@@ -82,10 +82,10 @@ pub async fn reinstate_person(person: PersonId) -> Result<Done, ActionError> {
 pub async fn create_token(name: String) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     let secret = ShownOnce {
-        text: engine.create_own_token(&caller, &name).await?,
+        text: Some(engine.create_own_token(&caller, &name).await?),
         title: "Copy your new token".into(),
         advice:
-            "It can do all that you can, and is not shown again. Send it as `Authorization: Bearer TOKEN`."
+            "It can do all that you can, and is not shown again once you leave this page. Send it as `Authorization: Bearer TOKEN`."
                 .into(),
     };
     Ok(Done { secret: Some(secret), go_to: Some("/settings/access".into()), ..Done::default() })

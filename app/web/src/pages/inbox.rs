@@ -43,15 +43,13 @@ pub async fn inbox(visit: Visit) -> Response {
         };
         let notices =
             engine.notices(caller, &filter, PageRequest::new(Some(PAGE_ROWS), Some(&query.cursor))?).await?;
-        Ok((notices, engine.recipients(caller).await?, query))
+        let unread = NoticeFilter { unread_only: true, ..filter };
+        let newest_unread =
+            engine.notices(caller, &unread, PageRequest::new(Some(1), None)?).await?.items.pop();
+        Ok((notices, newest_unread, engine.recipients(caller).await?, query))
     };
-    visit.respond(Section::Inbox, loaded.await, |(notices, recipients, query)| {
-        let is_shown = |id: &ThreadId| query.lead.is_empty() || query.lead == id.as_str();
-        let has_unread = recipients.iter().any(|(id, _, unread)| *unread > 0 && is_shown(id));
-        let mark_all = match notices.items.first() {
-            Some(newest) if has_unread => Some(mark_all_read(&query, newest)),
-            _ => None,
-        };
+    visit.respond(Section::Inbox, loaded.await, |(notices, newest_unread, recipients, query)| {
+        let mark_all = newest_unread.map(|newest| mark_all_read(&query, &newest));
         let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
         let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
         let content = view! {

@@ -15,7 +15,7 @@ pub use self::new_thread::new_thread;
 pub use self::privacy::privacy;
 pub use self::review::review;
 pub use self::settings::{access, agents, audit, hosts, people, settings, usage};
-pub use self::thread::{BriefChoice, brief_as_file, thread};
+pub use self::thread::{BriefChoice, brief_as_file, thread, turn};
 pub use self::worktrees::{free_preview, preview as reclaim_preview, worktrees};
 
 /// A filter that is empty in the address is not set.

@@ -1,6 +1,7 @@
 //! The form for a thread that no scan would find.
 
 use axum::response::Response;
+use crewdeck_model::person::Need;
 use leptos::prelude::*;
 
 use crate::actions::threads::CreateThread;
@@ -13,7 +14,10 @@ use crate::site::Visit;
 pub async fn new_thread(visit: Visit) -> Response {
     let engine = &visit.site.engine;
     let caller = &visit.caller;
-    let loaded = async { Ok((engine.lead_choices(caller).await?, engine.worktree_choices(caller).await?)) };
+    let loaded = async {
+        caller.require(Need::Member, "make a thread")?;
+        Ok((engine.lead_choices(caller).await?, engine.worktree_choices(caller).await?))
+    };
     visit.respond(Section::Thread, loaded.await, |(leads, worktrees)| {
         let leads = leads.into_iter().map(|(id, title)| (id.to_string(), title));
         let has_several_hosts = worktrees.windows(2).any(|two| two[0].host_id != two[1].host_id);

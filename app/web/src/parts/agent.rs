@@ -12,6 +12,9 @@ use crate::parts::Age;
 
 pub fn status(thread: &Thread, now: Time) -> State {
     match thread.is_running(now) {
+        _ if thread.host_is_revoked && thread.worktree.is_some() => {
+            State::new(Tone::Quiet, "closed", "Revoked")
+        }
         _ if thread.host_away_since.is_some() && thread.worktree.is_some() => {
             State::new(Tone::Quiet, "unknown", "Offline")
         }
@@ -36,6 +39,10 @@ pub fn failure_note(thread: &Thread) -> Option<Markup> {
 
 pub fn offline_note(thread: &Thread, now: Time) -> Option<Markup> {
     let (Some(_), Some(since)) = (&thread.worktree, thread.host_away_since) else { return None };
+    if thread.host_is_revoked {
+        let hint = "Its PR is still refreshed. Nothing else is, unless the machine joins again.";
+        return Some(note("closed", format!("{} was revoked.", thread.host).draw(), hint.draw()));
+    }
     let cause = view! {
         {format!("{} has been offline for ", thread.host)}
         <Age since now />

@@ -1,5 +1,6 @@
 //! Plain forms and their controls.
 
+use crewdeck_model::live::PRESS_FIELD;
 use std::marker::PhantomData;
 
 use crewdeck_model::limits::SEARCH_CHARS;
@@ -25,10 +26,17 @@ pub fn ServerForm<Function: ServerFn>(
 fn form(path: &'static str, class: Option<&'static str>, leaves_page: bool, children: Content) -> Markup {
     view! {
         <form method="post" action=path class=class data-leaves-page=leaves_page>
+            <PressKey />
             {children}
         </form>
     }
     .draw()
+}
+
+/// Every form that calls a server function has one, by which the server knows it when it is sent again.
+#[component]
+pub fn PressKey() -> Markup {
+    view! { <input type="hidden" name=PRESS_FIELD value=format!("{:x}", fastrand::u64(..)) /> }.draw()
 }
 
 #[component]

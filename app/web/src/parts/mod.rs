@@ -135,6 +135,32 @@ pub fn Fold(#[prop(optional)] class: &'static str, id: String, summary: Markup, 
     .draw()
 }
 
+/// A link, a token or a command, with a button that copies it.
+#[component]
+pub fn Copyable(id: &'static str, #[prop(into)] text: String) -> Markup {
+    view! {
+        <div class="copyable">
+            <pre class="secret" id=id>
+                {text}
+            </pre>
+            <CopyButton source=id />
+        </div>
+    }
+    .draw()
+}
+
+/// `source` is the id of the element whose text it copies.
+#[component]
+pub fn CopyButton(source: &'static str) -> Markup {
+    view! {
+        <button type="button" class="button" data-copy=source>
+            <Icon name="copy" />
+            "Copy"
+        </button>
+    }
+    .draw()
+}
+
 #[component]
 pub fn Hint(#[prop(into)] text: String) -> Markup {
     view! { <span class="hint">{text}</span> }.draw()

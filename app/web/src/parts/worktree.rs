@@ -71,6 +71,11 @@ pub fn reclaim_state(listing: &Listing, now: Time) -> Markup {
     if worktree.state == WorktreeState::Present
         && let Some(since) = worktree.host_away_since
     {
+        if worktree.host_is_revoked {
+            return State::new(Tone::Quiet, "closed", "Revoked")
+                .detail(format!("{} can no longer connect", worktree.host))
+                .view();
+        }
         let detail =
             format!("{} was last seen {} ago", worktree.host, text::age((now - since).num_seconds()));
         return State::new(Tone::Quiet, "unknown", "Offline").detail(detail).view();
@@ -95,6 +100,9 @@ pub fn reclaim_state(listing: &Listing, now: Time) -> Markup {
             }
             None => nothing_to_lose(listing, now),
         },
+        (WorktreeState::Missing, _) if worktree.is_forgotten => {
+            State::new(Tone::Quiet, "closed", "Forgotten").detail("Its branch stays")
+        }
         (WorktreeState::Missing, _) => State::new(Tone::Quiet, "closed", "Missing")
             .detail("Its folder is gone. If you moved it, run git worktree repair there"),
         (WorktreeState::Reclaimed, _) => return reclaimed(worktree, now),
@@ -235,7 +243,7 @@ pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> Markup {
         (Action::Reclaim, "Reclaim", is_linked && !(is_safe && is_finished) && (is_safe || most > 1)),
         (Action::Restore, "Restore", worktree.reclaimed_at.is_some()),
         (Action::FreeNow, "Free it now", worktree.aside.as_ref().is_some_and(|aside| aside.is_whole)),
-        (Action::Forget, "Forget", worktree.state == WorktreeState::Missing),
+        (Action::Forget, "Forget", worktree.state == WorktreeState::Missing && !worktree.is_forgotten),
     ];
     let may_act = may_act(worktree, visit);
     let form = |(operation, label, _): (Action, &'static str, bool)| {

@@ -1,4 +1,4 @@
-//! Pages that stand alone, with no sidebar and no script.
+//! Pages that stand alone, with no sidebar and no live updates.
 
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -6,11 +6,12 @@ use crewdeck_engine::people::{Invitation, RecoveryLink};
 use crewdeck_model::live::ShownOnce;
 use leptos::prelude::*;
 
+use super::footer::Toast;
 use crate::Site;
 use crate::markup::{Draw, FieldName, Markup};
 use crate::parts::forms::{Button, Field, Hidden, Look, SecretInput};
 use crate::parts::state::Tone;
-use crate::parts::{Callout, Icon, Prose, link_to};
+use crate::parts::{Callout, Copyable, Icon, Prose, link_to};
 
 impl Site {
     /// `next` is the path to go to once signed in.
@@ -116,21 +117,48 @@ impl Site {
         })
     }
 
-    pub(crate) fn secret_page(&self, secret: ShownOnce, back: Option<String>) -> Response {
-        self.bare(StatusCode::OK, &secret.title, || {
+    /// With `is_only_local`, the text has an address that no other machine can reach.
+    pub(crate) fn secret_page(
+        &self,
+        secret: ShownOnce,
+        is_only_local: bool,
+        back: Option<String>,
+    ) -> Response {
+        let done = view! {
+            <p>
+                <a class="button" href=back.unwrap_or("/".into())>
+                    "Done"
+                </a>
+            </p>
+        }
+        .draw();
+        let Some(text) = secret.text else {
+            let words = "It was made when you first sent this form, and has not changed. It is not shown again. \
+                If you have lost it, make a new one.";
+            return self
+                .bare(StatusCode::OK, "That was made already", || (view! { <p>{words}</p> }, done).draw());
+        };
+        let advice = "This address works only on the server’s own machine, so a teammate cannot use it. Put Crewdeck \
+            behind an HTTPS proxy, start it with `--public-url https://YOUR-NAME`, and make a new one. \
+            The manual’s page on deployment has the steps.";
+        let warning = is_only_local.then(|| {
             view! {
-                <pre class="secret">{secret.text}</pre>
-                <p class="muted">
-                    <Prose text=&secret.advice />
-                </p>
-                <p>
-                    <a class="button" href=back.unwrap_or("/".into())>
-                        "Done"
-                    </a>
-                </p>
+                <Callout tone=Tone::Warn icon="warning">
+                    <Prose text=advice />
+                </Callout>
             }
             .draw()
-        })
+        });
+        let content = view! {
+            <Copyable id="secret" text />
+            {warning}
+            <p class="muted">
+                <Prose text=&secret.advice />
+            </p>
+            {done}
+            <Toast />
+        };
+        self.document(StatusCode::OK, true, || (secret.title.clone(), framed(&secret.title, content.draw())))
     }
 
     pub fn problem_page(&self, status: StatusCode, detail: &str) -> Response {
@@ -140,7 +168,8 @@ impl Site {
                     <Prose text=detail />
                 </Callout>
                 <p class="muted">
-                    "Your browser’s Back button keeps what you typed. " <a href="/">"Go to the board"</a>
+                    "If you typed something, your browser’s Back button keeps it. "
+                    <a href="/">"Go to the board"</a>
                 </p>
             }
             .draw()
@@ -148,24 +177,26 @@ impl Site {
     }
 
     fn bare(&self, status: StatusCode, title: &str, content: impl FnOnce() -> Markup) -> Response {
-        self.document(status, false, || {
-            let body = view! {
-                <main class="bare stack">
-                    <p class="brand">
-                        <Icon name="logo" />
-                        "Crewdeck"
-                    </p>
-                    <div class="card">
-                        <div class="card-body">
-                            <h1>{title.to_owned()}</h1>
-                            {content()}
-                        </div>
-                    </div>
-                </main>
-            };
-            (title.to_owned(), body.draw())
-        })
+        self.document(status, false, || (title.to_owned(), framed(title, content())))
     }
+}
+
+fn framed(title: &str, content: Markup) -> Markup {
+    view! {
+        <main class="bare stack">
+            <p class="brand">
+                <Icon name="logo" />
+                "Crewdeck"
+            </p>
+            <div class="card">
+                <div class="card-body">
+                    <h1>{title}</h1>
+                    {content}
+                </div>
+            </div>
+        </main>
+    }
+    .draw()
 }
 
 pub fn heading(status: StatusCode) -> &'static str {

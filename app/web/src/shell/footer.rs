@@ -78,14 +78,23 @@ fn LiveStatus() -> Markup {
                 <Icon name="dash" />
                 <span>"Live updates off"</span>
             </span>
-            <div class="toast" role="alert">
-                <p id="toast" class="callout good" hidden>
-                    <span class="grow"></span>
-                    <button type="button" class="button small ghost">
-                        "Dismiss"
-                    </button>
-                </p>
-            </div>
+            <Toast />
+        </div>
+    }
+    .draw()
+}
+
+/// The browser code says here how the last action went.
+#[component]
+pub fn Toast() -> Markup {
+    view! {
+        <div class="toast" role="alert">
+            <p id="toast" class="callout good" hidden>
+                <span class="grow"></span>
+                <button type="button" class="button small ghost">
+                    "Dismiss"
+                </button>
+            </p>
         </div>
     }
     .draw()

@@ -127,7 +127,7 @@ impl Watcher {
                     .await
                 }
             }
-            seen = messages.last().map(|last| last.seq).or(seen).or(Some(0));
+            seen = messages.iter().map(|message| message.seq).max().or(seen).or(Some(0));
             if let Some(now) = thread.pr.as_ref().map(events::card).filter(|now| *now != card) {
                 card = now.clone();
                 self.send([now]).await;

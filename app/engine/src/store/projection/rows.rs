@@ -11,8 +11,9 @@ use crate::Result;
 use crate::store::tables::threads;
 use crate::store::{CHUNK, Tx};
 
-/// The board's order: whatever needs attention first, and within that, crews before lone threads.
+/// The board's order: what is pinned, then whatever needs attention, and within each, crews before lone threads.
 mod tier {
+    pub const PINNED: i64 = -1;
     pub const URGENT_CREW: i64 = 0;
     pub const URGENT_ALONE: i64 = 1;
     pub const CREW: i64 = 2;
@@ -25,6 +26,7 @@ row_struct! {
         thread_id: ThreadId,
         shelf: Shelf,
         attention_for: Option<String>,
+        pinned: bool,
         running: bool,
         unheard: bool,
         pr_unknown: bool,
@@ -50,15 +52,16 @@ pub async fn update(tx: &mut Tx<'_>, mut threads: BTreeSet<ThreadId>) -> Result<
         threads = std::mem::take(&mut affected.leads);
     }
     for crew in affected.crews.iter().filter(|crew| !crew.is_empty()) {
-        let urgent = tx
-            .exists(sql!(
-                "SELECT 1 FROM board_rows WHERE crew_id = ? AND shelf = 'active' AND attention_for IS NOT NULL",
-                crew
-            ))
+        let (pinned, urgent): (Option<bool>, u64) = tx
+            .one(sql!("SELECT MAX(pinned), COUNT(attention_for) FROM board_rows WHERE crew_id = ? AND shelf = 'active'", crew))
             .await?;
-        let (to, from) =
-            if urgent { (tier::URGENT_CREW, tier::CREW) } else { (tier::CREW, tier::URGENT_CREW) };
-        tx.run(sql!("UPDATE board_rows SET tier = ? WHERE crew_id = ? AND tier = ?", to, crew, from)).await?;
+        let tier = match (pinned, urgent) {
+            (Some(true), _) => tier::PINNED,
+            (_, 0) => tier::CREW,
+            _ => tier::URGENT_CREW,
+        };
+        tx.run(sql!("UPDATE board_rows SET tier = ? WHERE crew_id = ? AND tier <> ?", tier, crew, tier))
+            .await?;
     }
     Ok(())
 }
@@ -115,12 +118,14 @@ impl BoardRow {
             shelf,
             attention_for,
             pr_unknown: thread.why_pr_is_unknown().is_some(),
+            pinned: thread.pinned,
             running: thread.is_running(now),
             unheard: thread.is_unheard(),
             repo: thread.repo().unwrap_or_default(),
             owner: thread.owner.clone(),
             live_lead_id: lead.map(|lead| lead.id.clone()),
             tier: match (crew_id.is_empty(), urgent) {
+                (true, _) if thread.pinned => tier::PINNED,
                 (true, true) => tier::URGENT_ALONE,
                 (true, false) => tier::ALONE,
                 // `update` settles it, for the whole crew at once.
@@ -128,12 +133,12 @@ impl BoardRow {
             },
             crew_id,
             crew_place: -crew_seq,
-            urgency: if heads_crew {
-                0
-            } else if urgent {
-                1
-            } else {
-                2
+            urgency: match (thread.pinned, urgent) {
+                _ if heads_crew => 0,
+                (true, true) => 1,
+                (true, false) => 2,
+                (false, true) => 3,
+                (false, false) => 4,
             },
             place: -thread.seq,
             shelved_at: old.filter(|old| old.shelf == shelf).map_or(now, |old| old.shelved_at),
@@ -164,8 +169,8 @@ impl BoardRow {
         tx.run(sql!(
             "INSERT INTO board_rows (thread_id, shelf, attention_for, pr_unknown, running, unheard, repo, \
                  owner, live_lead_id, crew_id, tier, crew_place, urgency, place, shelved_at, search, \
-                 valid_until) \
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 valid_until, pinned) \
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             self.thread_id,
             self.shelf,
             self.attention_for,
@@ -182,7 +187,8 @@ impl BoardRow {
             self.place,
             self.shelved_at,
             self.search,
-            self.valid_until
+            self.valid_until,
+            self.pinned
         ))
         .await
         .map(drop)

@@ -5,7 +5,7 @@ use crewdeck_agents::transcript::{Cursor, SessionFacts};
 use crewdeck_host::Location;
 use crewdeck_model::Time;
 use crewdeck_model::id::{HostId, SessionId, ThreadId};
-use crewdeck_model::limits::{MESSAGE_ID_CHARS, TITLE_CHARS};
+use crewdeck_model::limits::{ANCESTORS, MESSAGE_ID_CHARS, TITLE_CHARS};
 use crewdeck_model::text::one_line;
 
 use crate::Result;
@@ -42,9 +42,11 @@ pub async fn store_outline(tx: &mut Tx<'_>, id: &SessionId, outline: SessionSumm
     let SessionSummary { own_id, facts, location, opening, started_at, last_at } = outline;
     let parent = facts.parent.as_deref().map(|parent| one_line(parent, MESSAGE_ID_CHARS));
     let branch = facts.branch.as_deref().map(|branch| one_line(branch, TITLE_CHARS));
+    let continues: Vec<_> =
+        facts.continues.iter().take(ANCESTORS).map(|id| one_line(id, MESSAGE_ID_CHARS)).collect();
     let update = sql!(
         "UPDATE agent_sessions SET own_id = ?, parent_id = ?, cwd = ?, checkout = ?, branch = ?, opening = ?, \
-         was_cleared = ?, started_at = ?, last_at = ?, pending = ? WHERE id = ?",
+         was_cleared = ?, continues = ?, started_at = ?, last_at = ?, pending = ? WHERE id = ?",
         own_id,
         parent,
         location.cwd,
@@ -52,6 +54,7 @@ pub async fn store_outline(tx: &mut Tx<'_>, id: &SessionId, outline: SessionSumm
         branch,
         opening,
         facts.was_cleared,
+        Json(continues),
         started_at,
         last_at,
         parent.is_none(),
@@ -110,11 +113,25 @@ pub async fn give_up_file(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
 /// Has the sessions read again that a host sent without their words.
 pub async fn read_again_with_words(tx: &mut Tx<'_>, host: &HostId) -> Result<()> {
     let update = sql!(
-        "UPDATE agent_sessions SET wordless = 0, reading = NULL, read_to = 0, pending = 1 WHERE host_id = \
-         ? AND wordless = 1 AND file_key IS NOT NULL",
+        "UPDATE agent_sessions SET wordless = 0, read_again = 1, pending = 1 \
+         WHERE host_id = ? AND wordless = 1 AND file_key IS NOT NULL",
         host
     );
     tx.run(update).await.map(drop)
+}
+
+pub async fn begin_second_reading(tx: &mut Tx<'_>, id: &SessionId, cursor: Cursor) -> Result<()> {
+    let update = sql!(
+        "UPDATE agent_sessions SET read_again = 0, readings = readings + 1, reading = ?, read_to = 0 WHERE id = ?",
+        Json(cursor),
+        id
+    );
+    tx.run_quietly(update).await?;
+    super::history::set_current(tx, id, false).await
+}
+
+pub async fn set_opening(tx: &mut Tx<'_>, id: &SessionId, opening: Option<String>) -> Result<()> {
+    tx.run_quietly(sql!("UPDATE agent_sessions SET opening = ? WHERE id = ?", opening, id)).await.map(drop)
 }
 
 pub async fn set_location(tx: &mut Tx<'_>, id: &SessionId, to: Location) -> Result<()> {
@@ -161,7 +178,17 @@ pub async fn mark_holding_purged(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> 
 }
 
 pub async fn purge_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
+    mark_unhashed_where(tx, which.clone()).await?;
     tx.run(sql!("UPDATE agent_sessions SET purged = 1, opening = NULL WHERE ").then(which)).await.map(drop)
+}
+
+/// A purge knows rows by their words, and a session that is still to be corrected will be read as other words.
+async fn mark_unhashed_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
+    let update = sql!(
+        "UPDATE agent_sessions SET purged_unhashed = 1 \
+         WHERE EXISTS (SELECT 1 FROM history WHERE session_id = agent_sessions.id AND is_current = 0) AND "
+    );
+    tx.run_quietly(update.then(which)).await.map(drop)
 }
 
 pub async fn clear_openings(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {

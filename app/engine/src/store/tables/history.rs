@@ -1,5 +1,6 @@
 //! The `history` table, its search index `history_words`, and `purged_entries`.
 
+use crewdeck_model::Time;
 use std::ops::Range;
 
 use crewdeck_model::brief::task_after;
@@ -42,15 +43,19 @@ pub async fn insert_entries(
     session: &SessionId,
     entries: &[Entry],
 ) -> Result<()> {
+    // A row keeps its id when a later reading gives it another place, so that reading's own ids must differ.
+    let (readings,): (u32,) =
+        tx.one(sql!("SELECT readings FROM agent_sessions WHERE id = ?", session)).await?;
+    let suffix = if readings == 0 { String::new() } else { format!("-{readings}") };
     for entries in entries.chunks(ROWS_AT_ONCE) {
         let row = |entry: &Entry| {
             let seq = tx.next_seq();
             let tool = entry.tool.as_ref();
             sql!(
-                "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)",
                 seq,
                 thread,
-                format!("{session}-{}", entry.place),
+                format!("{session}-{}{suffix}", entry.place),
                 entry.kind,
                 entry.text,
                 task_after(&entry.text).chars().count(),
@@ -62,12 +67,13 @@ pub async fn insert_entries(
                 tool.map(|tool| tool.call_id.clone()),
                 tool.and_then(|tool| tool.name.clone()),
                 tool.is_some_and(|tool| tool.failed),
-                kept(entry)
+                kept(entry),
+                entry.sender
             )
         };
         let insert = sql!(
             "INSERT INTO history (seq, thread_id, id, kind, content, chars, created_at, session_id, \
-                 place, parent, source_id, call_id, tool, failed, kept) \
+                 place, parent, source_id, call_id, tool, failed, kept, sender, is_current) \
              VALUES "
         );
         let rows = Sql::list(entries.iter().map(row));
@@ -99,15 +105,48 @@ pub async fn mark_withdrawn(tx: &mut Tx<'_>, session: &SessionId) -> Result<()> 
     Ok(())
 }
 
-pub async fn move_to_session(tx: &mut Tx<'_>, seq: i64, session: &SessionId, entry: &Entry) -> Result<()> {
+/// Has a stored row be this entry of this session. It keeps its id, and without `at` its time.
+/// A summary that a purge has emptied stays empty.
+pub async fn replace(
+    tx: &mut Tx<'_>,
+    seq: i64,
+    session: &SessionId,
+    entry: &Entry,
+    at: Option<Time>,
+) -> Result<()> {
     let update = sql!(
-        "UPDATE history SET session_id = ?, place = ?, parent = ?, kept = ?, withdrawn = 0 WHERE seq = ?",
+        "UPDATE history SET session_id = ?, place = ?, parent = ?, source_id = ?, \
+             content = CASE WHEN content = '' THEN '' ELSE ? END, chars = ?, \
+             sender = ?, failed = ?, kept = ?, created_at = COALESCE(?, created_at), withdrawn = 0, is_current = 1 \
+         WHERE seq = ?",
         session,
         entry.place,
         entry.parent,
+        entry.source_id,
+        entry.text,
+        task_after(&entry.text).chars().count(),
+        entry.sender,
+        entry.tool.as_ref().is_some_and(|tool| tool.failed),
         kept(entry),
+        at,
         seq
     );
+    tx.run(update).await.map(drop)
+}
+
+pub async fn set_current(tx: &mut Tx<'_>, session: &SessionId, is_current: bool) -> Result<()> {
+    let update = sql!(
+        "UPDATE history SET is_current = ? WHERE session_id = ? AND is_current <> ?",
+        is_current,
+        session,
+        is_current
+    );
+    tx.run_quietly(update).await.map(drop)
+}
+
+/// A message that had to wait takes its place in the history when its agent gets it.
+pub async fn set_delivered(tx: &mut Tx<'_>, run: &RunId, at: Time) -> Result<()> {
+    let update = sql!("UPDATE history SET created_at = ? WHERE run_id = ? AND kind = ?", at, run, Kind::User);
     tx.run(update).await.map(drop)
 }
 

@@ -11,6 +11,10 @@ use crate::ids::{new_id, sha256};
 use crate::store::{Channel, Db, Sql, Tx};
 use crate::{Caller, Result};
 
+/// A column of a query on `hosts h`, and its comma.
+pub const REVOKED: &str =
+    "CAST(CASE WHEN h.is_local = 0 AND h.token_hash IS NULL THEN 1 ELSE 0 END AS BIGINT) AS revoked, ";
+
 row_struct! {
     pub struct LocalHostRow {
         pub id: HostId,
@@ -80,7 +84,8 @@ pub async fn delete_if_never_connected(tx: &mut Tx<'_>, id: &HostId) -> Result<b
 }
 
 pub async fn set_token(tx: &mut Tx<'_>, id: &HostId, token: &str) -> Result<()> {
-    let update = sql!("UPDATE hosts SET token_hash = ?, link = NULL WHERE id = ?", sha256(token), id);
+    let update =
+        sql!("UPDATE hosts SET token_hash = ?, link = NULL, removed = 0 WHERE id = ?", sha256(token), id);
     if tx.run(update).await? {
         tx.notify(Channel::HostRevoked);
     }
@@ -93,6 +98,10 @@ pub async fn revoke_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
         tx.notify(Channel::HostRevoked);
     }
     Ok(())
+}
+
+pub async fn remove(tx: &mut Tx<'_>, id: &HostId) -> Result<()> {
+    tx.run(sql!("UPDATE hosts SET removed = 1, join_hash = NULL WHERE id = ?", id)).await.map(drop)
 }
 
 pub async fn set_reclaim_policy(tx: &mut Tx<'_>, id: &HostId, policy: Policy) -> Result<()> {

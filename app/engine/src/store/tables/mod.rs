@@ -16,6 +16,7 @@ pub mod links;
 pub mod notices;
 pub mod operations;
 pub mod people;
+pub mod presses;
 pub mod prs;
 pub mod repo_rules;
 pub mod repos;

@@ -87,7 +87,11 @@ pub async fn begin(
         seq,
         id
     );
-    tx.run(update).await
+    let has_begun = tx.run(update).await?;
+    if has_begun {
+        super::history::set_delivered(tx, id, tx.now).await?;
+    }
+    Ok(has_begun)
 }
 
 /// Returns the run's thread, unless the run was over already.
@@ -128,11 +132,12 @@ pub async fn hand_to_session(tx: &mut Tx<'_>, id: &RunId, own_id: Option<&str>) 
         own_id.map(str::to_owned),
         id
     );
-    tx.run(update).await.map(drop)
+    tx.run(update).await?;
+    super::history::set_delivered(tx, id, tx.now).await
 }
 
 pub async fn mark_launched(tx: &mut Tx<'_>, id: &RunId) -> Result<()> {
-    tx.run_quietly(sql!("UPDATE runs SET launched = 1 WHERE id = ?", id)).await.map(drop)
+    tx.run(sql!("UPDATE runs SET launched = 1 WHERE id = ?", id)).await.map(drop)
 }
 
 pub async fn set_own_id(tx: &mut Tx<'_>, id: &RunId, own_id: &str) -> Result<()> {

@@ -16,7 +16,7 @@ use crewdeck_model::worktree::WorktreeState;
 
 use crate::ids::new_uuid;
 use crate::steps::digests::NewDigest;
-use crate::steps::runs::{finish, last_agent, words};
+use crate::steps::runs::{finish, last_agent, not_waiting, words};
 use crate::store::tables::runs::{Run, insert};
 use crate::store::tables::{people, threads};
 use crate::store::{Db, Json, Sql, tables};
@@ -165,14 +165,14 @@ impl HostWorker {
 
     /// Both the run's thread and the one that it takes over from are on this host.
     async fn brief(&self, reader: &Caller, of: &ThreadId, request: brief::Request) -> Result<String> {
-        let draft = steps::brief::draft(&mut self.read().await?, reader, of, request, not_waiting()).await?;
+        let draft = steps::brief::draft(&mut self.read().await?, reader, of, request).await?;
         let workspace = match &draft.thread.worktree {
             Some(worktree) if draft.wants_workspace && worktree.state == WorktreeState::Present => {
                 self.host.workspace(worktree.path.clone()).await.unwrap_or(Workspace::Unknown)
             }
             _ => Workspace::Unknown,
         };
-        Ok(draft.write(&workspace, self.now()).text)
+        Ok(draft.write(&workspace, None, self.now()).text)
     }
 
     /// What a broken link or the database cut off is tried again.
@@ -201,25 +201,17 @@ async fn has_room(db: &mut Db<'_>, thread: &Thread, now: Time) -> Result<bool> {
         && db.exists(is_under_cap).await?)
 }
 
-/// Leaves out the turns that are in this run's own prompt or in a later one's, and those that Stop dropped.
-fn not_waiting() -> Sql {
-    sql!(
-        " AND NOT EXISTS (SELECT 1 FROM runs w WHERE w.id = h.run_id AND w.launched = 0 \
-             AND w.state IN ('queued', 'running', 'stopped'))"
-    )
-}
-
 /// The turns since the run's session last wrote that it was never sent. For a new session, that is all.
 fn unseen_turns(run: &Run) -> Sql {
     sql!(
-        "SELECT 1 FROM history h \
+        "WITH own AS (SELECT id FROM agent_sessions WHERE own_id = ? AND thread_id = ?) \
+         SELECT 1 FROM history h \
          WHERE h.thread_id = ? AND h.kind IN ('user', 'assistant') AND h.withdrawn = 0 \
-             AND h.seq > (SELECT COALESCE(MAX(o.seq), 0) FROM agent_sessions s \
-             JOIN history o ON o.session_id = s.id WHERE s.own_id = ? AND s.thread_id = ?) \
-             AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.id = h.run_id AND r.own_id = ? \
-             AND r.launched = 1)",
-        run.thread_id,
+             AND h.created_at >= (SELECT COALESCE(MAX(created_at), 0) FROM history WHERE session_id IN (SELECT id FROM own)) \
+             AND NOT EXISTS (SELECT 1 FROM own WHERE own.id = h.session_id) \
+             AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.id = h.run_id AND r.own_id = ? AND r.launched = 1)",
         run.own_id,
+        run.thread_id,
         run.thread_id,
         run.own_id
     )

@@ -3,12 +3,13 @@
 
 use crewdeck_agents::transcript::{Batch, Cursor};
 use crewdeck_host::{Location, TranscriptRead};
-use crewdeck_model::history::{Agent, Kind};
+use crewdeck_model::history::{Agent, Entry};
 use crewdeck_model::id::{SessionId, ThreadId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::PrRef;
 use crewdeck_model::{Time, TimeDelta};
 
+use super::correct::Correction;
 use super::title;
 use crate::steps::{binding, runs};
 use crate::store::tables::prs;
@@ -29,6 +30,7 @@ row_struct! {
         modified_at: Time,
         last_at: Time,
         reading: Option<Json<Cursor>>,
+        read_again: bool,
     }
 }
 
@@ -37,7 +39,8 @@ impl HostWorker {
     /// there was nothing to read.
     pub(super) async fn import_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
         let next = sql!(
-            "SELECT id, agent, path, cwd, modified_at, last_at, reading FROM agent_sessions \
+            "SELECT id, agent, path, cwd, modified_at, last_at, reading, read_again \
+             FROM agent_sessions \
              WHERE pending = 1 AND host_id = ? \
                  AND thread_id = COALESCE(?, \
                  (SELECT thread_id FROM agent_sessions WHERE pending = 1 AND placed = 1 AND host_id = ? \
@@ -50,7 +53,21 @@ impl HostWorker {
         let Some(mut session) = self.read().await?.optional::<Pending>(next).await? else { return Ok(false) };
         let mut cursor = session.reading.take().map(|json| json.0).unwrap_or_default();
         cursor.agent = Some(session.agent);
-        let stop = match self.host.read((session.path.clone(), Box::new(cursor))).await? {
+        let stop = match self.host.read((session.path.clone(), Box::new(cursor.clone()))).await? {
+            // Only now is it known that the file still has all that was read of it.
+            TranscriptRead::Batch(..) if session.read_again && self.shares_words => {
+                let mut tx = self.write().await?;
+                tables::agent_sessions::begin_second_reading(
+                    &mut tx,
+                    &session.id,
+                    cursor.for_second_reading(),
+                )
+                .await?;
+                return tx.commit().await.map(|()| true);
+            }
+            TranscriptRead::Batch(batch, _) if cursor.is_reading_again() => {
+                return self.correct_by_batch(&session, *batch).await.map(|()| true);
+            }
             TranscriptRead::Batch(batch, location) => {
                 if let Some(location) =
                     location.filter(|location| batch.at_end && location.cwd != session.cwd)
@@ -97,11 +114,9 @@ impl HostWorker {
         let mut tx = self.write().await?;
         let (thread,): (ThreadId,) =
             tx.one(sql!("SELECT thread_id FROM agent_sessions WHERE id = ?", session.id)).await?;
-        for entry in &mut entries {
-            entry.at = Some(self.our_time(entry.at.unwrap_or(session.modified_at)).min(tx.now));
-        }
+        self.set_our_times(&mut entries, session, tx.now);
         steps::digests::confirm(&mut tx, &self.id, &facts.digests).await?;
-        runs::drop_prompts(&mut tx, &self.id, &mut entries).await?;
+        runs::drop_prompts(&mut tx, &self.id, &session.id, &mut entries).await?;
         let last_at = entries.iter().filter_map(|entry| entry.at).fold(session.last_at, Time::max);
         let name = facts.name.as_deref().and_then(title::tidy);
         let title = facts.title.as_deref().and_then(title::tidy);
@@ -116,12 +131,11 @@ impl HostWorker {
         .await?;
 
         if let Some(at) =
-            entries.iter().filter(|entry| entry.kind == Kind::User).filter_map(|entry| entry.at).max()
+            entries.iter().filter(|entry| entry.is_a_persons()).filter_map(|entry| entry.at).max()
         {
             tables::threads::note_human_turn(&mut tx, &thread, at).await?;
         }
-        // A host that keeps its conversations sends only when each turn was written.
-        entries.retain(|entry| !(entry.kind.is_turn() && entry.text.is_empty()));
+        entries.retain(|entry| !is_withheld(entry));
         let entries = steps::purged::drop_purged(&mut tx, &self.owner_id, &session.id, entries).await?;
         steps::history::add_entries(&mut tx, &thread, &session.id, entries).await?;
         if name.is_some() || title.is_some() {
@@ -134,6 +148,60 @@ impl HostWorker {
         attach(&mut tx, &thread, session, &opened).await?;
         tx.commit().await
     }
+
+    /// Stores a batch that was read before. Its notices, PRs and names were dealt with then.
+    async fn correct_by_batch(&self, session: &Pending, batch: Batch) -> Result<()> {
+        let Batch { mut entries, cursor, at_end, .. } = batch;
+        let mut tx = self.write().await?;
+        let (thread, may_be_purged): (ThreadId, bool) = tx
+            .one(sql!("SELECT thread_id, purged_unhashed FROM agent_sessions WHERE id = ?", session.id))
+            .await?;
+        let correction = Correction {
+            session: &session.id,
+            thread: &thread,
+            owner: &self.owner_id,
+            may_be_purged,
+            written_at: entries.iter().filter_map(|entry| Some((entry.place, entry.at?))).collect(),
+        };
+        if entries.iter().any(is_withheld) {
+            // The host no longer shows these words, so the rows stay as they are.
+            entries.clear();
+            tables::history::set_current(&mut tx, &session.id, true).await?;
+        }
+        self.set_our_times(&mut entries, session, tx.now);
+        let first = entries.first().filter(|first| first.place == 1).cloned();
+        runs::drop_prompts(&mut tx, &self.id, &session.id, &mut entries).await?;
+        correction.apply(&mut tx, &entries).await?;
+        if let Some(first) = first {
+            correction.retitle(&mut tx, &first).await?;
+        }
+        if !cursor.is_reading_again() {
+            correction.finish(&mut tx).await?;
+        }
+        tables::agent_sessions::store_progress(
+            &mut tx,
+            &session.id,
+            cursor,
+            at_end,
+            session.last_at,
+            !self.shares_words,
+        )
+        .await?;
+        tx.commit().await
+    }
+
+    fn set_our_times(&self, entries: &mut [Entry], session: &Pending, now: Time) {
+        // Only the entries before a transcript's first time have none.
+        let earliest = entries.iter().find_map(|entry| entry.at).unwrap_or(session.modified_at);
+        for entry in entries {
+            entry.at = Some(self.our_time(entry.at.unwrap_or(earliest)).min(now));
+        }
+    }
+}
+
+/// A host that keeps its conversations sends only when each turn was written.
+fn is_withheld(entry: &Entry) -> bool {
+    entry.kind.is_turn() && entry.text.is_empty()
 }
 
 /// The last of them becomes the thread's current PR, unless a person chose one that is still open.

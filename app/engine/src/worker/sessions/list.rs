@@ -6,11 +6,8 @@ use std::time::{Duration, Instant};
 use crewdeck_agents::SessionFile;
 use crewdeck_host::ProbedSession;
 use crewdeck_model::Time;
-use crewdeck_model::brief::{redact, task_after};
-use crewdeck_model::history::Kind;
 use crewdeck_model::id::{HostId, SessionId};
 use crewdeck_model::path::HostPath;
-use crewdeck_model::text::one_line;
 
 use super::title;
 use crate::ids::new_id;
@@ -20,7 +17,6 @@ use crate::worker::HostWorker;
 use crate::{Result, steps};
 
 const FILES_AT_ONCE: usize = 200;
-const OPENING_CHARS: usize = 80;
 
 row_struct! {
     struct Known {
@@ -139,16 +135,12 @@ async fn store_probe(
     let or_written = |at: Option<Time>| worker.our_time(at.unwrap_or(file.modified_at)).min(tx.now);
     let started_at = or_written(first.as_ref().and_then(|first| first.at));
     let last_at = or_written(found.probe.last_at);
-    let mut opening = first
-        .as_ref()
-        .filter(|first| first.kind == Kind::User)
-        .map(|first| one_line(&redact(task_after(&first.text)), OPENING_CHARS));
+    let mut opening = first.as_ref().and_then(title::opening);
     if let Some(first) = first
         && steps::purged::is_purged(tx, &worker.owner_id, first, started_at).await?
     {
         opening = None;
     }
-    let opening = opening.filter(|opening| !opening.is_empty());
     let outline =
         SessionSummary { own_id: file.own_id(facts), facts, location, opening, started_at, last_at };
     tables::agent_sessions::store_outline(tx, id, outline).await?;

@@ -1,5 +1,6 @@
 //! Agents' sessions: finding their transcripts, giving each a thread, and following them into history.
 
+mod correct;
 mod import;
 mod list;
 mod place;

@@ -13,7 +13,7 @@ use crewdeck_model::{Time, TimeDelta};
 
 use crate::steps::threads::set_lead;
 use crate::store::tables::threads::NewThreadRow;
-use crate::store::{Db, Tx, tables};
+use crate::store::{Db, Json, Tx, tables};
 use crate::worker::HostWorker;
 use crate::{Error, Result};
 
@@ -32,6 +32,7 @@ row_struct! {
         branch: Option<String>,
         opening: Option<String>,
         was_cleared: bool,
+        continues: Option<Json<Vec<String>>>,
         started_at: Time,
         modified_at: Time,
         thread_id: Option<ThreadId>,
@@ -69,7 +70,7 @@ impl HostWorker {
         let sessions: Vec<Unplaced> = db
             .all(sql!(
                 "SELECT id, agent, own_id, parent_id, cwd, checkout, branch, opening, was_cleared, \
-                     started_at, modified_at, thread_id, home_id, repo_offered \
+                     continues, started_at, modified_at, thread_id, home_id, repo_offered \
                  FROM agent_sessions \
                  WHERE host_id = ? AND placed = 0 AND started_at IS NOT NULL AND file_key IS NOT NULL \
                  ORDER BY CASE WHEN parent_id IS NULL THEN 0 ELSE 1 END, started_at, modified_at",
@@ -158,10 +159,14 @@ impl Unplaced {
                 folder.map(|folder| folder.id.clone())
             ))
             .await?;
+        let given = match (of_run, folder) {
+            (None, Some(folder)) => self.continued_thread(tx, worker, folder).await?,
+            (of_run, _) => of_run,
+        };
         let (thread, home) = match (folder, &self.parent_id) {
             (Some(folder), Some(parent)) => return self.give_lead(tx, worker, folder, parent).await,
-            (Some(folder), None) if of_run.is_some() => {
-                (of_run.clone(), if folder.is_main { of_run } else { self.home_id.clone() })
+            (Some(folder), None) if given.is_some() => {
+                (given.clone(), if folder.is_main { given } else { self.home_id.clone() })
             }
             (Some(folder), None) if folder.is_main => {
                 let home = Some(self.own_thread(tx, worker, folder).await?);
@@ -171,6 +176,33 @@ impl Unplaced {
             (None, _) => (self.thread_id.clone(), self.home_id.clone()),
         };
         tables::agent_sessions::place(tx, &self.id, thread, home).await
+    }
+
+    fn forerunners(&self) -> &[String] {
+        self.continues.as_ref().map_or(&[], |ids| &ids.0)
+    }
+
+    /// Returns the thread of the session that this one was forked from or cleared from, if that is in this folder.
+    async fn continued_thread(
+        &self,
+        tx: &mut Tx<'_>,
+        worker: &HostWorker,
+        folder: &Folder,
+    ) -> Result<Option<ThreadId>> {
+        for own_id in self.forerunners() {
+            let thread = sql!(
+                "SELECT t.id FROM agent_sessions s JOIN threads t ON t.id IN (s.thread_id, s.home_id) \
+                 WHERE s.host_id = ? AND s.own_id = ? AND t.worktree_id = ? AND t.owner_id = ? AND t.trashed = 0",
+                worker.id,
+                own_id,
+                folder.id,
+                worker.owner_id
+            );
+            if let Some(thread) = tx.value(thread).await? {
+                return Ok(Some(thread));
+            }
+        }
+        Ok(None)
     }
 
     async fn own_thread(&self, tx: &mut Tx<'_>, worker: &HostWorker, main: &Folder) -> Result<ThreadId> {
@@ -184,8 +216,8 @@ impl Unplaced {
             )
         };
         let mut continued = tx.value(beside().then(sql!(" AND s.own_id = ?", self.own_id))).await?;
-        if continued.is_none() && self.was_cleared {
-            // Nothing in the new transcript names the old one, so it is the one that fell silent last.
+        if continued.is_none() && self.was_cleared && self.forerunners().is_empty() {
+            // Without hooks nothing names the old session, so it is taken to be the one that fell silent last.
             let before = sql!(
                 " AND t.trashed = 0 AND s.started_at <= ? AND s.last_at <= ? ORDER BY s.last_at DESC LIMIT 1",
                 self.started_at,

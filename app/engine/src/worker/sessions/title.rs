@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crewdeck_agents::cli;
-use crewdeck_model::brief::redact;
-use crewdeck_model::history::Agent;
+use crewdeck_model::brief::{redact, task_after};
+use crewdeck_model::history::{Agent, Entry, Kind};
 use crewdeck_model::id::{SessionId, ThreadId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::text::one_line;
@@ -13,6 +13,14 @@ use crewdeck_model::thread::TitleSource;
 use crate::Result;
 use crate::store::{Tx, tables};
 use crate::worker::HostWorker;
+
+const OPENING_CHARS: usize = 80;
+
+/// Returns the start of a session's first entry, if that is a prompt.
+pub fn opening(first: &Entry) -> Option<String> {
+    let opening = one_line(&redact(task_after(&first.text)), OPENING_CHARS);
+    (first.kind == Kind::User && !opening.is_empty()).then_some(opening)
+}
 
 /// The whole team sees it.
 pub fn tidy(title: &str) -> Option<String> {

@@ -1,6 +1,7 @@
 //! This machine's agents: those that people started, as their hooks report them, and Crewdeck's own runs.
 
 mod activity;
+mod clears;
 mod outcome;
 mod process;
 mod runs;
@@ -17,6 +18,7 @@ use crewdeck_system::child::output;
 use crewdeck_system::local_path;
 
 pub use self::activity::calling_session;
+pub use self::clears::Clears;
 pub use self::runs::Children;
 pub use self::spool::{SessionRecord, Spool};
 use super::{LocalHost, blocking};

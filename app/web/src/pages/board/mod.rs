@@ -4,6 +4,7 @@ mod query;
 mod rows;
 mod summary;
 
+use crate::parts::forms::PressKey;
 use axum::response::Response;
 use crewdeck_engine::board::{Board, PAGE_ROWS};
 use crewdeck_model::board::Show;
@@ -207,6 +208,7 @@ fn selection_bar() -> Markup {
             class="selection-bar"
             aria-label="Selected threads"
         >
+            <PressKey />
             <b class="selection-count">" selected"</b>
             <button
                 type="submit"

@@ -160,6 +160,9 @@ impl Rows<'_> {
             .map(|lead| format!("under {}", lead.title));
         let offline = if thread.worktree.is_some() { thread.host_away_since } else { None };
         let offline = offline.map(|since| {
+            if thread.host_is_revoked {
+                return format!("{} was revoked", thread.host);
+            }
             format!(
                 "{} last seen {} ago",
                 thread.host,

@@ -17,7 +17,7 @@ use crate::site::Visit;
 const WORDS_SHOWN: usize = 700;
 const LISTED: usize = 8;
 
-pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> Markup {
+pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Markup {
     let item = &card.item;
     let worker = &card.item.workers[0];
     let now = visit.overview.now;
@@ -57,6 +57,9 @@ pub fn card(card: &Card, stands_in: bool, visit: &Visit) -> Markup {
     };
     view! {
         <section class="card pr-card" id="card" aria-labelledby="card-title" tabindex="0" data-shows-row>
+            <a class="button small close-card" href=close data-in-place>
+                "Close"
+            </a>
             {stands_in
                 .then(|| {
                     view! {

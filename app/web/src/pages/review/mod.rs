@@ -8,6 +8,7 @@ mod rows;
 
 use axum::response::Response;
 use crewdeck_engine::review::Queue;
+use crewdeck_model::person::Need;
 use crewdeck_model::pr::{PrRef, Size};
 use crewdeck_model::text::number;
 use leptos::prelude::*;
@@ -42,7 +43,7 @@ pub async fn review(visit: Visit) -> Response {
             <div class=if query.pr.is_empty() { "split wide review" } else { "split wide review has-choice" }>
                 <div class="stack" id="queue">
                     {if queue.items.is_empty() {
-                        nothing(&query)
+                        nothing(&query, &visit)
                     } else {
                         rows::table(&queue, &query, &visit)
                     }}
@@ -68,6 +69,11 @@ pub async fn review(visit: Visit) -> Response {
                     .map(|shown| card::card(
                         shown,
                         !query.pr.is_empty() && query.pr != shown.item.pr.id.as_str(),
+                        ReviewQuery {
+                            pr: String::new(),
+                            ..query.clone()
+                        }
+                            .link(),
                         &visit,
                     ))}
             </div>
@@ -125,7 +131,7 @@ fn top(queue: &Queue, query: &ReviewQuery) -> Markup {
     .draw()
 }
 
-fn nothing(query: &ReviewQuery) -> Markup {
+fn nothing(query: &ReviewQuery, visit: &Visit) -> Markup {
     if query.is_narrowed() {
         view! {
             <EmptyState heading="No pull request matches">
@@ -134,10 +140,15 @@ fn nothing(query: &ReviewQuery) -> Markup {
         }
         .draw()
     } else {
+        let add = visit.may(Need::Member).then(|| {
+            view! {
+                <a href="/threads/new">"Add one by its URL"</a>
+                "."
+            }
+        });
         view! {
             <EmptyState heading="Nothing to review">
-                "Each open pull request of a thread shows here. "
-                <a href="/threads/new">"Add one by its URL"</a> "."
+                "Each open pull request of a thread shows here. " {add}
             </EmptyState>
         }
         .draw()

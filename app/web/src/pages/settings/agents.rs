@@ -1,5 +1,6 @@
 //! A person's terms for waking their agents, and what has been spent under them.
 
+use crate::parts::Copyable;
 use axum::response::Response;
 use crewdeck_engine::agents::{Wake, WakingStatus};
 use crewdeck_model::person::Need;
@@ -20,9 +21,10 @@ pub async fn agents(visit: Visit) -> Response {
         let setup = view! {
             <div class="card-body">
                 <p>
-                    <Prose text="Run `crewdeck setup` on each machine where your agents work. It shows \
+                    <Prose text="Run this on each machine where your agents work. It shows \
                     its change to their settings first, and `crewdeck doctor` checks it." />
                 </p>
+                <Copyable id="setup-command" text="crewdeck setup" />
                 <p class="muted">
                     "The board then knows exactly when an agent runs or waits for you, notices reach a \
                      lead with its next turn, and a lead can spawn and message workers."

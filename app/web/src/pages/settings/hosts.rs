@@ -7,7 +7,7 @@ use crewdeck_model::reclaim::Policy;
 use crewdeck_model::text::{self, counted};
 use leptos::prelude::*;
 
-use crate::actions::hosts::{InviteHost, RevokeHost, SetHostPolicy};
+use crate::actions::hosts::{InviteHost, RemoveHost, RevokeHost, SetHostPolicy};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, ServerForm, WordSelect};
 use crate::parts::state::{State, Tone};
@@ -56,8 +56,8 @@ pub async fn hosts(visit: Visit) -> Response {
 
 fn row(host: &HostListing, visit: &Visit) -> Markup {
     let state = match (host.online, host.revoked) {
-        (true, _) => State::new(Tone::Good, "pass", "Online"),
-        (false, true) => State::new(Tone::Quiet, "closed", "Revoked"),
+        (_, true) => State::new(Tone::Quiet, "closed", "Revoked"),
+        (true, false) => State::new(Tone::Good, "pass", "Online"),
         (false, false) => State::new(Tone::Warn, "unknown", "Offline"),
     };
     let allowed = [
@@ -161,6 +161,16 @@ fn controls(host: &HostListing, visit: &Visit) -> Option<Markup> {
         }
         .draw()
     });
-    (!host.is_local && visit.may(Need::OwnerOrAdmin(&host.owner_id)))
-        .then(|| view! { <div class="cluster host-controls">{policy} {rejoin} {revoke}</div> }.draw())
+    let remove = host.revoked.then(|| {
+        view! {
+            <ServerForm<RemoveHost>>
+                <Hidden name=field!(RemoveHost.host) value=id />
+                <Button small=true label="Remove" subject=&host.name />
+            </ServerForm<RemoveHost>>
+        }
+        .draw()
+    });
+    (!host.is_local && visit.may(Need::OwnerOrAdmin(&host.owner_id))).then(|| {
+        view! { <div class="cluster host-controls">{policy} {rejoin} {revoke} {remove}</div> }.draw()
+    })
 }

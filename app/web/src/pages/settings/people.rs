@@ -28,11 +28,13 @@ pub async fn people(visit: Visit) -> Response {
         Ok((team, Some(engine.invitations(caller).await?), engine.holdings(caller).await?))
     };
     visit.respond(Section::Settings, loaded.await, |(team, invited, holdings)| {
-        let rows = view! {
-            <ul class="rows people">
-                {team.iter().map(|person| teammate(person, holdings.get(&person.id), &visit)).collect_view()}
-            </ul>
+        let admins =
+            team.iter().filter(|person| person.role == Role::Admin && person.removed_at.is_none()).count();
+        let row = |person: &Teammate| {
+            let is_last_admin = admins == 1 && person.role == Role::Admin;
+            teammate(person, holdings.get(&person.id), is_last_admin, &visit)
         };
+        let rows = view! { <ul class="rows people">{team.iter().map(row).collect_view()}</ul> };
         let roles =
             view! { <Hint text="Viewers read; members also watch and have threads; admins also manage" /> }
                 .draw();
@@ -49,7 +51,7 @@ pub async fn people(visit: Visit) -> Response {
     })
 }
 
-fn teammate(person: &Teammate, holdings: Option<&Holdings>, visit: &Visit) -> Markup {
+fn teammate(person: &Teammate, holdings: Option<&Holdings>, is_last_admin: bool, visit: &Visit) -> Markup {
     let name = person.name.as_str();
     let controls = match (visit.may(Need::Admin), person.removed_at) {
         (false, _) => view! { <Hint text=person.role.as_str() /> }.draw(),
@@ -106,7 +108,7 @@ fn teammate(person: &Teammate, holdings: Option<&Holdings>, visit: &Visit) -> Ma
                 }
                 .draw(),
                 recover,
-                remove,
+                (!is_last_admin).then_some(remove),
             )
                 .draw()
         }

@@ -16,9 +16,9 @@ use serde::Deserialize;
 use crate::actions::agents::HandToAgent;
 use crate::actions::history::PreviewBrief;
 use crate::markup::{Draw, Markup};
-use crate::parts::forms::{Button, Field, Hidden, ServerForm, TextArea};
+use crate::parts::forms::{Button, Field, Hidden, PressKey, TextArea};
 use crate::parts::state::Tone;
-use crate::parts::{Callout, Card, Hint, Icon, Meter, link_to};
+use crate::parts::{Callout, Card, CopyButton, Hint, Icon, Meter, link_to};
 use crate::site::{Visit, status_of};
 
 /// As the form and the address have it. An empty field takes its default.
@@ -44,8 +44,17 @@ impl BriefChoice {
         })
     }
 
-    pub fn link(&self, path: &str) -> String {
-        link_to(path, &[("mode", &self.mode), ("turns", &self.turns), ("max_chars", &self.max_chars)])
+    /// `before` is the cursor of the history's page, which is empty for the newest.
+    pub fn link(&self, path: &str, before: &str) -> String {
+        link_to(
+            path,
+            &[
+                ("mode", &self.mode),
+                ("turns", &self.turns),
+                ("max_chars", &self.max_chars),
+                ("before", before),
+            ],
+        )
     }
 }
 
@@ -61,7 +70,13 @@ pub async fn brief_as_file(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     }
 }
 
-pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over: bool) -> Markup {
+pub fn preview(
+    id: &ThreadId,
+    choice: &BriefChoice,
+    before: &str,
+    brief: Brief,
+    may_hand_over: bool,
+) -> Markup {
     let chars = brief.text.chars().count() as u64;
     let most = brief.max_chars as u64;
     let stale = view! {
@@ -80,17 +95,19 @@ pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over:
                 {brief.text.clone()}
             </pre>
             <div class="cluster">
-                <button type="button" class="button" data-copy="brief-text">
-                    <Icon name="copy" />
-                    "Copy"
-                </button>
-                <a href=choice.link(&format!("/threads/{id}/brief.txt"))>"Download"</a>
+                <CopyButton source="brief-text" />
+                <a href=choice.link(&format!("/threads/{id}/brief.txt"), "")>"Download"</a>
             </div>
         }
     });
+    // The options and the hand-over are one form, so that what is sent is what they show.
     let body = view! {
-        <div class="card-body">
-            {options(id, choice, brief.mode)} <div class="brief-size" id="brief-size">
+        <form method="post" action=PreviewBrief::PATH class="card-body" data-submit-on-change>
+            <PressKey />
+            <Hidden name=field!(PreviewBrief.thread) value=id.as_str() />
+            <Hidden name=field!(PreviewBrief.before) value=before />
+            {options(choice, brief.mode)}
+            <div class="brief-size" id="brief-size">
                 <p class="cluster">
                     <span>
                         <b>{number(chars)}</b>
@@ -110,8 +127,10 @@ pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over:
                         </Callout>
                     }
                         .draw()
-                })} {text} {may_hand_over.then(|| hand_over(id, choice))}
-        </div>
+                })}
+            {text}
+            {may_hand_over.then(hand_over)}
+        </form>
     };
     view! {
         <Card
@@ -125,10 +144,16 @@ pub fn preview(id: &ThreadId, choice: &BriefChoice, brief: Brief, may_hand_over:
     .draw()
 }
 
-fn hand_over(id: &ThreadId, choice: &BriefChoice) -> Markup {
+fn hand_over() -> Markup {
     let button = |agent: &Agent| {
         view! {
-            <button type="submit" class="button" name=field!(HandToAgent.agent).as_str() value=agent.as_str()>
+            <button
+                type="submit"
+                class="button"
+                formaction=HandToAgent::PATH
+                name=field!(HandToAgent.agent).as_str()
+                value=agent.as_str()
+            >
                 <Icon name="hand" />
                 {format!("Hand to {}", agent.name())}
             </button>
@@ -143,20 +168,15 @@ fn hand_over(id: &ThreadId, choice: &BriefChoice) -> Markup {
         </Field>
         <div class="cluster">{Agent::ALL.iter().map(button).collect_view()}</div>
     };
-
     view! {
-        <ServerForm<HandToAgent> class="composer">
-            <Hidden name=field!(HandToAgent.thread) value=id.as_str() />
-            <Hidden name=field!(HandToAgent.mode) value=&choice.mode />
-            <Hidden name=field!(HandToAgent.turns) value=&choice.turns />
-            <Hidden name=field!(HandToAgent.max_chars) value=&choice.max_chars />
+        <div class="composer" id="hand-over">
             {controls}
-        </ServerForm<HandToAgent>>
+        </div>
     }
     .draw()
 }
 
-fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> Markup {
+fn options(choice: &BriefChoice, chosen: Mode) -> Markup {
     let mode = |word: &&'static str| {
         view! {
             <label>
@@ -186,10 +206,9 @@ fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> Markup {
     };
     let default_turns = if chosen == Mode::Full { "all".into() } else { DEFAULT_TURNS.to_string() };
     view! {
-        <form method="post" action=PreviewBrief::PATH class="brief-options" data-submit-on-change>
+        <div class="brief-options">
             <fieldset>
                 <legend class="visually-hidden">"Mode"</legend>
-                <Hidden name=field!(PreviewBrief.thread) value=id.as_str() />
                 <div class="segmented">{Mode::WORDS.iter().map(mode).collect_view()}</div>
             </fieldset>
             <Field label="Turns">{count("turns", &choice.turns, default_turns, 1)}</Field>
@@ -197,7 +216,7 @@ fn options(id: &ThreadId, choice: &BriefChoice, chosen: Mode) -> Markup {
                 {count("max_chars", &choice.max_chars, DEFAULT_CHARS.to_string(), FEWEST_CHARS)}
             </Field>
             <Button label="Preview" />
-        </form>
+        </div>
     }
     .draw()
 }
@@ -228,5 +247,8 @@ fn left_out(brief: &Brief) -> String {
         .iter()
         .filter(|(n, ..)| *n > 0)
         .map(|(n, noun, why)| format!("{} {why}; ", counted(*n as u64, noun)));
-    format!("Left out: {}tool calls, thinking and rewound turns.", counts.collect::<String>())
+    format!(
+        "Left out: {}tool calls, thinking, and turns that were rewound or not sent.",
+        counts.collect::<String>()
+    )
 }

@@ -14,19 +14,61 @@ use leptos::server_fn::ServerFn;
 
 use crate::actions::agents::{SendFailure, SendMessage, StopRuns};
 use crate::markup::{Draw, Markup};
-use crate::parts::forms::{Button, Hidden, Look, Select, ServerForm};
+use crate::parts::forms::{Button, Hidden, Look, PressKey, ServerForm};
 use crate::parts::state::Tone;
 use crate::parts::{Callout, Hint, Icon, Prose};
 use crate::site::Visit;
 
-/// For showing only the controls that will work.
+/// Says whether to show the controls that start its agent.
 pub fn may_run(thread: &Thread, visit: &Visit) -> bool {
+    is_own_to_run(thread, visit) && thread.host_allows_runs && !thread.host_is_revoked
+}
+
+fn is_own_to_run(thread: &Thread, visit: &Visit) -> bool {
     let has_worktree =
         thread.worktree.as_ref().is_some_and(|worktree| worktree.state != WorktreeState::Missing);
     has_worktree
         && !thread.trashed
         && visit.may(Need::Owner(&thread.owner_id))
         && thread.host_owner == thread.owner_id
+}
+
+/// Tells the owner why there is nowhere to write.
+fn why_no_runs(thread: &Thread, visit: &Visit) -> Option<String> {
+    if !is_own_to_run(thread, visit) || thread.host_allows_runs || thread.host_is_revoked {
+        None
+    } else if visit.site.is_demo {
+        Some(
+            "The demo starts no agents. With a repository of yours, you write to a thread’s agent here."
+                .into(),
+        )
+    } else {
+        Some(format!(
+            "To write to its agent from here, start `crewdeck host` on {} with `--allow-runs`.",
+            thread.host
+        ))
+    }
+}
+
+/// Until a session has begun, the agent can be chosen. The last choice stays.
+fn agent_choice(runs: &[Run]) -> Markup {
+    let chosen = runs.iter().find_map(|run| run.agent).unwrap_or(Agent::DEFAULT);
+    let option = |agent: &Agent| {
+        let is_chosen = *agent == chosen;
+        view! {
+            <option value=agent.as_str() selected=is_chosen>
+                {agent.name()}
+            </option>
+        }
+    };
+    view! {
+        <span class="select">
+            <select class="input" name=field!(SendMessage.agent).as_str() aria-label="Agent">
+                {Agent::ALL.iter().map(option).collect_view()}
+            </select>
+        </span>
+    }
+    .draw()
 }
 
 /// `runs` are the newest first.
@@ -53,14 +95,10 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
     let outcome = runs.first().filter(|run| run.state.is_over()).map(outcome).unwrap_or_default();
     let controls = if may_run(thread, visit) {
         let agent = sessions.last().map(|session| session.agent);
-        let others: Vec<_> = Agent::ALL
-            .iter()
-            .filter(|agent| **agent != Agent::DEFAULT)
-            .map(|agent| (agent.to_string(), agent.name().to_owned()))
-            .collect();
         let label = format!("Message {}", agent.map_or("the agent", Agent::name));
         view! {
             <form class="composer" method="post" action=SendMessage::PATH>
+                <PressKey />
                 <Hidden name=field!(SendMessage.thread) value=thread.id.as_str() />
                 <textarea
                     class="input"
@@ -71,19 +109,8 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
                     required
                 ></textarea>
                 <div class="cluster">
-                    {status()}
-                    {(agent.is_none() && runs.is_empty())
-                        .then(|| {
-                            view! {
-                                <Select
-                                    name=field!(SendMessage.agent)
-                                    label="Agent"
-                                    first=Agent::DEFAULT.name()
-                                    options=others
-                                />
-                            }
-                                .draw()
-                        })} {stop()} <button type="submit" class="button primary" id="send">
+                    {status()} {agent.is_none().then(|| agent_choice(runs))} {stop()}
+                    <button type="submit" class="button primary" id="send">
                         "Send"
                     </button>
                 </div>
@@ -91,15 +118,24 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
         }
         .draw()
     } else if under_way.is_empty() && outcome.is_empty() {
-        return None;
+        let text = why_no_runs(thread, visit)?;
+        view! {
+            <p class="hint">
+                <Prose text />
+            </p>
+        }
+        .draw()
     } else {
         view! { <div class="cluster">{status()} {stop()}</div> }.draw()
     };
-    let stop_form = view! {
-        <form id="stop" method="post" action=StopRuns::PATH hidden>
-            <Hidden name=field!(StopRuns.thread) value=thread.id.as_str() />
-        </form>
-    };
+    let stop_form = can_stop.then(|| {
+        view! {
+            <form id="stop" method="post" action=StopRuns::PATH hidden>
+                <PressKey />
+                <Hidden name=field!(StopRuns.thread) value=thread.id.as_str() />
+            </form>
+        }
+    });
     Some(
         view! {
             <div class="card-body composing" id="composer">
@@ -132,6 +168,7 @@ fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
         counted(under_way.iter().filter(|run| run.state == RunState::Queued).count() as u64, "message");
     let is_busy = thread.is_running(visit.overview.now);
     match under_way.last() {
+        _ if thread.host_is_revoked => format!("{} was revoked.", thread.host),
         _ if thread.host_away_since.is_some() => {
             format!("{} is offline. A message waits until it is back.", thread.host)
         }

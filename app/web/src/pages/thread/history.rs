@@ -1,43 +1,51 @@
 //! A thread's history, with the newest in view.
 
 use crewdeck_engine::history::{Message, ShownHistory, ToolUse};
-use crewdeck_model::history::{Agent, Kind};
-use crewdeck_model::text::{counted, one_line, visible};
+use crewdeck_model::agent::Undelivered;
+use crewdeck_model::history::{Agent, Kind, UNKNOWN_SENDER};
+use crewdeck_model::text::{abridged, counted, one_line, visible};
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
+use super::BriefChoice;
 use crate::actions::history::{PurgeHistory, ShareThread};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
 use crate::parts::markdown::markdown;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Callout, Card, Fold, Hint, Icon, Tag, link_to};
+use crate::parts::{Age, Callout, Card, Fold, Hint, Icon, Prose, Tag};
 use crate::site::Visit;
 
 /// A longer run of tool calls is folded into one line.
 const TOOLS_UNFOLDED: usize = 3;
+/// A longer turn has its middle on a page of its own.
+const SHOWN_CHARS: usize = 20_000;
+const FAILURE_CHARS: usize = 1_000;
 
 pub fn history(
     thread: &Thread,
-    story: &ShownHistory,
+    shown: &ShownHistory,
+    choice: &BriefChoice,
     is_newest_page: bool,
     composer: Option<Markup>,
     visit: &Visit,
 ) -> Markup {
     let path = format!("/threads/{}", thread.id);
     let may_read = thread.is_readable_by(&visit.caller.id);
-    let messages: Vec<_> = story.messages.items.iter().rev().collect();
+    let mut messages: Vec<_> = shown.messages.items.iter().rev().collect();
+    // The agent gets what waits only after all that it says now.
+    messages.sort_by_key(|message| message.undelivered == Some(Undelivered::Waiting));
     let beside = view! {
         {sharing(thread, visit)}
-        {(story.sessions.len() > 1)
-            .then(|| view! { <Hint text=counted(story.sessions.len() as u64, "session") /> }.draw())}
+        {(shown.sessions.len() > 1)
+            .then(|| view! { <Hint text=counted(shown.sessions.len() as u64, "session") /> }.draw())}
         <span class="cluster push">
-            {story
+            {shown
                 .messages
                 .next
                 .as_ref()
-                .map(|next| view! { <a href=link_to(&path, &[("before", next)])>"Earlier turns"</a> })}
-            {(!is_newest_page).then(|| view! { <a href=path.clone()>"Newest turns"</a> })}
+                .map(|next| view! { <a href=choice.link(&path, next)>"Earlier turns"</a> })}
+            {(!is_newest_page).then(|| view! { <a href=choice.link(&path, "")>"Newest turns"</a> })}
         </span>
     };
     let private = (!may_read).then(|| {
@@ -48,7 +56,7 @@ pub fn history(
         }
         .draw()
     });
-    let problems = story.sessions.iter().filter_map(|session| {
+    let problems = shown.sessions.iter().filter_map(|session| {
         let problem = session.problem.as_ref()?;
         Some(
             view! {
@@ -60,7 +68,20 @@ pub fn history(
         )
     });
     let mut notes: Vec<_> = private.into_iter().chain(problems).collect();
-    if messages.is_empty() && may_read {
+    if may_read && thread.worktree.is_some() && !thread.host_shares_words {
+        let text = format!(
+            "{} does not share its conversations, so they do not show here. Its owner can start `crewdeck host` there with `--share-conversations`.",
+            thread.host
+        );
+        notes.push(
+            view! {
+                <Callout slim=true icon="lock">
+                    <Prose text />
+                </Callout>
+            }
+            .draw(),
+        );
+    } else if messages.is_empty() && may_read {
         let advice = match thread.worktree {
             Some(_) => {
                 format!("Nothing yet. Start {} in its worktree, and the session shows here.", Agent::any_of())
@@ -142,34 +163,38 @@ fn sharing(thread: &Thread, visit: &Visit) -> Option<Markup> {
 /// One message, or all that an agent said and did in a row.
 fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> Markup {
     let first = run[0];
-    let (class, mark, who) = match first.kind {
-        Kind::User if first.sender.is_some() => ("user", "agent", sender(first, thread)),
-        Kind::User => ("user", "person", thread.owner.as_str()),
-        Kind::Activity => ("activity", "bell", "Crewdeck"),
-        Kind::Compaction => ("activity", "archive", "Compacted"),
-        Kind::Rewind => ("activity", "refresh", "Rewound to an earlier turn"),
-        _ => ("agent", "agent", first.agent.map_or("Agent", Agent::name)),
+    let (class, mark) = match first.kind {
+        Kind::User if first.sender.is_some() => ("user", "agent"),
+        Kind::User => ("user", "person"),
+        Kind::Activity => ("activity", "bell"),
+        Kind::Compaction => ("activity", "archive"),
+        Kind::Rewind => ("activity", "refresh"),
+        Kind::Failure => ("activity", "fail"),
+        Kind::Assistant | Kind::ToolCall | Kind::ToolResult => ("agent", "agent"),
     };
+    let is_dropped = first.withdrawn || first.undelivered == Some(Undelivered::Cancelled);
     let parts = run.chunk_by(|a, b| a.tool.is_some() && b.tool.is_some()).map(|part| match part[0].kind {
         Kind::ToolCall => tools(part),
         Kind::Activity => view! {
             <p class="notice">
                 <code>{part[0].text.clone()}</code>
             </p>
+            {part[0].reason.as_deref().map(failure)}
         }
         .draw(),
         _ if part[0].text.is_empty() => ().draw(),
+        Kind::Failure => failure(&one_line(&first.text, FAILURE_CHARS)),
         Kind::Compaction => view! {
             <Fold class="tool" id=format!("summary-{}", first.seq) summary="The agent’s summary".draw()>
-                {markdown(&first.text)}
+                {said(first, thread)}
             </Fold>
         }
         .draw(),
-        _ => view! { <div id=format!("text-{}", part[0].seq)>{markdown(&part[0].text)}</div> }.draw(),
+        _ => said(part[0], thread),
     });
     view! {
         <li
-            class=format!("turn {class}{}", if first.withdrawn { " withdrawn" } else { "" })
+            class=format!("turn {class}{}", if is_dropped { " withdrawn" } else { "" })
             id=format!("turn-{}", first.seq)
         >
             <span class="turn-mark">
@@ -177,8 +202,9 @@ fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> Markup {
             </span>
             <div class="turn-main">
                 <p class="turn-head">
-                    <b>{who.to_owned()}</b>
+                    <b>{speaker(first, thread)}</b>
                     {first.withdrawn.then(|| view! { <Tag>"Rewound"</Tag> }.draw())}
+                    {first.undelivered.map(delivery)}
                     <span class="hint push">
                         <Age since=first.created_at now=visit.overview.now />
                         " ago"
@@ -191,9 +217,73 @@ fn turn(run: &[&Message], thread: &Thread, visit: &Visit) -> Markup {
     .draw()
 }
 
-fn sender(message: &Message, thread: &Thread) -> &'static str {
+pub fn speaker(message: &Message, thread: &Thread) -> String {
+    let agent = message.agent.map_or("Agent", Agent::name);
     let lead = thread.lead.as_ref().map(|lead| lead.id.as_str());
-    if message.sender.as_deref() == lead { "Its lead" } else { "Another agent" }
+    match (message.kind, message.sender.as_deref()) {
+        (Kind::User, None) => thread.owner.clone(),
+        (Kind::User, sender) if sender == lead => "Its lead".into(),
+        (Kind::User, Some(name)) if message.session.is_some() && name != UNKNOWN_SENDER => {
+            format!("Another agent, {name}")
+        }
+        (Kind::User, Some(_)) => "Another agent".into(),
+        (Kind::Activity, _) => "Crewdeck".into(),
+        (Kind::Compaction, _) => "Compacted".into(),
+        (Kind::Rewind, _) => "Rewound to an earlier turn".into(),
+        (Kind::Failure, _) => format!("{agent} could not answer"),
+        (Kind::Assistant | Kind::ToolCall | Kind::ToolResult, _) => agent.into(),
+    }
+}
+
+fn delivery(undelivered: Undelivered) -> Markup {
+    let (tone, words) = match undelivered {
+        Undelivered::Waiting => (Tone::Live, "Waiting"),
+        Undelivered::Cancelled => (Tone::Plain, "Cancelled, never sent"),
+        Undelivered::Failed => (Tone::Warn, "Its run did not start"),
+    };
+    view! { <Tag tone>{words}</Tag> }.draw()
+}
+
+fn failure(reason: &str) -> Markup {
+    view! { <p class="reason">{reason}</p> }.draw()
+}
+
+/// A prompt shows as it was typed, and an answer as Markdown with a link to its source.
+fn said(message: &Message, thread: &Thread) -> Markup {
+    let text = abridged(&message.text, SHOWN_CHARS);
+    let body = if message.kind == Kind::User {
+        view! { <p class="typed">{visible(&text)}</p> }.draw()
+    } else {
+        markdown(&text)
+    };
+    let href = format!("/threads/{}/turns/{}", thread.id, message.seq);
+    let link = if text != message.text {
+        let label = format!("Open all {}", counted(message.text.chars().count() as u64, "character"));
+        Some(
+            view! {
+                <a class="whole" href=href>
+                    {label}
+                </a>
+            }
+            .draw(),
+        )
+    } else {
+        (message.kind != Kind::User).then(|| {
+            view! {
+                <a class="source" href=href>
+                    "Source"
+                </a>
+            }
+            .draw()
+        })
+    };
+    view! {
+        <div class="said" id=format!("text-{}", message.seq)>
+            {body}
+            {link}
+        </div>
+    }
+    .draw()
 }
 
 fn tools(calls: &[&Message]) -> Markup {

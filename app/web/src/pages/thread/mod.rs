@@ -7,6 +7,7 @@ mod details;
 mod head;
 mod history;
 mod pr;
+mod turn;
 
 use axum::extract::Path;
 use axum::response::Response;
@@ -18,6 +19,7 @@ use leptos::prelude::*;
 use serde::Deserialize;
 
 pub use self::brief::{BriefChoice, brief_as_file};
+pub use self::turn::turn;
 use crate::markup::Draw;
 use crate::shell::{Page, Section};
 use crate::site::Visit;
@@ -27,7 +29,8 @@ const MESSAGES_SHOWN: usize = 100;
 
 #[derive(Deserialize)]
 struct Paging {
-    before: Option<String>,
+    #[serde(default)]
+    before: String,
 }
 
 pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
@@ -40,59 +43,65 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             NoticeFilter { involving: Some(id.clone()), newest_first: true, ..NoticeFilter::default() };
         let notices =
             engine.notices(caller, &involving, PageRequest::new(Some(NOTICES_SHOWN), None)?).await?;
-        let story = engine
-            .story(caller, &id, PageRequest::new(Some(MESSAGES_SHOWN), paging.before.as_deref())?)
+        let shown = engine
+            .shown_history(caller, &id, PageRequest::new(Some(MESSAGES_SHOWN), Some(&paging.before))?)
             .await?;
-        let has_words = !story.sessions.is_empty() || detail.thread.last_human_at.is_some();
+        let has_words = !shown.sessions.is_empty() || detail.thread.last_human_at.is_some();
         let brief = if has_words && !detail.thread.trashed && detail.thread.is_readable_by(&caller.id) {
-            Some((engine.brief_preview(caller, &id, choice.request()?).await?, choice))
+            Some(engine.brief_preview(caller, &id, choice.request()?).await?)
         } else {
             None
         };
         let runs =
             engine.runs(caller, &id, PageRequest::new(Some(QUEUED_RUNS as usize + 1), None)?).await?.items;
-        Ok((detail, notices, story, paging, brief, runs, engine.lead_choices(caller).await?))
+        Ok((detail, notices, shown, (paging, choice), brief, runs, engine.lead_choices(caller).await?))
     };
-    visit.respond(Section::Thread, loaded.await, |(detail, notices, story, paging, brief, runs, leads)| {
-        let thread = &detail.thread;
-        let content = view! {
-            {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
-            {head::warnings(thread, &visit)}
-            {head::twins(&detail)}
-            {head::facts(thread, &visit)}
-            <div class="split wide">
-                <div class="stack" id="story">
-                    {history::history(
-                        thread,
-                        &story,
-                        paging.before.is_none(),
-                        composer::composer(thread, &story.sessions, &runs, &visit),
-                        &visit,
-                    )}
-                    {activity::workers(&detail, &visit)}
-                    {pr::checks(&detail, &visit)}
-                    {pr::reviews(thread, &visit)}
-                    {activity::notices(thread, &notices, &visit)}
-                </div>
-                <div class="stack" id="side">
-                    {brief
-                        .map(|(brief, choice)| brief::preview(
-                            &thread.id,
+    visit.respond(
+        Section::Thread,
+        loaded.await,
+        |(detail, notices, shown, (paging, choice), brief, runs, leads)| {
+            let thread = &detail.thread;
+            let content = view! {
+                {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
+                {head::warnings(thread, &visit)}
+                {head::twins(&detail)}
+                {head::facts(thread, &visit)}
+                <div class="split wide">
+                    <div class="stack" id="story">
+                        {history::history(
+                            thread,
+                            &shown,
                             &choice,
-                            brief,
-                            composer::may_run(thread, &visit),
-                        ))}
-                    {details::worktree(&detail, &visit)}
-                    {details::edit(thread, leads, &visit)}
-                    {pr::earlier(&detail, &visit)}
+                            paging.before.is_empty(),
+                            composer::composer(thread, &shown.sessions, &runs, &visit),
+                            &visit,
+                        )}
+                        {activity::workers(&detail, &visit)}
+                        {pr::checks(&detail, &visit)}
+                        {pr::reviews(thread, &visit)}
+                        {activity::notices(thread, &notices, &visit)}
+                    </div>
+                    <div class="stack" id="side">
+                        {brief
+                            .map(|brief| brief::preview(
+                                &thread.id,
+                                &choice,
+                                &paging.before,
+                                brief,
+                                composer::may_run(thread, &visit),
+                            ))}
+                        {details::worktree(&detail, &visit)}
+                        {details::edit(thread, leads, &visit)}
+                        {pr::earlier(&detail, &visit)}
+                    </div>
                 </div>
-            </div>
-        };
-        Page {
-            title: thread.title.clone(),
-            top: head::trail(thread),
-            content: content.draw(),
-            keys: &[("w", "watch")],
-        }
-    })
+            };
+            Page {
+                title: thread.title.clone(),
+                top: head::trail(thread),
+                content: content.draw(),
+                keys: &[("w", "watch")],
+            }
+        },
+    )
 }

@@ -86,6 +86,9 @@ pub async fn worktrees(visit: Visit) -> Response {
                 <button type="submit" class="button primary">
                     "Preview reclaim"
                 </button>
+                <button type="button" class="button ghost" data-select-all>
+                    "Select all"
+                </button>
                 <button type="reset" class="button ghost">
                     "Clear"
                 </button>

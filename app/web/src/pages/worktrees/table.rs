@@ -39,6 +39,11 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
             </tbody>
         }
     };
+    let has_any =
+        inventory.sections.iter().flat_map(|section| &section.rows).any(|row| can_select(row, visit));
+    let select_all = has_any.then(
+        || view! { <input type="checkbox" form="selection" aria-label="Select all" data-select-all /> },
+    );
     view! {
         <table class="table cards worktrees">
             <caption class="visually-hidden">"Worktrees, grouped by verdict, largest first"</caption>
@@ -46,6 +51,7 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
                 <tr>
                     <th scope="col" class="cell-select">
                         <span class="visually-hidden">"Select"</span>
+                        {select_all}
                     </th>
                     <th scope="col">"Path and branch"</th>
                     <th scope="col">"Thread"</th>
@@ -67,15 +73,19 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
     .draw()
 }
 
-fn row(listing: &Listing, names_host: bool, visit: &Visit) -> Markup {
+fn can_select(listing: &Listing, visit: &Visit) -> bool {
     let worktree = &listing.worktree;
-    let thread = listing.thread();
-    let can_select = worktree.state == WorktreeState::Present
+    worktree.state == WorktreeState::Present
         && !worktree.glance.is_never_reclaimed()
         && worktree.may_change
         && worktree.host_away_since.is_none()
-        && visit.may(Need::OwnerOrAdmin(&worktree.host_owner));
-    let select = can_select.then(|| {
+        && visit.may(Need::OwnerOrAdmin(&worktree.host_owner))
+}
+
+fn row(listing: &Listing, names_host: bool, visit: &Visit) -> Markup {
+    let worktree = &listing.worktree;
+    let thread = listing.thread();
+    let select = can_select(listing, visit).then(|| {
         view! {
             <input
                 type="checkbox"

@@ -250,8 +250,8 @@ pub async fn set_session_branch(tx: &mut Tx<'_>, id: &ThreadId, branch: &str) ->
     change(tx, update).await.map(drop)
 }
 
-pub async fn clear_opening(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
-    change(tx, sql!("UPDATE threads SET opening = NULL WHERE id = ?", id)).await.map(drop)
+pub async fn set_opening(tx: &mut Tx<'_>, id: &ThreadId, opening: Option<String>) -> Result<()> {
+    change(tx, sql!("UPDATE threads SET opening = ? WHERE id = ?", opening, id)).await.map(drop)
 }
 
 pub async fn set_shared(tx: &mut Tx<'_>, id: &ThreadId, shared: Option<bool>) -> Result<()> {

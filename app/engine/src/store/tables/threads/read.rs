@@ -8,7 +8,7 @@ use crewdeck_model::text::quoted;
 use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree, TitleSource};
 use crewdeck_model::worktree::WorktreeState;
 
-use crate::store::tables::prs;
+use crate::store::tables::{hosts, prs};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 use crate::{Error, Result};
 
@@ -21,6 +21,8 @@ pub fn select() -> Sql {
 pub fn select_with(columns: Sql) -> Sql {
     sql!("SELECT ")
         .then(columns)
+        .then(sql!(hosts::REVOKED))
+        .then(sql!("h.allows_runs, h.shares_words AS host_shares_words, "))
         .then(sql!(
             "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
              t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, \
@@ -144,6 +146,9 @@ impl FromRow for Thread {
             host_id: row.get("host_id")?,
             host_owner: row.get("host_owner")?,
             host_away_since: row.get("away_since")?,
+            host_is_revoked: row.get("revoked")?,
+            host_allows_runs: row.get("allows_runs")?,
+            host_shares_words: row.get("host_shares_words")?,
             waits_for: row.get("waits_for")?,
             run_failed: row.get("run_failed")?,
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,

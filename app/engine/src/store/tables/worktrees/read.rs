@@ -9,7 +9,7 @@ use crewdeck_model::text::quoted;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::Worktree;
 
-use crate::store::tables::threads;
+use crate::store::tables::{hosts, threads};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 use crate::{Error, Result};
 
@@ -33,8 +33,12 @@ impl Listing {
 
 /// What the inventory holds, narrowed by conditions on `worktrees w` and `hosts h`.
 pub async fn list(db: &mut Db<'_>, conditions: Sql) -> Result<Vec<Listing>> {
-    load(db, sql!(" WHERE (r.scanned = 1 OR w.state = 'reclaimed') AND w.forgotten = 0").then(conditions))
-        .await
+    load(
+        db,
+        sql!(" WHERE (r.scanned = 1 OR w.state = 'reclaimed') AND w.forgotten = 0 AND h.removed = 0")
+            .then(conditions),
+    )
+    .await
 }
 
 pub async fn get(db: &mut Db<'_>, id: &WorktreeId) -> Result<Listing> {
@@ -48,14 +52,14 @@ pub async fn get(db: &mut Db<'_>, id: &WorktreeId) -> Result<Listing> {
 }
 
 pub fn select() -> Sql {
-    sql!(
-        "SELECT w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, h.away_since, \
+    sql!("SELECT ").then(sql!(hosts::REVOKED)).then(sql!(
+        "w.*, h.name AS host, h.owner_id AS host_owner, h.home, h.reclaim_policy, h.away_since, \
              h.allows_reclaims, r.name AS repo, \
              (SELECT created_at FROM deeds WHERE id = w.reclaim_id) AS reclaimed_at, \
              (SELECT expires_at FROM deeds WHERE id = w.reclaim_id) AS restorable_until, \
              (SELECT MAX(action) FROM deeds WHERE worktree_id = w.id AND done = 0) AS busy \
          FROM worktrees w JOIN hosts h ON h.id = w.host_id JOIN repos r ON r.id = w.repo_id"
-    )
+    ))
 }
 
 async fn load(db: &mut Db<'_>, picking: Sql) -> Result<Vec<Listing>> {
@@ -87,6 +91,8 @@ impl FromRow for Worktree {
             host_id: row.get("host_id")?,
             host_owner: row.get("host_owner")?,
             host_away_since: row.get("away_since")?,
+            host_is_revoked: row.get("revoked")?,
+            is_forgotten: row.get("forgotten")?,
             may_change: row.get("allows_reclaims")?,
             policy: row.get("reclaim_policy")?,
             home: row.get("home")?,

@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 use super::*;
 
+mod forms;
+
 const RECORDED: [(&str, &[&str]); 5] = [
     (
         "claude-plain",
@@ -191,15 +193,6 @@ fn a_rewind_withdraws_its_branch_but_parallel_tool_calls_do_not() {
         session.linked(json!({ "type": "attachment" })).user("right");
     });
     assert_eq!(words, "ask between answer right");
-}
-
-#[test]
-fn of_a_command_only_its_arguments_are_a_turn() {
-    let words = words_of(|session| {
-        session.user("<command-message>go</command-message>\n<command-name>/go</command-name>\n<command-args>最新に</command-args>");
-        session.user("<command-name>/init</command-name>").user("What is a <system-reminder> tag?");
-    });
-    assert_eq!(words, "最新に What is a <system-reminder> tag?");
 }
 
 fn rollout(payloads: &[(&str, Value)]) -> String {
