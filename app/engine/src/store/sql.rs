@@ -87,13 +87,16 @@ impl Sql {
         let mut text = pieces.next().unwrap_or_default().to_owned();
         let mut numbers = 1..;
         for (values, piece) in self.places.iter().zip(pieces) {
+            // SQLite compiles a statement anew for each run if a bare parameter is its limit, or is compared
+            // with a column for equality. That takes longer than most statements run.
+            let is_compared = ["LIMIT ", "= ", "IN ("].iter().any(|before| text.ends_with(before));
             let marks: Vec<_> =
                 numbers.by_ref().take(values.len()).map(|number| format!("${number}")).collect();
-            text += &match marks.join(", ") {
-                none if none.is_empty() => "NULL".to_owned(),
-                // SQLite compiles a statement anew for each run if its limit is a bare parameter.
-                limit if text.ends_with("LIMIT ") => format!("CAST({limit} AS BIGINT)"),
-                marks => marks,
+            text += &match (&values[..], marks.join(", ")) {
+                ([], _) => "NULL".to_owned(),
+                ([Value::Int(_)], mark) if is_compared => format!("CAST({mark} AS BIGINT)"),
+                ([Value::Text(_)], mark) if is_compared => format!("CAST({mark} AS TEXT)"),
+                (_, marks) => marks,
             };
             text += piece;
         }
