@@ -1,7 +1,7 @@
 import { defineConfig } from "@playwright/test";
 
 export default defineConfig({
-  testDir: "tests",
+  testDir: process.env.CREWDECK_BENCH ? "benches" : "tests",
   forbidOnly: true,
   fullyParallel: true,
   workers: 2,

@@ -57,6 +57,12 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_by_thread ON agents (thread_id);
 
+CREATE TABLE allowed_reviewers (
+    owner_id TEXT NOT NULL REFERENCES people (id),
+    reviewer_id TEXT NOT NULL REFERENCES people (id),
+    PRIMARY KEY (owner_id, reviewer_id)
+);
+
 CREATE TABLE audit (
     seq BIGINT PRIMARY KEY,
     person_id TEXT REFERENCES people (id),
@@ -131,6 +137,42 @@ CREATE TABLE claims (
     person_id TEXT NOT NULL REFERENCES people (id),
     expires_at BIGINT NOT NULL
 );
+
+CREATE TABLE code_access (
+    repo_key TEXT PRIMARY KEY,
+    role TEXT NOT NULL
+);
+
+CREATE TABLE comment_replies (
+    seq BIGINT PRIMARY KEY,
+    comment_id TEXT NOT NULL REFERENCES comments (id),
+    author_id TEXT REFERENCES people (id),
+    body TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX replies_by_comment ON comment_replies (comment_id);
+
+CREATE TABLE comments (
+    id TEXT PRIMARY KEY,
+    seq BIGINT NOT NULL,
+    pr_id TEXT NOT NULL,
+    author_id TEXT NOT NULL REFERENCES people (id),
+    head TEXT NOT NULL,
+    path TEXT,
+    side TEXT,
+    first_line BIGINT,
+    last_line BIGINT,
+    blob_id TEXT,
+    code TEXT NOT NULL,
+    body TEXT NOT NULL,
+    state TEXT NOT NULL,
+    is_shared BIGINT NOT NULL DEFAULT 0,
+    thread_id TEXT REFERENCES threads (id),
+    run_id TEXT,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX comments_by_pr ON comments (pr_id, seq);
+CREATE INDEX comments_by_thread ON comments (thread_id);
 
 CREATE TABLE deeds (
     id TEXT PRIMARY KEY,
@@ -319,6 +361,16 @@ CREATE TABLE people (
 );
 CREATE UNIQUE INDEX people_by_github_account ON people (github_account);
 
+CREATE TABLE personal_notices (
+    seq BIGINT PRIMARY KEY,
+    person_id TEXT NOT NULL REFERENCES people (id),
+    pr_id TEXT NOT NULL,
+    news TEXT NOT NULL,
+    from_id TEXT REFERENCES people (id),
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX personal_notices_by_person ON personal_notices (person_id);
+
 CREATE TABLE pr_counts (
     readiness TEXT PRIMARY KEY,
     n BIGINT NOT NULL
@@ -327,6 +379,16 @@ CREATE TABLE pr_counts (
 CREATE TABLE pr_details (
     pr_id TEXT PRIMARY KEY,
     details TEXT NOT NULL
+);
+
+CREATE TABLE pr_pushes (
+    pr_id TEXT NOT NULL,
+    head TEXT NOT NULL,
+    base TEXT NOT NULL,
+    base_head TEXT,
+    seq BIGINT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    PRIMARY KEY (pr_id, head)
 );
 
 CREATE TABLE pr_verdicts (
@@ -366,6 +428,8 @@ CREATE TABLE prs (
     details_retry_at BIGINT,
     size TEXT,
     is_suspect BIGINT NOT NULL DEFAULT 0,
+    comments_sent_at BIGINT,
+    handed_back_at BIGINT,
     UNIQUE (repo_key, number)
 );
 CREATE INDEX prs_by_due ON prs (due_at);
@@ -431,6 +495,14 @@ CREATE TABLE review_days (
     merger BIGINT NOT NULL,
     agent BIGINT NOT NULL,
     waiting BIGINT NOT NULL
+);
+
+CREATE TABLE reviewed_heads (
+    pr_id TEXT NOT NULL,
+    reviewer TEXT NOT NULL,
+    head TEXT NOT NULL,
+    reviewed_at BIGINT NOT NULL,
+    PRIMARY KEY (pr_id, reviewer)
 );
 
 CREATE TABLE runs (
@@ -563,6 +635,14 @@ CREATE TABLE usage_events (
 );
 CREATE INDEX usage_events_by_person ON usage_events (person_id, created_at);
 CREATE INDEX usage_events_by_time ON usage_events (created_at);
+
+CREATE TABLE viewed_files (
+    pr_id TEXT NOT NULL,
+    person_id TEXT NOT NULL REFERENCES people (id),
+    file_key TEXT NOT NULL,
+    head TEXT NOT NULL,
+    PRIMARY KEY (pr_id, person_id, file_key)
+);
 
 CREATE TABLE wakes (
     sending_id TEXT NOT NULL,

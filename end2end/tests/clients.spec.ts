@@ -134,7 +134,17 @@ for (const over of ["stdio", "HTTP"]) {
     const call = async (name: string, args?: Json): Promise<Json> => JSON.parse(await text(name, args));
 
     const names = (await client.listTools()).tools.map(({ name }) => name.replace("thread_", ""));
-    expect(names).toEqual(["list", "spawn", "send", "pr", "watch", "brief", "archive"]);
+    expect(names).toEqual([
+      "list",
+      "spawn",
+      "send",
+      "pr",
+      "watch",
+      "brief",
+      "archive",
+      "comment_list",
+      "comment_answer",
+    ]);
     const worker = await call("thread_spawn", { title: "Fix the cart’s totals!" });
     expect(worker).toMatchObject({
       lead_id: lead,

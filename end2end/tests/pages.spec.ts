@@ -30,7 +30,10 @@ for (const [look, options] of Object.entries({
       ]) {
         threads.push(await page.getByRole("link", { name, exact: true }).getAttribute("href"));
       }
+      const { items } = await (await page.request.get(`${deck.origin}/api/v1/review?q=Partial`)).json();
+      const pr = `/prs/${items[0].id}`;
       for (const path of [
+        ...["", "?since=base&view=split&at=pr&edit=new", "/prompt"].map((rest) => pr + rest),
         "/",
         "/?show=settled",
         ...threads,
@@ -40,7 +43,7 @@ for (const [look, options] of Object.entries({
         "/inbox",
         "/review",
         "/privacy",
-        ...["", "/agents", "/hosts", "/people", "/access", "/usage", "/audit"].map(
+        ...["", "/agents", "/code", "/hosts", "/people", "/access", "/usage", "/audit"].map(
           (tab) => `/settings${tab}`,
         ),
       ]) {

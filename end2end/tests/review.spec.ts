@@ -52,7 +52,7 @@ test("two people go through a whole review round by keyboard", async ({ deck, pa
   await deck.pr("cart", passing);
   await expect(card.getByRole("link", { name: "Changes since your review" })).toHaveAttribute(
     "href",
-    `https://github.com/acme/shop/pull/1/files/${FIRST}..${SECOND}`,
+    /^\/prs\/p-\w+$/,
   );
   await expect(page.getByRole("link", { name: "cart", exact: true })).toBeFocused();
   await deck.pr("cart", review(2, "APPROVED", SECOND));

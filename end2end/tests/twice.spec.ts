@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "@playwright/test";
 import type { Deck, Json } from "./support/deck.ts";
 import { expect, failing, Latch, openLive, test } from "./support/fixtures.ts";
+import { cartPr, lineNumber, signedIn } from "./support/review.ts";
 
 const ACTIONS = new URL("../../app/web/src/actions/", import.meta.url);
 const DELAY = 300;
@@ -34,6 +35,10 @@ const DEMO: Record<string, Step> = {
   "watch-crew": { on: "/" },
   "mark-read": { on: "/inbox" },
   "mark-all-read": { on: "/inbox" },
+  "dismiss-notice": { on: "/inbox" },
+  "code-access": { on: "/settings/code" },
+  "allow-reviewer": { on: "/settings/code" },
+  "empty-code-cache": { on: "/settings/code" },
   claim: { on: "/review" },
   snooze: { on: "/review" },
   "create-thread": { on: "/threads/new", fill: { title: "Once" }, adds: { threads: 1 } },
@@ -82,6 +87,16 @@ const DEMO: Record<string, Step> = {
 const ELSEWHERE = [
   ...["send-message", "send-failure", "hand-over", "stop-runs"],
   ...["host-policy", "revoke-host", "remove-host"],
+  ...[
+    "save-draft",
+    "suggest-change",
+    "edit-draft",
+    "discard-draft",
+    "mark-viewed",
+    "mark-reviewed",
+    "send-comments",
+  ],
+  ...["release-comments", "reopen-comment", "resolve-comment", "pass-on-comments", "ask-for-code"],
 ];
 /** These need a second browser or a GitHub sign-in. Each only deletes one row, by its id. */
 const NOT_PRESSED = ["end-session", "dismiss-recoveries", "disconnect-github"];
@@ -99,6 +114,8 @@ async function pressTwice(page: Page, action: string, fill: Record<string, strin
   const sent = new Set<string | null>();
   const answers: string[] = [];
   await page.route("**/actions/*", async (route) => {
+    // A draft that saves itself is no press.
+    if (!route.request().postData()?.includes("press=")) return route.continue();
     sent.add(`${route.request().url()} ${route.request().postData()}`);
     const both = await Promise.all([route.fetch(), route.fetch()]);
     const texts = await Promise.all(both.map(async (answer) => `${answer.status()} ${await answer.text()}`));
@@ -292,4 +309,49 @@ test("a host is joined by a command that can be copied and reloaded, then revoke
   await page.goto(thread);
   await expect(page.getByRole("main")).toContainText("laptop was revoked");
   await expect(page.getByRole("main")).not.toContainText(/offline/i);
+});
+
+test("each action of a review has one effect", async ({ deck, page, browser, crew }) => {
+  test.slow();
+  const [, url] = await cartPr(deck);
+  const thread = (await deck.list("/threads"))[0]?.id;
+  const comments = async () =>
+    (await list(other, `${new URL(url).pathname}/comments`)).map(({ state, body }) => `${state}: ${body}`);
+  const other = await signedIn(deck, browser, "dev-b");
+  crew.script = () => ({ say: "Seen." });
+  await page.goto(deck.link);
+  await openLive(other, url);
+  await pressTwice(other, "ask-for-code");
+  await openLive(page, `${deck.origin}/inbox`);
+  await expect(page.getByText("dev-b asks to see").first()).toBeVisible();
+  await expect(page.locator("#for-you-card li")).toHaveCount(1);
+  await deck.api("PUT", "/code-access", { repo: "acme/shop", role: "member" });
+
+  await openLive(other, `${url}?at=pr&edit=new`);
+  await pressTwice(other, "save-draft", { body: "Never mind" });
+  await pressTwice(other, "discard-draft");
+  await lineNumber(other, 45).press("c");
+  await pressTwice(other, "suggest-change", { body: "So" });
+  await pressTwice(other, "save-draft");
+  expect(await comments()).toEqual(["draft: So\n\n```suggestion\nconst line45 = total;\n```"]);
+  await other.getByRole("link", { name: "Edit" }).click();
+  await pressTwice(other, "edit-draft", { body: "Round it" });
+  for (const action of ["mark-viewed", "mark-reviewed", "send-comments"]) await pressTwice(other, action);
+  await expect(other.getByRole("checkbox", { name: /^Viewed/ })).toBeChecked();
+  await openLive(page, url);
+  await pressTwice(page, "release-comments");
+  await expect.poll(() => deck.runs(thread)).toEqual(["done"]);
+
+  await other.getByRole("link", { name: "Reopen" }).click();
+  await pressTwice(other, "reopen-comment", { body: "Again" });
+  await expect(other.locator(".say")).toHaveCount(2);
+  await pressTwice(other, "send-comments");
+  await page.getByRole("link", { name: "Copy as a prompt" }).click();
+  await expect(page.locator("#prompt")).toBeVisible();
+  await expect(page.getByText("Live updates on")).toBeVisible();
+  await pressTwice(page, "pass-on-comments");
+  await expect(other.getByRole("article")).toContainText("Passed on by hand");
+  await pressTwice(other, "resolve-comment");
+  expect([await comments(), await deck.runs(thread)]).toEqual([["resolved: Round it"], ["done"]]);
+  await other.context().close();
 });

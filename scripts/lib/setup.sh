@@ -113,6 +113,13 @@ need_worktrunk() {
   ) || fail "Worktrunk did not build. Update Rust to 1.96 or later, or name the other benchmarks."
 }
 
+# Sets DIFIT to the peer that a PR's page is measured against.
+need_difit() {
+  need_node
+  export DIFIT="$TOOLS/difit/node_modules/.bin/difit"
+  [ -x "$DIFIT" ] || npm install --silent --no-audit --no-fund --prefix "$TOOLS/difit" difit@2.2.7
+}
+
 # Sets GH to the peer that a refresh is measured against. conda-forge's is years newer than Debian's.
 need_gh() {
   conda_install gh gh || has gh || apt_install gh ||

@@ -2,6 +2,7 @@
 //! since scripts depend on their names.
 
 mod brief;
+mod comment;
 mod review;
 mod thread;
 
@@ -10,6 +11,7 @@ use utoipa::ToSchema;
 use utoipa::openapi::{ObjectBuilder, Type};
 
 pub use self::brief::Brief;
+pub use self::comment::{Comment, Reply};
 pub use self::review::{ReviewItem, Size};
 pub use self::thread::{Pr, Thread};
 

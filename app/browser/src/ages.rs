@@ -2,6 +2,7 @@
 //! browser's clock may be wrong.
 
 use std::cell::Cell;
+use web_sys::Element;
 
 use crewdeck_model::text::age;
 use js_sys::Date;
@@ -14,16 +15,12 @@ thread_local! {
 }
 
 pub fn start() {
-    restart();
+    DRAWN_AT.set(Date::now());
     spawn_local(async {
         loop {
             page::sleep(1_000).await;
-            let elapsed = ((Date::now() - DRAWN_AT.get()) / 1_000.0) as i64;
             for time in find_all("time[data-age]") {
-                let text = time
-                    .get_attribute("data-age")
-                    .and_then(|seconds| seconds.parse::<i64>().ok())
-                    .map(|seconds| age(seconds + elapsed));
+                let text = age_now(&time).map(|seconds| age(seconds as i64));
                 if text != time.text_content() {
                     time.set_text_content(text.as_deref());
                 }
@@ -32,6 +29,21 @@ pub fn start() {
     });
 }
 
+/// Call it before new ages come into the page. Those that stay then count on from where they are.
 pub fn restart() {
+    for time in find_all("time[data-age]") {
+        let _ = time.set_attribute(
+            "data-age",
+            &String::from(
+                js_sys::Number::from(age_now(&time).unwrap_or_default())
+                    .to_fixed(2)
+                    .unwrap_or_else(|_| "0".into()),
+            ),
+        );
+    }
     DRAWN_AT.set(Date::now());
+}
+
+fn age_now(time: &Element) -> Option<f64> {
+    Some(js_sys::parse_float(&time.get_attribute("data-age")?) + (Date::now() - DRAWN_AT.get()) / 1_000.0)
 }

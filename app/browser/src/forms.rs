@@ -8,7 +8,9 @@ use web_sys::{
     UrlSearchParams,
 };
 
-use crate::{closest, consent, document, find_all, find_all_in, listen, page, pointer, status, window};
+use crate::{
+    closest, consent, document, drafts, find_all, find_all_in, listen, page, pointer, status, window,
+};
 
 /// A form has this while it is being sent. Its value tells that request from another.
 pub const SENDING: &str = "data-sending";
@@ -90,6 +92,12 @@ fn is_preview(form: &HtmlFormElement, action: &str) -> bool {
 
 async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: String) {
     status::hide_toast();
+    drafts::forget(&form).await;
+    // Sending comments, for one, must not leave the last words of a draft behind.
+    if !drafts::save().await {
+        status::show_error("Your draft is not saved. Save it or discard it first.");
+        return set_sending(&form, None);
+    }
     let sent = typed_in(&form);
     let Ok(answer) = send(&form, submitter.clone(), &action).await else {
         status::show_error("The server did not answer. Check that Crewdeck is running, and try again.");
@@ -102,13 +110,16 @@ async fn submit(form: HtmlFormElement, submitter: Option<Element>, action: Strin
         // It keeps its key, since it can be pressed again until the next page has come.
         Ok(Done { go_to: Some(page), .. }) => drop(window().location().assign(&page)),
         Ok(Done { message, show, .. }) => {
-            show.as_deref().into_iter().for_each(page::set_address);
+            show.iter().for_each(|address| page::set_address(address, false));
             if page::redraw().await.is_err() {
                 page::mark_outdated();
             }
             if !is_preview(&form, &action) {
                 submitter.iter().for_each(pointer::rest);
                 reset_what_was_sent(&form, sent);
+            }
+            if form.is_connected() && form.has_attribute("data-autosave") {
+                drafts::focus_editor();
             }
             let _ = form.remove_attribute(PRESS);
             if let Some(text) = message {
@@ -149,15 +160,24 @@ async fn send(
     submitter: Option<Element>,
     action: &str,
 ) -> Result<Result<Done, String>, JsValue> {
-    let fields = UrlSearchParams::new_with_str_sequence_sequence(&FormData::new_with_form(form)?.into())?;
+    let fields = fields_of(form)?;
     if let Some((name, value)) =
         submitter.and_then(|button| button.get_attribute("name").zip(button.get_attribute("value")))
     {
         fields.append(&name, &value);
     }
+    post(action, &fields).await
+}
+
+pub fn fields_of(form: &HtmlFormElement) -> Result<UrlSearchParams, JsValue> {
+    UrlSearchParams::new_with_str_sequence_sequence(&FormData::new_with_form(form)?.into())
+}
+
+/// The inner error is the server's refusal, and the outer one says that no answer came.
+pub async fn post(action: &str, fields: &UrlSearchParams) -> Result<Result<Done, String>, JsValue> {
     let request = RequestInit::new();
     request.set_method("POST");
-    request.set_body(&fields);
+    request.set_body(fields);
     let response: Response =
         JsFuture::from(window().fetch_with_str_and_init(action, &request)).await?.unchecked_into();
     let body = JsFuture::from(response.text()?).await?.as_string().unwrap_or_default();

@@ -1,16 +1,20 @@
 //! Keys. The page says what they do: `data-row` marks where `j` and `k` stop, and `data-key` the
-//! control that a key presses in the row that has the focus, or else in the current row, or else on the page.
+//! control that a key presses: beside the line that has the focus, or else in its row or the current one, or else on
+//! the page. A control with `data-focus-only` does what cannot be undone, so its key only takes the focus there.
 
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlDialogElement, HtmlElement, KeyboardEvent};
 
-use crate::{document, find, find_all, listen};
+use crate::{diff, document, drafts, find, find_all, listen};
 
 const TYPING: &str = "input:not([type=checkbox]), textarea, select, dialog";
 
 pub fn start() {
     listen(&document(), "keydown", |event: KeyboardEvent| {
         let focused = document().active_element();
+        if !(event.ctrl_key() || event.meta_key()) && drafts::hold(&event.key()) {
+            return event.prevent_default();
+        }
         if event.key() == "Escape"
             && let Some(search) = within(focused.as_ref(), "input[type=search]")
         {
@@ -26,7 +30,8 @@ pub fn start() {
             return;
         }
         // A key that is held down moves on, but acts only once.
-        let is_held = event.repeat() && !["j", "k"].contains(&event.key().as_str());
+        let is_held =
+            event.repeat() && !["j", "k", "n", "p", "ArrowDown", "ArrowUp"].contains(&event.key().as_str());
         if !is_held && press(&event.key(), focused).is_some() {
             event.prevent_default();
         }
@@ -53,14 +58,22 @@ fn press(key: &str, focused: Option<Element>) -> Option<()> {
             };
             html(rows.get(next)?.query_selector("th a, a, button").ok()??).focus().ok()
         }
+        "n" | "p" => diff::step("[data-change]", key == "n", focused.as_ref()),
+        "ArrowDown" | "ArrowUp" if within(focused.as_ref(), ".ln").is_some() => {
+            diff::step("[data-line]", key == "ArrowDown", focused.as_ref())
+        }
         "/" => html(find("input[type=search]")?).focus().ok(),
         "?" => find("#keys")?.unchecked_into::<HtmlDialogElement>().show_modal().ok(),
         _ if key.len() == 1 && key.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-            let control = match row {
-                Some(row) => row.query_selector(&format!("[data-key={key}]")).ok()?,
-                None => find(&format!("[data-key={key}]:not([data-row] *)")),
-            };
-            control.map(|control| html(control).click())
+            let selector = format!("[data-key={key}]");
+            let around = within(focused.as_ref(), ".ln").into_iter().chain(row);
+            let control = around.filter_map(|part| part.query_selector(&selector).ok()?).next();
+            let control = html(control.or_else(|| find(&format!("{selector}:not([data-row] *)")))?);
+            if control.has_attribute("data-focus-only") {
+                return control.focus().ok();
+            }
+            control.click();
+            Some(())
         }
         _ => None,
     }

@@ -5,8 +5,12 @@
 
 mod ages;
 mod alerts;
+mod anchor;
 mod consent;
 mod copy;
+mod diff;
+mod drafts;
+mod files;
 mod forms;
 mod keys;
 mod morph;
@@ -33,6 +37,9 @@ pub fn start() {
         selection::start();
         consent::start();
         keys::start();
+        drafts::start();
+        diff::start();
+        files::start();
         ages::start();
         alerts::start();
         socket::connect(0);

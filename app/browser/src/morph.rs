@@ -3,7 +3,7 @@
 use wasm_bindgen::JsCast;
 use web_sys::{Element, FocusOptions, HtmlElement, Node};
 
-use crate::{document, find_all, forms, pointer};
+use crate::{diff, document, files, find_all, forms, pointer};
 
 /// The attributes that only the browser knows of, such as whether a fold is open.
 const BROWSERS_OWN: [&str; 5] = ["open", "aria-busy", forms::SENDING, forms::PRESS, pointer::RESTING];
@@ -23,7 +23,7 @@ pub fn morph(old: &Element, new: &Element) {
         rows.get(row?).or(rows.last())?.query_selector("th a, a, button").ok()?
     };
     // Moving an element takes the focus from it.
-    let focused = focused.filter(|focused| focused.is_connected()).or_else(heir);
+    let focused = focused.filter(|focused| focused.is_connected()).or_else(diff::last_line).or_else(heir);
     if let Some(focused) = focused.filter(|focused| document().active_element().as_ref() != Some(focused)) {
         let options = FocusOptions::new();
         options.set_prevent_scroll(true);
@@ -38,6 +38,7 @@ fn update(old: &Node, new: &Node, leftovers: &mut Vec<Node>) {
     match (old.dyn_ref::<Element>(), new.dyn_ref::<Element>()) {
         // The server knows nothing of what such an element shows.
         (Some(old), _) if old.has_attribute("data-browser-state") => {}
+        (Some(old), Some(new)) if files::keeps(old, new) => {}
         (Some(old), Some(new)) => {
             update_attributes(old, new);
             update_children(old, new, leftovers);

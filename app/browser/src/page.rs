@@ -6,11 +6,13 @@ use crewdeck_model::live::{REDRAW_HEADER, REST_AFTER_REDRAW_MS};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
-    DomParser, Event, MouseEvent, RequestInit, Response, ScrollIntoViewOptions, ScrollLogicalPosition,
-    SupportedType,
+    Document, DomParser, Element, Event, MouseEvent, RequestInit, Response, ScrollIntoViewOptions,
+    ScrollLogicalPosition, SupportedType,
 };
 
-use crate::{ages, closest, document, find, forms, listen, morph, pointer, window};
+use crate::{
+    ages, anchor, closest, diff, document, drafts, files, find, forms, listen, morph, pointer, status, window,
+};
 
 thread_local! {
     static OUTDATED: Cell<bool> = const { Cell::new(false) };
@@ -21,30 +23,67 @@ pub fn start() {
     listen(&document(), "visibilitychange", |_: Event| catch_up());
     // Such a link shows this same page at another address, so focus and scroll can stay.
     listen(&document(), "click", |event: MouseEvent| {
+        let extends = event.shift_key() && closest(&event, ".ln").is_some();
         let is_plain = !(event.ctrl_key() || event.meta_key() || event.shift_key() || event.alt_key());
         let address = closest(&event, "a[data-in-place]").and_then(|link| link.get_attribute("href"));
-        if is_plain && let Some(address) = address {
+        if (is_plain || extends)
+            && let Some(address) = address
+        {
             event.prevent_default();
-            set_address(&address);
+            if opens_editor(&address) {
+                drafts::hold_keys();
+            }
+            let row = closest(&event, "tr[data-row]");
             spawn_local(async move {
-                if redraw().await.is_err() {
-                    mark_outdated();
-                }
-                // In one column, the card may now cover the link.
-                if let Some(link) = closest(&event, "[data-row]") {
-                    let options = ScrollIntoViewOptions::new();
-                    options.set_block(ScrollLogicalPosition::Nearest);
-                    link.scroll_into_view_with_scroll_into_view_options(&options);
-                }
+                follow_in_place(address, extends, row).await;
+                drafts::release_keys();
             });
+        }
+    });
+    watch_pending();
+}
+
+async fn follow_in_place(address: String, extends: bool, row: Option<Element>) {
+    if !drafts::save().await {
+        return status::show_error("Your draft is not saved. Save it or discard it first.");
+    }
+    set_address(&address, extends);
+    if redraw().await.is_err() {
+        status::show_error("That cannot be loaded just now. It is tried again by itself.");
+        mark_outdated();
+    }
+    // In one column, the card may now cover the link.
+    if let Some(row) = row {
+        let options = ScrollIntoViewOptions::new();
+        options.set_block(ScrollLogicalPosition::Nearest);
+        row.scroll_into_view_with_scroll_into_view_options(&options);
+    }
+    if opens_editor(&address) {
+        drafts::focus_editor();
+    }
+}
+
+fn opens_editor(address: &str) -> bool {
+    address.contains("edit=") && address.ends_with("#picked")
+}
+
+/// A page with `data-pending` waits for work that changes nothing in the store, so no update would announce its end.
+fn watch_pending() {
+    spawn_local(async {
+        loop {
+            sleep(1_000).await;
+            if find("[data-pending]").is_some() {
+                mark_outdated();
+            }
         }
     });
 }
 
-pub fn set_address(address: &str) {
+pub fn set_address(address: &str, extends_lines: bool) {
+    let address = diff::merged_address(address, extends_lines);
     let _ = window()
         .history()
-        .and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(address)));
+        .and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", address.as_deref()));
 }
 
 /// The store's revision that the page shows.
@@ -52,7 +91,7 @@ pub fn revision() -> i64 {
     revision_of(find("#app"))
 }
 
-fn revision_of(app: Option<web_sys::Element>) -> i64 {
+fn revision_of(app: Option<Element>) -> i64 {
     app.and_then(|app| app.get_attribute("data-revision")?.parse().ok()).unwrap_or_default()
 }
 
@@ -85,17 +124,10 @@ pub async fn redraw() -> Result<(), JsValue> {
     let location = window().location();
     let shown = revision();
     let address = location.href()?;
-    let request = RequestInit::new();
-    let headers = js_sys::Object::new();
-    js_sys::Reflect::set(&headers, &REDRAW_HEADER.into(), &"1".into())?;
-    request.set_headers(&headers);
-    let response: Response =
-        JsFuture::from(window().fetch_with_str_and_init(&address, &request)).await?.unchecked_into();
-    if response.status() >= 500 {
-        return Err(JsValue::NULL);
-    }
-    let html = JsFuture::from(response.text()?).await?.as_string().unwrap_or_default();
-    let fetched = DomParser::new()?.parse_from_string(&html, SupportedType::TextHtml)?;
+    // An address that names no commit would show a newer one after a push.
+    let has_commit = location.search()?.contains("head=");
+    let pinned = find("[data-address*='head=']").and_then(|diff| diff.get_attribute("data-address"));
+    let fetched = fetch(if has_commit { &address } else { pinned.as_ref().unwrap_or(&address) }).await?;
     let (Some(old), Some(new)) = (find("#app"), fetched.get_element_by_id("app")) else {
         // Signed out.
         return reload_once();
@@ -104,14 +136,37 @@ pub async fn redraw() -> Result<(), JsValue> {
         // The server was upgraded.
         return reload_once();
     }
+    // The code that is being read stays, with any editor in it, while the server cannot fetch it.
+    if find("#diff").is_some() && new.query_selector("#no-code")?.is_some() {
+        return Err(JsValue::NULL);
+    }
     // Of two fetches that overlap, the older may arrive last.
     if (revision() == shown || revision_of(Some(new.clone())) >= revision()) && location.href()? == address {
-        [&old, &new].into_iter().for_each(forms::drop_drawn_keys);
-        pointer::guard(|| morph::morph(&old, &new));
+        bring_into_line(&old, &new);
         document().set_title(&fetched.title());
-        ages::restart();
+        files::refresh().await;
     }
     Ok(())
+}
+
+pub async fn fetch(address: &str) -> Result<Document, JsValue> {
+    let request = RequestInit::new();
+    let headers = js_sys::Object::new();
+    js_sys::Reflect::set(&headers, &REDRAW_HEADER.into(), &"1".into())?;
+    request.set_headers(&headers);
+    let response: Response =
+        JsFuture::from(window().fetch_with_str_and_init(address, &request)).await?.unchecked_into();
+    if response.status() >= 500 {
+        return Err(JsValue::NULL);
+    }
+    let html = JsFuture::from(response.text()?).await?.as_string().unwrap_or_default();
+    DomParser::new()?.parse_from_string(&html, SupportedType::TextHtml)
+}
+
+pub fn bring_into_line(old: &Element, new: &Element) {
+    [old, new].into_iter().for_each(forms::drop_drawn_keys);
+    ages::restart();
+    pointer::guard(|| anchor::keeping_place(|| morph::morph(old, new)));
 }
 
 pub async fn sleep(milliseconds: i32) {

@@ -303,7 +303,7 @@ pub struct HostFlags {
     /// A repository to report; repeat it for more. No other is ever reported
     #[arg(long, value_name = "PATH", required = true)]
     pub repo: Vec<PathBuf>,
-    /// Send what is said in those repositories' sessions. Without it, only when and where they ran
+    /// Send what is said in those repositories' sessions, and a worktree's changes when you open them. Without it, only when and where they ran
     #[arg(long)]
     pub share_conversations: bool,
     /// Let the server reclaim and restore their worktrees, behind this machine's own guard

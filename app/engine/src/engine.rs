@@ -1,5 +1,7 @@
 //! The facade: opening it, running its loops, and closing it. Its use cases are in the modules after this one.
 
+use crewdeck_code::{CACHE_BYTES, Cache};
+use crewdeck_system::local_path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +43,8 @@ pub struct Engine {
     pub(crate) poller: Arc<Poller>,
     pub(crate) workspaces: Arc<Workspaces>,
     pub(crate) recent_secrets: Arc<RecentSecrets>,
+    /// It is in the data folder of the server's machine, if that has one.
+    pub(crate) code: Option<Arc<Cache>>,
 }
 
 impl Engine {
@@ -54,6 +58,10 @@ impl Engine {
         store.follow_changed_rules().await?;
         search_index::sort_by_audience(&store).await?;
         let (last_pass,) = store.read().await?.one(sql!("SELECT refreshed_at FROM store_state")).await?;
+        let data_dir = config.host.describe(()).await?.data_dir;
+        let code = data_dir.map(|folder| {
+            Cache::new(local_path(&folder).join("code"), config.github.env.clone(), CACHE_BYTES)
+        });
         let services = Arc::new(Services {
             store,
             github: GitHub::new(config.github, http.clone()),
@@ -64,7 +72,7 @@ impl Engine {
         });
         let fleet = Arc::new(Fleet::new(services.clone(), config.host));
         let poller = Arc::new(Poller::new(services.clone(), fleet.clone()));
-        Ok(Self { services, fleet, poller, workspaces: Arc::default(), recent_secrets: Arc::default() })
+        Ok(Self { services, fleet, poller, code, workspaces: Arc::default(), recent_secrets: Arc::default() })
     }
 
     /// Runs every loop, and never returns. A step that fails is logged, counted and tried again.

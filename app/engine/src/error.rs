@@ -54,6 +54,12 @@ impl From<ToolError> for Error {
     }
 }
 
+impl From<crewdeck_code::CodeError> for Error {
+    fn from(error: crewdeck_code::CodeError) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
 impl From<SignInError> for Error {
     fn from(error: SignInError) -> Self {
         match error {

@@ -54,6 +54,7 @@ pub mod board;
 pub mod people;
 pub mod watch;
 
+pub mod code_review;
 pub mod overview;
 pub mod review;
 pub mod worktrees;

@@ -67,11 +67,12 @@ impl Engine {
         let paths = path_states(&mut db).await?;
         let import = Import::under_way(&mut db).await?;
         // The caller's own come last, so that all before can be read with others.
-        let (held, waking): (u64, Option<Json<Waking>>) = db
+        let (held, waking, personal): (u64, Option<Json<Waking>>, u64) = db
             .one(sql!(
                 "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
                      AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 \
-                     AND trashed = 0) = people.id), waking \
+                     AND trashed = 0) = people.id), waking, \
+                 (SELECT COUNT(*) FROM personal_notices WHERE person_id = people.id) \
                  FROM people WHERE id = ?",
                 caller.id
             ))
@@ -95,7 +96,7 @@ impl Engine {
             to_review: if store_failure.is_some() { 0 } else { count(&FOR_A_PERSON).saturating_sub(snoozed) },
             stale_prs: count(&[Readiness::Stale]),
             store_failure,
-            unread: unread_count(&mut db, &caller.id).await?,
+            unread: unread_count(&mut db, &caller.id).await? + personal,
             held,
             waking_is_paused: waking.is_some_and(|waking| waking.0.state == Switch::Paused),
             recoveries: unseen_recoveries(&mut db, caller).await?,

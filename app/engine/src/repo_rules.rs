@@ -68,7 +68,7 @@ impl Engine {
         tx.commit().await
     }
 
-    async fn checked_repo(&self, repo: &str) -> Result<RepoRef> {
+    pub(crate) async fn checked_repo(&self, repo: &str) -> Result<RepoRef> {
         let parsed = RepoRef::from_remote(repo)
             .or_else(|| RepoRef::from_key(repo.trim()))
             .or_else(|| RepoRef::from_full_name(crewdeck_model::repo::GITHUB_COM, repo.trim()));

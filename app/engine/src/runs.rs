@@ -18,7 +18,7 @@ use crate::steps::runs::stop_where;
 use crate::store::tables::runs::insert;
 pub use crate::store::tables::runs::{HandOver, Run};
 use crate::store::tables::threads;
-use crate::store::{Db, Json, tables};
+use crate::store::{Db, Json, Tx, tables};
 use crate::{Caller, Engine, Error, Page, PageRequest, Result, history, steps};
 
 #[derive(Debug, Default)]
@@ -52,49 +52,7 @@ impl Engine {
     pub async fn start_run(&self, caller: &Caller, id: &ThreadId, new: NewRun) -> Result<Option<Run>> {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
-        caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
-        if new.is_canned && is_under_way(&mut tx, id, &new).await? {
-            return Ok(None);
-        }
-        let sender = new.sender.clone();
-        let cause = if new.sender.is_some() { Cause::Agent } else { Cause::Person };
-        let turns = history::add_turns(&mut tx, id, new.turns, new.sender).await?;
-        let Some(first) = turns.first() else {
-            return Ok(None);
-        };
-        check_may_run(&mut tx, caller, &thread).await?;
-        let length = turns.iter().map(|turn| turn.text.chars().count()).sum::<usize>();
-        if length > LIVE_MESSAGE_CHARS
-            && new.hand_over.is_none()
-            && tx.exists(sql!("SELECT 1 FROM agents WHERE thread_id = ?", id)).await?
-        {
-            let limit = number(LIVE_MESSAGE_CHARS as u64);
-            return Err(Error::Invalid(format!(
-                "A live session takes {limit} characters at most. Put the rest into a file, and name that."
-            )));
-        }
-        if let Some(hand_over) = &new.hand_over {
-            steps::reader::readable(&mut tx, caller, &hand_over.of).await?;
-            hand_over.request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
-        }
-        if tx.value(sql!("SELECT COUNT(*) FROM runs WHERE thread_id = ? AND state = 'queued'", id)).await?
-            >= Some(QUEUED_RUNS)
-        {
-            return Err(Error::Conflict(format!(
-                "The thread has {QUEUED_RUNS} runs waiting, which is the limit. Wait, or stop them."
-            )));
-        }
-        if cause == Cause::Agent {
-            let now = tx.now;
-            check_agents_allowance(&mut tx, caller, now).await?;
-        }
-        let run = insert(&mut tx, &thread, cause, new.agent, new.hand_over).await?;
-        if let Some(worker) = sender
-            && tx.exists(sql!("SELECT 1 FROM threads WHERE id = ? AND lead_id = ?", worker, id)).await?
-        {
-            steps::wakes::wake_for_message(&mut tx, &thread, &worker, &run.id).await?;
-        }
-        tables::history::set_run(&mut tx, id, first.seq, &run.id).await?;
+        let Some(run) = queue(&mut tx, caller, &thread, new).await? else { return Ok(None) };
         tx.commit().await?;
         // The run would do this too, but its caller should find the worktree there.
         if let Some(worktree) = thread.worktree.filter(|worktree| worktree.state == WorktreeState::Reclaimed)
@@ -154,6 +112,60 @@ impl Engine {
         let (_, reader) = steps::reader::readable(&mut db, caller, &run.thread_id).await?;
         Ok(run.seen_by(Some(reader)))
     }
+}
+
+/// Does the work of [`Engine::start_run`] inside a transaction.
+pub(crate) async fn queue(
+    tx: &mut Tx<'_>,
+    caller: &Caller,
+    thread: &Thread,
+    new: NewRun,
+) -> Result<Option<Run>> {
+    let id = &thread.id;
+    caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
+    if new.is_canned && is_under_way(tx, id, &new).await? {
+        return Ok(None);
+    }
+    let sender = new.sender.clone();
+    let cause = if new.sender.is_some() { Cause::Agent } else { Cause::Person };
+    let turns = history::add_turns(tx, id, new.turns, new.sender).await?;
+    let Some(first) = turns.first() else {
+        return Ok(None);
+    };
+    check_may_run(tx, caller, thread).await?;
+    let length = turns.iter().map(|turn| turn.text.chars().count()).sum::<usize>();
+    if length > LIVE_MESSAGE_CHARS
+        && new.hand_over.is_none()
+        && tx.exists(sql!("SELECT 1 FROM agents WHERE thread_id = ?", id)).await?
+    {
+        let limit = number(LIVE_MESSAGE_CHARS as u64);
+        return Err(Error::Invalid(format!(
+            "A live session takes {limit} characters at most. Put the rest into a file, and name that."
+        )));
+    }
+    if let Some(hand_over) = &new.hand_over {
+        steps::reader::readable(tx, caller, &hand_over.of).await?;
+        hand_over.request.checked().map_err(|error| Error::Invalid(error.to_string()))?;
+    }
+    if tx.value(sql!("SELECT COUNT(*) FROM runs WHERE thread_id = ? AND state = 'queued'", id)).await?
+        >= Some(QUEUED_RUNS)
+    {
+        return Err(Error::Conflict(format!(
+            "The thread has {QUEUED_RUNS} runs waiting, which is the limit. Wait, or stop them."
+        )));
+    }
+    if cause == Cause::Agent {
+        let now = tx.now;
+        check_agents_allowance(tx, caller, now).await?;
+    }
+    let run = insert(tx, thread, cause, new.agent, new.hand_over).await?;
+    if let Some(worker) = sender
+        && tx.exists(sql!("SELECT 1 FROM threads WHERE id = ? AND lead_id = ?", worker, id)).await?
+    {
+        steps::wakes::wake_for_message(tx, thread, &worker, &run.id).await?;
+    }
+    tables::history::set_run(tx, id, first.seq, &run.id).await?;
+    Ok(Some(run))
 }
 
 async fn is_under_way(db: &mut Db<'_>, thread: &ThreadId, new: &NewRun) -> Result<bool> {

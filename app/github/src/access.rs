@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use crewdeck_model::repo::GITHUB_COM;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use crewdeck_system::child::output;
 use reqwest::header::HeaderValue;
 use secrecy::{ExposeSecret, SecretString};
@@ -48,20 +49,17 @@ impl GitHub {
         )
     }
 
-    pub async fn access(&self, host: &str) -> Result<Access, String> {
+    /// Returns the token for this host, with the name of where it came from.
+    async fn token(&self, host: &str) -> Result<(&'static str, SecretString), String> {
         if !self.knows(host).await {
             return Err(Self::unknown_host(host));
         }
-        let in_cloud = host == GITHUB_COM || host.ends_with(".ghe.com");
-        let variables = if in_cloud {
+        let variables = if is_in_cloud(host) {
             ["GH_TOKEN", "GITHUB_TOKEN"]
         } else {
             ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
         };
-        let (source, token) = match variables
-            .into_iter()
-            .find_map(|name| Some((name, self.config.env.get(name)?.into())))
-        {
+        Ok(match variables.into_iter().find_map(|name| Some((name, self.config.env.get(name)?.into()))) {
             Some(found) => found,
             None => (
                 "gh",
@@ -73,7 +71,26 @@ impl GitHub {
                     )
                 })?,
             ),
+        })
+    }
+
+    /// Returns the URL from which git fetches a repository, and the header that lets it.
+    pub async fn git_access(&self, repo: &RepoRef) -> Result<(String, SecretString), String> {
+        let (_, token) = self.token(&repo.host).await?;
+        let credentials = BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
+        let origin = match self.config.hosts.get(&repo.host).and_then(Option::as_ref) {
+            // Plain HTTP is allowed only on this machine, where a stand-in or a tunnel serves both.
+            Some(api) if api.scheme() == "http" => api.origin().ascii_serialization(),
+            _ => format!("https://{}", repo.host),
         };
+        Ok((
+            format!("{origin}/{}.git", repo.full_name()),
+            format!("Authorization: Basic {credentials}").into(),
+        ))
+    }
+
+    pub async fn access(&self, host: &str) -> Result<Access, String> {
+        let (source, token) = self.token(host).await?;
         let mut authorization =
             HeaderValue::try_from(format!("Bearer {}", token.expose_secret())).map_err(|_| {
                 format!("The token from {source} has characters that no token has. Set it again.")
@@ -81,7 +98,7 @@ impl GitHub {
         authorization.set_sensitive(true);
         let api = match self.config.hosts.get(host).and_then(Option::as_ref) {
             Some(url) => url.as_str().trim_end_matches('/').trim_end_matches("/graphql").to_owned(),
-            None if in_cloud => format!("https://api.{host}"),
+            None if is_in_cloud(host) => format!("https://api.{host}"),
             None => format!("https://{host}/api"),
         };
         Ok(Access { endpoint: format!("{api}/graphql"), authorization, source })
@@ -111,6 +128,10 @@ impl GitHub {
         tokens.insert(host.to_owned(), (Instant::now(), token.clone()));
         token
     }
+}
+
+fn is_in_cloud(host: &str) -> bool {
+    host == GITHUB_COM || host.ends_with(".ghe.com")
 }
 
 #[cfg(test)]

@@ -123,6 +123,7 @@ pub struct Facts {
     updated_at: Option<Time>,
     is_draft: Option<bool>,
     base_ref_name: String,
+    base_ref_oid: Option<String>,
     mergeable: Option<String>,
     merge_state_status: Option<String>,
     review_decision: Option<String>,
@@ -203,6 +204,7 @@ impl Facts {
             updated_at: self.updated_at,
             finished_at: pr.finished_at,
             base: self.base_ref_name,
+            base_head: self.base_ref_oid,
             branch: pr.branch,
             head: pr.head,
             conflict: match self.mergeable.as_deref() {

@@ -17,6 +17,8 @@ pub enum HostError {
     ReclaimsNotAllowed,
     #[error("The host does not allow starting agents. Its owner can start it with --allow-runs.")]
     RunsNotAllowed,
+    #[error("The host keeps its code to itself. Its owner can start it with --share-conversations.")]
+    SharingNotAllowed,
     #[error("The host never reported that, so it refuses to touch it.")]
     NotReported,
     #[error("This host has no folder to save files in.")]

@@ -5,6 +5,7 @@
 
 mod agents;
 pub mod calls;
+mod changes;
 mod error;
 mod gate;
 mod local;
@@ -23,10 +24,11 @@ use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::{LiveAgent, LiveAgents, NewWorktree, RunEnd, RunOrder, RunStatus, WakeOrder};
+pub use self::changes::{Changes, ChangesOrder};
 pub use self::error::{GitError, HostError, Result};
 pub use self::gate::Gate;
 pub use self::local::{
-    Clears, LocalHost, SessionRecord, Spool, calling_session, locate, porcelain, whereabouts,
+    Clears, Git, Invocation, LocalHost, SessionRecord, Spool, calling_session, locate, porcelain, whereabouts,
 };
 pub use self::reclaim::{
     Attempt, Identity, Inspection, PrHead, Reclaim, ReclaimOrder, ReclaimState, Subject,
@@ -91,6 +93,8 @@ requests! {
     probe: Probe(Vec<HostPath>) -> Vec<Option<ProbedSession>>;
     read: Read((HostPath, Box<Cursor>)) -> TranscriptRead;
     workspace: Workspace(HostPath) -> Workspace;
+    /// What a worktree has changed since it left the default branch, committed or not.
+    changes: Changes(ChangesOrder) -> Changes;
     /// The files in which two commits of a repository conflict; `None` when git cannot tell.
     try_merge: TryMerge((HostPath, [String; 2])) -> Option<Vec<String>>;
     add_worktree: AddWorktree(NewWorktree) -> HostPath;

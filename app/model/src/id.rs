@@ -38,6 +38,7 @@ macro_rules! ids {
 }
 
 ids! {
+    CommentId = "c",
     OperationId = "d",
     DigestId = "g",
     CallId = "e",

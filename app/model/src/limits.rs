@@ -36,3 +36,10 @@ pub const STREAMS_PER_PERSON: usize = 500;
 pub const SIGN_IN_FAILURES_A_MINUTE: u32 = 30;
 pub const TOKENS_PER_PERSON: i64 = 1_000;
 pub const EVENTS_PER_DAY: i64 = 10_000;
+
+/// This holds for a comment, an answer and a reply.
+pub const COMMENT_CHARS: usize = 10_000;
+pub const COMMENTS_PER_PR: i64 = 2_000;
+pub const REPLIES_PER_COMMENT: i64 = 100;
+/// The lines that one comment can be about.
+pub const COMMENT_LINES: u32 = 500;

@@ -266,6 +266,7 @@ pub(crate) mod tests {
             reference: story.reading.reference,
             facts: Facts::Current { status, read_at: at(1) },
             worked_on_until: None,
+            exchange: Default::default(),
         };
         Thread { pr: Some(pr), ..thread() }
     }

@@ -7,7 +7,8 @@ import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 const target = process.env.CARGO_TARGET_DIR ?? resolve(import.meta.dirname, "../../../target");
-export const binary = (name: string): string => join(target, "debug", name);
+export const binary = (name: string): string =>
+  join(target, process.env.CREWDECK_BENCH ? "release" : "debug", name);
 
 export type Json = Record<string, unknown>;
 
@@ -43,7 +44,7 @@ export class Deck {
     HOME: this.home,
     USER: "dev-a",
     GIT_CONFIG_NOSYSTEM: "1",
-    GIT_ALLOW_PROTOCOL: "file",
+    GIT_ALLOW_PROTOCOL: "file:http",
     GH_TOKEN: "dummy-github-token",
   };
 
@@ -68,8 +69,7 @@ export class Deck {
       listen,
       "--github-api-url",
       this.github,
-      "--refresh-every",
-      "1s",
+      ...(more.includes("--refresh-every") ? [] : ["--refresh-every", "1s"]),
     ];
     await this.launch(["serve", ...args, ...more]);
   }
@@ -84,6 +84,13 @@ export class Deck {
     const [host] = await start("crewdeck", ["host", ...args], env);
     this.hosts.push(host);
     return () => stop(host);
+  }
+
+  residentMegabytes(): number {
+    return (
+      Number(execFileSync("ps", ["-o", "rss=", "-p", String(this.server?.pid)], { encoding: "utf8" })) *
+      0.001024
+    );
   }
 
   async stopServer(signal?: NodeJS.Signals): Promise<void> {
@@ -124,7 +131,7 @@ export class Deck {
     return `https://github.com/acme/shop/pull/${number}`;
   }
 
-  async control(what: "pr" | "fault", body: Json | null): Promise<string> {
+  async control(what: "pr" | "fault" | "delay", body: Json | null): Promise<string> {
     const headers = { "content-type": "application/json" };
     const response = await fetch(`${this.github}/control/${what}`, {
       method: "POST",

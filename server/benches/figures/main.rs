@@ -42,6 +42,7 @@ async fn main() -> ExitCode {
             "idle" => idle::idle(&mut figures).await,
             "agents" => agents::agents(&mut figures).await,
             "fleet" => fleet::fleet(&mut figures).await,
+            "diff" => println!("  scripts/bench runs it in a browser."),
             _ => panic!("There is no benchmark {name:?}. See docs/performance.md for their names."),
         }
     }

@@ -144,6 +144,7 @@ pub async fn export(
         "tokens": export.tokens.into_iter().map(pass).collect::<Vec<_>>(),
         "sessions": export.sessions.into_iter().map(pass).collect::<Vec<_>>(),
         "audit": export.audit.into_iter().map(AuditEntry::from).collect::<Vec<_>>(),
+        "comments": export.comments.into_iter().map(|comment| json!({ "head": comment.head, "about": comment.anchor.map(|anchor| anchor.in_words()), "body": comment.body, "state": comment.state, "created_at": comment.created_at })).collect::<Vec<_>>(),
         "threads": export.threads.into_iter().map(thread).collect::<Vec<_>>(),
     });
     Ok(([(header::CONTENT_DISPOSITION, "attachment; filename=\"crewdeck-export.json\"")], Json(all)))

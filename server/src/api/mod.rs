@@ -2,12 +2,14 @@
 
 mod agui;
 mod briefs;
+mod comments;
 mod extract;
 mod hosts;
 mod me;
 mod messages;
 mod notices;
 mod people;
+mod prs;
 mod refresh;
 mod review;
 mod runs;
@@ -59,6 +61,14 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(review::list_review))
         .routes(routes!(review::claim, review::release_claim))
         .routes(routes!(review::snooze, review::wake))
+        .routes(routes!(prs::get_pr))
+        .routes(routes!(prs::get_diff))
+        .routes(routes!(prs::mark_reviewed))
+        .routes(routes!(prs::set_code_access))
+        .routes(routes!(comments::list_comments, comments::add_comment))
+        .routes(routes!(comments::change_comment, comments::discard_comment))
+        .routes(routes!(comments::send_comments))
+        .routes(routes!(comments::release_comments))
         .routes(routes!(me::get_consent, me::put_consent))
         .routes(routes!(me::get_me, me::change_me))
         .routes(routes!(me::export))

@@ -4,6 +4,9 @@ use crewdeck_agents::tools::Tool;
 use crewdeck_engine::agents::ToolOutcome;
 use crewdeck_engine::{Caller, Engine, Result};
 use crewdeck_host::calls::Call;
+use crewdeck_model::brief::redact;
+use crewdeck_model::comment::{Comment, replies_for_an_agent};
+use crewdeck_model::text::visible;
 use serde_json::{Value, json};
 
 pub async fn answer(call: Call, engine: &Engine, caller: &Caller) -> Result<Value> {
@@ -24,5 +27,19 @@ pub async fn answer(call: Call, engine: &Engine, caller: &Caller) -> Result<Valu
             thread
         }
         ToolOutcome::Brief(brief) => brief.text.into(),
+        ToolOutcome::Comments(page) => {
+            json!({ "items": page.items.into_iter().map(for_an_agent).collect::<Vec<_>>(), "next": page.next })
+        }
+        ToolOutcome::Answered(id) => json!({ "id": id, "answered": true }),
     })
+}
+
+/// What goes to an agent is masked and bounded, whoever owns it.
+fn for_an_agent(mut comment: Comment) -> crewdeck_api::Comment {
+    comment.replies = replies_for_an_agent(&comment);
+    let replies = comment.replies.iter_mut().map(|reply| &mut reply.body);
+    for text in replies.chain([&mut comment.body, &mut comment.code]) {
+        *text = visible(&redact(text));
+    }
+    comment.into()
 }

@@ -1,6 +1,7 @@
 //! `/live`: tells each open tab that something changed. The tab then fetches its page as usual, so
 //! nothing is shown here that a page would not show.
 
+use crewdeck_engine::code_review::PersonalNotice;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -44,6 +45,7 @@ pub async fn connect(
 async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket) -> Result<()> {
     let mut changes = engine.changes();
     let mut newest_seen = None;
+    let mut newest_personal = None;
     let mut failure = engine.store_failure();
     // The page may have been drawn just before the store began to fail.
     let mut was_failing = false;
@@ -61,6 +63,10 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
         // What was there before the tab opened is not news.
         let news = if newest_seen.is_some() { &notices[..] } else { &[] };
         let mut alerts: Vec<_> = news.iter().filter_map(|notice| alert(notice, &caller)).collect();
+        let personal = engine.personal_notices(&caller).await?;
+        let is_news = |notice: &&PersonalNotice| newest_personal.is_some_and(|seen| notice.seq > seen);
+        alerts.extend(personal.iter().filter(is_news).map(personal_alert));
+        newest_personal = personal.first().map(|newest| newest.seq).max(newest_personal).or(Some(0));
         alerts.sort_by_key(|alert| !alert.mine);
         alerts.truncate(ALERTS_AT_ONCE);
         let update = Update { revision, redraw, alerts };
@@ -84,4 +90,14 @@ fn alert(notice: &Notice, caller: &Caller) -> Option<Alert> {
         link: format!("/threads/{}", notice.about.id),
         mine: notice.to.owner_id == caller.id || notice.about.owner_id == caller.id,
     })
+}
+
+fn personal_alert(notice: &PersonalNotice) -> Alert {
+    Alert {
+        tag: format!("personal-{}", notice.seq),
+        title: notice.title(),
+        body: notice.text(),
+        link: format!("/prs/{}", notice.pr.id),
+        mine: true,
+    }
 }

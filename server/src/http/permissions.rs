@@ -74,6 +74,10 @@ const TABLE: &[(&str, &str)] = &[
         ADMIN,
         r#"POST /agent-calls {"hook":{"moment":"end","agent":{"agent":"codex","own_id":"1","location":{"cwd":"/"},"activity":"idle","reachable":false,"stamp":1}}}"#,
     ),
+    (
+        OWNER,
+        r#"POST /agent-calls {"tool":{"name":"comment_list","arguments":{"thread_id":"$thread"},"origin":{}}}"#,
+    ),
     (SIGNED_IN, "GET /live"),
     (SIGNED_IN, r#"POST /usage {"kind":"page","name":"board"}"#),
     // Pages.
@@ -82,7 +86,15 @@ const TABLE: &[(&str, &str)] = &[
     (SIGNED_IN, "GET /threads/{id}"),
     (OWNER, "GET /threads/{id}/brief.txt"),
     (OWNER, "GET /threads/{id}/turns/{seq}"),
+    (OWNER, "GET /threads/{id}/changes"),
+    (OWNER, "GET /threads/{id}/changes/file"),
     (SIGNED_IN, "GET /review"),
+    // The admin owns the server's machine, and has shared no code.
+    (ADMIN, "GET /prs/{id}"),
+    (ADMIN, "GET /prs/{id}/file"),
+    (ADMIN, "GET /prs/{id}/prompt"),
+    (SIGNED_IN, "GET /prs/{id}/next"),
+    (SIGNED_IN, "GET /settings/code"),
     (SIGNED_IN, "GET /worktrees"),
     (SIGNED_IN, "GET /worktrees/reclaim"),
     (SIGNED_IN, "GET /worktrees/free"),
@@ -104,6 +116,22 @@ const TABLE: &[(&str, &str)] = &[
     (SIGNED_IN, "POST /actions/dismiss-recoveries"),
     (SIGNED_IN, "POST /actions/snooze pr=none&snoozed=true"),
     (MEMBER, "POST /actions/claim pr=none&claimed=true"),
+    (SIGNED_IN, "POST /actions/dismiss-notice seq=1"),
+    (SIGNED_IN, "POST /actions/ask-for-code pr=$pr"),
+    (SIGNED_IN, "POST /actions/discard-draft pr=$pr&comment=none&back=/"),
+    (MEMBER, "POST /actions/allow-reviewer person=$spare&allowed=true"),
+    (ADMIN, "POST /actions/mark-reviewed pr=$pr&head=none&reviewed=true&back=/"),
+    (ADMIN, "POST /actions/mark-viewed pr=$pr&head=none&file=none&viewed=true&back=/"),
+    (ADMIN, "POST /actions/save-draft pr=$pr&head=none&path=&line=&start=&body=Hi&back=/"),
+    (ADMIN, "POST /actions/suggest-change pr=$pr&head=none&path=&line=&start=&body=Hi"),
+    (ADMIN, "POST /actions/edit-draft pr=$pr&comment=none&body=Hi&back=/"),
+    (ADMIN, "POST /actions/resolve-comment pr=$pr&comment=none&back=/"),
+    (ADMIN, "POST /actions/reopen-comment pr=$pr&comment=none&body=&back=/"),
+    (ADMIN, "POST /actions/send-comments pr=$pr&head=none&back=/"),
+    (ADMIN, "POST /actions/release-comments pr=$pr&comments=none&back=/"),
+    (ADMIN, "POST /actions/pass-on-comments pr=$pr&comments=none"),
+    (ADMIN, "POST /actions/code-access repo=acme/other&role=member"),
+    (ADMIN, "POST /actions/empty-code-cache"),
     (MEMBER, "POST /actions/refresh"),
     (MEMBER, "POST /actions/watch thread=$thread&watched=true"),
     (MEMBER, "POST /actions/watch-selection selected[$thread]=on&watched=false"),
@@ -170,6 +198,16 @@ const TABLE: &[(&str, &str)] = &[
     (MEMBER, "DELETE /api/v1/review/{id}/claim"),
     (SIGNED_IN, "PUT /api/v1/review/{id}/snooze"),
     (SIGNED_IN, "DELETE /api/v1/review/{id}/snooze"),
+    (SIGNED_IN, "GET /api/v1/prs/{id}"),
+    (ADMIN, "GET /api/v1/prs/{id}/diff"),
+    (ADMIN, r#"PUT /api/v1/prs/{id}/reviewed {"head":"none"}"#),
+    (ADMIN, "GET /api/v1/prs/{id}/comments"),
+    (ADMIN, r#"POST /api/v1/prs/{id}/comments {"head":"none","body":"Hi"}"#),
+    (ADMIN, r#"PATCH /api/v1/prs/{id}/comments/{comment} {"state":"resolved"}"#),
+    (SIGNED_IN, "DELETE /api/v1/prs/{id}/comments/{comment}"),
+    (ADMIN, "POST /api/v1/prs/{id}/comments/send"),
+    (ADMIN, r#"POST /api/v1/prs/{id}/comments/release {"ids":[]}"#),
+    (ADMIN, r#"PUT /api/v1/code-access {"repo":"acme/other","role":null}"#),
     (SIGNED_IN, "GET /api/v1/notices"),
     (MEMBER, "POST /api/v1/refresh"),
     (SIGNED_IN, "GET /api/v1/worktrees"),
@@ -259,7 +297,14 @@ impl Team {
         let (_, hosts_token) = engine.join_host(&engine.invite_host(owner, None).await?, None).await?;
         let laptop = engine.caller_by_host_token(&hosts_token).await?.ok_or(anyhow::anyhow!("no host"))?;
         engine.serve_host(&laptop, Arc::new(LocalHost::new(Environment::default())), async {}).await?;
+        let with_pr = NewThread {
+            title: "A PR".into(),
+            pr_url: Some("github.com/acme/shop/pull/7".into()),
+            ..NewThread::default()
+        };
+        let pr = engine.create_thread(owner, with_pr).await?.pr.ok_or(anyhow::anyhow!("no PR"))?.id;
         let ids = vec![
+            ("$pr", pr.to_string()),
             ("$host", engine.hosts(owner).await?.remove(1).id.to_string()),
             ("$thread", thread.to_string()),
             (
@@ -302,6 +347,7 @@ impl Team {
         let line = line
             .replace("threads/{id}", "threads/$thread")
             .replace("worktrees/{id}", "worktrees/$worktree")
+            .replace("prs/{id}", "prs/$pr")
             .replace("hosts/{id}", "hosts/$host")
             .replace("people/{id}", "people/$spare");
         let line = self.ids.iter().fold(line, |line, (name, id)| line.replace(name, id));

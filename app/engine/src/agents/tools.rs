@@ -1,12 +1,15 @@
 //! Carrying out the tools that agents call over MCP.
 
 use crewdeck_agents::cli;
-use crewdeck_agents::tools::{Archive, List, Message, Pr, Read, Spawn, Tool, Watch};
+use crewdeck_agents::tools::{
+    Archive, CommentAnswer, CommentList, List, Message, Pr, Read, Spawn, Tool, Watch,
+};
 use crewdeck_host::NewWorktree;
 use crewdeck_host::calls::Origin;
 use crewdeck_model::brief::{self, Brief};
+use crewdeck_model::comment::{Comment, quote};
 use crewdeck_model::history::Agent;
-use crewdeck_model::id::{HostId, ThreadId};
+use crewdeck_model::id::{CommentId, HostId, ThreadId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::thread::Thread;
 
@@ -17,6 +20,7 @@ use crate::store::tables::threads;
 use crate::threads::{NewThread, ThreadChange, ThreadFilter};
 use crate::{Caller, Engine, Error, PageRequest, Result, runs, steps};
 
+const COMMENT_PAGE_BYTES: usize = 15_000;
 const LOOKS_FOR_A_SESSION: usize = 12;
 const LOOK_EVERY: std::time::Duration = std::time::Duration::from_millis(250);
 
@@ -24,6 +28,8 @@ pub enum ToolOutcome {
     Threads { you: Option<ThreadId>, page: crate::Page<Thread> },
     Thread(Box<Thread>, Option<Run>),
     Brief(Brief),
+    Comments(crate::Page<Comment>),
+    Answered(CommentId),
 }
 
 impl Engine {
@@ -81,6 +87,16 @@ impl Engine {
                     ThreadChange { archived: archived.or(Some(true)), ..ThreadChange::default() },
                 )
                 .await
+            }
+            Tool::CommentList(CommentList { thread_id, cursor }) => {
+                let comments = self.comments_of_thread(caller, &meant(thread_id).await?).await?;
+                page_of_comments(comments, cursor).map(ToolOutcome::Comments)
+            }
+            Tool::CommentAnswer(CommentAnswer { comment_id, body }) => {
+                let id = CommentId::from(comment_id);
+                let thread = self.within_reach(caller, &self.thread_of_comment(&id).await?).await?;
+                self.answer_comment(caller, &thread, &id, &body).await?;
+                Ok(ToolOutcome::Answered(id))
             }
             Tool::Read(Read { thread_id, mode, turns, max_chars }) => {
                 let request = brief::Request { mode: word(mode)?, turns, max_chars, resume: false };
@@ -224,6 +240,26 @@ impl Engine {
             self.start_run(caller, &id, NewRun { turns, agent, hand_over, sender, is_canned: false }).await?;
         Ok(ToolOutcome::Thread(threads::get(&mut self.read().await?, &id).await?.into(), run))
     }
+}
+
+/// A page ends before an agent would cut it. Its cursor is the id of the comment that the next one begins with.
+fn page_of_comments(mut comments: Vec<Comment>, cursor: Option<String>) -> Result<crate::Page<Comment>> {
+    if let Some(cursor) = cursor {
+        let start = comments.iter().position(|comment| comment.id.as_str() == cursor);
+        comments.drain(
+            ..start.ok_or(Error::Invalid(
+                "The list has changed since that cursor. Begin again without one.".into(),
+            ))?,
+        );
+    }
+    let mut bytes = 0;
+    let is_past = |comment: &Comment| {
+        bytes += quote(comment).len();
+        bytes > COMMENT_PAGE_BYTES
+    };
+    let end = comments.iter().position(is_past).map_or(comments.len(), |end| end.max(1));
+    let next = comments.split_off(end).first().map(|comment| comment.id.to_string());
+    Ok(crate::Page { items: comments, next })
 }
 
 fn word<T: std::str::FromStr<Err = crewdeck_model::UnknownWord>>(given: Option<String>) -> Result<Option<T>> {

@@ -1,12 +1,13 @@
 //! All that is stored about one person, for that person.
 
 use crewdeck_model::Time;
+use crewdeck_model::comment::Comment;
 use crewdeck_model::history::Kind;
 use crewdeck_model::thread::Thread;
 
 use super::{Caller, Credential};
 use crate::audit::AuditEntry;
-use crate::store::tables::threads;
+use crate::store::tables::{comments, threads};
 use crate::{Engine, Result, audit, steps};
 
 pub struct Export {
@@ -17,6 +18,8 @@ pub struct Export {
     pub audit: Vec<AuditEntry>,
     /// Each thread with its turns, including the threads in the trash.
     pub threads: Vec<(Thread, Vec<Turn>)>,
+    /// The review comments that they wrote, drafts too.
+    pub comments: Vec<Comment>,
 }
 
 row_struct! {
@@ -65,6 +68,7 @@ impl Engine {
                 .all(audit::select().then(sql!(" AND a.person_id = ? ORDER BY a.seq", caller.id)))
                 .await?,
             threads: with_turns,
+            comments: comments::load(&mut db, sql!("c.author_id = ?", caller.id)).await?,
         })
     }
 }

@@ -15,7 +15,7 @@ use super::poll::{Results, Target};
 use crate::Result;
 use crate::ids::sha256;
 use crate::steps::outbox::Observation;
-use crate::steps::{binding, outbox};
+use crate::steps::{binding, exchange, outbox};
 use crate::store::tables::prs;
 use crate::store::{Json, Tx, tables};
 
@@ -127,6 +127,15 @@ async fn record_readings(
         .into_iter()
         .collect();
 
+    let known_bases: Vec<(PrId, String, Option<String>)> = tx
+        .all(sql!(
+            "SELECT p.id, u.base, u.base_head FROM prs p JOIN pr_pushes u ON u.pr_id = p.id AND u.head = p.head \
+             WHERE p.id IN (?)",
+            ids
+        ))
+        .await?;
+    let known_bases: HashMap<_, _> =
+        known_bases.into_iter().map(|(id, base, commit)| (id, (base, commit))).collect();
     let no_rules = RepoRules::default();
     let no_failures = BTreeSet::new();
     let mut changed = Vec::new();
@@ -160,6 +169,7 @@ async fn record_readings(
         if prs::store_reading(tx, &stored, &reading.node_id, &status, &checks, due).await? {
             changed.push(stored.id.clone());
         }
+        exchange::note_reading(tx, &stored, reading, &status, known_bases.get(&stored.id)).await?;
         note_change(tx, &stored, reading, &status, marks.get(&stored.id)).await?;
         if stored.last_known().is_none_or(|earlier| earlier.title != status.title) {
             binding::pass_on_title(tx, &stored.id, &status.title).await?;

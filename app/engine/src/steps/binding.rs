@@ -1,6 +1,7 @@
 //! Which PRs a thread has, and which of them is current.
 
 use crewdeck_host::OwnWork;
+use crewdeck_model::comment::Exchange;
 use crewdeck_model::id::{PrId, ThreadId, WorktreeId};
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::path::HostPath;
@@ -133,6 +134,7 @@ pub async fn pass_on_title(tx: &mut Tx<'_>, pr: &PrId, title: &str) -> Result<()
 /// Files a PR under its repository's new name. If it is stored under both, the two become one, whose id this returns.
 pub async fn follow_rename(tx: &mut Tx<'_>, id: &PrId, from: &RepoRef, to: &PrRef) -> Result<PrId> {
     tables::repo_rules::rename(tx, from, &to.repo).await?;
+    tables::code_access::rename(tx, from, &to.repo).await?;
     let Some(kept) = prs::find(tx, to).await?.filter(|twin| twin != id) else {
         prs::rename(tx, id, to).await?;
         return Ok(id.clone());
@@ -140,6 +142,12 @@ pub async fn follow_rename(tx: &mut Tx<'_>, id: &PrId, from: &RepoRef, to: &PrRe
     tables::thread_prs::replace_pr(tx, id, &kept).await?;
     tables::threads::replace_pr(tx, id, &kept).await?;
     tables::notices::replace_pr(tx, id, &kept).await?;
+    tables::pushes::replace_pr(tx, id, &kept).await?;
+    tables::comments::replace_pr(tx, id, &kept).await?;
+    tables::personal_notices::replace_pr(tx, id, &kept).await?;
+    if let comments @ (Exchange::Sent(_) | Exchange::HandedBack(_)) = prs::get(tx, id).await?.exchange {
+        prs::set_exchange(tx, &kept, comments).await?;
+    }
     tables::snoozes::end_all(tx, id).await?;
     prs::delete(tx, id).await?;
     Ok(kept)

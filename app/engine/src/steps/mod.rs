@@ -4,6 +4,7 @@ pub mod arming;
 pub mod binding;
 pub mod brief;
 pub mod digests;
+pub mod exchange;
 pub mod history;
 pub mod hosts;
 pub mod merge_plan;

@@ -30,6 +30,7 @@ pub async fn finish(
         let words =
             if state == RunState::Failed { "[run] A run failed." } else { "[run] A run was stopped." };
         steps::history::add_end_of_run(tx, &thread, run, words).await?;
+        steps::exchange::note_broken_run(tx, &thread, run).await?;
     }
     tables::threads::set_run_failed(tx, &thread, state == RunState::Failed).await?;
     let (lead,): (Option<ThreadId>,) =

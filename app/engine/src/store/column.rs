@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::{self, AsOf};
 use crewdeck_model::{
-    Time, agent, board, consent, history, id, person, reclaim, repo, thread, watch, worktree,
+    Time, agent, board, comment, consent, diff, history, id, person, reclaim, repo, thread, watch, worktree,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -58,9 +58,10 @@ columns! {
     Int: bool => |flag| i64::from(*flag), |n| Ok(n != 0);
     Int: Time => Time::timestamp_millis, |n| Time::from_timestamp_millis(n).ok_or("time out of range".into());
     Text: String => String::clone, Ok;
-    Text: HostPath, id::OperationId, id::DigestId, id::CallId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
+    Text: HostPath, id::CommentId, id::OperationId, id::DigestId, id::CallId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
-    Text: agent::Activity, agent::Cause, agent::RunState, watch::digest::Route, board::Shelf, consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
+    Text: agent::Activity, agent::Cause, agent::RunState, watch::digest::Route, board::Shelf, comment::CommentState, comment::PersonalNews, diff::Side,
+        consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, worktree::WorktreeState,
         reclaim::Action, reclaim::Policy, repo::RepoSource, pr::Readiness, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 

@@ -60,6 +60,14 @@ const TABLES: &[&str] = &[
     "digests",
     "wakes",
     "errands",
+    "pr_pushes",
+    "code_access",
+    "reviewed_heads",
+    "viewed_files",
+    "comments",
+    "comment_replies",
+    "allowed_reviewers",
+    "personal_notices",
 ];
 const BATCH_VALUES: usize = 10_000;
 const BATCH_BYTES: usize = 4 << 20;

@@ -34,6 +34,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0011_aside.sql"),
     include_str!("../../../../migrations/0012_rules.sql"),
     include_str!("../../../../migrations/0013_record.sql"),
+    include_str!("../../../../migrations/0014_code_review.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

@@ -4,7 +4,7 @@
 
 mod deliveries;
 mod discover;
-mod inspect;
+pub(crate) mod inspect;
 mod live_agents;
 mod new_thread;
 mod reclaim;

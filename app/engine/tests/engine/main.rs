@@ -6,6 +6,7 @@ mod access;
 mod agreement;
 mod board;
 mod checks;
+mod code_review;
 mod corrections;
 mod delivery;
 mod discovery;

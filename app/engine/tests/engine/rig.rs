@@ -131,8 +131,9 @@ impl Rig {
         let clock = SimulatedClock::starting_now();
         github.world().clock = Some(clock.now());
         let env = Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "file");
-        let mut config = github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
-            .with_host("github.com", github.url().parse().ok());
+        let mut config =
+            github::Config::new(env.clone().with("GH_TOKEN", TOKEN).with("GIT_ALLOW_PROTOCOL", "file:http"))
+                .with_host("github.com", github.url().parse().ok());
         config.timeout = Duration::from_secs(60);
         let setup = Setup {
             database: new_database(&root).await,

@@ -97,6 +97,7 @@ impl Gate {
             Request::AddWorktree(_) | Request::Wake(_) | Request::StartRun(_) if !allows_runs => {
                 return Err(HostError::RunsNotAllowed);
             }
+            Request::Changes(_) if !self.terms.shares_words => return Err(HostError::SharingNotAllowed),
             _ => {}
         }
         let is_ours = |worktree: &Identity| self.is_named(&worktree.common_dir);
@@ -120,6 +121,7 @@ impl Gate {
                 is_ours(&order.subject.identity)
             }
             Request::Unlock(worktree) => is_ours(worktree),
+            Request::Changes(order) => is_ours(&order.worktree),
             Request::Probe(paths) => paths.iter().all(was_reported),
             // It is answered as gone, and not read: its worktree may have been reclaimed since it was reported.
             Request::Read(_) => true,

@@ -129,6 +129,15 @@ impl Invocation {
         self
     }
 
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn within(self, limit: Duration) -> Self {
+        Self { limit, ..self }
+    }
+
     /// Starts it with pipes to talk through. It ends when they are dropped.
     pub fn spawn(mut self) -> Result<Child, GitError> {
         let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -141,7 +150,7 @@ impl Invocation {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        Err(failure(&output))
+        Err(GitError::of(&output))
     }
 
     pub async fn text(self) -> Result<String, GitError> {
@@ -156,15 +165,17 @@ impl Invocation {
     }
 }
 
-/// git ends with status 128 for most failures, so this is the one place that reads its words. They are
-/// always in English, since every call sets `LC_ALL`.
-fn failure(output: &Output) -> GitError {
-    let printed = one_line(&String::from_utf8_lossy(&output.stderr), 400);
-    let said = printed.trim_start_matches("fatal: ").trim_start_matches("error: ").trim_end_matches('.');
-    let code = output.status.code();
-    match said {
-        "" => GitError::Unsuccessful { code, said: format!("git ended with {}", output.status) },
-        _ if said.starts_with("not a git repository") => GitError::NotARepository { said: said.to_owned() },
-        _ => GitError::Unsuccessful { code, said: said.to_owned() },
+impl GitError {
+    /// git ends with status 128 for most failures, so this is the one place that reads its words. They are
+    /// always in English, since every call sets `LC_ALL`.
+    pub fn of(output: &Output) -> Self {
+        let printed = one_line(&String::from_utf8_lossy(&output.stderr), 400);
+        let said = printed.trim_start_matches("fatal: ").trim_start_matches("error: ").trim_end_matches('.');
+        let code = output.status.code();
+        match said {
+            "" => Self::Unsuccessful { code, said: format!("git ended with {}", output.status) },
+            _ if said.starts_with("not a git repository") => Self::NotARepository { said: said.to_owned() },
+            _ => Self::Unsuccessful { code, said: said.to_owned() },
+        }
     }
 }

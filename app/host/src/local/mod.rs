@@ -3,6 +3,7 @@
 mod add;
 mod agents;
 mod build_output;
+mod changes;
 mod entry;
 mod git;
 mod holders;
@@ -26,7 +27,7 @@ use crewdeck_model::path::HostPath;
 use crewdeck_system::{Environment, host_path, local_path, path_from};
 
 pub use self::agents::{Clears, SessionRecord, Spool, calling_session};
-use self::git::Git;
+pub use self::git::{Git, Invocation};
 pub use self::sessions::{locate, whereabouts};
 use super::{Host, Machine, Reply, Request, Terms};
 use crate::{HostError, Result};
@@ -157,6 +158,7 @@ impl Host for LocalHost {
             Request::Probe(paths) => Reply::Probe(self.probe(paths).await?),
             Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor, u64::MAX).await?),
             Request::Workspace(path) => Reply::Workspace(self.workspace(&local_path(&path)).await),
+            Request::Changes(order) => Reply::Changes(self.changes(&order).await?),
             Request::TryMerge((repo, commits)) => {
                 Reply::TryMerge(self.try_merge(&local_path(&repo), &commits).await)
             }

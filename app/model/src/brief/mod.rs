@@ -14,7 +14,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::{Outline, Plan};
-pub use self::secrets::{mask, redact};
+pub use self::secrets::{mask, mask_code, redact};
 pub use self::write::task_after;
 use crate::Time;
 use crate::history::{Kind, Place};

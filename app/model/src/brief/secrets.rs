@@ -133,6 +133,26 @@ pub fn mask(text: &str) -> (String, usize) {
     (hide(text, &SETTINGS, is_secret_setting), count)
 }
 
+/// Masks the secrets in lines of code, and keeps the number of lines.
+pub fn mask_code<'a>(lines: impl IntoIterator<Item = &'a mut String>) {
+    let mut is_in_key = false;
+    for line in lines {
+        let is_key_mark = line.contains("PRIVATE KEY") && line.contains("-----");
+        let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
+        let bare = line.trim().trim_matches(['"', '\'', ',', '+', ' ']).trim_end_matches("\\n");
+        // A patch can begin in the middle of a key, whose lines are known by their length and their mixed case.
+        let is_key_line =
+            bare.len() >= 64 && bare.contains(char::is_uppercase) && bare.contains(char::is_lowercase);
+        if !bare.is_empty() && bare.bytes().all(is_base64) && (is_in_key || is_key_line) {
+            *line = line.replace(bare, MASK);
+        } else {
+            is_in_key = is_key_mark && !line.contains("-----END")
+                || is_in_key && (bare.is_empty() || bare.contains(": "));
+            *line = mask(line).0;
+        }
+    }
+}
+
 fn is_secret_variable(variable: &Captures<'_>) -> bool {
     let value = variable.iter().flatten().last().map_or("", |value| value.as_str());
     value.len() >= 4 && !PLACEHOLDERS.is_match(value)

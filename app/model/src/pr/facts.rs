@@ -1,5 +1,6 @@
 //! A stored pull request. Its facts come only as current, or as old with their age and the reason.
 
+use crate::comment::Exchange;
 use serde::{Deserialize, Serialize};
 
 use super::{PrRef, PrState, Readiness, Status, Verdict};
@@ -14,6 +15,7 @@ pub struct PullRequest {
     pub facts: Facts,
     /// Set while a thread that has it as its current PR is running.
     pub worked_on_until: Option<Time>,
+    pub exchange: Exchange,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -118,7 +120,7 @@ impl PullRequest {
             return None;
         }
         Some(match self.current() {
-            Some(status) => Verdict::of(status, self.worked_on_until.is_some()),
+            Some(status) => Verdict::of(status, self.worked_on_until.is_some(), self.exchange),
             None => Verdict::unread(self.error(), self.last_verdict().and_then(|last| last.since)),
         })
     }
@@ -136,7 +138,7 @@ impl PullRequest {
     /// Returns the verdict that it would have if its facts were current.
     pub fn last_verdict(&self) -> Option<Verdict> {
         let status = self.last_known().filter(|status| status.is_open())?;
-        Some(Verdict::of(status, self.worked_on_until.is_some()))
+        Some(Verdict::of(status, self.worked_on_until.is_some(), self.exchange))
     }
 
     /// Returns what a snooze of it holds for. An outage does not change that.

@@ -25,6 +25,8 @@ pub struct Reading {
     pub updated_at: Option<Time>,
     pub finished_at: Option<Time>,
     pub base: String,
+    /// The commit of that branch which GitHub compares it with.
+    pub base_head: Option<String>,
     pub branch: String,
     pub head: String,
     /// `None` while GitHub works it out.
@@ -148,7 +150,7 @@ impl Reading {
 
 /// The facts that say who must act next.
 fn hands(status: &Status) -> impl PartialEq {
-    (&status.head, Verdict::of(status, false).turn())
+    (&status.head, Verdict::of(status, false, Default::default()).turn())
 }
 
 /// The facts that move when someone works on a PR. A moving base branch alone is not activity.
@@ -168,7 +170,7 @@ mod tests {
     use crate::pr::{Doubt, Outcome::*, Reason};
 
     fn reason(status: Status) -> Reason {
-        Verdict::of(&status, false).reason
+        Verdict::of(&status, false, Default::default()).reason
     }
 
     #[test]

@@ -64,6 +64,7 @@ impl Story {
             draft: false,
             created_at: at(0),
             updated_at: None,
+            base_head: None,
             finished_at: None,
             base: "main".into(),
             branch: "fix/cart".into(),

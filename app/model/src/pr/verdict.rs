@@ -2,6 +2,7 @@
 
 use super::{Checks, ChecksState, Doubt, Obstacle, ReadError, Status};
 use crate::Time;
+use crate::comment::Exchange;
 use crate::text::{one_line, some_of};
 
 text_enum! {
@@ -37,6 +38,8 @@ pub enum Reason {
     Conflict,
     ChangesRequested,
     Ejected,
+    /// Comments from a review here are with the agent.
+    Commented,
     Draft,
     Queued,
     Running,
@@ -44,6 +47,10 @@ pub enum Reason {
     ChecksRunning,
     /// A check awaits approval or a new run, or a required one has not reported.
     ChecksAwaited,
+    /// The agent has answered such comments, or pushed.
+    HandedBack,
+    /// A teammate's comments wait for the thread's owner to send them on.
+    CommentsWait,
     Changed,
     Unreviewed,
     Held,
@@ -84,26 +91,35 @@ impl Verdict {
         match self.reason {
             Reason::Stale => Readiness::Stale,
             Reason::Unknown => Readiness::Unknown,
-            Reason::Failing | Reason::Conflict | Reason::ChangesRequested | Reason::Ejected => {
-                Readiness::Broken
-            }
+            Reason::Failing
+            | Reason::Conflict
+            | Reason::ChangesRequested
+            | Reason::Ejected
+            | Reason::Commented => Readiness::Broken,
             Reason::Draft
             | Reason::Queued
             | Reason::Running
             | Reason::BaseBroken
             | Reason::ChecksRunning
             | Reason::ChecksAwaited => Readiness::Waiting,
-            Reason::Changed | Reason::Unreviewed => Readiness::ToReview,
+            Reason::HandedBack | Reason::CommentsWait | Reason::Changed | Reason::Unreviewed => {
+                Readiness::ToReview
+            }
             Reason::Held => Readiness::Held,
             Reason::Ready => Readiness::ToMerge,
         }
     }
 
-    pub(super) fn of(status: &Status, is_worked_on: bool) -> Self {
-        let verdict = for_the_agent(status)
+    pub(super) fn of(status: &Status, is_worked_on: bool, comments: Exchange) -> Self {
+        let verdict = for_the_agent(status, comments)
             .or_else(|| for_nobody(status, is_worked_on))
-            .unwrap_or_else(|| for_a_person(status));
-        Self { since: Some(status.handed_over_at), unchecked: status.checks.unchecked, ..verdict }
+            .unwrap_or_else(|| for_a_person(status, comments));
+        let since = match comments {
+            Exchange::Sent(at) if verdict.reason == Reason::Commented => at.max(status.handed_over_at),
+            Exchange::HandedBack(at) if verdict.turn() != Turn::Agent => at.max(status.handed_over_at),
+            _ => status.handed_over_at,
+        };
+        Self { since: Some(since), unchecked: status.checks.unchecked, ..verdict }
     }
 
     pub(super) fn unread(error: Option<&ReadError>, since: Option<Time>) -> Self {
@@ -136,7 +152,7 @@ impl Verdict {
     }
 }
 
-fn for_the_agent(status: &Status) -> Option<Verdict> {
+fn for_the_agent(status: &Status, comments: Exchange) -> Option<Verdict> {
     let mut faults = Vec::new();
     let failing: Vec<_> = status.checks.own_failures().collect();
     if status.checks.state == ChecksState::Failing && !failing.is_empty() {
@@ -151,6 +167,9 @@ fn for_the_agent(status: &Status) -> Option<Verdict> {
     }
     if status.queue.ejection().is_some() {
         faults.push(Verdict::plain(Reason::Ejected, "thrown out of the merge queue"));
+    }
+    if matches!(comments, Exchange::Sent(_)) {
+        faults.push(Verdict::plain(Reason::Commented, "comments were sent"));
     }
     faults.into_iter().reduce(|all, fault| all.and("; ", fault.why))
 }
@@ -185,7 +204,7 @@ fn for_nobody(status: &Status, is_worked_on: bool) -> Option<Verdict> {
     })
 }
 
-fn for_a_person(status: &Status) -> Verdict {
+fn for_a_person(status: &Status, comments: Exchange) -> Verdict {
     let (reason, headline) = if status.is_approved() {
         match status.obstacle {
             _ if status.checks.cancelled > 0 => (Reason::Held, "approved, but a check was cancelled".into()),
@@ -195,6 +214,10 @@ fn for_a_person(status: &Status) -> Verdict {
             }
             None => (Reason::Ready, "approved, no conflict".into()),
         }
+    } else if comments == Exchange::Waiting {
+        (Reason::CommentsWait, "comments wait for its owner".into())
+    } else if matches!(comments, Exchange::HandedBack(_)) {
+        (Reason::HandedBack, "back for a second look".into())
     } else if status.reviews.iter().any(|review| status.changed_since(review)) {
         (Reason::Changed, "changed since the review".into())
     } else if status.reviews.is_empty() {
@@ -273,6 +296,7 @@ mod tests {
             reference: story.reading.reference,
             facts: Facts::Current { status, read_at: story.now },
             worked_on_until: None,
+            exchange: Default::default(),
         }
     }
 

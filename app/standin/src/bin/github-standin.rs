@@ -11,7 +11,10 @@ use serde_json::{Map, Value};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::io::Result<()> {
-    let control = Router::new().route("/control/pr", post(put_pr)).route("/control/fault", post(set_fault));
+    let control = Router::new()
+        .route("/control/pr", post(put_pr))
+        .route("/control/fault", post(set_fault))
+        .route("/control/delay", post(set_delay));
     let github = GitHub::start_with(control).await?;
     println!("{}", github.url());
     tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await.map(drop)
@@ -21,6 +24,8 @@ async fn main() -> std::io::Result<()> {
 struct PrChange {
     repo: String,
     branch: String,
+    /// The repository to serve to git from now on.
+    git_dir: Option<std::path::PathBuf>,
     #[serde(flatten)]
     fields: Map<String, Value>,
 }
@@ -31,6 +36,9 @@ async fn put_pr(
     Json(change): Json<PrChange>,
 ) -> Result<String, StatusCode> {
     let mut world = world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?;
+    if change.git_dir.is_some() {
+        world.repo(&change.repo).git_dir = change.git_dir;
+    }
     let known = world.repo(&change.repo).prs.iter().find(|pr| pr.branch == change.branch).map(|pr| pr.number);
     let pr = match known {
         Some(number) => world.pr(&change.repo, number),
@@ -49,5 +57,16 @@ async fn set_fault(
     Json(fault): Json<Option<Fault>>,
 ) -> Result<(), StatusCode> {
     world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?.lasting_fault = fault;
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Delay {
+    milliseconds: u64,
+}
+
+async fn set_delay(State(world): State<SharedWorld>, Json(delay): Json<Delay>) -> Result<(), StatusCode> {
+    world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?.delay =
+        std::time::Duration::from_millis(delay.milliseconds);
     Ok(())
 }

@@ -4,6 +4,7 @@
 mod checks;
 mod cost;
 mod execute;
+mod git;
 mod oauth;
 mod objects;
 mod world;
@@ -43,7 +44,11 @@ impl GitHub {
     /// With more routes, through which another process can change the world.
     pub async fn start_with(routes: Router<SharedWorld>) -> io::Result<Self> {
         let world = SharedWorld::default();
-        let router = routes.route("/graphql", post(graphql)).merge(oauth::routes()).with_state(world.clone());
+        let router = routes
+            .route("/graphql", post(graphql))
+            .merge(oauth::routes())
+            .merge(git::routes())
+            .with_state(world.clone());
         Ok(Self { server: Arc::new(Loopback::serve(router).await?), world })
     }
 

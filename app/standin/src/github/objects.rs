@@ -136,7 +136,7 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
         "createdAt": time(pr.created_at), "closedAt": pr.finished_at.map(time),
         "mergedAt": if pr.state == "MERGED" { pr.finished_at.map(time) } else { None },
         "repository": repository(world, repo), "headRepository": named_repository(pr.fork.as_ref().unwrap_or(full_name)),
-        "baseRefName": pr.base, "headRefName": pr.branch, "headRefOid": pr.head,
+        "baseRefName": pr.base, "baseRefOid": pr.base_head, "headRefName": pr.branch, "headRefOid": pr.head,
         "baseRef": base_ref(world, repo, pr),
         "mergeable": pr.mergeable, "mergeStateStatus": merge_state(world, repo, pr), "reviewDecision": pr.decision,
         "latestOpinionatedReviews": Value::from_iter(reviews),

@@ -74,6 +74,8 @@ pub struct Repo {
     /// The checks that a branch's protection requires, and those that a ruleset does.
     pub required_checks: BTreeMap<String, Vec<String>>,
     pub ruleset_checks: BTreeMap<String, Vec<String>>,
+    /// The repository that it serves to git.
+    pub git_dir: Option<std::path::PathBuf>,
     /// PR `n` is at index `n - 1`.
     pub prs: Vec<Pr>,
 }
@@ -88,6 +90,8 @@ pub struct Pr {
     pub created_at: Time,
     pub finished_at: Option<Time>,
     pub base: String,
+    /// The commit that the base was at when the PR was last pushed to.
+    pub base_head: String,
     pub branch: String,
     pub head: String,
     /// The fork that it comes from.
@@ -208,6 +212,7 @@ impl World {
             created_at: now,
             finished_at: None,
             base: "main".into(),
+            base_head: "ba5e".repeat(10),
             branch: branch.into(),
             head: format!("{number:040x}"),
             fork: None,

@@ -1,6 +1,8 @@
 //! Server functions. Each is a thin adapter over one use case, and the action of a plain form.
 
 pub mod agents;
+pub mod code;
+pub mod comments;
 pub mod history;
 pub mod hosts;
 pub mod notices;
@@ -12,13 +14,14 @@ pub mod threads;
 pub mod worktrees;
 
 use crewdeck_engine::{Caller, Engine};
+use crewdeck_model::live::Done;
 use crewdeck_model::text::quoted;
 use leptos::server_fn::codec::JsonEncoding;
 use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
 use serde::{Deserialize, Serialize};
 
 pub use self::routes::routes;
-use crate::status_of;
+use crate::{local_path, status_of};
 
 /// This stands for the server's address in a text that is shown once.
 const ORIGIN: &str = "{origin}";
@@ -38,6 +41,11 @@ fn request_context() -> Result<(Engine, Caller), ActionError> {
         status: 401,
         detail: "You are signed out. Reload the page to sign in.".into(),
     })
+}
+
+/// `address` names the commit that the page showed, so that no answer swaps the code under its reader.
+fn back_to(address: &str) -> Done {
+    Done { show: local_path(address).map(str::to_owned), ..Done::default() }
 }
 
 /// An empty field means none.

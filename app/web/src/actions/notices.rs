@@ -19,3 +19,10 @@ pub async fn mark_all_read(lead: String, through: i64) -> Result<Done, ActionErr
     engine.mark_all_read(&caller, filled(lead).map(ThreadId::from).as_ref(), through).await?;
     Ok(Done::default())
 }
+
+#[server(prefix = "/actions", endpoint = "dismiss-notice")]
+pub async fn dismiss_notice(seq: i64) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    engine.dismiss_personal_notice(&caller, seq).await?;
+    Ok(Done::default())
+}

@@ -18,8 +18,8 @@ use tracing::Instrument;
 use url::{Host, Url};
 
 use super::{
-    ActionError, ORIGIN, REQUEST_CONTEXT, agents, history, hosts, notices, review, settings, team, threads,
-    worktrees,
+    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, history, hosts, notices, review, settings,
+    team, threads, worktrees,
 };
 use crate::{Site, accepts_html, local_path, status_code};
 
@@ -36,6 +36,22 @@ pub fn routes() -> Router<Site> {
         entry::<agents::StopRuns>(),
         entry::<agents::SwitchWaking>(),
         entry::<agents::CapWaking>(),
+        entry::<code::MarkReviewed>(),
+        entry::<code::MarkViewed>(),
+        entry::<code::AskForCode>(),
+        entry::<code::SetCodeAccess>(),
+        entry::<code::EmptyCodeCache>(),
+        entry::<comments::SaveDraft>(),
+        entry::<comments::SuggestChange>(),
+        entry::<comments::EditDraft>(),
+        entry::<comments::DiscardDraft>(),
+        entry::<comments::ResolveComment>(),
+        entry::<comments::ReopenComment>(),
+        entry::<comments::SendComments>(),
+        entry::<comments::ReleaseComments>(),
+        entry::<comments::PassOnComments>(),
+        entry::<comments::AllowReviewer>(),
+        entry::<notices::DismissNotice>(),
         entry::<history::PreviewBrief>(),
         entry::<history::PurgeHistory>(),
         entry::<history::ShareThread>(),

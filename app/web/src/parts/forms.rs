@@ -11,21 +11,37 @@ use super::Icon;
 use crate::markup::{Content, Draw, FieldName, Markup};
 
 /// A form that calls a server function. With `leaves_page`, its answer is a page of its own,
-/// also with JavaScript.
+/// also with JavaScript. With `autosaves`, the browser also sends it at each pause in typing.
 #[component]
 pub fn ServerForm<Function: ServerFn>(
+    #[prop(optional)] id: Option<&'static str>,
     #[prop(optional)] class: Option<&'static str>,
     #[prop(optional)] leaves_page: bool,
+    #[prop(optional)] autosaves: bool,
     #[prop(optional)] _function: PhantomData<Function>,
     children: Content,
 ) -> Markup {
-    form(Function::PATH, class, leaves_page, children)
+    form(Function::PATH, id, class, leaves_page, autosaves, children)
 }
 
 /// This is not generic, so that it is compiled once and not for each server function.
-fn form(path: &'static str, class: Option<&'static str>, leaves_page: bool, children: Content) -> Markup {
+fn form(
+    path: &'static str,
+    id: Option<&'static str>,
+    class: Option<&'static str>,
+    leaves_page: bool,
+    autosaves: bool,
+    children: Content,
+) -> Markup {
     view! {
-        <form method="post" action=path class=class data-leaves-page=leaves_page>
+        <form
+            method="post"
+            action=path
+            id=id
+            class=class
+            data-leaves-page=leaves_page
+            data-autosave=autosaves
+        >
             <PressKey />
             {children}
         </form>
@@ -177,8 +193,7 @@ pub fn TextArea(
     #[prop(optional, into)] value: String,
     #[prop(optional)] placeholder: &'static str,
 ) -> Markup {
-    // Leptos does not escape what stands inside a textarea.
-    let escaped = value.replace('&', "&amp;").replace('<', "&lt;");
+    let escaped = for_textarea(&value);
     view! {
         <textarea
             class="input"
@@ -190,6 +205,11 @@ pub fn TextArea(
         ></textarea>
     }
     .draw()
+}
+
+/// Leptos does not escape what stands inside a textarea. A browser drops the line break that opens one.
+pub fn for_textarea(text: &str) -> String {
+    format!("\n{}", text.replace('&', "&amp;").replace('<', "&lt;"))
 }
 
 /// `options` are values with their labels. They follow a `first` option that has no value.

@@ -1,6 +1,7 @@
 //! A PR's facts in words. What could not be refreshed is drawn as unknown, with what it last was.
 
 use crewdeck_engine::overview::Overview;
+use crewdeck_model::comment::Exchange;
 use crewdeck_model::pr::{
     ChecksState, Doubt, Facts, Obstacle, PrState, PullRequest, Reason, ReviewState, Status, Verdict,
 };
@@ -22,7 +23,7 @@ impl<'a> PrFacts<'a> {
         Self { pr, overview }
     }
 
-    /// The number as a link, the state, and the repository.
+    /// The number as a link to its page, the state, and the repository.
     pub fn identity(&self) -> Markup {
         let (icon_name, word) = match self.pr.last_known() {
             None if self.pr.error().is_some() => ("unknown", "Unknown"),
@@ -51,7 +52,7 @@ impl<'a> PrFacts<'a> {
             <span class="state quiet">
                 <Icon name=icon_name />
                 <span>
-                    <a class="title" href=reference.url() title=title>
+                    <a class="title" href=format!("/prs/{}", self.pr.id) title=title>
                         {format!("#{}", reference.number)}
                     </a>
                     {format!(" {word}")}
@@ -70,7 +71,12 @@ impl<'a> PrFacts<'a> {
     }
 
     pub fn review(&self) -> State {
-        self.known(review)
+        match self.pr.exchange {
+            Exchange::Sent(_) if self.pr.is_unfinished() && self.pr.current().is_some() => {
+                State::new(Tone::Warn, "comment", "Comments sent").detail("with the agent")
+            }
+            _ => self.known(review),
+        }
     }
 
     /// `None` once there is nothing left to merge.
@@ -129,6 +135,38 @@ pub fn no_pr(thread: &Thread) -> State {
     }
 }
 
+/// Returns why it is whose turn.
+pub fn why(verdict: &Verdict, is_stuck: bool) -> State {
+    let (tone, icon) = match verdict.reason {
+        Reason::Stale | Reason::Unknown => (Tone::Quiet, "unknown"),
+        Reason::Failing | Reason::Ejected => (Tone::Bad, "fail"),
+        Reason::Conflict => (Tone::Warn, "conflict"),
+        Reason::ChangesRequested => (Tone::Warn, "changes"),
+        Reason::Draft => (Tone::Plain, "draft"),
+        Reason::Running => (Tone::Live, "running"),
+        Reason::Queued | Reason::ChecksRunning => (Tone::Plain, "pending"),
+        Reason::BaseBroken | Reason::ChecksAwaited | Reason::Held => (Tone::Plain, "clock"),
+        Reason::Commented => (Tone::Warn, "comment"),
+        Reason::CommentsWait => (Tone::Plain, "comment"),
+        Reason::HandedBack => (Tone::Plain, "reply"),
+        Reason::Changed => (Tone::Plain, "refresh"),
+        Reason::Unreviewed => (Tone::Plain, "eye"),
+        Reason::Ready => (Tone::Good, "ready"),
+    };
+    let Verdict { headline, detail, .. } = verdict;
+    // A check's name keeps its own case.
+    let mut letters = headline.chars();
+    let first = letters
+        .next()
+        .map(|first| if verdict.reason == Reason::Failing { first } else { first.to_ascii_uppercase() });
+    let detail = match (is_stuck, detail.replace('`', "").as_str()) {
+        (true, "") => "Stuck: nobody is on it".to_owned(),
+        (true, more) => format!("Stuck; {more}"),
+        (false, more) => more.to_owned(),
+    };
+    State::new(tone, icon, first.into_iter().chain(letters).collect::<String>()).detail(detail)
+}
+
 fn checks(status: &Status) -> State {
     let checks = &status.checks;
     match checks.state {
@@ -176,6 +214,12 @@ fn review(status: &Status, reason: Option<Reason>) -> State {
     match (status.review, reason) {
         (_, Some(Reason::Changed)) => {
             State::new(Tone::Plain, "eye", "Ready for review").detail("pushed since review")
+        }
+        (_, Some(Reason::CommentsWait)) => {
+            State::new(Tone::Plain, "comment", "Comments wait").detail("for its owner")
+        }
+        (_, Some(Reason::HandedBack)) => {
+            State::new(Tone::Plain, "eye", "Ready for review").detail("a second look")
         }
         (_, Some(Reason::Unreviewed)) => State::new(Tone::Plain, "eye", "Ready for review"),
         (ReviewState::Approved | ReviewState::ChangesRequested, _) if was_pushed_to => {

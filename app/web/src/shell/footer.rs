@@ -32,7 +32,7 @@ pub fn footer(site: &Site, keys: Keys) -> Markup {
 }
 
 pub fn key_list(keys: Keys) -> Markup {
-    let opens = keys.iter().any(|(keys, _)| keys.starts_with('j')).then_some(&("Enter", "open"));
+    let opens = keys.contains(&("j k", "move")).then_some(&("Enter", "open"));
     let all = keys.iter().chain(opens).chain(&[("?", "this list"), ("Esc", "close it")]);
     view! {
         <dialog id="keys" class="card" aria-labelledby="keys-title">

@@ -1,5 +1,6 @@
 //! The demo's repositories, worktrees, PRs and threads, as they are when it starts.
 
+use super::refunds;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -68,9 +69,8 @@ const WORK: [Work; 17] = [
     work(PAYMENTS, "feat/refund-emails", "Refund email templates", Some(1), 100, |pr| finish(pr, "MERGED")),
     work(PAYMENTS, "fix/webhook-retry", "Retry webhooks with backoff", Some(1), 30, approve),
     work(PAYMENTS, "feat/partial-refunds", "Partial refunds API", Some(1), 52, |pr| {
-        pr.review("dev-a", "CHANGES_REQUESTED").reviews[0].commit = Some("4be19d0".repeat(6)[..40].into());
-        pr.threads =
-            vec![("src/partial-refunds.ts".into(), 12, false), ("src/partial-refunds.ts".into(), 40, true)];
+        pr.review("dev-a", "CHANGES_REQUESTED");
+        pr.threads = vec![("src/refunds.ts".into(), 12, false), ("src/refunds.ts".into(), 40, true)];
     }),
     work(PAYMENTS, "feat/refund-keys", "Idempotency keys for refunds", Some(1), 75, |pr| {
         pr.review("dev-a", "APPROVED").mergeable = "CONFLICTING".into()
@@ -105,6 +105,8 @@ pub struct Crew {
     pub admin: Caller,
     /// The threads, by their branches.
     pub threads: HashMap<&'static str, ThreadId>,
+    /// The repositories that the stand-in serves, by their names.
+    pub on_github: HashMap<&'static str, Checkout>,
 }
 
 pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<Crew> {
@@ -112,6 +114,9 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
     for name in [SHOP, PAYMENTS] {
         let origin = format!("git@github.com:{name}.git");
         let repo = Checkout::init(&root.join(name.replace("acme/", "code/")), Some(&origin))?;
+        if name == PAYMENTS {
+            refunds::FILES.iter().try_for_each(|(file, text)| repo.write(file, text))?;
+        }
         repo.commit("package.json", "{ \"private\": true }\n")?;
         repo.mark_pushed()?;
         repos.insert(name, repo);
@@ -120,6 +125,13 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
         .iter()
         .map(|work| check_out(work, &repos[work.repo], root, standin))
         .collect::<Result<Vec<_>>>()?;
+    let mut on_github = HashMap::new();
+    for (name, repo) in &repos {
+        let path = root.join(name.replace("acme/", "github/"));
+        repo.git(["clone", "--quiet", ".", &path.to_string_lossy()])?;
+        standin.world().repo(name).git_dir = Some(path.join(".git"));
+        on_github.insert(*name, Checkout { path });
+    }
     standin.world().repo(SHOP).branch_checks.insert("main".into(), vec![Check::new("e2e", "FAILURE")]);
     engine
         .start_with_repos(&repos.values().map(|repo| host_path(&repo.path)).collect::<Vec<_>>(), None)
@@ -156,17 +168,27 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
         engine.put_lease(&admin, thread, "agent", 24 * 3_600).await?;
     }
     engine.refresh(&admin).await?;
-    Ok(Crew { admin, threads })
+    let (_, checkout) =
+        WORK.iter().zip(&worktrees).find(|(work, _)| work.branch == refunds::BRANCH).context("no refunds")?;
+    refunds::review(
+        engine,
+        standin,
+        [&repos[PAYMENTS], checkout],
+        [&admin, &member],
+        &threads[refunds::BRANCH],
+    )
+    .await?;
+    Ok(Crew { admin, threads, on_github })
 }
 
 fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Result<Checkout> {
     let name = work.branch.rsplit('/').next().unwrap_or(work.branch);
     let checkout = repo.add_worktree(&root.join("wt").join(name), work.branch)?;
-    let mut files = vec![format!("src/{name}.ts"), format!("test/{name}.test.ts")];
-    files.extend(["address-check", "mini-cart-vat"].contains(&name).then(|| "src/cart/summary.tsx".into()));
-    let text = |file: &str| format!("// {}\n", work.title).repeat(file.len() * name.len() % 97 + 3);
-    files.iter().try_for_each(|file| checkout.write(file, text(file)))?;
-    let head = checkout.commit(&files[0], &text(&files[0]))?;
+    if work.branch == refunds::BRANCH {
+        refunds::first_push(&checkout)?;
+    } else {
+        write_code(&checkout, name, work.title)?;
+    }
     checkout.install_package("storefront-kit", work.title.repeat(1_500 * name.len()))?;
     checkout.write(".env", "PORT=3000\n")?;
     if work.lead.is_none_or(|lead| !LEADS[lead].2) {
@@ -176,9 +198,9 @@ fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Res
         checkout.mark_pushed()?;
         let mut world = standin.world();
         let pr = world.open(work.repo, work.branch);
-        (pr.title, pr.head) = (work.title.into(), head);
+        pr.title = work.title.into();
+        describe_push(pr, &checkout)?;
         pr.created_at -= TimeDelta::hours(work.hours_old);
-        pr.files = files.iter().map(|file| (file.clone(), text(file).lines().count() as u64, 0)).collect();
         checks(pr, "SUCCESS", "SUCCESS");
         set_apart(pr);
     }
@@ -196,4 +218,42 @@ fn check_out(work: &Work, repo: &Checkout, root: &Path, standin: &GitHub) -> Res
         checkout.write("NOTES.md", "Not committed yet.\n")?;
     }
     Ok(checkout)
+}
+
+/// Commits a small module and its tests, each of another length for each name.
+fn write_code(checkout: &Checkout, name: &str, title: &str) -> Result<()> {
+    let markets = &["de", "fr", "ch", "se", "no", "dk", "nl", "es", "it"][..name.len() % 7 + 2];
+    let list: String = markets.iter().map(|market| format!("  '{market}',\n")).collect();
+    let module = format!(
+        "import {{ flags }} from './flags';\n\nconst markets = [\n{list}];\n\n/** {title}. */\n\
+         export function isEnabled(market: string): boolean {{\n  return flags.has('{name}') && markets.includes(market);\n}}\n"
+    );
+    let case = |market| {
+        format!("\nit('is on in {market}', () => {{\n  expect(isEnabled('{market}')).toBe(true);\n}});\n")
+    };
+    let cases: String = markets.iter().map(case).collect();
+    let tests = format!(
+        "import {{ expect, it }} from 'vitest';\nimport {{ isEnabled }} from '../src/{name}';\n{cases}"
+    );
+    checkout.write(&format!("test/{name}.test.ts"), tests)?;
+    if ["address-check", "mini-cart-vat"].contains(&name) {
+        checkout.write(
+            "src/cart/summary.tsx",
+            format!("export const Summary = () => <aside>{title}</aside>;\n"),
+        )?;
+    }
+    checkout.commit(&format!("src/{name}.ts"), &module)?;
+    Ok(())
+}
+
+/// Has the stand-in say of a PR what GitHub would, once the checkout's commit is pushed.
+pub fn describe_push(pr: &mut Pr, checkout: &Checkout) -> Result<()> {
+    pr.head = checkout.head()?;
+    pr.base_head = checkout.git(["rev-parse", "main"])?;
+    let counted = |line: &str| match line.split('\t').collect::<Vec<_>>()[..] {
+        [added, deleted, path] => Some((path.to_owned(), added.parse().ok()?, deleted.parse().ok()?)),
+        _ => None,
+    };
+    pr.files = checkout.git(["diff", "--numstat", "main...HEAD"])?.lines().filter_map(counted).collect();
+    Ok(())
 }

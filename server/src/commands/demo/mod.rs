@@ -2,6 +2,7 @@
 //! user's, and all that it writes is in one temporary folder.
 
 mod crew;
+mod refunds;
 mod story;
 mod talk;
 
@@ -33,13 +34,16 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
     let root = folder.path().canonicalize()?;
     say(format_args!("This is a demo, in {}. Ctrl-C ends it and removes that folder.", root.display()));
 
-    // The sample repositories name remotes on GitHub, which git must never try.
+    // The sample repositories name remotes on GitHub, which git must never try. Only the code cache fetches, from
+    // the clones and the stand-in.
     let standin = GitHub::start().await?;
     let env = Environment::isolated(&root).with("USER", "dev-a").with("GIT_ALLOW_PROTOCOL", "none");
     let engine = Engine::open(Config {
         database: Database::in_folder(&root.join("data")),
-        github: github::Config::new(env.clone().with("GH_TOKEN", TOKEN))
-            .with_host(GITHUB_COM, Some(standin.url().parse()?)),
+        github: github::Config::new(
+            env.clone().with("GH_TOKEN", TOKEN).with("GIT_ALLOW_PROTOCOL", "file:http"),
+        )
+        .with_host(GITHUB_COM, Some(standin.url().parse()?)),
         host: Arc::new(
             LocalHost::new(env)
                 .on_terms(Terms { allows_runs: false, ..Terms::default() })

@@ -1,20 +1,24 @@
 //! The `prs` table: one row for each pull request, however many threads have it.
 
 use crewdeck_model::Time;
+use crewdeck_model::comment::Exchange;
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::cadence::Due;
 use crewdeck_model::pr::{Check, Facts, PrRef, PullRequest, ReadError, Size, Status};
 use crewdeck_model::repo::RepoRef;
+use crewdeck_model::text::quoted;
 
-use crate::Result;
 use crate::ids::new_id;
 use crate::store::{Channel, Db, FromRow, Json, Row, Sql, Tx};
+use crate::{Error, Result};
 
 const IN_TRASH: &str = "It is not refreshed while its thread is in the trash.";
 
 /// What [`PullRequest::from_row`] reads, from `prs` joined as `p`.
 pub const COLUMNS: &str = "p.id AS pr_id, p.host AS pr_host, p.repo AS pr_repo, p.number AS pr_number, \
         p.status AS pr_status, p.checked_at AS pr_checked_at, p.error AS pr_error, \
+    p.comments_sent_at AS pr_comments_sent_at, p.handed_back_at AS pr_handed_back_at, \
+    p.comments_wait AS pr_comments_wait, \
         (SELECT MAX(pl.expires_at) FROM threads pt JOIN leases pl ON pl.thread_id = pt.id \
         WHERE pt.pr_id = p.id AND pt.trashed = 0) AS pr_leased_until";
 
@@ -26,6 +30,12 @@ impl FromRow for PullRequest {
             id: row.get("pr_id")?,
             reference: reference(row)?,
             facts: Facts::new(last, row.json("pr_error")?, &row.as_of),
+            exchange: match (row.get("pr_comments_sent_at")?, row.get("pr_handed_back_at")?) {
+                (Some(at), _) => Exchange::Sent(at),
+                _ if row.get::<bool>("pr_comments_wait")? => Exchange::Waiting,
+                (None, Some(at)) => Exchange::HandedBack(at),
+                (None, None) => Exchange::None,
+            },
             worked_on_until: leased_until.filter(|until| *until > row.as_of.now),
         })
     }
@@ -42,6 +52,16 @@ fn reference(row: &Row) -> Result<PrRef> {
 
 pub async fn load(db: &mut Db<'_>, ids: &[PrId]) -> Result<Vec<PullRequest>> {
     db.all(sql!("SELECT ").then(sql!(COLUMNS)).then(sql!(" FROM prs p WHERE p.id IN (?)", ids))).await
+}
+
+pub async fn get(db: &mut Db<'_>, id: &PrId) -> Result<PullRequest> {
+    let missing = || {
+        Error::NotFound(format!(
+            "There is no pull request {}. Find it in the queue.",
+            quoted(id.as_str(), 40)
+        ))
+    };
+    load(db, std::slice::from_ref(id)).await?.pop().ok_or_else(missing)
 }
 
 pub async fn find(db: &mut Db<'_>, pr: &PrRef) -> Result<Option<PrId>> {
@@ -171,6 +191,23 @@ pub async fn blame_github(tx: &mut Tx<'_>, id: &PrId, error: ReadError) -> Resul
         Json(ReadError { host_wide: true, ..error }),
         id
     );
+    change(tx, update).await.map(drop)
+}
+
+pub async fn set_exchange(tx: &mut Tx<'_>, id: &PrId, comments: Exchange) -> Result<()> {
+    let (sent_at, back_at) = match comments {
+        Exchange::None | Exchange::Waiting => (None, None),
+        Exchange::Sent(at) => (Some(at), None),
+        Exchange::HandedBack(at) => (None, Some(at)),
+    };
+    let update =
+        sql!("UPDATE prs SET comments_sent_at = ?, handed_back_at = ? WHERE id = ?", sent_at, back_at, id);
+    change(tx, update).await.map(drop)
+}
+
+pub async fn set_comments_wait(tx: &mut Tx<'_>, id: &PrId, any_wait: bool) -> Result<()> {
+    let update =
+        sql!("UPDATE prs SET comments_wait = ? WHERE id = ? AND comments_wait <> ?", any_wait, id, any_wait);
     change(tx, update).await.map(drop)
 }
 

@@ -5,13 +5,12 @@ use crewdeck_model::pr::{Check, Details, OpenThread, Review};
 use crewdeck_model::text::{self, abridged, counted};
 use leptos::prelude::*;
 
-use super::rows::why;
 use super::{lines, outward, short};
 use crate::markup::{Draw, Markup};
 use crate::parts::markdown::markdown;
-use crate::parts::pr::PrFacts;
+use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Hint, ThreadLink};
+use crate::parts::{Age, Hint, ThreadLink, link_to};
 use crate::site::Visit;
 
 const WORDS_SHOWN: usize = 700;
@@ -89,7 +88,7 @@ pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Marku
                 <p>
                     {PrFacts::new(&item.pr, &visit.overview)
                         .stale_note(true)
-                        .unwrap_or_else(|| why(item).view())}
+                        .unwrap_or_else(|| why(&item.verdict, item.is_stuck).view())}
                 </p>
                 {claim}
                 <div class="cluster">{links(card, visit)}</div>
@@ -102,29 +101,32 @@ pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Marku
     .draw()
 }
 
-/// The caller's own earlier review leads, when there is one.
+/// Its page opens on what changed since the caller's own review. Another reviewer's is a link of its own.
 fn links(card: &Card, visit: &Visit) -> Markup {
-    let url = card.item.pr.reference.url();
-    let status = card.item.pr.last_known();
+    let pr = &card.item.pr;
+    let page = format!("/prs/{}", pr.id);
+    let reviews = pr
+        .last_known()
+        .into_iter()
+        .flat_map(|status| status.reviews.iter().filter(|review| status.changed_since(review)));
+    let (own, others): (Vec<_>, Vec<_>) =
+        reviews.partition(|review| visit.caller.is_on_github(&review.author));
     let since = |review: &Review| {
-        let status = status.filter(|status| status.changed_since(review))?;
-        let is_own = visit.caller.is_on_github(&review.author);
-        let range = [review.commit.as_ref()?, &status.head]
-            .map(|commit| commit.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
-        Some((!is_own, review.author.clone(), format!("{url}/files/{}", range.join(".."))))
-    };
-    let mut changes: Vec<_> = status.iter().flat_map(|status| &status.reviews).filter_map(since).collect();
-    changes.sort();
-    let has_own = changes.first().is_some_and(|(is_others, ..)| !is_others);
-    let changes = changes.into_iter().take(3).map(|(is_others, author, link)| {
-        if is_others {
-            outward("button", link, format!("Changes since {author}’s review"))
-        } else {
-            outward("button primary", link, "Changes since your review")
+        let href = link_to(&page, &[("since", review.commit.as_deref().unwrap_or_default())]);
+        view! {
+            <a class="button" href=href>
+                {format!("Changes since {}’s review", review.author)}
+            </a>
         }
-    });
-    let open = outward(if has_own { "button" } else { "button primary" }, url.clone(), "Open on GitHub");
-    (changes.collect_view(), open).draw()
+    };
+    view! {
+        <a class="button primary" href=page.clone()>
+            {if own.is_empty() { "Review the changes" } else { "Changes since your review" }}
+        </a>
+        {others.into_iter().take(2).map(since).collect_view()}
+        {outward("button", pr.reference.url(), "Open on GitHub")}
+    }
+    .draw()
 }
 
 fn part(title: impl RenderHtml, body: impl RenderHtml) -> Markup {

@@ -21,7 +21,7 @@ use crate::shell::{Page, Section};
 use crate::site::Visit;
 
 const KEYS: &[(&str, &str)] =
-    &[("j k", "move"), ("c", "claim"), ("s", "snooze"), ("o", "GitHub"), ("/", "search")];
+    &[("j k", "move"), ("r", "review"), ("c", "claim"), ("s", "snooze"), ("o", "GitHub"), ("/", "search")];
 
 pub async fn review(visit: Visit) -> Response {
     let loaded = async {

@@ -2,7 +2,7 @@
 
 use crewdeck_engine::review::{Item, Queue};
 use crewdeck_model::person::Need;
-use crewdeck_model::pr::{Reason, Turn, Verdict};
+use crewdeck_model::pr::Turn;
 use crewdeck_model::text::counted;
 use leptos::prelude::*;
 
@@ -11,7 +11,7 @@ use super::{lines, short};
 use crate::actions::review::{Claim, Snooze};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Hidden, ServerForm};
-use crate::parts::state::{State, Tone};
+use crate::parts::pr::why;
 use crate::parts::{Age, Hint, Icon};
 use crate::site::Visit;
 
@@ -114,14 +114,19 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
                     {format!(" · {}{thread}", item.workers[0].owner)}
                 </span>
             </th>
-            {why(item).cell("cell-why")}
+            {why(&item.verdict, item.is_stuck).cell("cell-why")}
             <td class="number">{size}</td>
             <td class="number" data-label="Waiting">
                 {item.verdict.since.map(|since| view! { <Age since now=visit.overview.now /> }.draw())}
             </td>
             <td class="action">
                 <div class="row-actions">
-                    {claim(item, &name, visit)} <ServerForm<Snooze>>
+                    <a class="button small" href=format!("/prs/{id}") data-key="r">
+                        "Review"
+                        <span class="visually-hidden">{format!(" {name}")}</span>
+                    </a>
+                    {claim(item, &name, visit)}
+                    <ServerForm<Snooze>>
                         <Hidden name=field!(Snooze.pr) value=id />
                         <Hidden name=field!(Snooze.snoozed) value=snoozed />
                         {snooze}
@@ -131,34 +136,6 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
         </tr>
     }
     .draw()
-}
-
-pub fn why(item: &Item) -> State {
-    let (tone, icon) = match item.verdict.reason {
-        Reason::Stale | Reason::Unknown => (Tone::Quiet, "unknown"),
-        Reason::Failing | Reason::Ejected => (Tone::Bad, "fail"),
-        Reason::Conflict => (Tone::Warn, "conflict"),
-        Reason::ChangesRequested => (Tone::Warn, "changes"),
-        Reason::Draft => (Tone::Plain, "draft"),
-        Reason::Running => (Tone::Live, "running"),
-        Reason::Queued | Reason::ChecksRunning => (Tone::Plain, "pending"),
-        Reason::BaseBroken | Reason::ChecksAwaited | Reason::Held => (Tone::Plain, "clock"),
-        Reason::Changed => (Tone::Plain, "refresh"),
-        Reason::Unreviewed => (Tone::Plain, "eye"),
-        Reason::Ready => (Tone::Good, "ready"),
-    };
-    let Verdict { headline, detail, .. } = &item.verdict;
-    // A check's name keeps its own case.
-    let mut letters = headline.chars();
-    let first = letters
-        .next()
-        .map(|first| if item.verdict.reason == Reason::Failing { first } else { first.to_ascii_uppercase() });
-    let detail = match (item.is_stuck, detail.replace('`', "").as_str()) {
-        (true, "") => "Stuck: nobody is on it".to_owned(),
-        (true, more) => format!("Stuck; {more}"),
-        (false, more) => more.to_owned(),
-    };
-    State::new(tone, icon, first.into_iter().chain(letters).collect::<String>()).detail(detail)
 }
 
 fn claim(item: &Item, name: &str, visit: &Visit) -> Markup {

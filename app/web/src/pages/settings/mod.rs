@@ -4,6 +4,7 @@ mod access;
 mod agents;
 mod audit;
 mod chat;
+mod code;
 mod hosts;
 mod people;
 mod personal;
@@ -17,6 +18,7 @@ use leptos::prelude::*;
 pub use self::access::access;
 pub use self::agents::agents;
 pub use self::audit::audit;
+pub use self::code::code;
 pub use self::hosts::hosts;
 pub use self::people::people;
 pub use self::usage::usage;
@@ -48,9 +50,10 @@ pub async fn settings(visit: Visit) -> Response {
 }
 
 /// Each with its path, and whether only admins have it.
-const TABS: [(&str, &str, bool); 7] = [
+const TABS: [(&str, &str, bool); 8] = [
     ("General", "/settings", false),
     ("Agents", "/settings/agents", false),
+    ("Code review", "/settings/code", false),
     ("Hosts", "/settings/hosts", false),
     ("People", "/settings/people", false),
     ("Tokens and sessions", "/settings/access", false),

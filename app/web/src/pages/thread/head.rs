@@ -3,6 +3,7 @@
 use crewdeck_engine::threads::ThreadDetail;
 use crewdeck_model::person::Need;
 use crewdeck_model::thread::Thread;
+use crewdeck_model::worktree::WorktreeState;
 use leptos::prelude::*;
 
 use crate::actions::threads::{ArchiveThread, PinThread, TrashThread};
@@ -10,7 +11,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::{PrFacts, no_pr};
 use crate::parts::state::Tone;
-use crate::parts::{Age, Callout, Tag, ThreadLink, agent, watch};
+use crate::parts::{Age, Callout, Icon, Tag, ThreadLink, agent, watch};
 use crate::site::Visit;
 
 pub fn trail(thread: &Thread) -> Markup {
@@ -104,12 +105,35 @@ pub fn head(thread: &Thread, send_failure: Option<Markup>, visit: &Visit) -> Mar
                     "Watch"
                 </span>
                 {watch::switch(thread, visit)}
+                {changes(thread, visit)}
                 {send_failure}
                 {controls}
             </div>
         </div>
     }
     .draw()
+}
+
+/// Links to its PR's diff or, for its owner, to its worktree's.
+fn changes(thread: &Thread, visit: &Visit) -> Option<Markup> {
+    let is_own =
+        thread.owner_id == visit.caller.id && thread.host_owner == visit.caller.id && !thread.trashed;
+    let is_on_disk =
+        thread.worktree.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Present);
+    let href = match &thread.pr {
+        Some(pr) => format!("/prs/{}", pr.id),
+        None if is_own && is_on_disk => format!("/threads/{}/changes", thread.id),
+        None => return None,
+    };
+    Some(
+        view! {
+            <a class="button" href=href>
+                <Icon name="size" />
+                "Changes"
+            </a>
+        }
+        .draw(),
+    )
 }
 
 pub fn warnings(thread: &Thread, visit: &Visit) -> Markup {

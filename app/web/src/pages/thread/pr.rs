@@ -186,8 +186,8 @@ pub fn reviews(thread: &Thread, visit: &Visit) -> Option<Markup> {
                 id="reviews"
                 title="Reviews"
                 beside=view! {
-                    <a class="push" href=format!("{}/files", pr.reference.url())>
-                        "Review on GitHub"
+                    <a class="push" href=format!("/prs/{}", pr.id)>
+                        "Review the changes"
                     </a>
                 }
                     .draw()

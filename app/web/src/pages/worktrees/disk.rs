@@ -96,6 +96,17 @@ pub fn disk(inventory: &Inventory, visit: &Visit) -> Markup {
     .draw()
 }
 
+pub fn code_cache(bytes: u64) -> Markup {
+    view! {
+        <p class="hint" id="code-cache">
+            {format!("The code under review takes up {} in the server’s ", size(bytes))}
+            <a href="/settings/code#cache">"code cache"</a>
+            "."
+        </p>
+    }
+    .draw()
+}
+
 fn reclaim_all(inventory: &Inventory, visit: &Visit) -> Option<Markup> {
     if let Some((left, of)) = inventory.progress {
         let words = format!("Reclaiming {} of {of}", of - left + 1);

@@ -38,9 +38,10 @@ pub async fn worktrees(visit: Visit) -> Response {
             repo: given(&query.repo),
             page: query.page.saturating_sub(1),
         };
-        Ok((visit.site.engine.inventory(&visit.caller, &filter).await?, query))
+        let cached = visit.site.engine.code_cache_bytes(&visit.caller, None).await;
+        Ok((visit.site.engine.inventory(&visit.caller, &filter).await?, cached, query))
     };
-    visit.respond(Section::Worktrees, loaded.await, |(inventory, query)| {
+    visit.respond(Section::Worktrees, loaded.await, |(inventory, cached, query)| {
         let controls = (
             view! { <SearchBox label="Path, branch or thread" value=&query.q /> }.draw(),
             view! {
@@ -73,6 +74,7 @@ pub async fn worktrees(visit: Visit) -> Response {
         let content = view! {
             {inventory.result.as_ref().map(disk::result)}
             {(inventory.disk.worktrees > 0).then(|| disk::disk(&inventory, &visit))}
+            {(cached > 0).then(|| disk::code_cache(cached))}
             <div class="table-frame" id="worktrees">
                 {list}
             </div>

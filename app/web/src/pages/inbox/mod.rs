@@ -1,5 +1,7 @@
 //! The inbox: every notice, newest first.
 
+mod personal;
+
 use axum::response::Response;
 use crewdeck_engine::PageRequest;
 use crewdeck_engine::watch::NoticeFilter;
@@ -46,13 +48,20 @@ pub async fn inbox(visit: Visit) -> Response {
         let unread = NoticeFilter { unread_only: true, ..filter };
         let newest_unread =
             engine.notices(caller, &unread, PageRequest::new(Some(1), None)?).await?.items.pop();
-        Ok((notices, newest_unread, engine.recipients(caller).await?, query))
+        Ok((
+            notices,
+            newest_unread,
+            engine.recipients(caller).await?,
+            engine.personal_notices(caller).await?,
+            query,
+        ))
     };
-    visit.respond(Section::Inbox, loaded.await, |(notices, newest_unread, recipients, query)| {
+    visit.respond(Section::Inbox, loaded.await, |(notices, newest_unread, recipients, personal, query)| {
         let mark_all = newest_unread.map(|newest| mark_all_read(&query, &newest));
         let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
         let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
         let content = view! {
+            {personal::card(&personal, &visit)}
             <div class="table-frame" id="notices">
                 {if notices.items.is_empty() { nothing(&query) } else { table(&notices.items, &visit) }}
             </div>

@@ -1,0 +1,131 @@
+//! The diff of one push of a PR: whole, and since an earlier push.
+
+use std::sync::Arc;
+
+use crewdeck_code::view::{self, FileView, Fold, Wanted};
+use crewdeck_code::{Diff, Push, Repo, Source};
+use crewdeck_host::HostError;
+use crewdeck_model::brief::mask_code;
+use crewdeck_model::diff::{ChangedFile, is_object_id, lossy};
+use crewdeck_model::path::HostPath;
+use crewdeck_model::repo::RepoRef;
+use crewdeck_model::text::quoted;
+use crewdeck_system::local_path;
+
+use super::{CodeAccess, PrSummary};
+use crate::store::Json;
+use crate::{Engine, Error, Result};
+
+#[derive(Debug, Clone, Default)]
+pub struct Scope {
+    /// The push to show. By default, the newest.
+    pub head: Option<String>,
+    /// The earlier commit to compare it with, if any.
+    pub since: Option<String>,
+}
+
+/// Only a caller who may see the code gets one.
+pub struct Comparison {
+    pub whole: Arc<Diff>,
+    /// This is set if the scope asked for it. It can fail by itself, when the earlier commit is gone.
+    pub since: Option<Result<Since>>,
+    pub(super) push: Push,
+    pub(super) repo: Repo,
+    pub(super) masks_secrets: bool,
+}
+
+pub struct Since {
+    pub commit: String,
+    pub diff: Arc<Diff>,
+}
+
+impl Engine {
+    /// Fetches what it needs. That goes on if the caller stops waiting, and a later call takes it up.
+    pub async fn comparison(&self, summary: &PrSummary, scope: &Scope) -> Result<Comparison> {
+        let name = &summary.pr.reference.repo;
+        summary.access.require(name)?;
+        let push = summary.push(scope.head.as_ref().unwrap_or(&summary.status()?.head))?;
+        let repo = self.open_repo(name).await?;
+        let whole = repo.diff(&push).await?;
+        let since = match &scope.since {
+            Some(commit) => Some(since(&repo, summary, commit, &push).await),
+            None => None,
+        };
+        Ok(Comparison { whole, since, push, repo, masks_secrets: summary.access != CodeAccess::Owner })
+    }
+
+    async fn open_repo(&self, repo: &RepoRef) -> Result<Repo> {
+        let cache = self.code.as_ref().ok_or(HostError::NoDataFolder)?;
+        let scanned = sql!(
+            "SELECT r.common_dir, r.remotes FROM repos r JOIN hosts h ON h.id = r.host_id WHERE r.scanned = 1 AND h.is_local = 1"
+        );
+        let mut clones: Vec<(HostPath, Json<Vec<RepoRef>>)> = self.read().await?.all(scanned).await?;
+        clones.retain(|(_, remotes)| remotes.0.iter().any(|remote| remote.key() == repo.key()));
+        let source = Source {
+            repo: repo.clone(),
+            clones: clones.iter().map(|(folder, _)| local_path(folder)).collect(),
+            github: self.services.github.git_access(repo).await,
+        };
+        Ok(cache.open(source).await?)
+    }
+}
+
+async fn since(repo: &Repo, summary: &PrSummary, commit: &str, later: &Push) -> Result<Since> {
+    // A clone on this machine has commits that were never pushed, and those are its owner's alone.
+    let may_name =
+        async || summary.access == CodeAccess::Owner || repo.is_ancestor(commit, &later.head).await;
+    let earlier = match summary.find_push(commit) {
+        None if is_object_id(commit) && may_name().await => summary.unseen_push(commit),
+        known => known,
+    };
+    let earlier = earlier.ok_or_else(|| {
+        Error::Invalid(format!(
+            "{} is no commit of this pull request. Name one by its whole id.",
+            quoted(commit, 50)
+        ))
+    })?;
+    Ok(Since { diff: summary.since(repo, &earlier, later).await?, commit: earlier.head })
+}
+
+impl Comparison {
+    /// Returns the diff that the scope asked for, or the whole PR's if that failed.
+    pub fn shown(&self) -> &Diff {
+        match &self.since {
+            Some(Ok(since)) => &since.diff,
+            _ => &self.whole,
+        }
+    }
+
+    pub async fn view(&self, file: &ChangedFile, wanted: Wanted) -> Result<Result<FileView, Fold>> {
+        if let Some(fold) = Fold::of(file).filter(|fold| !fold.can_unfold()) {
+            return Ok(Err(fold));
+        }
+        let patch = self.repo.patch(file, view::context_lines(file), wanted.ignores_whitespace).await?;
+        view_of(file, patch, Wanted { masks_secrets: self.masks_secrets, ..wanted }).await
+    }
+
+    /// Returns a file's hunks as git prints them.
+    pub async fn patch(&self, file: &ChangedFile) -> Result<String> {
+        let patch = lossy(&self.repo.patch(file, view::CONTEXT as u32, false).await?);
+        if !self.masks_secrets {
+            return Ok(patch);
+        }
+        let (signs, mut texts): (Vec<_>, Vec<_>) = patch
+            .split_terminator('\n')
+            .filter_map(|line| line.split_at_checked(1))
+            .map(|(sign, text)| (sign, text.to_owned()))
+            .unzip();
+        mask_code(&mut texts);
+        Ok(signs.into_iter().zip(texts).map(|(sign, text)| format!("{sign}{text}\n")).collect())
+    }
+}
+
+pub(super) async fn view_of(
+    file: &ChangedFile,
+    patch: String,
+    wanted: Wanted,
+) -> Result<Result<FileView, Fold>> {
+    let path = file.path.clone();
+    let work = tokio::task::spawn_blocking(move || view::view(&path, &patch, &wanted));
+    work.await.map_err(|error| Error::Unavailable(format!("The file could not be drawn: {error}.")))
+}

@@ -1,0 +1,22 @@
+//! Reviewing a PR here: its code, how far each person has read, and the comments that go to its agent.
+
+mod access;
+mod answers;
+mod by_hand;
+mod comparison;
+mod drafts;
+mod marks;
+mod notices;
+mod places;
+mod send;
+mod summary;
+mod worktree;
+
+pub use self::access::{CodeAccess, RepoAccess};
+pub use self::by_hand::Prompt;
+pub use self::comparison::{Comparison, Scope, Since};
+pub use self::drafts::{Draft, NewComment};
+pub use self::marks::Viewed;
+pub use self::notices::PersonalNotice;
+pub use self::summary::{PrSummary, SeenPush};
+pub use self::worktree::WorktreeChanges;

@@ -1,0 +1,47 @@
+//! The notices that are for the reader alone.
+
+use crewdeck_engine::code_review::PersonalNotice;
+use crewdeck_model::comment::PersonalNews;
+use leptos::prelude::*;
+
+use crate::actions::notices::DismissNotice;
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Hidden, ServerForm};
+use crate::parts::{Age, Card};
+use crate::site::Visit;
+
+pub fn card(notices: &[PersonalNotice], visit: &Visit) -> Option<Markup> {
+    let row = |notice: &PersonalNotice| {
+        let href = match notice.news {
+            PersonalNews::AskedForCode => "/settings/code".to_owned(),
+            _ => format!("/prs/{}", notice.pr.id),
+        };
+        view! {
+            <li id=format!("personal-{}", notice.seq) data-row>
+                <div class="grow">
+                    <a class="title" href=href>
+                        {notice.text()}
+                    </a>
+                    <span class="detail">{format!("{} · {}", notice.title(), notice.pr.reference)}</span>
+                </div>
+                <span class="muted">
+                    <Age since=notice.created_at now=visit.overview.now />
+                </span>
+                <ServerForm<DismissNotice>>
+                    <Hidden name=field!(DismissNotice.seq) value=notice.seq.to_string() />
+                    <Button small=true label="Dismiss" subject=notice.text() />
+                </ServerForm<DismissNotice>>
+            </li>
+        }
+        .draw()
+    };
+    let list = view! { <ul class="rows">{notices.iter().map(row).collect_view()}</ul> };
+    (!notices.is_empty()).then(|| {
+        view! {
+            <Card id="for-you" title="For you">
+                {list}
+            </Card>
+        }
+        .draw()
+    })
+}
