@@ -119,6 +119,15 @@ CREATE INDEX board_rows_by_shelving ON board_rows (shelf, shelved_at, place);
 CREATE INDEX board_rows_by_validity ON board_rows (valid_until);
 CREATE INDEX board_rows_in_order ON board_rows (shelf, tier, crew_place, urgency, place);
 
+CREATE TABLE bot_offers (
+    repo_key TEXT NOT NULL,
+    login TEXT NOT NULL,
+    pr_id TEXT NOT NULL,
+    is_answered BIGINT NOT NULL DEFAULT 0,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (repo_key, login)
+);
+
 CREATE TABLE chat_outbox (
     notice_seq BIGINT PRIMARY KEY
 );
@@ -165,6 +174,7 @@ CREATE TABLE comments (
     blob_id TEXT,
     code TEXT NOT NULL,
     body TEXT NOT NULL,
+    unsent_reply TEXT NOT NULL DEFAULT '',
     state TEXT NOT NULL,
     is_shared BIGINT NOT NULL DEFAULT 0,
     thread_id TEXT REFERENCES threads (id),
@@ -200,6 +210,15 @@ CREATE TABLE digests (
     created_at BIGINT NOT NULL
 );
 
+CREATE TABLE discussions (
+    pr_id TEXT PRIMARY KEY,
+    discussion TEXT,
+    threads BIGINT NOT NULL,
+    has_changed BIGINT NOT NULL,
+    due_at BIGINT
+);
+CREATE INDEX discussions_due ON discussions (due_at) WHERE due_at IS NOT NULL;
+
 CREATE TABLE errands (
     id TEXT PRIMARY KEY,
     server BIGINT NOT NULL,
@@ -208,6 +227,28 @@ CREATE TABLE errands (
     taken BIGINT NOT NULL DEFAULT 0,
     answer TEXT,
     created_at BIGINT NOT NULL
+);
+
+CREATE TABLE findings (
+    pr_id TEXT NOT NULL,
+    finding_key TEXT NOT NULL,
+    head TEXT NOT NULL,
+    failed_check TEXT,
+    needs_details BIGINT NOT NULL,
+    finding TEXT,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    due_at BIGINT,
+    PRIMARY KEY (pr_id, finding_key)
+);
+CREATE INDEX findings_due ON findings (due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE flakes (
+    repo_key TEXT NOT NULL,
+    name TEXT NOT NULL,
+    signature TEXT NOT NULL,
+    pr_number BIGINT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    PRIMARY KEY (repo_key, name, signature)
 );
 
 CREATE TABLE github_accounts (
@@ -330,7 +371,11 @@ CREATE TABLE notices (
     created_at BIGINT NOT NULL,
     digest_id TEXT,
     wakes BIGINT NOT NULL DEFAULT 0,
-    held TEXT
+    held TEXT,
+    causes TEXT,
+    head TEXT,
+    waits_until BIGINT,
+    routing TEXT NOT NULL DEFAULT 'usual'
 );
 CREATE INDEX notices_by_digest ON notices (digest_id);
 CREATE INDEX notices_by_pr ON notices (pr_id, state);
@@ -386,6 +431,7 @@ CREATE TABLE pr_pushes (
     head TEXT NOT NULL,
     base TEXT NOT NULL,
     base_head TEXT,
+    first_base_head TEXT,
     seq BIGINT NOT NULL,
     seen_at BIGINT NOT NULL,
     PRIMARY KEY (pr_id, head)
@@ -430,6 +476,7 @@ CREATE TABLE prs (
     is_suspect BIGINT NOT NULL DEFAULT 0,
     comments_sent_at BIGINT,
     handed_back_at BIGINT,
+    comments_wait BIGINT NOT NULL DEFAULT 0,
     UNIQUE (repo_key, number)
 );
 CREATE INDEX prs_by_due ON prs (due_at);
@@ -501,6 +548,7 @@ CREATE TABLE reviewed_heads (
     pr_id TEXT NOT NULL,
     reviewer TEXT NOT NULL,
     head TEXT NOT NULL,
+    earlier_head TEXT,
     reviewed_at BIGINT NOT NULL,
     PRIMARY KEY (pr_id, reviewer)
 );
@@ -605,7 +653,8 @@ CREATE TABLE threads (
     shared BIGINT,
     waits_for TEXT,
     run_failed BIGINT NOT NULL DEFAULT 0,
-    expects_news_since BIGINT
+    expects_news_since BIGINT,
+    tells_workers BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX threads_by_host ON threads (host_id);
 CREATE INDEX threads_by_lead ON threads (lead_id);

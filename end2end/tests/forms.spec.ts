@@ -62,7 +62,7 @@ for (const javaScriptEnabled of [true, false]) {
       await page.getByRole("button", { name: "Refresh now" }).click();
       await expect(page.getByRole("link", { name: "Details of unit" })).toHaveAttribute(
         "href",
-        /github.com\/acme\/shop\/runs\//,
+        /github.com\/acme\/shop\/actions\/runs\//,
       );
       await expect(page.getByRole("link", { name: "Read the review by dev-b" })).toHaveAttribute(
         "href",

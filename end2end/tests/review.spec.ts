@@ -1,4 +1,5 @@
 import { expect, failing, markPage, openLive, passing, row, test } from "./support/fixtures.ts";
+import { thread } from "./support/review.ts";
 
 const [FIRST, SECOND] = ["a".repeat(40), "b".repeat(40)];
 
@@ -44,18 +45,21 @@ test("two people go through a whole review round by keyboard", async ({ deck, pa
     decision: state,
     reviews: [{ id, author: "dev-a", state, commit }],
   });
-  await deck.pr("cart", { ...review(1, "CHANGES_REQUESTED", FIRST), threads: [["src/cart.js", 4, false]] });
+  await deck.pr("cart", {
+    ...review(1, "CHANGES_REQUESTED", FIRST),
+    threads: [thread(2, "dev-a", "src/cart.js", 4, "Why?", FIRST)],
+  });
   await expect(row(other, "cart")).toContainText(/Changes requested by dev-a.*Stuck/);
   await expect(card).toContainText("1 unresolved thread");
   await deck.pr("cart", { head: SECOND, ...failing });
-  await expect(card).toContainText("Failing checks");
+  await expect(card).toContainText("FAIL unit");
   await deck.pr("cart", passing);
   await expect(card.getByRole("link", { name: "Changes since your review" })).toHaveAttribute(
     "href",
     /^\/prs\/p-\w+$/,
   );
   await expect(page.getByRole("link", { name: "cart", exact: true })).toBeFocused();
-  await deck.pr("cart", review(2, "APPROVED", SECOND));
+  await deck.pr("cart", review(3, "APPROVED", SECOND));
   await expect(other.getByRole("region", { name: "Suggested merge order" })).toContainText(
     /cart.*Overlaps no other ready PR/,
   );

@@ -36,6 +36,8 @@ const DEMO: Record<string, Step> = {
   "mark-read": { on: "/inbox" },
   "mark-all-read": { on: "/inbox" },
   "dismiss-notice": { on: "/inbox" },
+  "bot-offer": { on: "/inbox" },
+  "tell-workers": { on: "$lead" },
   "code-access": { on: "/settings/code" },
   "allow-reviewer": { on: "/settings/code" },
   "empty-code-cache": { on: "/settings/code" },
@@ -160,6 +162,9 @@ test("each action of the demo has one effect", async ({ deck, page }) => {
   deck.git("clone", "--quiet", deck.shop, repo);
   const names: Record<string, string> = {
     $thread: String(await worker.getAttribute("href")),
+    $lead: String(
+      await page.getByRole("link", { name: "Checkout redesign", exact: true }).getAttribute("href"),
+    ),
     $repo: repo,
     $chat: `http://127.0.0.1:${(chat.address() as AddressInfo).port}/hook`,
   };
@@ -215,7 +220,7 @@ test("a second click does not reach the row that has slid under the pointer", as
   const isClickable = page.evaluate(
     ([x, y]) =>
       new Promise((resolve) => {
-        const row = document.querySelector("[data-row]");
+        const row = document.querySelector("#notices [data-row]");
         const look = () =>
           row?.isConnected || resolve(Boolean(document.elementFromPoint(x, y)?.closest("button")));
         new MutationObserver(look).observe(document.body, { childList: true, subtree: true });

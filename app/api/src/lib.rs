@@ -2,6 +2,7 @@
 //! since scripts depend on their names.
 
 mod brief;
+mod cause;
 mod comment;
 mod review;
 mod thread;
@@ -11,6 +12,7 @@ use utoipa::ToSchema;
 use utoipa::openapi::{ObjectBuilder, Type};
 
 pub use self::brief::Brief;
+pub use self::cause::Cause;
 pub use self::comment::{Comment, Reply};
 pub use self::review::{ReviewItem, Size};
 pub use self::thread::{Pr, Thread};

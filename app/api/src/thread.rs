@@ -46,6 +46,10 @@ pub struct Thread {
     /// The default board lists it.
     pub on_board: bool,
     pub watched: bool,
+    /// Bad news of its workers goes straight to them.
+    #[serde(default)]
+    #[schema(required)]
+    pub tells_workers: bool,
     /// The team may read its conversation.
     pub shared: bool,
     /// Its current pull request.
@@ -143,6 +147,7 @@ impl Thread {
             archived: thread.archived,
             pinned: thread.pinned,
             watched: thread.watched,
+            tells_workers: thread.tells_workers,
             shared: thread.shared,
             pr: thread.pr.map(Pr::from),
             created_at: thread.created_at,

@@ -17,7 +17,7 @@ const INSTRUCTIONS: &str = "Crewdeck tracks coding agents as threads. As a lead,
     thread_spawn and end your turn: a line that opens with [pr] tells you when a worker's pull request \
     breaks or finishes, and thread_send gives the worker the fix. As a worker, call thread_pr once you \
     have opened a pull request, and answer review comments with comment_answer. Merging stays with the user.";
-const READ_ONLY: [&str; 3] = ["thread_list", "thread_brief", "comment_list"];
+const READ_ONLY: [&str; 4] = ["thread_list", "thread_brief", "comment_list", "pr_causes"];
 
 /// Whatever gets a tool's call answered by a Crewdeck server.
 #[async_trait]

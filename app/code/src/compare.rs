@@ -115,7 +115,7 @@ impl Repo {
     }
 
     /// Lists the changed files from the trees alone, with no counts and no renames.
-    async fn listing(&self, old: &str, new: &str) -> Result<Vec<ChangedFile>> {
+    pub(crate) async fn listing(&self, old: &str, new: &str) -> Result<Vec<ChangedFile>> {
         Ok(parse_files(
             &self.git(&["diff-tree", "-r", "--raw", "--no-renames", "-z", old, new]).stdout().await?,
         ))
@@ -151,7 +151,7 @@ impl Repo {
     }
 
     /// Returns the tree that the earlier push would have on the new base, and the files that conflict there.
-    async fn replay(&self, earlier: &Diff, new_base: &str) -> Result<(String, Vec<String>)> {
+    pub(crate) async fn replay(&self, earlier: &Diff, new_base: &str) -> Result<(String, Vec<String>)> {
         let _turn = self.turn.lock().await;
         // Three commits of their own make the old base the only common ancestor, whichever way the bases are related.
         let root = self.commit_like(&earlier.merge_base, &[]).await?;
@@ -209,7 +209,7 @@ fn blobs_of<'a>(files: impl IntoIterator<Item = &'a ChangedFile>) -> impl Iterat
 }
 
 /// A merge reads the files that both sides changed. If the base has removed a file, it may look for it among the new ones.
-fn blobs_to_merge<'a>(of_pr: &[ChangedFile], of_base: &'a [ChangedFile]) -> BTreeSet<&'a str> {
+pub(crate) fn blobs_to_merge<'a>(of_pr: &[ChangedFile], of_base: &'a [ChangedFile]) -> BTreeSet<&'a str> {
     let touched: HashSet<_> = of_pr.iter().flat_map(|file| [file.path_before(), &file.path]).collect();
     let may_have_renames = of_base.iter().any(|file| file.new.is_none());
     let is_needed = |file: &&ChangedFile| {

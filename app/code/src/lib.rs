@@ -3,6 +3,7 @@
 
 mod cache;
 mod compare;
+mod conflicts;
 mod content;
 mod fetch;
 mod memo;

@@ -43,8 +43,6 @@ pub struct Engine {
     pub(crate) poller: Arc<Poller>,
     pub(crate) workspaces: Arc<Workspaces>,
     pub(crate) recent_secrets: Arc<RecentSecrets>,
-    /// It is in the data folder of the server's machine, if that has one.
-    pub(crate) code: Option<Arc<Cache>>,
 }
 
 impl Engine {
@@ -66,13 +64,14 @@ impl Engine {
             store,
             github: GitHub::new(config.github, http.clone()),
             http,
+            code,
             cadence,
             clock_monitor: ClockMonitor::new(config.clock, last_pass),
             tasks: Default::default(),
         });
         let fleet = Arc::new(Fleet::new(services.clone(), config.host));
         let poller = Arc::new(Poller::new(services.clone(), fleet.clone()));
-        Ok(Self { services, fleet, poller, code, workspaces: Arc::default(), recent_secrets: Arc::default() })
+        Ok(Self { services, fleet, poller, workspaces: Arc::default(), recent_secrets: Arc::default() })
     }
 
     /// Runs every loop, and never returns. A step that fails is logged, counted and tried again.

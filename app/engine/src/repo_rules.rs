@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crewdeck_model::id::PersonId;
-use crewdeck_model::limits::{CHECK_NAME_CHARS, RULE_ENTRIES};
+use crewdeck_model::Time;
+use crewdeck_model::id::{PersonId, PrId};
+use crewdeck_model::limits::{CHECK_NAME_CHARS, DEFAULT_PAGE, RULE_ENTRIES};
 use crewdeck_model::person::Need;
 use crewdeck_model::repo::{RepoRef, RepoRules};
 use crewdeck_model::text::{one_line, quoted};
@@ -18,6 +19,16 @@ pub struct RuledRepo {
     pub repo: RepoRef,
     pub rules: RepoRules,
     pub adopt_error: Option<String>,
+}
+
+row_struct! {
+    pub struct BotOffer {
+        pub repo_key: String,
+        pub login: String,
+        /// The PR on which it first commented.
+        pub pr_id: PrId,
+        pub created_at: Time,
+    }
 }
 
 impl Engine {
@@ -64,7 +75,45 @@ impl Engine {
         rules.ignored_checks.extend(added.ignored_checks);
         rules.adopt_prefixes.extend(added.adopt_prefixes);
         rules.adopt_authors.extend(added.adopt_authors);
+        rules.review_bots.extend(added.review_bots);
         store(&mut tx, caller, &repo, rules, &adopter).await?;
+        tx.commit().await
+    }
+
+    /// Returns the bots that have commented, and that no admin has listed or declined. Only admins get any.
+    pub async fn bot_offers(&self, caller: &Caller) -> Result<Vec<BotOffer>> {
+        if !caller.meets(Need::Admin) {
+            return Ok(Vec::new());
+        }
+        self.read_with_others()
+            .all(sql!(
+                "SELECT * FROM bot_offers WHERE is_answered = 0 ORDER BY created_at DESC LIMIT ?",
+                DEFAULT_PAGE
+            ))
+            .await
+    }
+
+    /// Puts a bot on a repository's list, or only ends the offer.
+    pub async fn answer_bot_offer(
+        &self,
+        caller: &Caller,
+        repo: &str,
+        bot: &str,
+        is_listed: bool,
+    ) -> Result<()> {
+        if is_listed {
+            return self
+                .add_repo_rules(
+                    caller,
+                    repo,
+                    RepoRules { review_bots: vec![bot.to_owned()], ..RepoRules::default() },
+                )
+                .await;
+        }
+        caller.require(Need::Admin, "set a repository's rules")?;
+        let repo = self.checked_repo(repo).await?;
+        let mut tx = self.write().await?;
+        tables::discussions::answer_offer(&mut tx, &repo, bot).await?;
         tx.commit().await
     }
 
@@ -97,7 +146,20 @@ async fn store(
         ignored_checks: checked_list(rules.ignored_checks)?,
         adopt_prefixes: checked_list(rules.adopt_prefixes)?,
         adopt_authors: checked_list(rules.adopt_authors)?,
+        review_bots: checked_list(rules.review_bots)?,
     };
+    if rules.review_bots != tables::repo_rules::get(tx, repo).await?.review_bots {
+        tables::discussions::outdate_where(
+            tx,
+            sql!("pr_id IN (SELECT id FROM prs WHERE repo_key = ?)", repo.key()),
+        )
+        .await?;
+    }
+    let offered: Vec<String> =
+        tx.column(sql!("SELECT login FROM bot_offers WHERE repo_key = ?", repo.key())).await?;
+    for bot in offered.iter().filter(|bot| rules.lists_bot(bot)) {
+        tables::discussions::answer_offer(tx, repo, bot).await?;
+    }
     tables::repo_rules::replace(tx, repo, rules, adopter).await?;
     tables::prs::make_due_where(tx, sql!("repo_key = ? AND state = 'open'", repo.key())).await?;
     audit::record(tx, Some(&caller.id), Topic::Settings, format!("set the rules of {}", repo.key())).await

@@ -1,9 +1,9 @@
 //! Runs: turns that Crewdeck has a thread's agent take. This file queues, stops and lists them; the server
 //! that has the host's link starts and follows them.
 
-use crewdeck_model::agent::Cause;
+use crewdeck_model::agent::Requester;
 use crewdeck_model::history::Agent;
-use crewdeck_model::id::{RunId, ThreadId};
+use crewdeck_model::id::{PrId, RunId, ThreadId};
 use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, LIVE_MESSAGE_CHARS, QUEUED_RUNS};
 use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::Action;
@@ -30,7 +30,15 @@ pub struct NewRun {
     /// The agent that asks, if no person does.
     pub sender: Option<String>,
     /// Its words are made by a button, so nothing is queued while a run for the same ones is under way.
-    pub is_canned: bool,
+    pub canned: Option<Canned>,
+}
+
+/// What makes two presses of a button the same.
+#[derive(Debug)]
+pub enum Canned {
+    Words,
+    /// The rest can differ, as when a log has come in between.
+    Opening(String),
 }
 
 impl Run {
@@ -62,25 +70,45 @@ impl Engine {
         Ok(Some(run))
     }
 
-    /// Queues a run that tells the thread's agent what is wrong with its PR now.
-    pub async fn send_failure(&self, caller: &Caller, id: &ThreadId) -> Result<Option<Run>> {
-        let thread = self.thread(caller, id).await?;
-        caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
-        if let Some(error) = thread.pr.as_ref().and_then(|pr| pr.error()) {
+    /// Queues a run that tells the thread's agent what is wrong with one of its PRs now, and why. Nothing is
+    /// queued while such a run is under way.
+    pub async fn send_failure(&self, caller: &Caller, id: &ThreadId, pr: &PrId) -> Result<Option<Run>> {
+        let mut db = self.read().await?;
+        caller.require(
+            Need::Owner(&threads::get_untrashed(&mut db, id).await?.owner_id),
+            "start a thread's agent",
+        )?;
+        if !db
+            .exists(sql!(
+                "SELECT 1 FROM thread_prs WHERE thread_id = ? AND pr_id = ? AND detached = 0",
+                id,
+                pr
+            ))
+            .await?
+        {
+            return Err(Error::Conflict(
+                "That pull request is no longer this thread's. Reload the page.".into(),
+            ));
+        }
+        let pr = tables::prs::get(&mut db, pr).await?;
+        if let Some(error) = pr.error() {
             return Err(Error::Conflict(format!(
                 "Its pull request's state is not known now. {}",
                 error.message
             )));
         }
-        let content = thread
-            .pr
-            .as_ref()
-            .and_then(watch::failure)
+        let causes = match steps::code::audience(&mut db, &caller.id, &pr.reference.repo.key()).await? {
+            Some(_) => steps::causes::of_pr(&mut db, &pr).await?,
+            None => Vec::new(),
+        };
+        drop(db);
+        let content = watch::failure(&pr, &causes)
             .ok_or(Error::Conflict("Nothing is wrong with its pull request now.".into()))?;
+        let canned = Canned::Opening(watch::failure_opening(&pr.reference));
         self.start_run(
             caller,
             id,
-            NewRun { turns: vec![Posted { id: None, content }], is_canned: true, ..NewRun::default() },
+            NewRun { turns: vec![Posted { id: None, content }], canned: Some(canned), ..NewRun::default() },
         )
         .await
     }
@@ -123,11 +151,11 @@ pub(crate) async fn queue(
 ) -> Result<Option<Run>> {
     let id = &thread.id;
     caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
-    if new.is_canned && is_under_way(tx, id, &new).await? {
+    if is_under_way(tx, id, &new).await? {
         return Ok(None);
     }
     let sender = new.sender.clone();
-    let cause = if new.sender.is_some() { Cause::Agent } else { Cause::Person };
+    let cause = if new.sender.is_some() { Requester::Agent } else { Requester::Person };
     let turns = history::add_turns(tx, id, new.turns, new.sender).await?;
     let Some(first) = turns.first() else {
         return Ok(None);
@@ -154,7 +182,7 @@ pub(crate) async fn queue(
             "The thread has {QUEUED_RUNS} runs waiting, which is the limit. Wait, or stop them."
         )));
     }
-    if cause == Cause::Agent {
+    if cause == Requester::Agent {
         let now = tx.now;
         check_agents_allowance(tx, caller, now).await?;
     }
@@ -169,12 +197,17 @@ pub(crate) async fn queue(
 }
 
 async fn is_under_way(db: &mut Db<'_>, thread: &ThreadId, new: &NewRun) -> Result<bool> {
+    let words = match &new.canned {
+        Some(Canned::Words) => sql!("h.content = ?", new.turns.first().map(|turn| turn.content.clone())),
+        Some(Canned::Opening(opening)) => sql!("h.content LIKE ?", format!("{opening}%")),
+        None => return Ok(false),
+    };
     let same = sql!(
         "SELECT 1 FROM runs r JOIN history h ON h.run_id = r.id \
-         WHERE r.thread_id = ? AND r.state IN ('queued', 'running') AND r.stop_asked = 0 AND h.content = ?",
-        thread,
-        new.turns.first().map(|turn| turn.content.clone())
-    );
+         WHERE r.thread_id = ? AND r.state IN ('queued', 'running') AND r.stop_asked = 0 AND ",
+        thread
+    )
+    .then(words);
     db.exists(same.then_unless_null(sql!(" AND r.agent = ?", new.agent))).await
 }
 

@@ -1,7 +1,9 @@
 //! What the use cases and the loops share.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use crewdeck_code::Cache;
 use crewdeck_github::GitHub;
 use crewdeck_model::pr::cadence::Cadence;
 
@@ -16,6 +18,8 @@ pub struct Services {
     pub store: Store,
     pub github: GitHub,
     pub http: reqwest::Client,
+    /// It is in the data folder of the server's machine, if that has one.
+    pub code: Option<Arc<Cache>>,
     pub cadence: Cadence,
     pub clock_monitor: ClockMonitor,
     pub tasks: Tasks,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use crewdeck_model::Time;
 use crewdeck_model::repo::{GITHUB_COM, RepoRef};
 use crewdeck_system::child::output;
 use reqwest::header::HeaderValue;
@@ -19,10 +20,14 @@ pub struct GitHub {
     config: Config,
     pub(super) http: reqwest::Client,
     gh_tokens: Mutex<HashMap<String, (Instant, Option<SecretString>)>>,
+    /// For each host, until when its REST API is left alone. That has a quota of its own.
+    pub(super) rest_pauses: Mutex<HashMap<String, Time>>,
 }
 
 pub struct Access {
     pub endpoint: String,
+    /// REST's paths follow this.
+    pub rest_url: String,
     /// Marked sensitive, so that it never prints.
     pub authorization: HeaderValue,
     /// Where the token came from, for the message when it is refused.
@@ -31,7 +36,7 @@ pub struct Access {
 
 impl GitHub {
     pub fn new(config: Config, http: reqwest::Client) -> Self {
-        Self { config, http, gh_tokens: Mutex::default() }
+        Self { config, http, gh_tokens: Mutex::default(), rest_pauses: Mutex::default() }
     }
 
     /// A remote or a pasted URL can name any server, so only these are ever sent a request.
@@ -101,7 +106,13 @@ impl GitHub {
             None if is_in_cloud(host) => format!("https://api.{host}"),
             None => format!("https://{host}/api"),
         };
-        Ok(Access { endpoint: format!("{api}/graphql"), authorization, source })
+        // An Enterprise Server has its two APIs at `/api/graphql` and `/api/v3`.
+        let rest_url = if api.ends_with("/api") && api.starts_with("https:") {
+            format!("{api}/v3")
+        } else {
+            api.clone()
+        };
+        Ok(Access { endpoint: format!("{api}/graphql"), rest_url, authorization, source })
     }
 
     pub async fn forget_tokens(&self) {

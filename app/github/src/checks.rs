@@ -119,7 +119,7 @@ impl Suite {
 }
 
 /// Any app can set a check's URL, and it becomes a link.
-fn safe_link(url: Option<String>) -> Option<String> {
+pub fn safe_link(url: Option<String>) -> Option<String> {
     url.filter(|url| url.len() <= URL_CHARS && (url.starts_with("https://") || url.starts_with("http://")))
 }
 

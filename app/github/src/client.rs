@@ -295,6 +295,6 @@ fn unreachable(host: &str, error: reqwest::Error) -> Trouble {
     if halts { Trouble::Halt(message) } else { Trouble::Other(message) }
 }
 
-fn number(headers: &HeaderMap, name: &str) -> Option<u64> {
+pub(super) fn number(headers: &HeaderMap, name: &str) -> Option<u64> {
     headers.get(name)?.to_str().ok()?.trim().parse().ok()
 }

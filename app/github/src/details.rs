@@ -1,14 +1,16 @@
 //! GitHub's JSON for a PR's details.
 
-use crewdeck_model::limits::CHECK_NAME_CHARS;
+use crewdeck_model::brief::redact;
+use crewdeck_model::limits::{CAUSE_CHARS, CHECK_NAME_CHARS};
 use crewdeck_model::pr::{self, OpenThread, Outcome, Size};
-use crewdeck_model::text::one_line;
+use crewdeck_model::text::{abridged, one_line};
 use serde::Deserialize;
 
 use super::wire::{Connection, items};
 
-const SUMMARY_CHARS: usize = 400;
-const PATH_CHARS: usize = 1_000;
+/// Threads can be opened between this reading and that of their comments.
+const SPARE_THREADS: usize = 2;
+pub const PATH_CHARS: usize = 1_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,7 +22,13 @@ pub struct Details {
     changed_files: u64,
     files: Option<Connection<File>>,
     review_threads: Option<Connection<Thread>>,
+    reviews: Option<Connection<Review>>,
     commits: Option<Connection<PrCommit>>,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    body: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +75,7 @@ struct Summary {
     #[serde(alias = "description")]
     title: Option<String>,
     summary: Option<String>,
+    text: Option<String>,
 }
 
 impl From<Details> for pr::Details {
@@ -80,18 +89,29 @@ impl From<Details> for pr::Details {
             outdated: thread.is_outdated,
         };
         let summary = |row: Summary| {
-            let words: Vec<_> = [row.title, row.summary]
+            let words: Vec<_> = [row.title, row.summary, row.text]
                 .into_iter()
                 .flatten()
                 .filter(|words| !words.trim().is_empty())
                 .collect();
             (row.conclusion.as_deref().map(Outcome::from_github) == Some(Outcome::Failed)
                 && !words.is_empty())
-            .then(|| (one_line(&row.name, CHECK_NAME_CHARS), one_line(&words.join(": "), SUMMARY_CHARS)))
+            .then(|| {
+                (
+                    one_line(&row.name, CHECK_NAME_CHARS),
+                    abridged(&redact(&words.join("\n")), CAUSE_CHARS).into_owned(),
+                )
+            })
         };
         let rows = items(details.commits).last().and_then(|last| last.commit.status_check_rollup?.contexts);
         let files: Vec<_> = items(details.files).collect();
+        let threads: Vec<_> = items(details.review_threads).collect();
+        let since_unresolved = threads.iter().skip_while(|thread| thread.is_resolved).count();
+        let has_text =
+            items(details.reviews).any(|review| review.body.is_some_and(|body| !body.trim().is_empty()));
         Self {
+            threads_to_read: (has_text || since_unresolved > 0)
+                .then_some((since_unresolved + SPARE_THREADS).min(100)),
             head: details.head_ref_oid,
             base: details.base_ref_name,
             has_renames: files.iter().any(|file| file.change_type.as_deref() == Some("RENAMED")),
@@ -101,10 +121,7 @@ impl From<Details> for pr::Details {
                 files: details.changed_files,
             },
             files: files.into_iter().map(file).collect(),
-            unresolved: items(details.review_threads)
-                .filter(|thread| !thread.is_resolved)
-                .map(thread)
-                .collect(),
+            unresolved: threads.into_iter().filter(|thread| !thread.is_resolved).map(thread).collect(),
             summaries: items(rows).filter_map(summary).collect(),
         }
     }

@@ -1,4 +1,4 @@
-//! Reading GitHub. Crewdeck sends it queries only, and one at a time.
+//! Reading GitHub: its queries, one at a time, and the logs of failed jobs.
 
 mod access;
 mod answer;
@@ -6,6 +6,8 @@ mod batches;
 mod checks;
 mod client;
 mod details;
+mod discussion;
+mod jobs;
 pub mod oauth;
 mod probe;
 mod prune;
@@ -22,6 +24,7 @@ use crewdeck_system::Environment;
 pub use self::access::GitHub;
 pub use self::batches::{BATCH, Batches};
 pub use self::client::{ApiClient, Failure, Spending};
+pub use self::jobs::{Log, RestFailure};
 pub use self::probe::{AccessCheck, TrialRead, likeliest_bases, probe};
 pub use self::query::Poll;
 pub use self::read::{BranchPrs, Polled};

@@ -19,12 +19,18 @@ pub struct Poll {
     /// PRs whose base branch's required checks are wanted.
     pub requirements: Vec<String>,
     pub details: Vec<String>,
+    /// Each with how many of its last threads are wanted.
+    pub discussions: Vec<(String, usize)>,
 }
 
 impl Poll {
     pub const BASE_CONNECTIONS: usize = 2;
-    pub const DETAILS_CONNECTIONS: usize = 4;
+    pub const DETAILS_CONNECTIONS: usize = 5;
     const FACTS_CONNECTIONS: usize = 5;
+
+    pub fn discussion_connections(threads: usize) -> usize {
+        3 + threads
+    }
 
     /// Returns how many more connections it can take at the same price.
     pub fn room(&self) -> usize {
@@ -32,7 +38,12 @@ impl Poll {
             self.facts.len() * Self::FACTS_CONNECTIONS
                 + self.bases.len() * Self::BASE_CONNECTIONS
                 + self.requirements.len()
-                + self.details.len() * Self::DETAILS_CONNECTIONS,
+                + self.details.len() * Self::DETAILS_CONNECTIONS
+                + self
+                    .discussions
+                    .iter()
+                    .map(|(_, threads)| Self::discussion_connections(*threads))
+                    .sum::<usize>(),
         )
     }
 }
@@ -86,6 +97,13 @@ impl Query<'_> {
                         draft.variable(variable, "[ID!]!", json!(ids));
                         draft.selections += &format!("{key}(ids: ${variable}) {{ ...{fragment} }} ");
                     }
+                }
+                for (n, (id, threads)) in poll.discussions.iter().enumerate() {
+                    draft.variable(&format!("discussion{n}"), "ID!", json!(id));
+                    draft.selections += &format!(
+                        "discussion{n}: node(id: $discussion{n}) {{ ... on PullRequest {{ ...Discussion \
+                         reviewThreads(last: {threads}) {{ totalCount nodes {{ ...ThreadText }} }} }} }} "
+                    );
                 }
                 "Poll"
             }

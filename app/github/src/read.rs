@@ -1,5 +1,6 @@
 //! The questions that a pass asks. A fault inside one item of an answer stays with that item.
 
+use crewdeck_model::discussion::Discussion;
 use crewdeck_model::pr::binding::Candidate;
 use crewdeck_model::pr::{CheckRow, ChecksReading, Details, Doubt, PrRef, ReadError, Reading, WorkflowRun};
 use crewdeck_model::repo::RepoRef;
@@ -10,7 +11,7 @@ use super::answer::{Answer, Fault};
 use super::checks::{Commit, Protection, Suite};
 use super::client::Failure;
 use super::query::{Poll, Query, alias};
-use super::{ApiClient, details, wire};
+use super::{ApiClient, details, discussion, wire};
 
 /// 3,000 checks on one commit, and as many suites.
 const MOST_CHECK_PAGES: usize = 30;
@@ -34,6 +35,7 @@ pub struct Polled {
     /// `None` where GitHub failed to say.
     pub requirements: Vec<Option<Vec<String>>>,
     pub details: Vec<Option<Details>>,
+    pub discussions: Vec<Option<Discussion>>,
 }
 
 impl ApiClient<'_> {
@@ -64,7 +66,16 @@ impl ApiClient<'_> {
             let has_failed = answer.faults_under(&place[..2]).any(|fault| !fault.is("FORBIDDEN"));
             (!has_failed).then(|| parse(&answer, &place).map(Protection::required_checks).unwrap_or_default())
         });
+        let discussions = (0..poll.discussions.len()).map(|n| {
+            let place = [json!(format!("discussion{n}"))];
+            // A thread that failed to load would read as one that was resolved.
+            let is_whole = answer.faults_under(&place).all(|fault| {
+                ["author", "commit", "originalCommit"].iter().any(|field| fault.passes_through(field))
+            });
+            parse::<discussion::Discussion>(&answer, &place).ok().filter(|_| is_whole).map(Discussion::from)
+        });
         Ok(Polled {
+            discussions: discussions.collect(),
             readings,
             bases: base_checks,
             requirements: requirements.collect(),

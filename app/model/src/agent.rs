@@ -44,7 +44,7 @@ impl RunState {
 
 text_enum! {
     /// Who asked for a run. Only a person's words delay settling.
-    pub enum Cause {
+    pub enum Requester {
         Person = "person",
         Agent = "agent",
         Notice = "notice",

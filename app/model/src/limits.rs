@@ -43,3 +43,9 @@ pub const COMMENTS_PER_PR: i64 = 2_000;
 pub const REPLIES_PER_COMMENT: i64 = 100;
 /// The lines that one comment can be about.
 pub const COMMENT_LINES: u32 = 500;
+/// The text of one cause.
+pub const CAUSE_CHARS: usize = 4_000;
+pub const CAUSES_PER_NOTICE: usize = 20;
+pub const LOG_BYTES: u64 = 500_000_000;
+/// The failed checks of one commit whose logs are read.
+pub const LOGS_PER_COMMIT: usize = 50;

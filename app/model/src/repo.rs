@@ -98,11 +98,18 @@ pub struct RepoRules {
     pub ignored_checks: Vec<String>,
     pub adopt_prefixes: Vec<String>,
     pub adopt_authors: Vec<String>,
+    /// The bots whose review comments go to agents. It is left out while empty, since stored rules are compared as text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub review_bots: Vec<String>,
 }
 
 impl RepoRules {
     pub fn ignores(&self, check: &str) -> bool {
         self.ignored_checks.iter().any(|pattern| matches(pattern, check))
+    }
+
+    pub fn lists_bot(&self, bot: &str) -> bool {
+        self.review_bots.iter().any(|listed| login(listed) == login(bot))
     }
 
     pub fn adopts_any(&self) -> bool {
@@ -111,12 +118,15 @@ impl RepoRules {
 
     /// A fork's branch names are anyone's to choose, so only its author can get it adopted.
     pub fn adopts(&self, branch: &str, author: Option<&str>, from_fork: bool) -> bool {
-        // GitHub's pages write an app as `name[bot]`; its GraphQL API as `name`.
-        let login = |name: &str| name.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
         author.is_some_and(|author| self.adopt_authors.iter().any(|wanted| login(wanted) == login(author)))
             || !from_fork
                 && self.adopt_prefixes.iter().any(|prefix| branch.starts_with(prefix.trim_end_matches('*')))
     }
+}
+
+/// GitHub's pages write an app as `name[bot]`, and its GraphQL API as `name`.
+fn login(name: &str) -> String {
+    name.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase()
 }
 
 fn matches(pattern: &str, text: &str) -> bool {

@@ -60,6 +60,8 @@ pub struct Thread {
     /// A person's choice, which beats the PR and the clock.
     pub settled_choice: Option<bool>,
     pub watched: bool,
+    /// Bad news of its workers goes straight to them.
+    pub tells_workers: bool,
     pub last_told: Option<LastTold>,
     /// When its longest lease ends.
     pub leased_until: Option<Time>,
@@ -251,6 +253,7 @@ pub(crate) mod tests {
             trashed: false,
             settled_choice: None,
             watched: false,
+            tells_workers: false,
             last_told: None,
             leased_until: None,
             created_at: at(0),

@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Browser, Locator, Page } from "@playwright/test";
-import type { Deck } from "./deck.ts";
+import type { Deck, Json } from "./deck.ts";
 
 export const CART = "src/cart.js";
 export const cart: string = Array.from(
@@ -52,4 +52,16 @@ export function fileOf(page: Page, path: string): Locator {
 
 export function lineNumber(page: Page, line: number): Locator {
   return page.locator(`tr[id$="R${line}"] [data-line]`).last();
+}
+
+/** A thread on GitHub, as the stand-in takes it. */
+export function thread(
+  id: number,
+  author: string,
+  path: string,
+  line: number,
+  body: string,
+  commit?: string,
+): Json {
+  return { path, line, comments: [{ id, author, body, commit }] };
 }

@@ -11,6 +11,7 @@ mod growth;
 #[expect(dead_code, reason = "the tests use the rest")]
 mod harness;
 mod idle;
+mod log;
 mod polling;
 mod scan;
 mod transcripts;
@@ -23,9 +24,12 @@ async fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let mut figures = Figures::default();
     for name in if chosen.is_empty() {
-        ["refresh", "gh", "quota", "board", "scan", "reader", "import", "growth", "idle", "agents", "fleet"]
-            .map(String::from)
-            .into()
+        [
+            "refresh", "gh", "quota", "log", "board", "scan", "reader", "import", "growth", "idle", "agents",
+            "fleet",
+        ]
+        .map(String::from)
+        .into()
     } else {
         chosen
     } {
@@ -34,6 +38,7 @@ async fn main() -> ExitCode {
             "refresh" => polling::refresh(&mut figures).await,
             "gh" => gh::gh(&mut figures).await,
             "quota" => polling::quota(&mut figures).await,
+            "log" => log::log(&mut figures).await,
             "board" => board::board(&mut figures).await,
             "scan" => scan::scan(&mut figures).await,
             "reader" => transcripts::reader(&mut figures).await,
@@ -88,4 +93,9 @@ fn resident_mb(server: &harness::Server) -> f64 {
     let pid = server.process.id().unwrap().to_string();
     let printed = std::process::Command::new("ps").args(["-o", "rss=", "-p", &pid]).output().unwrap().stdout;
     String::from_utf8(printed).unwrap().trim().parse::<f64>().unwrap() * 1_024.0 / 1e6
+}
+
+fn peak_kb(status_file: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(status_file).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().trim_end_matches(" kB").parse().ok()
 }

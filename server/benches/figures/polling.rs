@@ -56,7 +56,8 @@ pub async fn refresh(figures: &mut Figures) {
 }
 
 /// One hour on a simulated clock, after half an hour to reach a steady state. Each active PR is pushed
-/// to every ten minutes; its checks then run for five, and one run in four fails.
+/// to every ten minutes; its checks then run for five, and one run in four fails. After one push in three, a reviewer opens two threads, which the next push resolves.
+/// One quiet PR in ten has a comment that waits.
 pub async fn quota(figures: &mut Figures) {
     let home = Home::on_sqlite().await;
     let clock = SimulatedClock::starting_now();
@@ -84,6 +85,9 @@ pub async fn quota(figures: &mut Figures) {
         threads.push(engine.create_thread(&owner, new).await.unwrap().id);
     }
 
+    (0..PRS).step_by(10).for_each(|n| {
+        change(&home, n + 9 - n / 10 % 10, |pr| _ = pr.open_thread("dev-c", "cart.js", 1, "Why?"))
+    });
     let phases: Vec<_> = (0..ACTIVE).map(|_| rng.i64(0..600)).collect();
     let mut unnoticed = HashMap::new();
     let mut delays = Vec::new();
@@ -105,9 +109,15 @@ pub async fn quota(figures: &mut Figures) {
         // After the tick, which is the worst moment for a change.
         for (n, phase) in phases.iter().enumerate().map(|(n, phase)| (n * PRS / ACTIVE + n % 10, phase)) {
             match (second - phase).rem_euclid(600) {
-                0 => {
-                    change(&home, n, |pr| pr.set_checks(&[("test", "IN_PROGRESS")]).head = second.to_string())
-                }
+                0 => change(&home, n, |pr| {
+                    pr.set_checks(&[("test", "IN_PROGRESS")]).head = second.to_string();
+                    pr.threads.iter_mut().for_each(|thread| thread.is_resolved = true);
+                }),
+                400 if rng.u8(..3) == 0 => change(&home, n, |pr| {
+                    _ = pr
+                        .open_thread("dev-c", "cart.js", 7, "Round it.")
+                        .open_thread("dev-c", "cart.js", 9, "Test it.")
+                }),
                 300 => change(&home, n, |pr| {
                     _ = pr.set_checks(&[("test", if rng.u8(..4) == 0 { "FAILURE" } else { "SUCCESS" })])
                 }),

@@ -9,7 +9,7 @@ use crewdeck_standin::transcript::Transcript;
 use serde_json::json;
 
 use crate::harness::Home;
-use crate::{Figures, median_ms};
+use crate::{Figures, median_ms, peak_kb};
 
 /// It only parses, which is the least that a reader in Node must do.
 const PEER: &str = "let records = 0;
@@ -74,11 +74,6 @@ pub async fn reader(figures: &mut Figures) {
     figures.at_most("that, over the time of a Node script that parses each line", ours / theirs, 0.33);
     assert!(most_kb > 0.0, "memory is read from /proc, which only Linux has");
     figures.at_most("its peak memory, in MB", most_kb / 1_000.0, 64.0);
-}
-
-fn peak_kb(status_file: &str) -> Option<f64> {
-    let status = std::fs::read_to_string(status_file).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().trim_end_matches(" kB").parse().ok()
 }
 
 pub async fn import(figures: &mut Figures) {

@@ -63,6 +63,7 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(review::snooze, review::wake))
         .routes(routes!(prs::get_pr))
         .routes(routes!(prs::get_diff))
+        .routes(routes!(prs::list_causes))
         .routes(routes!(prs::mark_reviewed))
         .routes(routes!(prs::set_code_access))
         .routes(routes!(comments::list_comments, comments::add_comment))

@@ -3,7 +3,7 @@
 use axum::Extension;
 use axum::extract::State;
 use chrono::{DateTime, Utc};
-use crewdeck_api::Problem;
+use crewdeck_api::{Cause, Problem};
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::ThreadId;
@@ -27,6 +27,8 @@ pub struct Notice {
     created_at: DateTime<Utc>,
     #[schema(schema_with = signals)]
     signals: Vec<SignalKind>,
+    /// Empty for whoever may not see the repository's code.
+    causes: Vec<Cause>,
     /// It is bad news that the worker can fix.
     wakes: bool,
     #[schema(schema_with = states)]
@@ -85,6 +87,7 @@ impl From<watch::Notice> for Notice {
             text: notice.text,
             created_at: notice.created_at,
             signals,
+            causes: notice.causes.into_iter().map(Cause::from).collect(),
             state: notice.state,
             held: notice.held,
         }

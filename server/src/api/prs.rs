@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
-use crewdeck_api::{Pr, Problem, Thread};
+use crewdeck_api::{Cause, List, Pr, Problem, Thread};
 use crewdeck_code::view::Fold;
 use crewdeck_engine::code_review::{Comparison, Scope};
 use crewdeck_engine::{Caller, Engine, Error};
@@ -176,6 +176,22 @@ async fn with_patches(comparison: &Comparison, changed: &[ChangedFile]) -> Resul
         }
     }
     Ok(files)
+}
+
+/// Why it is the agent's turn now. 403 for whoever may not see the repository's code, and 409 while the PR cannot be read.
+#[utoipa::path(
+    get, path = "/prs/{id}/causes", params(("id" = String, Path)),
+    responses((status = OK, body = List<Cause>), (status = "4XX", body = Problem)),
+)]
+pub async fn list_causes(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<PrId>,
+) -> Answer<List<Cause>> {
+    Ok(Json(List {
+        items: engine.pr_causes(&caller, &id).await?.into_iter().map(Cause::from).collect(),
+        next: None,
+    }))
 }
 
 /// Records that the caller has reviewed this commit. 409 unless the PR was seen at it.

@@ -8,7 +8,7 @@ use crewdeck_api::Problem;
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::runs::{self, HandOver};
 use crewdeck_engine::{Caller, Engine, Error};
-use crewdeck_model::agent::{Cause, RunState};
+use crewdeck_model::agent::{Requester, RunState};
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ pub struct Run {
     #[schema(schema_with = states)]
     state: RunState,
     #[schema(schema_with = causes)]
-    cause: Cause,
+    cause: Requester,
     /// `claude` or `codex`. Null until one is chosen, and when a live session took the message.
     #[schema(required, value_type = Option<String>)]
     agent: Option<Agent>,
@@ -44,7 +44,7 @@ fn states() -> ObjectBuilder {
 }
 
 fn causes() -> ObjectBuilder {
-    one_of(Cause::WORDS)
+    one_of(Requester::WORDS)
 }
 
 impl From<runs::Run> for Run {
@@ -111,7 +111,7 @@ pub async fn start_run(
 ) -> Result<(StatusCode, Json<Run>), ApiError> {
     let hand_over = new.hand_over.then(|| HandOver { of: id.clone(), request: Default::default() });
     let new = runs::NewRun {
-        is_canned: false,
+        canned: None,
         turns: vec![Posted { id: new.id, content: new.content }],
         agent: new.agent,
         hand_over,

@@ -128,6 +128,8 @@ pub struct ThreadChange {
     archived: Option<bool>,
     pinned: Option<bool>,
     watched: Option<bool>,
+    /// Bad news of its workers goes straight to them, with a quiet line to it.
+    tells_workers: Option<bool>,
     /// Null leaves it to the rule again.
     #[serde(deserialize_with = "nullable")]
     settled: Option<Option<bool>>,
@@ -150,7 +152,8 @@ pub async fn change_thread(
     Path(id): Path<ThreadId>,
     Body(change): Body<ThreadChange>,
 ) -> Answer<Thread> {
-    let ThreadChange { title, lead_id, pr_url, archived, pinned, watched, settled, shared } = change;
+    let ThreadChange { title, lead_id, pr_url, archived, pinned, watched, tells_workers, settled, shared } =
+        change;
     let change = threads::ThreadChange {
         title,
         lead_id: lead_id.map(|lead| lead.map(ThreadId::from)),
@@ -158,6 +161,7 @@ pub async fn change_thread(
         archived,
         pinned,
         watched,
+        tells_workers,
         settled,
         shared,
     };

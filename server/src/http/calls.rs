@@ -5,7 +5,9 @@ use crewdeck_engine::agents::ToolOutcome;
 use crewdeck_engine::{Caller, Engine, Result};
 use crewdeck_host::calls::Call;
 use crewdeck_model::brief::redact;
+use crewdeck_model::cause::Cause;
 use crewdeck_model::comment::{Comment, replies_for_an_agent};
+use crewdeck_model::quoting::prefixed;
 use crewdeck_model::text::visible;
 use serde_json::{Value, json};
 
@@ -30,8 +32,17 @@ pub async fn answer(call: Call, engine: &Engine, caller: &Caller) -> Result<Valu
         ToolOutcome::Comments(page) => {
             json!({ "items": page.items.into_iter().map(for_an_agent).collect::<Vec<_>>(), "next": page.next })
         }
+        ToolOutcome::Causes(page) => {
+            json!({ "items": page.items.into_iter().map(quoted_cause).collect::<Vec<_>>(), "next": page.next })
+        }
         ToolOutcome::Answered(id) => json!({ "id": id, "answered": true }),
     })
+}
+
+/// Its lines are marked as in a digest, so that none can pass for Crewdeck's own words.
+fn quoted_cause(cause: Cause) -> crewdeck_api::Cause {
+    let text = if cause.text.is_empty() { String::new() } else { prefixed(">", &cause.text) };
+    Cause { text, ..cause }.into()
 }
 
 /// What goes to an agent is masked and bounded, whoever owns it.

@@ -12,7 +12,7 @@ use axum::response::Response;
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Engine, PageRequest};
 use crewdeck_model::live::{Alert, SIGNED_OUT, Update};
-use crewdeck_model::watch::{Notice, NoticeState, Signal, summary};
+use crewdeck_model::watch::{Notice, NoticeState, summary};
 use tokio::time::{sleep, timeout};
 
 use super::auth::Credential;
@@ -83,7 +83,7 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
 }
 
 fn alert(notice: &Notice, caller: &Caller) -> Option<Alert> {
-    (notice.state != NoticeState::Stale && notice.signals.iter().any(Signal::alerts)).then(|| Alert {
+    (notice.state != NoticeState::Stale && notice.alerts()).then(|| Alert {
         tag: notice.id.to_string(),
         title: notice.about.title.clone(),
         body: format!("#{} {}", notice.pr_number, summary(&notice.signals)),

@@ -239,14 +239,15 @@ async fn another_repository_that_has_rules_already_keeps_them() {
     admin
         .go(
             "POST /actions/repo-rules",
-            "repo=acme/shop&ignored_checks=lint&adopt_prefixes=codex/&adopt_authors=",
+            "repo=acme/shop&ignored_checks=lint&adopt_prefixes=codex/&adopt_authors=&review_bots=",
         )
         .await;
     let page = server.page("/settings").await;
     let form = page.split_once("Another repository").unwrap().1.split_once("action=\"").unwrap().1;
     let save = format!("POST {}", form.split('"').next().unwrap());
     for ignored in ["", "codecov"] {
-        let fields = format!("repo=Acme/Shop&ignored_checks={ignored}&adopt_prefixes=&adopt_authors=");
+        let fields =
+            format!("repo=Acme/Shop&ignored_checks={ignored}&adopt_prefixes=&adopt_authors=&review_bots=");
         assert_eq!(admin.go(&save, &fields).await.0, 200);
     }
     assert_says(server.page("/settings").await, "ignores lint, codecov; adopts codex/");

@@ -2,15 +2,17 @@
 
 use crewdeck_agents::cli;
 use crewdeck_agents::tools::{
-    Archive, CommentAnswer, CommentList, List, Message, Pr, Read, Spawn, Tool, Watch,
+    Archive, Causes, CommentAnswer, CommentList, List, Message, Pr, Read, Spawn, Tool, Watch,
 };
 use crewdeck_host::NewWorktree;
 use crewdeck_host::calls::Origin;
 use crewdeck_model::brief::{self, Brief};
+use crewdeck_model::cause::Cause;
 use crewdeck_model::comment::{Comment, quote};
 use crewdeck_model::history::Agent;
-use crewdeck_model::id::{CommentId, HostId, ThreadId};
+use crewdeck_model::id::{CommentId, HostId, PrId, ThreadId};
 use crewdeck_model::path::HostPath;
+use crewdeck_model::pr::PrRef;
 use crewdeck_model::thread::Thread;
 
 use crate::fleet::{Freshness, jobs};
@@ -20,7 +22,7 @@ use crate::store::tables::threads;
 use crate::threads::{NewThread, ThreadChange, ThreadFilter};
 use crate::{Caller, Engine, Error, PageRequest, Result, runs, steps};
 
-const COMMENT_PAGE_BYTES: usize = 15_000;
+const PAGE_BYTES: usize = 15_000;
 const LOOKS_FOR_A_SESSION: usize = 12;
 const LOOK_EVERY: std::time::Duration = std::time::Duration::from_millis(250);
 
@@ -30,6 +32,7 @@ pub enum ToolOutcome {
     Brief(Brief),
     Comments(crate::Page<Comment>),
     Answered(CommentId),
+    Causes(crate::Page<Cause>),
 }
 
 impl Engine {
@@ -88,6 +91,20 @@ impl Engine {
                 )
                 .await
             }
+            Tool::Causes(Causes { thread_id, pr_url, cursor }) => {
+                // A lead is told of its workers on other machines too.
+                let thread = match thread_id.filter(|id| id != "me") {
+                    Some(id) => self.thread(caller, &id.into()).await?,
+                    None => meant(None).await?,
+                };
+                if own.is_none() || thread.lead.as_ref().map(|lead| &lead.id) != own.as_ref() {
+                    self.within_reach(caller, &thread.id).await?;
+                } else {
+                    meant(None).await?;
+                }
+                let causes = self.pr_causes(caller, &self.pr_of_thread(&thread, pr_url).await?).await?;
+                page_of_causes(causes, cursor).map(ToolOutcome::Causes)
+            }
             Tool::CommentList(CommentList { thread_id, cursor }) => {
                 let comments = self.comments_of_thread(caller, &meant(thread_id).await?).await?;
                 page_of_comments(comments, cursor).map(ToolOutcome::Comments)
@@ -108,6 +125,32 @@ impl Engine {
                     .map(ToolOutcome::Brief)
             }
         }
+    }
+
+    async fn pr_of_thread(&self, thread: &Thread, url: Option<String>) -> Result<PrId> {
+        let Some(url) = url else {
+            let missing = || {
+                Error::Conflict(format!(
+                    "Thread {} has no pull request. Give the thread_id of a worker.",
+                    thread.id
+                ))
+            };
+            return Ok(thread.pr.as_ref().ok_or_else(missing)?.id.clone());
+        };
+        let pr = PrRef::from_url(&url).map_err(|error| Error::Invalid(error.to_string()))?;
+        let own = sql!(
+            "SELECT p.id FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id WHERE tp.thread_id = ? AND p.repo_key = ? AND p.number = ?",
+            thread.id,
+            pr.repo.key(),
+            pr.number
+        );
+        let missing = || {
+            Error::NotFound(format!(
+                "Thread {} does not have {pr}. Give the thread_id of its worker.",
+                thread.id
+            ))
+        };
+        self.read().await?.value(own).await?.ok_or_else(missing)
     }
 
     /// Returns how many bytes of a tool's result reach the calling agent whole. A caller that is not known is
@@ -237,7 +280,7 @@ impl Engine {
             .on_host(&lead.host_id, jobs::CreateThread { by: caller.id.clone(), new, make })
             .await?;
         let run =
-            self.start_run(caller, &id, NewRun { turns, agent, hand_over, sender, is_canned: false }).await?;
+            self.start_run(caller, &id, NewRun { turns, agent, hand_over, sender, canned: None }).await?;
         Ok(ToolOutcome::Thread(threads::get(&mut self.read().await?, &id).await?.into(), run))
     }
 }
@@ -255,11 +298,27 @@ fn page_of_comments(mut comments: Vec<Comment>, cursor: Option<String>) -> Resul
     let mut bytes = 0;
     let is_past = |comment: &Comment| {
         bytes += quote(comment).len();
-        bytes > COMMENT_PAGE_BYTES
+        bytes > PAGE_BYTES
     };
     let end = comments.iter().position(is_past).map_or(comments.len(), |end| end.max(1));
     let next = comments.split_off(end).first().map(|comment| comment.id.to_string());
     Ok(crate::Page { items: comments, next })
+}
+
+/// Its cursor is the number of causes before it.
+fn page_of_causes(mut causes: Vec<Cause>, cursor: Option<String>) -> Result<crate::Page<Cause>> {
+    let start: usize = cursor
+        .map_or(Ok(0), |cursor| cursor.parse())
+        .map_err(|_| Error::Invalid("That is no cursor. Begin again without one.".into()))?;
+    causes.drain(..start.min(causes.len()));
+    let mut bytes = 0;
+    let is_past = |cause: &Cause| {
+        bytes += cause.whole_text().len() + cause.title.len();
+        bytes > PAGE_BYTES
+    };
+    let end = causes.iter().position(is_past).map_or(causes.len(), |end| end.max(1));
+    let next = (!causes.split_off(end).is_empty()).then(|| (start + end).to_string());
+    Ok(crate::Page { items: causes, next })
 }
 
 fn word<T: std::str::FromStr<Err = crewdeck_model::UnknownWord>>(given: Option<String>) -> Result<Option<T>> {

@@ -5,9 +5,9 @@ mod counts;
 use std::collections::{BTreeSet, HashMap};
 
 use crewdeck_model::board::Show;
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::limits::SEARCH_CHARS;
-use crewdeck_model::pr::{PrRef, Readiness};
+use crewdeck_model::pr::{PrRef, Readiness, Turn};
 use crewdeck_model::repo::distinct_names;
 use crewdeck_model::thread::Thread;
 
@@ -42,6 +42,8 @@ pub struct Board {
     pub settled: Vec<Thread>,
     pub repos: Vec<String>,
     pub people: BTreeSet<String>,
+    /// For each stuck PR on the page, the caller's thread to which its failure can be sent.
+    pub stuck_workers: HashMap<PrId, ThreadId>,
 }
 
 pub struct Group {
@@ -99,7 +101,14 @@ impl Engine {
         let repos =
             facets.iter().filter(|(repo, ..)| !repo.is_empty()).map(|(repo, _, n)| (repo.clone(), *n));
         let in_crews = !matches!(filter.show, Some(Show::Settled | Show::Trash));
+        let own_prs = rows
+            .iter()
+            .filter(|row| row.thread.owner_id == caller.id)
+            .filter_map(|row| row.thread.pr.as_ref());
+        let broken = own_prs.filter(|pr| pr.verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent));
+        let broken: Vec<_> = broken.map(|pr| pr.id.clone()).collect();
         Ok(Board {
+            stuck_workers: self.stuck_workers(caller, &broken).await?,
             groups: group(&mut db, caller, rows, in_crews).await?,
             matching,
             page,

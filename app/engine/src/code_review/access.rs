@@ -10,6 +10,8 @@ use crewdeck_model::pr::PullRequest;
 use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::some_of;
 
+use crate::steps::code;
+use crate::steps::reader::Audience;
 use crate::store::Db;
 use crate::store::tables::audit::{self, Topic};
 use crate::store::tables::{code_access, people, personal_notices, prs};
@@ -34,13 +36,10 @@ pub struct RepoAccess {
 
 impl CodeAccess {
     pub(super) async fn of(db: &mut Db<'_>, caller: &Caller, repo: &RepoRef) -> Result<Self> {
-        if db.exists(sql!("SELECT 1 FROM hosts WHERE is_local = 1 AND owner_id = ?", caller.id)).await? {
-            return Ok(Self::Owner);
-        }
-        let least: Option<Role> =
-            db.value(sql!("SELECT role FROM code_access WHERE repo_key = ?", repo.key())).await?;
-        if least.is_some_and(|least| caller.role >= least) {
-            return Ok(Self::Teammate);
+        match code::audience(db, &caller.id, &repo.key()).await? {
+            Some(Audience::Owner) => return Ok(Self::Owner),
+            Some(Audience::Teammate) => return Ok(Self::Teammate),
+            None => {}
         }
         let asked = sql!(
             "SELECT 1 FROM personal_notices n JOIN prs p ON p.id = n.pr_id WHERE n.news = ? AND n.from_id = ? AND p.repo_key = ?",
@@ -154,7 +153,7 @@ impl Engine {
 
     /// Returns the size of the whole code cache, or of one repository in it.
     pub async fn code_cache_bytes(&self, _caller: &Caller, repo: Option<&RepoRef>) -> u64 {
-        match &self.code {
+        match &self.services.code {
             Some(cache) => cache.bytes(repo).await,
             None => 0,
         }
@@ -162,7 +161,7 @@ impl Engine {
 
     pub async fn empty_code_cache(&self, caller: &Caller) -> Result<()> {
         caller.require(Need::Admin, "empty the code cache")?;
-        match &self.code {
+        match &self.services.code {
             Some(cache) => Ok(cache.clear().await?),
             None => Ok(()),
         }

@@ -3,17 +3,13 @@
 use std::sync::Arc;
 
 use crewdeck_code::view::{self, FileView, Fold, Wanted};
-use crewdeck_code::{Diff, Push, Repo, Source};
-use crewdeck_host::HostError;
+use crewdeck_code::{Diff, Push, Repo};
 use crewdeck_model::brief::mask_code;
 use crewdeck_model::diff::{ChangedFile, is_object_id, lossy};
-use crewdeck_model::path::HostPath;
-use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::quoted;
-use crewdeck_system::local_path;
 
 use super::{CodeAccess, PrSummary};
-use crate::store::Json;
+use crate::steps::code::open_repo;
 use crate::{Engine, Error, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -45,28 +41,13 @@ impl Engine {
         let name = &summary.pr.reference.repo;
         summary.access.require(name)?;
         let push = summary.push(scope.head.as_ref().unwrap_or(&summary.status()?.head))?;
-        let repo = self.open_repo(name).await?;
+        let repo = open_repo(&self.services, name).await?;
         let whole = repo.diff(&push).await?;
         let since = match &scope.since {
             Some(commit) => Some(since(&repo, summary, commit, &push).await),
             None => None,
         };
         Ok(Comparison { whole, since, push, repo, masks_secrets: summary.access != CodeAccess::Owner })
-    }
-
-    async fn open_repo(&self, repo: &RepoRef) -> Result<Repo> {
-        let cache = self.code.as_ref().ok_or(HostError::NoDataFolder)?;
-        let scanned = sql!(
-            "SELECT r.common_dir, r.remotes FROM repos r JOIN hosts h ON h.id = r.host_id WHERE r.scanned = 1 AND h.is_local = 1"
-        );
-        let mut clones: Vec<(HostPath, Json<Vec<RepoRef>>)> = self.read().await?.all(scanned).await?;
-        clones.retain(|(_, remotes)| remotes.0.iter().any(|remote| remote.key() == repo.key()));
-        let source = Source {
-            repo: repo.clone(),
-            clones: clones.iter().map(|(folder, _)| local_path(folder)).collect(),
-            github: self.services.github.git_access(repo).await,
-        };
-        Ok(cache.open(source).await?)
     }
 }
 

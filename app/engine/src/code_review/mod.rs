@@ -3,6 +3,7 @@
 mod access;
 mod answers;
 mod by_hand;
+mod causes;
 mod comparison;
 mod drafts;
 mod marks;
@@ -14,6 +15,8 @@ mod worktree;
 
 pub use self::access::{CodeAccess, RepoAccess};
 pub use self::by_hand::Prompt;
+pub use self::causes::Explanation;
+pub(crate) use self::causes::seen_by as causes_seen_by;
 pub use self::comparison::{Comparison, Scope, Since};
 pub use self::drafts::{Draft, NewComment};
 pub use self::marks::Viewed;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crewdeck_code::{Diff, Push, Repo};
 use crewdeck_model::Time;
-use crewdeck_model::id::PrId;
+use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::pr::{PullRequest, Reason, Status, Turn};
 use crewdeck_model::text::quoted;
 use crewdeck_model::thread::Thread;
@@ -29,6 +29,8 @@ pub struct PrSummary {
     /// The commit that the caller last reviewed, here or on GitHub.
     pub reviewed: Option<String>,
     pub claim: Option<Claim>,
+    /// It is stuck, and the caller can send the failure to this thread.
+    pub stuck_worker: Option<ThreadId>,
     /// The commits that anyone has reviewed on GitHub.
     reviewed_on_github: Vec<String>,
 }
@@ -121,7 +123,9 @@ impl Engine {
             None => reviewer == caller.id.as_str(),
         };
         let own = reviews.iter().filter(|(reviewer, ..)| is_own(reviewer)).max_by_key(|(.., at)| *at);
+        let item = queue::load_some(&mut db, std::slice::from_ref(id)).await?.pop();
         Ok(PrSummary {
+            stuck_worker: item.as_ref().and_then(|item| item.worker_to_send_to(caller)).cloned(),
             threads: seen_by(caller, threads_of(&mut db, id).await?),
             access: CodeAccess::of(&mut db, caller, &pr.reference.repo).await?,
             pushes,
@@ -131,10 +135,7 @@ impl Engine {
                 .filter(|(reviewer, ..)| reviewer.starts_with('@'))
                 .map(|(_, head, _)| head)
                 .collect(),
-            claim: queue::load_some(&mut db, std::slice::from_ref(id))
-                .await?
-                .pop()
-                .and_then(|item| item.claim),
+            claim: item.and_then(|item| item.claim),
             pr,
         })
     }

@@ -1,12 +1,13 @@
 //! Reading the details of the PRs that have changed. A poll has room for a few at no extra price, so
 //! they ride on polls; only a small pass, or one that was asked for, sends requests for them alone.
 
-use crewdeck_github::{BATCH, Failure, Poll, Polled};
+use crewdeck_github::{Failure, Poll, Polled};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::Details;
 
-use super::pass::{Pass, Trigger};
+use super::discussions::take_fitting;
+use super::pass::Pass;
 use crate::Result;
 use crate::store::tables;
 
@@ -19,6 +20,8 @@ row_struct! {
         node_id: String,
         change_mark: String,
         has_failed: bool,
+        /// A failed check with no log needs its summary.
+        is_awaited: bool,
     }
 }
 
@@ -26,7 +29,11 @@ impl Pass<'_> {
     /// A large diff can make GitHub give up, and the facts must not suffer for that.
     pub async fn poll_with_details(&mut self, host: &str, poll: Poll) -> Result<Result<Polled, Failure>> {
         let batch = self.client(host).await?.state.batch.prs();
-        let places = (poll.room() / Poll::DETAILS_CONNECTIONS).min(batch / 2);
+        let mut due =
+            if self.may_piggyback { self.due_discussions(host, batch / 2).await? } else { Vec::new() };
+        let mut whole = poll.clone();
+        let mut discussions = take_fitting(&mut due, &mut whole, |due| due.has_changed);
+        let places = (whole.room() / Poll::DETAILS_CONNECTIONS).min(batch / 2);
         let mut piggybacked =
             if self.may_piggyback { self.outdated(host, places).await? } else { Vec::new() };
         // Those that failed before ride alone, and one a pass.
@@ -38,8 +45,12 @@ impl Pass<'_> {
             Some(first) => piggybacked.truncate(first),
             None => {}
         }
-        let mut outcome = self.ask_details(host, poll.clone(), &piggybacked).await?;
-        if !piggybacked.is_empty() && outcome.as_ref().is_err_and(|failure| failure.too_heavy) {
+        whole.details = piggybacked.iter().map(|pr| pr.node_id.clone()).collect();
+        discussions.extend(take_fitting(&mut due, &mut whole, |_| true));
+        let mut outcome = self.ask_details(host, whole, &piggybacked).await?;
+        let has_riders = !piggybacked.is_empty() || !discussions.is_empty();
+        self.take_discussions(discussions, &mut outcome);
+        if has_riders && outcome.as_ref().is_err_and(|failure| failure.too_heavy) {
             self.may_piggyback = false;
             outcome = self.client(host).await?.poll(&poll).await;
         }
@@ -47,10 +58,13 @@ impl Pass<'_> {
     }
 
     pub async fn read_details(&mut self) -> Result<()> {
-        let is_small = self.trigger != Trigger::MidInterval && self.polled <= 2 * BATCH as u64;
-        let mut requests =
-            if is_small || self.trigger == Trigger::Requested { REQUESTS_OF_THEIR_OWN } else { 0 };
+        let mut requests = if self.has_requests_to_spare() { REQUESTS_OF_THEIR_OWN } else { 0 };
         for host in self.hosts() {
+            if requests == 0
+                && self.outdated(&host, 1).await?.iter().any(|pr| pr.is_awaited && !pr.has_failed)
+            {
+                requests = 1;
+            }
             while requests > 0 && self.client(&host).await?.has_room() {
                 let batch = self.client(&host).await?.state.batch.prs();
                 let mut outdated = self.outdated(&host, batch).await?;
@@ -69,18 +83,19 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Those that never failed first, and of them those that have waited longest.
+    /// Those that never failed come first, and of them those that are awaited, and then those that have waited longest.
     async fn outdated(&self, host: &str, most: usize) -> Result<Vec<Outdated>> {
         self.poller
             .read()
             .await?
             .all(sql!(
                 "SELECT id, node_id, change_mark, \
-                     CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_failed \
+                     CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_failed, \
+                 (SELECT COUNT(DISTINCT pr_id) FROM findings WHERE pr_id = prs.id AND needs_details = 1 AND finding IS NULL) AS is_awaited \
                  FROM prs \
                  WHERE state = 'open' AND host = ? AND error IS NULL AND node_id IS NOT NULL \
                      AND change_mark <> COALESCE(details_mark, '') AND COALESCE(details_retry_at, 0) <= ? \
-                 ORDER BY 4, COALESCE(details_at, 0), number LIMIT ?",
+                 ORDER BY 4, 5 DESC, COALESCE(details_at, 0), number LIMIT ?",
                 host,
                 self.poller.now(),
                 most
@@ -118,6 +133,10 @@ impl Pass<'_> {
                 continue;
             };
             tables::prs::note_details_read(&mut tx, &pr.id, &pr.change_mark, details.size).await?;
+            match details.threads_to_read {
+                Some(threads) => tables::discussions::ask_for(&mut tx, &pr.id, threads).await?,
+                None => tables::discussions::outdate_where(&mut tx, sql!("pr_id = ?", pr.id)).await?,
+            }
             tables::review::set_details(&mut tx, &pr.id, details).await?;
         }
         tx.commit().await

@@ -5,6 +5,8 @@ mod adopt;
 mod bases;
 mod bind;
 mod details;
+mod discussions;
+mod findings;
 mod pass;
 mod poll;
 mod record;
@@ -21,6 +23,7 @@ use crewdeck_model::{Time, TimeDelta};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use self::findings::FindingReader;
 use self::pass::{Pass, Trigger};
 pub use self::webhooks::WebhookEvent;
 use crate::fleet::{Fleet, ForwardedCall};
@@ -49,6 +52,7 @@ pub struct Poller {
     /// Each pass holds this while it runs.
     last: Mutex<LastPasses>,
     full_passes_begun: AtomicU64,
+    findings: Arc<FindingReader>,
     webhook_allowance: parking_lot::Mutex<webhooks::Allowance>,
 }
 
@@ -64,6 +68,7 @@ struct LastPasses {
 impl Poller {
     pub(crate) fn new(services: Arc<Services>, fleet: Arc<Fleet>) -> Self {
         Self {
+            findings: Arc::new(FindingReader::new(services.clone())),
             services,
             fleet,
             last: Mutex::default(),

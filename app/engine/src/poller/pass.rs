@@ -3,13 +3,14 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::collections::{BTreeSet, HashSet};
 
-use crewdeck_github::{ApiClient, ApiState, Spending};
+use crewdeck_github::{ApiClient, ApiState, BATCH, Spending};
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::cadence::Cadence;
 use crewdeck_model::pr::{PullRequest, ReadError};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::bases::{Base, Bases};
+use super::discussions::Answered;
 use super::{Poller, Report};
 use crate::Result;
 use crate::fleet::jobs;
@@ -43,6 +44,9 @@ pub struct Pass<'e> {
     pub blamed: Vec<(PullRequest, ReadError)>,
     /// Polls may also ask for details.
     pub may_piggyback: bool,
+    /// The PRs whose discussions this pass has asked for, and the answers that are not stored yet.
+    pub discussed: HashSet<PrId>,
+    pub discussions: Vec<Answered>,
     errors: BTreeSet<String>,
 }
 
@@ -59,6 +63,8 @@ impl<'e> Pass<'e> {
             polled: 0,
             blamed: Vec::new(),
             may_piggyback: true,
+            discussed: HashSet::new(),
+            discussions: Vec::new(),
             errors: BTreeSet::new(),
         };
         let steps = pass.steps().await;
@@ -87,6 +93,8 @@ impl<'e> Pass<'e> {
         self.poll(troubled).await?;
         self.blame_hosts_that_answered_nothing().await?;
         self.read_details().await?;
+        self.read_discussions().await?;
+        self.poller.findings.read_due(asked).await?;
         if self.is_whole() {
             self.errors.extend(self.poller.fleet.on_every_host(asked, || jobs::ReclaimDue { asked }).await?);
         }
@@ -164,6 +172,12 @@ impl<'e> Pass<'e> {
     /// Returns the GitHub servers that this pass has asked.
     pub fn hosts(&self) -> Vec<String> {
         self.clients.keys().cloned().collect()
+    }
+
+    /// Says whether it may send requests for what could also ride on later polls.
+    pub fn has_requests_to_spare(&self) -> bool {
+        self.trigger == Trigger::Requested
+            || self.trigger != Trigger::MidInterval && self.polled <= 2 * BATCH as u64
     }
 
     fn is_whole(&self) -> bool {

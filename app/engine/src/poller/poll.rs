@@ -154,6 +154,7 @@ impl Pass<'_> {
     async fn complete(&mut self, host: &str, results: Results, mut bases: BaseFacts) -> Result<()> {
         let readings: Vec<_> = results.iter().filter_map(|(_, result)| result.as_ref().ok()).collect();
         self.read_needed_bases(host, &readings, &mut bases).await?;
-        self.record(host, results, bases).await
+        self.record(host, results, bases).await?;
+        self.store_discussions().await
     }
 }

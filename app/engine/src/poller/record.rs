@@ -15,7 +15,7 @@ use super::poll::{Results, Target};
 use crate::Result;
 use crate::ids::sha256;
 use crate::steps::outbox::Observation;
-use crate::steps::{binding, exchange, outbox};
+use crate::steps::{binding, causes, exchange, outbox};
 use crate::store::tables::prs;
 use crate::store::{Json, Tx, tables};
 
@@ -136,6 +136,7 @@ async fn record_readings(
         .await?;
     let known_bases: HashMap<_, _> =
         known_bases.into_iter().map(|(id, base, commit)| (id, (base, commit))).collect();
+    let findings = tables::findings::load(tx, &ids).await?;
     let no_rules = RepoRules::default();
     let no_failures = BTreeSet::new();
     let mut changed = Vec::new();
@@ -170,6 +171,8 @@ async fn record_readings(
             changed.push(stored.id.clone());
         }
         exchange::note_reading(tx, &stored, reading, &status, known_bases.get(&stored.id)).await?;
+        let own_findings: Vec<_> = findings.iter().filter(|row| row.pr_id == stored.id).collect();
+        causes::note_reading(tx, (&stored.id, &reading.reference), &status, &checks, &own_findings).await?;
         note_change(tx, &stored, reading, &status, marks.get(&stored.id)).await?;
         if stored.last_known().is_none_or(|earlier| earlier.title != status.title) {
             binding::pass_on_title(tx, &stored.id, &status.title).await?;
@@ -212,6 +215,7 @@ async fn note_change(
     }
     if !status.is_open() {
         tables::review::delete_details(tx, id).await?;
+        tables::discussions::delete(tx, id).await?;
         tables::prs::forget_details(tx, id).await?;
     }
     Ok(())

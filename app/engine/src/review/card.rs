@@ -2,9 +2,11 @@
 
 use crewdeck_model::Time;
 use crewdeck_model::brief::task_after;
+use crewdeck_model::cause::Cause;
 use crewdeck_model::pr::{Check, Details, Outcome};
 
 use super::Item;
+use crate::code_review::causes_seen_by;
 use crate::steps::reader::Audience;
 use crate::store::tables::threads;
 use crate::store::{Db, Json};
@@ -17,6 +19,8 @@ pub struct Card {
     /// The PR has changed since then.
     pub is_outdated: bool,
     pub failing: Vec<Check>,
+    /// `None` for whoever may not see the code.
+    pub causes: Option<Vec<Cause>>,
     /// The caller may read its worker's conversation.
     pub is_shared: bool,
     pub asked: Option<String>,
@@ -51,7 +55,9 @@ pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> 
     let answered: Option<String> =
         db.value(turn("assistant", sql!("created_at DESC, seq DESC LIMIT 1"))).await?;
     let is_failing = |check: &Check| check.outcome == Outcome::Failed && !check.ignored;
+    let causes = causes_seen_by(db, caller, &item.pr).await?;
     Ok(Card {
+        causes,
         details: details.map(|json| json.0).zip(read_at),
         is_outdated: mark != details_mark,
         failing: checks.into_iter().flat_map(|json| json.0).filter(is_failing).collect(),

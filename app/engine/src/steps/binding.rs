@@ -149,6 +149,8 @@ pub async fn follow_rename(tx: &mut Tx<'_>, id: &PrId, from: &RepoRef, to: &PrRe
         prs::set_exchange(tx, &kept, comments).await?;
     }
     tables::snoozes::end_all(tx, id).await?;
+    tables::findings::delete_all(tx, id).await?;
+    tables::discussions::delete(tx, id).await?;
     prs::delete(tx, id).await?;
     Ok(kept)
 }

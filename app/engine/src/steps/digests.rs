@@ -27,17 +27,16 @@ pub struct NewDigest<'a> {
 impl NewDigest<'_> {
     pub async fn make(self, tx: &mut Tx<'_>, notices: Vec<News>) -> Result<(DigestId, String)> {
         let (id, thread): (DigestId, _) = (new_id()?, self.thread);
-        let mut lines = Vec::<String>::new();
+        let mut told = Vec::<digest::Item>::new();
         let mut woken = Vec::new();
         for (index, news) in notices.into_iter().enumerate() {
-            // The same checks failing on a later commit read the same.
-            if !lines.contains(&news.line) {
-                if !lines.is_empty()
-                    && lines.iter().map(String::len).sum::<usize>() + news.line.len() > LINE_BYTES
-                {
-                    break;
-                }
-                lines.push(news.line);
+            let bytes = told.iter().map(|item| item.line.len()).sum::<usize>() + news.line.len();
+            let item = digest::Item { line: news.line, causes: news.causes, about: news.about };
+            // The same checks failing on a later commit read the same, and so do more comments by one person.
+            match told.iter_mut().find(|earlier| earlier.line == item.line) {
+                Some(earlier) => earlier.add(item.causes),
+                None if bytes > LINE_BYTES && bytes > item.line.len() => break,
+                None => told.push(item),
             }
             tables::notices::put_in_digest(tx, &news.id, &id).await?;
             if self.wakes_for.contains(&index)
@@ -54,7 +53,6 @@ impl NewDigest<'_> {
             )
             .await?;
         }
-        tables::digests::insert(tx, &id, thread, self.own_id, self.run, self.route, &lines).await?;
         let mut message = None;
         if self.route != Route::Run
             && let Some(run) = self.run
@@ -63,6 +61,9 @@ impl NewDigest<'_> {
             // Only one that was queued before the session opened can be longer.
             message = Some(abridged(&runs::words(tx, run).await?, LIVE_MESSAGE_CHARS + 1_000).into_owned());
         }
+        digest::drop_repeated_causes(&mut told);
+        let lines = digest::with_causes(&told, message.as_ref().map_or(0, String::len));
+        tables::digests::insert(tx, &id, thread, self.own_id, self.run, self.route, &lines).await?;
         Ok((id.clone(), digest::write(&id, &lines, message.as_deref())))
     }
 }

@@ -3,6 +3,8 @@
 pub mod arming;
 pub mod binding;
 pub mod brief;
+pub mod causes;
+pub mod code;
 pub mod digests;
 pub mod exchange;
 pub mod history;

@@ -1,10 +1,13 @@
 //! The notices that wait for a thread, less whatever in them has stopped being true.
 
-use crewdeck_model::id::{NoticeId, PrId, ThreadId};
+use crewdeck_model::TimeDelta;
+use crewdeck_model::cause::Cause;
+use crewdeck_model::id::{NoticeId, PersonId, PrId, ThreadId};
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::repo::RepoRules;
-use crewdeck_model::watch::{self, Observed, Signal};
+use crewdeck_model::watch::{self, Observed, Routing, Signal};
 
+use super::code;
 use crate::Result;
 use crate::store::tables::prs;
 use crate::store::{FromRow, Json, Row, Tx, tables};
@@ -21,6 +24,9 @@ pub struct News {
     /// It is bad news, and has not been held back.
     pub wakes: bool,
     pub line: String,
+    /// There are none if the recipient's owner may not see the code.
+    pub causes: Vec<Cause>,
+    pub about: ThreadId,
 }
 
 struct Pending {
@@ -35,6 +41,9 @@ row_struct! {
         about_id: ThreadId,
         title: String,
         signals: Json<Vec<Signal>>,
+        causes: Option<Json<Vec<Cause>>>,
+        routing: Routing,
+        owner_id: PersonId,
         wakes: bool,
         held: Option<String>,
         checks: Option<Json<Vec<Check>>>,
@@ -48,18 +57,24 @@ impl FromRow for Pending {
     }
 }
 
-/// The thread's unclaimed notices, bad news first. Those with nothing true left in them become stale.
+/// Returns the thread's unclaimed notices, bad news first, less those that wait for their causes.
+/// Those with nothing true left in them become stale.
 pub async fn still_true(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<Vec<News>> {
     let select =
-        sql!("SELECT n.id, n.seq, n.about_id, a.title, n.signals, n.wakes, n.held, p.checks, r.rules, ")
+        sql!("SELECT n.id, n.seq, n.about_id, a.title, n.signals, n.causes, n.routing, t.owner_id, n.wakes, n.held, p.checks, r.rules, ")
             .then(sql!(prs::COLUMNS));
+    let now = tx.now;
     let pending: Vec<Pending> = tx
         .all(select.then(sql!(
             " FROM notices n JOIN prs p ON p.id = n.pr_id JOIN threads a ON a.id = n.about_id \
-             LEFT JOIN repo_rules r ON r.repo_key = p.repo_key \
+             JOIN threads t ON t.id = n.to_id LEFT JOIN repo_rules r ON r.repo_key = p.repo_key \
              WHERE n.to_id = ? AND n.state = 'pending' AND n.digest_id IS NULL \
+             AND COALESCE(n.waits_until, 0) NOT BETWEEN ? AND ? \
              ORDER BY n.wakes DESC, n.seq LIMIT ?",
             thread,
+            now,
+            // A wait that ends later than this began before the clock was set back.
+            now + TimeDelta::minutes(1),
             NOTICES_AT_ONCE
         )))
         .await?;
@@ -69,9 +84,7 @@ pub async fn still_true(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<Vec<News>>
         let rules = notice.rules.map(|json| json.0).unwrap_or_default();
         let mut signals = notice.signals.0;
         if let Some(status) = pr.last_known() {
-            signals.retain(|signal| {
-                signal.holds(Observed { status, checks: &checks, rules: &rules, now: tx.now })
-            });
+            signals.retain(|signal| signal.holds(Observed { status, checks: &checks, rules: &rules, now }));
         }
         if signals.is_empty() {
             tables::notices::mark_stale(tx, &notice.id).await?;
@@ -81,8 +94,17 @@ pub async fn still_true(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<Vec<News>>
         if notice.wakes && !is_bad {
             tables::notices::stop_waking(tx, std::slice::from_ref(&notice.id)).await?;
         }
+        let mut causes = notice.causes.map(|json| json.0).unwrap_or_default();
+        causes.retain(|cause| signals.iter().any(|signal| cause.explains(signal)));
+        if !causes.is_empty()
+            && code::audience(tx, &notice.owner_id, &pr.reference.repo.key()).await?.is_none()
+        {
+            causes.clear();
+        }
         all.push(News {
-            line: watch::line(&notice.about_id, &notice.title, &pr.reference, &signals),
+            causes,
+            line: watch::line(&notice.about_id, &notice.title, &pr.reference, &signals, notice.routing),
+            about: notice.about_id,
             wakes: is_bad && notice.wakes && notice.held.is_none(),
             id: notice.id,
             seq: notice.seq,

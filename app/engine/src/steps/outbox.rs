@@ -6,11 +6,17 @@ use std::collections::HashMap;
 use crewdeck_model::Time;
 use crewdeck_model::id::{NoticeId, PrId, ThreadId};
 use crewdeck_model::pr::{PrRef, PrState, PullRequest};
-use crewdeck_model::watch::{self, Observed, Signal, Told};
+use crewdeck_model::thread::Thread;
+use crewdeck_model::watch::{self, Observed, Routing, Signal, Told};
+use crewdeck_model::worktree::WorktreeState;
 
+use crate::store::tables::notices::NewNotice;
 use crate::store::tables::threads;
 use crate::store::{Json, Tx, tables};
 use crate::{Result, steps};
+
+/// How many threads are read for a new request for changes, before the PR's details have said how many there are.
+const THREADS_OF_A_REQUEST: usize = 40;
 
 pub struct Observation<'a> {
     pub reference: &'a PrRef,
@@ -101,12 +107,11 @@ async fn advance(
     for watch in twins.iter().filter(|watch| watch.told != told || watch.told_at.is_none()) {
         tables::thread_prs::set_told(tx, &watch.thread, &watch.pr_id, &told).await?;
     }
-    if signals.is_empty() {
+    if signals.is_empty() || rides_with_request(tx, twins[0], &signals).await? {
         return Ok(());
     }
     let news = (twins[0].pr_id.clone(), signals);
-    let Some(notice) = tell(tx, &twins[0].thread, &news.0, observation.reference, news.1.clone()).await?
-    else {
+    let Some(notice) = tell(tx, &twins[0].thread, &news.0, observation, &news.1).await? else {
         return Ok(());
     };
     let threads: Vec<_> = twins.iter().map(|watch| watch.thread.clone()).collect();
@@ -118,18 +123,72 @@ async fn advance(
     Ok(())
 }
 
+/// A review that requests changes is seen before its comments are read. They become the causes of its notice,
+/// and are no news of their own, unless that notice has stopped waiting for them.
+async fn rides_with_request(tx: &mut Tx<'_>, watch: &Watch, signals: &[Signal]) -> Result<bool> {
+    if !matches!(signals, [Signal::Commented { .. }]) {
+        return Ok(false);
+    }
+    let now = tx.now;
+    let waiting: Vec<Json<Vec<Signal>>> = tx
+        .column(sql!(
+            "SELECT signals FROM notices WHERE pr_id = ? AND about_id = ? AND state = 'pending' AND digest_id IS NULL \
+             AND head = (SELECT head FROM prs WHERE id = notices.pr_id) AND waits_until > ?",
+            watch.pr_id,
+            watch.thread, now
+        ))
+        .await?;
+    Ok(waiting
+        .iter()
+        .flat_map(|signals| &signals.0)
+        .any(|signal| matches!(signal, Signal::ChangesRequested { .. })))
+}
+
 /// Returns the notice's seq, or `None` when the thread's lead is gone.
 async fn tell(
     tx: &mut Tx<'_>,
     about: &ThreadId,
     pr: &PrId,
-    reference: &PrRef,
-    signals: Vec<Signal>,
+    observation: &Observation<'_>,
+    signals: &[Signal],
 ) -> Result<Option<i64>> {
     let thread = threads::get(tx, about).await?;
     let Some(recipient) = thread.recipient() else { return Ok(None) };
-    let text = watch::line(about, &thread.title, reference, &signals);
-    let seq = tables::notices::insert(tx, recipient, about, pr, reference, signals, &text).await?;
-    steps::history::add_activity(tx, recipient, &text).await?;
-    Ok(Some(seq))
+    let is_bad = signals.iter().any(Signal::wakes);
+    let routes = if is_bad && goes_straight_to(tx, &thread).await? {
+        vec![(recipient, Routing::Copy), (about, Routing::Direct)]
+    } else {
+        vec![(recipient, Routing::Usual)]
+    };
+    if signals.iter().any(|signal| matches!(signal, Signal::ChangesRequested { .. })) {
+        tables::discussions::ask_for(tx, pr, THREADS_OF_A_REQUEST).await?;
+    }
+    let reference = observation.reference;
+    let mut seq = None;
+    for (to, routing) in routes {
+        let text = &watch::line(about, &thread.title, reference, signals, routing);
+        let head = (is_bad && routing != Routing::Copy).then_some(observation.observed.status.head.as_str());
+        seq = Some(NewNotice { to, about, routing, pr, reference, head, signals, text }.insert(tx).await?);
+        steps::history::add_activity(tx, to, text).await?;
+    }
+    steps::causes::attach(tx, pr).await?;
+    Ok(seq)
+}
+
+/// Says whether the worker's lead has asked for that, and the worker can be woken at the same owner's cost.
+/// Otherwise the news would wait for a turn that never comes, so the lead gets it as usual.
+async fn goes_straight_to(tx: &mut Tx<'_>, worker: &Thread) -> Result<bool> {
+    let Some(lead) = worker.lead.as_ref().filter(|lead| lead.owner_id == worker.owner_id) else {
+        return Ok(false);
+    };
+    let is_wanted = sql!(
+        "SELECT 1 FROM threads l JOIN people p ON p.id = l.owner_id WHERE l.id = ? AND l.tells_workers = 1 \
+         AND p.waking_from IS NOT NULL AND EXISTS (SELECT 1 FROM agent_sessions WHERE thread_id = ? AND parent_id IS NULL)",
+        lead.id,
+        worker.id
+    );
+    let has_worktree =
+        worker.worktree.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Present);
+    let can_run = worker.host_allows_runs && !worker.host_is_revoked && worker.host_owner == worker.owner_id;
+    Ok(has_worktree && can_run && !worker.archived && tx.exists(is_wanted).await?)
 }

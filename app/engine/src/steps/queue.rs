@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crewdeck_model::id::{PersonId, PrId, ThreadId};
+use crewdeck_model::person::Need;
 use crewdeck_model::pr::{PullRequest, Size, Turn, Verdict};
 use crewdeck_model::thread::TitleSource;
 use crewdeck_model::{Time, TimeDelta};
@@ -50,12 +51,20 @@ row_struct! {
         lead_title_source: Option<TitleSource>,
         /// The PR is its current one.
         is_current: bool,
+        /// Its owner can start its agent, and no run of it is under way.
+        can_start: bool,
         leased_until: Option<Time>,
         spoke_at: Option<Time>,
     }
 }
 
 impl Item {
+    /// Returns the thread to which this person can send what is wrong, if the PR is stuck.
+    pub fn worker_to_send_to(&self, caller: &Caller) -> Option<&ThreadId> {
+        let is_theirs = |worker: &&Worker| worker.can_start && caller.meets(Need::Owner(&worker.owner_id));
+        self.workers.iter().find(is_theirs).filter(|_| self.is_stuck).map(|worker| &worker.id)
+    }
+
     pub fn title(&self) -> &str {
         self.pr
             .last_known()
@@ -134,6 +143,10 @@ async fn load_where(db: &mut Db<'_>, caller: Option<&Caller>, picked: Sql) -> Re
                 "SELECT tp.pr_id, t.id, t.title, t.owner_id, o.name AS owner, t.archived, t.lead_id, \
                      l.title AS lead_title, t.title_source, l.title_source AS lead_title_source, \
                      CAST(CASE WHEN t.pr_id = p.id THEN 1 ELSE 0 END AS BIGINT) AS is_current, \
+                 (SELECT COUNT(*) FROM worktrees w JOIN hosts h ON h.id = w.host_id WHERE w.id = t.worktree_id \
+                 AND w.state <> 'missing' AND h.allows_runs = 1 AND h.owner_id = t.owner_id \
+                  AND (h.is_local = 1 OR h.token_hash IS NOT NULL) AND NOT EXISTS \
+                 (SELECT 1 FROM runs WHERE thread_id = t.id AND state IN ('queued', 'running'))) AS can_start, \
                      (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
                      (SELECT MAX(last_at) FROM agent_sessions WHERE thread_id = t.id) AS spoke_at \
                  FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id JOIN threads t ON t.id = tp.thread_id \

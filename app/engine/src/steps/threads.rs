@@ -25,6 +25,7 @@ pub struct ThreadChange {
     pub archived: Option<bool>,
     pub pinned: Option<bool>,
     pub watched: Option<bool>,
+    pub tells_workers: Option<bool>,
     pub settled: Option<Option<bool>>,
     pub shared: Option<Option<bool>>,
 }
@@ -78,6 +79,9 @@ impl CheckedChange {
         let settled = change.settled.unwrap_or(thread.settled_choice);
         tables::threads::set_placement(tx, id, pinned, settled).await?;
         tables::threads::set_archived(tx, id, archived).await?;
+        if let Some(tells_workers) = change.tells_workers {
+            tables::threads::set_tells_workers(tx, id, tells_workers).await?;
+        }
         // Before the lead and the PR, which would arm it.
         if let Some(watched) = change.watched {
             arming::switch(tx, caller, &thread, watched).await?;

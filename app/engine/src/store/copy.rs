@@ -68,6 +68,10 @@ const TABLES: &[&str] = &[
     "comment_replies",
     "allowed_reviewers",
     "personal_notices",
+    "findings",
+    "flakes",
+    "discussions",
+    "bot_offers",
 ];
 const BATCH_VALUES: usize = 10_000;
 const BATCH_BYTES: usize = 4 << 20;

@@ -35,6 +35,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0012_rules.sql"),
     include_str!("../../../../migrations/0013_record.sql"),
     include_str!("../../../../migrations/0014_code_review.sql"),
+    include_str!("../../../../migrations/0015_causes.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

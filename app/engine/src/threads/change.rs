@@ -27,13 +27,25 @@ impl Engine {
         let checked = check_change(&self.services.github, change).await?;
         let mut tx = self.write().await?;
         let thread = get_untrashed(&mut tx, id).await?;
-        let ThreadChange { title, lead_id, pr_url, archived, pinned, watched: _, settled, shared } =
-            &checked.change;
+        let ThreadChange {
+            title,
+            lead_id,
+            pr_url,
+            archived,
+            pinned,
+            watched: _,
+            tells_workers,
+            settled,
+            shared,
+        } = &checked.change;
         if let Some(shared) = shared {
             history::share(&mut tx, caller, &thread, *shared).await?;
         }
         if lead_id.is_some() {
             caller.require(Need::Owner(&thread.owner_id), "set a thread's lead")?;
+        }
+        if tells_workers.is_some() {
+            caller.require(Need::Owner(&thread.owner_id), "choose where a crew's bad news goes")?;
         }
         if title.is_some() || pr_url.is_some() || archived.is_some() || pinned.is_some() || settled.is_some()
         {

@@ -1,9 +1,12 @@
 //! Reading notices. Having read one is each person's own; it is not delivery to an agent.
 
-use crewdeck_model::id::{NoticeId, PersonId, ThreadId};
+use std::collections::HashSet;
+
+use crewdeck_model::id::{NoticeId, PersonId, PrId, ThreadId};
 use crewdeck_model::text::quoted;
 use crewdeck_model::watch::{Notice, NoticeState};
 
+use crate::steps::code;
 use crate::store::tables::notices::{is_unread, select};
 use crate::store::tables::threads;
 use crate::store::{Db, tables};
@@ -19,6 +22,8 @@ pub struct NoticeFilter {
     pub involving: Option<ThreadId>,
     pub state: Option<NoticeState>,
     pub unread_only: bool,
+    /// Leaves out each lead's copy of what went straight to a worker.
+    pub without_copies: bool,
     pub after_seq: Option<i64>,
     pub newest_first: bool,
 }
@@ -43,6 +48,7 @@ impl Engine {
             )
             .then_unless_null(sql!(" AND n.state = ?", filter.state))
             .then_unless_null(sql!(" AND n.seq > ?", filter.after_seq))
+            .then_if(filter.without_copies, sql!(" AND n.routing <> 'copy'"))
             .then_if(filter.unread_only, sql!(" AND ").then(is_unread(Some(&caller.id))));
         let order = if filter.newest_first {
             page.newest_first(sql!("n.seq"))
@@ -50,6 +56,7 @@ impl Engine {
             page.oldest_first(sql!("n.seq"))
         };
         let mut notices: Vec<Notice> = db.all(query.then(order)).await?;
+        withhold_causes(&mut db, caller, &mut notices).await?;
         let parties = notices.iter_mut().flat_map(|notice| [&mut notice.to, &mut notice.about]);
         threads::title_as_seen_by(
             &mut db,
@@ -110,6 +117,31 @@ impl Engine {
         }
         tx.commit().await
     }
+}
+
+/// Takes the causes out of the notices about repositories whose code the caller may not see.
+async fn withhold_causes(db: &mut Db<'_>, caller: &Caller, notices: &mut [Notice]) -> Result<()> {
+    let prs: Vec<_> = notices
+        .iter()
+        .filter(|notice| !notice.causes.is_empty())
+        .map(|notice| notice.pr_id.clone())
+        .collect();
+    if prs.is_empty() {
+        return Ok(());
+    }
+    let repos: Vec<(PrId, String)> =
+        db.all(sql!("SELECT id, repo_key FROM prs WHERE id IN (?) ORDER BY repo_key", prs)).await?;
+    let mut readable = HashSet::new();
+    for of_repo in repos.chunk_by(|a, b| a.1 == b.1) {
+        if code::audience(db, &caller.id, &of_repo[0].1).await?.is_some() {
+            readable.extend(of_repo.iter().map(|(pr, _)| pr));
+        }
+    }
+    notices
+        .iter_mut()
+        .filter(|notice| !readable.contains(&notice.pr_id))
+        .for_each(|notice| notice.causes.clear());
+    Ok(())
 }
 
 pub(crate) async fn unread_count(db: &mut Db<'_>, person: &PersonId) -> Result<u64> {

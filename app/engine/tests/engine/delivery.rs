@@ -23,14 +23,14 @@ use serde_json::json;
 use crate::rig::{EachWorker, *};
 
 /// A live session of Claude Code, which leads three workers with the PRs 1 to 3.
-struct Lead {
-    rig: Rig,
+pub struct Lead {
+    pub rig: Rig,
     session: Transcript,
-    id: ThreadId,
+    pub id: ThreadId,
 }
 
 impl Lead {
-    async fn new() -> Self {
+    pub async fn new() -> Self {
         let mut rig = Rig::new().await;
         let shop = rig.shop().await;
         let mut session = rig.session(&shop.path, "lead");
@@ -64,7 +64,7 @@ impl Lead {
         HookReport { moment: Moment::Other, agent: spool.describe(&record.unwrap()), record: None }
     }
 
-    async fn hook(&self, moment: Moment) -> Option<String> {
+    pub async fn hook(&self, moment: Moment) -> Option<String> {
         let activity = if moment == Moment::Prompt { Activity::Working } else { Activity::Idle };
         self.rig
             .engine
@@ -118,7 +118,7 @@ async fn a_prompt_takes_one_digest_of_what_is_still_true_and_the_transcript_conf
     lead.rig.news(2, merge).await;
 
     let digest = lead.hook(Moment::Prompt).await.unwrap();
-    assert_eq!(digest.lines().count(), 3, "{digest}");
+    assert_eq!((digest.matches("\n[pr]").count(), digest.contains("onflict")), (2, false), "{digest}");
     assert_says(&digest, r#"PR #1 checks failed: "test". https://"#);
     assert_says(&digest, "PR #2 merged");
     assert_eq!(lead.hook(Moment::Prompt).await, None);

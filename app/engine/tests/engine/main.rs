@@ -5,6 +5,7 @@
 mod access;
 mod agreement;
 mod board;
+mod causes;
 mod checks;
 mod code_review;
 mod corrections;

@@ -124,7 +124,7 @@ async fn a_snooze_is_one_person_s_and_ends_with_any_change() {
     let changes: [fn(&mut Pr); 3] = [
         |pr| pr.head = "new".into(),
         |pr| pr.mergeable = "CONFLICTING".into(),
-        |pr| pr.threads.push(("a".into(), 1, false)),
+        |pr| _ = pr.open_thread("dev-c", "a", 1, "Why?"),
     ];
     for change in changes {
         rig.engine.snooze(&viewer, &pr, true).await.unwrap();
@@ -213,7 +213,10 @@ async fn the_card_has_the_details_which_are_read_only_after_a_change() {
     rig.news(1, |pr| {
         pr.checks = vec![Check { summary: Some("1 of 48\nfailed".into()), ..Check::new("unit", "FAILURE") }];
         pr.files = vec![("cart.js".into(), 5, 2)];
-        pr.threads = vec![("cart.js".into(), 3, false), ("cart.js".into(), 9, true)];
+        pr.open_thread("dev-c", "cart.js", 3, "Why?")
+            .open_thread("dev-c", "cart.js", 9, "And this?")
+            .threads[1]
+            .is_resolved = true;
     })
     .await;
     assert_eq!(rig.details_read(), ["PR_0_1"]);
@@ -223,7 +226,7 @@ async fn the_card_has_the_details_which_are_read_only_after_a_change() {
     let (details, _) = card().await.details.unwrap();
     assert_eq!(
         (details.size.additions, details.unresolved.len(), details.summaries["unit"].as_str()),
-        (5, 1, "1 of 48 failed")
+        (5, 1, "1 of 48\nfailed")
     );
     assert_eq!((card().await.failing.len(), card().await.asked), (1, None));
     rig.change(&thread, ThreadChange { shared: Some(Some(true)), ..ThreadChange::default() }).await;

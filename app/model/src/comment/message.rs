@@ -1,11 +1,11 @@
 //! The one message that carries a review's comments to an agent.
 
 use super::{Comment, Place, Reply};
-use crate::brief::redact;
 use crate::diff::{short, with_labels};
 use crate::limits::LIVE_MESSAGE_CHARS;
 use crate::pr::PrRef;
-use crate::text::{abridged, counted, visible};
+use crate::quoting::{prefixed, without_mentions};
+use crate::text::{abridged, counted};
 
 /// This leaves room for the opening and the close, within what a live session takes.
 const COMMENTS_CHARS: usize = LIVE_MESSAGE_CHARS - 2_000;
@@ -83,26 +83,6 @@ fn place_in_words(comment: &Comment) -> String {
         Place::Gone { .. } => format!("{then}, which has changed since"),
         Place::Found(_) | Place::WholePr | Place::Unknown => then,
     }
-}
-
-/// Every line has the mark, so none can pass for Crewdeck's own words.
-fn prefixed(mark: &str, text: &str) -> String {
-    visible(&redact(text))
-        .split(['\n', '\u{2028}', '\u{2029}'])
-        .map(|line| format!("{mark} {line}\n"))
-        .collect()
-}
-
-/// Claude Code would attach the file that a word such as `@~/.ssh/config` names.
-fn without_mentions(text: &str) -> String {
-    let mut escaped = String::new();
-    for letter in text.chars() {
-        if letter == '@' && !escaped.ends_with(|last: char| last.is_ascii_graphic()) {
-            escaped.push('\\');
-        }
-        escaped.push(letter);
-    }
-    escaped
 }
 
 #[cfg(test)]

@@ -91,6 +91,12 @@ pub struct Check {
     pub absence: Option<Absence>,
     pub url: Option<String>,
     pub ignored: bool,
+    /// GitHub's id of its check run. A commit status has none.
+    #[serde(default)]
+    pub run_id: Option<i64>,
+    /// It is a job of Actions, so it has a log.
+    #[serde(default)]
+    pub has_log: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -206,6 +212,19 @@ impl Checks {
 }
 
 impl Check {
+    /// It fails on this PR alone, and counts.
+    pub fn is_own_failure(&self, checks: &Checks) -> bool {
+        self.outcome == Outcome::Failed && !self.ignored && !checks.on_base.contains(&self.name)
+    }
+
+    /// Returns the id under which Actions keeps its log. That is in its URL, and is also its check run's.
+    pub fn job_id(&self) -> Option<i64> {
+        let in_url = self.url.as_ref().and_then(|url| {
+            url.split_once("/actions/runs/")?.1.split_once("/job/")?.1.split(['?', '#']).next()?.parse().ok()
+        });
+        in_url.or(if self.has_log { self.run_id } else { None })
+    }
+
     fn pending(name: &str, workflow: Option<String>, absence: Absence) -> Self {
         Self {
             name: name.into(),
@@ -214,6 +233,8 @@ impl Check {
             absence: Some(absence),
             url: None,
             ignored: false,
+            run_id: None,
+            has_log: false,
         }
     }
 }

@@ -19,6 +19,10 @@ pub struct Details {
     pub unresolved: Vec<OpenThread>,
     /// What each failed check says of itself, by its name.
     pub summaries: BTreeMap<String, String>,
+    /// How many of the last threads have to be read for every unresolved one to be among them. It is `None` when
+    /// there is no such thread, and no review with a text.
+    #[serde(skip)]
+    pub threads_to_read: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

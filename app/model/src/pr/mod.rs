@@ -13,6 +13,8 @@ mod rows;
 pub(crate) mod sample;
 mod verdict;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::checks::{Absence, Check, Checks, ChecksState, Doubt, Outcome, base_failures};
@@ -24,6 +26,7 @@ pub use self::reference::{BadPrUrl, PrRef};
 pub use self::rows::{CheckRow, ChecksReading, WorkflowRun};
 pub use self::verdict::{Readiness, Reason, Turn, Verdict};
 use crate::Time;
+use crate::discussion::Unanswered;
 
 text_enum! {
     pub enum PrState {
@@ -82,6 +85,9 @@ pub struct Status {
     pub conflict_predates_head: bool,
     pub obstacle: Option<Obstacle>,
     pub queue: MergeQueue,
+    /// It is read apart from the rest, and carried from one reading to the next.
+    #[serde(default)]
+    pub unanswered: Unanswered,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,6 +137,18 @@ impl Status {
         }
         let unanswered = self.deciding_reviews().filter(|review| !self.changed_since(review));
         Some(unanswered.map(|review| review.author.clone()).collect())
+    }
+
+    /// Returns the id and the author of each comment on GitHub that waits for the agent.
+    pub fn unanswered_comments(&self) -> &[(String, String)] {
+        if self.unanswered.head == self.head && self.is_open() { &self.unanswered.comments } else { &[] }
+    }
+
+    /// Returns the authors of those, less anyone who has requested changes.
+    pub fn commenters(&self) -> Vec<String> {
+        let objectors = self.objectors().unwrap_or_default();
+        let authors: BTreeSet<_> = self.unanswered_comments().iter().map(|(_, author)| author).collect();
+        authors.into_iter().filter(|author| !objectors.contains(author)).cloned().collect()
     }
 
     /// Part of the last reading did not arrive, so what differs from the one before may be no change.

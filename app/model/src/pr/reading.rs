@@ -6,6 +6,7 @@ use super::{
     Check, Checks, ChecksReading, ChecksState, MergeQueue, Obstacle, Outcome, PrRef, PrState, QueueRemoval,
     Review, ReviewState, Status, Verdict,
 };
+use crate::discussion::Unanswered;
 use crate::repo::RepoRules;
 use crate::{Time, TimeDelta};
 
@@ -102,6 +103,7 @@ impl Reading {
                 (obstacle, _) => obstacle,
             },
             queue: MergeQueue::after(earlier.map(|status| &status.queue), self, pushed),
+            unanswered: earlier.map(|status| status.unanswered.clone()).unwrap_or_default(),
         };
         match earlier {
             Some(earlier) if activity(earlier) == activity(&status) => status.changed_at = earlier.changed_at,
@@ -145,6 +147,20 @@ impl Reading {
     fn last_sign_of_life(&self) -> Time {
         let reviewed = self.reviews.iter().filter_map(|review| review.submitted_at);
         reviewed.chain(self.checks.newest()).fold(self.created_at, Time::max)
+    }
+}
+
+impl Status {
+    /// Returns the status with a new reading of its discussion.
+    pub fn with_unanswered(&self, unanswered: Unanswered, now: Time) -> Self {
+        let mut status = Self { unanswered, ..self.clone() };
+        if hands(&status) != hands(self) {
+            status.handed_over_at = now;
+        }
+        if status.unanswered_comments() != self.unanswered_comments() {
+            status.changed_at = now;
+        }
+        status
     }
 }
 

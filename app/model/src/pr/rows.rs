@@ -61,6 +61,8 @@ impl ChecksReading {
             absence: row.absence,
             url: row.url.clone(),
             ignored: false,
+            run_id: (row.run_id > 0).then_some(row.run_id),
+            has_log: row.app.as_deref() == Some(ACTIONS),
         });
         jobs.chain(standing_runs(runs).filter_map(|run| run.beyond_its_rows(rows))).collect()
     }
@@ -139,6 +141,8 @@ impl WorkflowRun {
             absence: Some(absence),
             url: self.url.clone(),
             ignored: false,
+            run_id: None,
+            has_log: false,
         })
     }
 }

@@ -38,7 +38,7 @@ pub enum Reason {
     Conflict,
     ChangesRequested,
     Ejected,
-    /// Comments from a review here are with the agent.
+    /// Comments from a review, here or on GitHub, wait for the agent.
     Commented,
     Draft,
     Queued,
@@ -168,6 +168,10 @@ fn for_the_agent(status: &Status, comments: Exchange) -> Option<Verdict> {
     if status.queue.ejection().is_some() {
         faults.push(Verdict::plain(Reason::Ejected, "thrown out of the merge queue"));
     }
+    let commenters = status.commenters();
+    if !commenters.is_empty() {
+        faults.push(Verdict::plain(Reason::Commented, format!("comments by {}", some_of(&commenters, 2))));
+    }
     if matches!(comments, Exchange::Sent(_)) {
         faults.push(Verdict::plain(Reason::Commented, "comments were sent"));
     }
@@ -221,7 +225,11 @@ fn for_a_person(status: &Status, comments: Exchange) -> Verdict {
     } else if status.reviews.iter().any(|review| status.changed_since(review)) {
         (Reason::Changed, "changed since the review".into())
     } else if status.reviews.is_empty() {
-        (Reason::Unreviewed, "no review yet".into())
+        match &status.unanswered.reviewed_head {
+            Some(head) if *head != status.head => (Reason::Changed, "changed since the review".into()),
+            Some(_) => (Reason::Unreviewed, "reviewed, and not approved yet".into()),
+            None => (Reason::Unreviewed, "no review yet".into()),
+        }
     } else {
         (Reason::Unreviewed, "needs another approval".to_owned())
     };

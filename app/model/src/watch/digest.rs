@@ -1,10 +1,12 @@
 //! A digest: all that waits for one recipient, as one text whose id can be found in its transcript.
 
 use crate::agent::MARK;
-use crate::id::{DigestId, Id};
+use crate::cause::{Cause, CauseKind, for_an_agent};
+use crate::id::{DigestId, Id, ThreadId};
 
 /// Both agents cut a hook's text at about 10,000 bytes. Lines past this wait for the next digest.
 pub const LINE_BYTES: usize = 8_000;
+const USEFUL_BYTES: usize = 1_500;
 
 text_enum! {
     /// How a digest reaches its agent.
@@ -20,6 +22,59 @@ text_enum! {
         /// In the prompt of a run.
         Run = "run",
     }
+}
+
+/// One notice in a digest.
+pub struct Item {
+    pub line: String,
+    pub causes: Vec<Cause>,
+    pub about: ThreadId,
+}
+
+impl Item {
+    /// Takes the causes of a later notice that reads the same. Earlier comments still wait, but earlier logs are outdated.
+    pub fn add(&mut self, later: Vec<Cause>) {
+        let is_repeated =
+            |cause: &Cause| later.iter().any(|new| new.subjects.iter().any(|id| cause.subjects.contains(id)));
+        self.causes.retain(|cause| cause.kind == CauseKind::Comment && !is_repeated(cause));
+        self.causes.extend(later);
+    }
+}
+
+/// Leaves each cause with the last notice that has it, as when a matrix fails leg by leg.
+pub fn drop_repeated_causes(items: &mut [Item]) {
+    let mut later: Vec<(ThreadId, String)> = Vec::new();
+    for Item { causes, about, .. } in items.iter_mut().rev() {
+        causes.retain(|cause| {
+            cause.text.is_empty()
+                || !later.iter().any(|(thread, text)| thread == about && *text == cause.text)
+        });
+        later.extend(causes.iter().map(|cause| (about.clone(), cause.text.clone())));
+    }
+}
+
+/// Returns each notice's line with its causes. They share the room that the lines and a message of this size leave.
+pub fn with_causes(items: &[Item], message_bytes: usize) -> Vec<String> {
+    const REST: &str = "Some causes did not fit. For those of a worker, call pr_causes with its thread_id.";
+    let line_bytes: usize = items.iter().map(|item| item.line.len() + 1).sum();
+    let mut room = LINE_BYTES.saturating_sub(line_bytes + message_bytes);
+    let mut with_causes = items.iter().filter(|item| !item.causes.is_empty()).count();
+    let mut lines = Vec::new();
+    let mut is_any_left_out = false;
+    for item in items {
+        let mut causes = String::new();
+        if !item.causes.is_empty() {
+            // With many notices, the first ones get enough to be of use, and the rest none.
+            let share = (room / with_causes).max(room.min(USEFUL_BYTES));
+            causes = for_an_agent(&item.causes, share, &format!("pr_causes with thread_id {}", item.about));
+            is_any_left_out |= causes.is_empty();
+            room -= causes.len();
+            with_causes -= 1;
+        }
+        lines.push(format!("{}{causes}", item.line));
+    }
+    lines.extend(is_any_left_out.then(|| REST.to_owned()));
+    lines
 }
 
 /// The id comes first, so that it survives any cut.

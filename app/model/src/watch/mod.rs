@@ -8,11 +8,12 @@ mod signal;
 mod tests;
 pub mod waking;
 
-pub use self::line::{failure, line, summary};
+pub use self::line::{failure, failure_opening, line, summary};
 pub use self::rule::{Observed, Told, advance};
 pub use self::signal::{Signal, SignalKind};
 use crate::Time;
-use crate::id::{NoticeId, PersonId, ThreadId};
+use crate::cause::Cause;
+use crate::id::{NoticeId, PersonId, PrId, ThreadId};
 
 text_enum! {
     pub enum NoticeState {
@@ -23,15 +24,31 @@ text_enum! {
     }
 }
 
+text_enum! {
+    /// Why a notice goes to its recipient.
+    pub enum Routing {
+        /// The recipient is the thread's lead, or a thread with no lead.
+        Usual = "usual",
+        /// The crew's bad news goes straight to its workers.
+        Direct = "direct",
+        /// It is the lead's quiet line about such news.
+        Copy = "copy",
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Notice {
     pub id: NoticeId,
     pub seq: i64,
     pub to: Party,
     pub about: Party,
+    pub routing: Routing,
+    pub pr_id: PrId,
     pub pr_url: String,
     pub pr_number: u32,
     pub signals: Vec<Signal>,
+    /// These are left out for whoever may not see the repository's code.
+    pub causes: Vec<Cause>,
     /// The line that the recipient's agent is given.
     pub text: String,
     pub state: NoticeState,
@@ -52,6 +69,10 @@ pub struct Party {
 
 impl Notice {
     pub fn wakes(&self) -> bool {
-        self.signals.iter().any(Signal::wakes)
+        self.routing != Routing::Copy && self.signals.iter().any(Signal::wakes)
+    }
+
+    pub fn alerts(&self) -> bool {
+        self.routing != Routing::Copy && self.signals.iter().any(Signal::alerts)
     }
 }

@@ -23,6 +23,9 @@ pub struct Told {
     /// Each failing check, with the commit that it failed on.
     failing: BTreeMap<String, String>,
     ejection: Option<String>,
+    /// The ids of the comments that were told, on the commit that they wait on.
+    comments: BTreeSet<String>,
+    commented_on: String,
 }
 
 /// One successful reading of a PR. A failed request is no observation at all.
@@ -51,6 +54,7 @@ pub fn advance(told: Option<&Told>, observed: Observed<'_>) -> (Vec<Signal>, Tol
     let signals = [
         told.conflict(observed.status),
         told.reviews(observed.status),
+        told.comments(observed.status),
         told.checks(observed),
         told.ejection(observed.status),
     ];
@@ -77,6 +81,20 @@ impl Told {
             .map(|review| review.author.clone())
             .collect();
         (entering || !by.is_empty()).then_some(Signal::ChangesRequested { by })
+    }
+
+    fn comments(&mut self, status: &Status) -> Option<Signal> {
+        let waiting = status.unanswered_comments();
+        if waiting.is_empty() {
+            return None;
+        }
+        if self.commented_on != status.head {
+            self.commented_on.clone_from(&status.head);
+            self.comments.clear();
+        }
+        let new = waiting.iter().filter(|(id, _)| self.comments.insert(id.clone())).cloned();
+        let (comments, by): (Vec<_>, BTreeSet<_>) = new.unzip();
+        (!comments.is_empty()).then(|| Signal::Commented { by: by.into_iter().collect(), comments })
     }
 
     fn checks(&mut self, observed: Observed<'_>) -> Option<Signal> {

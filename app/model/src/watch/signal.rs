@@ -17,6 +17,11 @@ pub enum Signal {
     ChangesRequested {
         by: Vec<String>,
     },
+    Commented {
+        by: Vec<String>,
+        /// The ids of the comments on GitHub that made this news.
+        comments: Vec<String>,
+    },
     ChecksFailed {
         /// Every check that fails on this PR alone.
         own: Vec<String>,
@@ -43,6 +48,7 @@ text_enum! {
         Closed = "closed",
         Conflict = "conflict",
         ChangesRequested = "changes_requested",
+        Commented = "commented",
         ChecksFailed = "checks_failed",
         ChecksRecovered = "checks_recovered",
     }
@@ -55,6 +61,7 @@ impl Signal {
             Self::Closed => SignalKind::Closed,
             Self::Conflict { .. } => SignalKind::Conflict,
             Self::ChangesRequested { .. } => SignalKind::ChangesRequested,
+            Self::Commented { .. } => SignalKind::Commented,
             Self::ChecksFailed { .. } | Self::Ejected { .. } => SignalKind::ChecksFailed,
             Self::ChecksRecovered { .. } => SignalKind::ChecksRecovered,
         }
@@ -63,7 +70,10 @@ impl Signal {
     /// Bad news that the worker can fix. The rest waits for the recipient's next turn.
     pub fn wakes(&self) -> bool {
         match self {
-            Self::Conflict { .. } | Self::ChangesRequested { .. } | Self::Ejected { .. } => true,
+            Self::Conflict { .. }
+            | Self::ChangesRequested { .. }
+            | Self::Commented { .. }
+            | Self::Ejected { .. } => true,
             Self::ChecksFailed { own_is_new, .. } => *own_is_new,
             Self::Merged | Self::Closed | Self::ChecksRecovered { .. } => false,
         }
@@ -87,6 +97,9 @@ impl Signal {
             _ if !status.is_open() => false,
             Self::Conflict { .. } => status.conflict != Some(false),
             Self::ChangesRequested { .. } => status.review == ReviewState::ChangesRequested,
+            Self::Commented { comments, .. } => {
+                status.unanswered_comments().iter().any(|(id, _)| comments.contains(id))
+            }
             Self::ChecksFailed { own, on_base, .. } => {
                 own.iter().chain(on_base).any(|name| !observed.has_cleared(name))
             }

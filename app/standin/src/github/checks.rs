@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
+use super::jobs::first_run_id;
 use super::objects::time;
 use super::{Check, Pr, Run, World};
 
@@ -13,16 +14,31 @@ const WORKFLOW: &str = "CI";
 
 pub fn head_commit(world: &World, repo: usize, pr: &Pr) -> Value {
     let id = format!("HEAD_{repo}_{}", pr.number);
-    let commit =
-        Commit { id, world, repo: &world.repos[repo].full_name, pr, checks: &pr.checks, runs: &pr.runs };
+    let commit = Commit {
+        id,
+        first_run_id: first_run_id(repo, pr.number),
+        world,
+        repo: &world.repos[repo].full_name,
+        pr,
+        checks: &pr.checks,
+        runs: &pr.runs,
+    };
     commit.json(pr.checks_commit.as_ref().unwrap_or(&pr.head), pr.checks_forbidden)
 }
 
 pub fn base_commit(world: &World, repo: usize, pr: &Pr) -> Value {
     let checks = world.repos[repo].branch_checks.get(&pr.base).map_or(&[][..], Vec::as_slice);
     let id = format!("BASE_{repo}_{}", pr.number);
-    Commit { id, world, repo: &world.repos[repo].full_name, pr, checks, runs: &[] }
-        .json(&"b".repeat(40), false)
+    Commit {
+        id,
+        first_run_id: first_run_id(repo, 0),
+        world,
+        repo: &world.repos[repo].full_name,
+        pr,
+        checks,
+        runs: &[],
+    }
+    .json(&"b".repeat(40), false)
 }
 
 /// As someone who is no admin of the repository sees it.
@@ -44,6 +60,7 @@ pub fn base_ref(world: &World, repo: usize, pr: &Pr) -> Value {
 
 struct Commit<'a> {
     id: String,
+    first_run_id: u64,
     world: &'a World,
     repo: &'a str,
     pr: &'a Pr,
@@ -67,16 +84,20 @@ impl Commit<'_> {
     }
 
     fn row(&self, index: usize, check: &Check) -> Value {
-        // Real ids are past 32 bits.
-        let id = 40_000_000_000 + index as u64;
-        let url = check.url.clone().unwrap_or_else(|| format!("https://github.com/{}/runs/{id}", self.repo));
+        let id = self.first_run_id + index as u64;
+        let page = if check.is_job() {
+            format!("actions/runs/{}/job/{id}", check.run)
+        } else {
+            format!("runs/{id}")
+        };
+        let url = check.url.clone().unwrap_or_else(|| format!("https://github.com/{}/{page}", self.repo));
         let created_at = self.created_at(check.run);
         if check.is_status {
             return json!({ "__typename": "StatusContext", "context": check.name, "state": check.result, "createdAt": created_at, "targetUrl": url, "description": check.summary });
         }
         let (status, conclusion) = status_and_conclusion(&check.result);
         json!({
-            "__typename": "CheckRun", "databaseId": id, "name": check.name, "detailsUrl": url, "title": null, "summary": check.summary,
+            "__typename": "CheckRun", "databaseId": id, "name": check.name, "detailsUrl": url, "title": null, "text": null, "summary": check.summary,
             "status": if check.left_in_progress { "IN_PROGRESS" } else { status },
             "conclusion": conclusion, "completedAt": conclusion.map(|_| created_at),
             "checkSuite": self.suite(check.app.as_deref().unwrap_or(ACTIONS), WORKFLOW, check.run),
@@ -86,7 +107,7 @@ impl Commit<'_> {
     /// An installed app gets a suite on every commit, and most leave it queued for good.
     fn suites(&self) -> Vec<Value> {
         let mut results = BTreeMap::new();
-        for job in self.checks.iter().filter(|check| !check.is_status && check.app.is_none()) {
+        for job in self.checks.iter().filter(|check| check.is_job()) {
             let result = results.entry((job.run, WORKFLOW)).or_insert("SUCCESS");
             *result = match (*result, job.result.as_str()) {
                 ("IN_PROGRESS", _) => "IN_PROGRESS",

@@ -3,8 +3,10 @@
 
 mod checks;
 mod cost;
+mod discussion;
 mod execute;
 mod git;
+mod jobs;
 mod oauth;
 mod objects;
 mod world;
@@ -21,8 +23,10 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+pub use self::discussion::{Comment, Review, Thread};
+pub use self::jobs::failed_log;
 pub use self::oauth::{CLIENT_ID, CLIENT_SECRET, Visitor};
-pub use self::world::{Check, Fault, Pr, Repo, Request, Review, Run, World};
+pub use self::world::{Check, Fault, Pr, Repo, Request, Run, World};
 use crate::{Loopback, lock};
 
 /// The one token that it accepts, until a test changes [`World::token`].
@@ -48,6 +52,7 @@ impl GitHub {
             .route("/graphql", post(graphql))
             .merge(oauth::routes())
             .merge(git::routes())
+            .merge(jobs::routes())
             .with_state(world.clone());
         Ok(Self { server: Arc::new(Loopback::serve(router).await?), world })
     }

@@ -1,11 +1,11 @@
 //! The world as GraphQL objects. A connection is a plain array here, and `__error` stands for a
 //! null with an entry in `errors`.
 
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Map, Value, json};
 
 use super::checks::{base_commit, base_ref, head_commit};
-use super::{Pr, World};
+use super::{Pr, World, discussion};
 
 /// A field whose value depends on its arguments, or would cost too much to build unasked.
 pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, Value>) -> Option<Value> {
@@ -34,14 +34,15 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
                 |(repo, pr)| pull_request(world, repo, pr),
             )
         }
+        ("PullRequest", _) => {
+            let (repo, pr) = world.by_id(parent["id"].as_str()?)?;
+            discussion::field(world, repo, pr, field)?
+        }
         // Only gh asks for these.
         ("Repository", "id") => json!(format!("REPO_{}", parent["nameWithOwner"].as_str()?)),
         ("Repository", "name") => json!(parent["nameWithOwner"].as_str()?.split_once('/')?.1),
         ("User", "id") => json!(format!("USER_{}", parent["login"].as_str()?)),
         ("User", "name") => Value::Null,
-        ("PullRequest", "latestReviews") => parent["latestOpinionatedReviews"].clone(),
-        ("PullRequestReview", "authorAssociation") => json!("MEMBER"),
-        ("PullRequestReview", "body") => json!(""),
         ("CheckRun", "startedAt") => parent["checkSuite"]["createdAt"].clone(),
         // It knows no commits but the heads of its PRs.
         ("Repository", "object") => {
@@ -108,38 +109,25 @@ fn repository(world: &World, index: usize) -> Value {
 
 fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
     let full_name = &world.repos[repo].full_name;
-    let user = |login: &str| json!({ "__typename": "User", "login": login });
-    let reviews = pr.reviews.iter().map(|review| {
-        json!({
-            "__typename": "PullRequestReview", "id": format!("REVIEW_{repo}_{}_{}", pr.number, review.id),
-            "fullDatabaseId": (5_000_000_000 + u64::from(review.id)).to_string(), "state": review.state, "submittedAt": time(pr.created_at), "author": user(&review.author),
-            "commit": { "__typename": "Commit", "oid": review.commit.as_ref().unwrap_or(&pr.head) },
-        })
-    });
     let removals = pr.queue_removals.iter().enumerate().map(|(index, (reason, at))| {
         json!({ "__typename": "RemovedFromMergeQueueEvent", "id": format!("REMOVAL_{index}"), "createdAt": time(*at), "reason": reason })
     });
     let files = pr.files.iter().map(|(path, additions, deletions)| {
         json!({ "__typename": "PullRequestChangedFile", "path": path, "changeType": "MODIFIED", "additions": additions, "deletions": deletions })
     });
-    let threads = pr.threads.iter().map(|(path, line, resolved)| {
-        json!({ "__typename": "PullRequestReviewThread", "path": path, "line": line, "isResolved": resolved, "isOutdated": false })
-    });
     let (additions, deletions) = pr.files.iter().fold((0, 0), |sum, file| (sum.0 + file.1, sum.1 + file.2));
     json!({
-        "files": Value::from_iter(files), "reviewThreads": Value::from_iter(threads),
+        "files": Value::from_iter(files),
         "additions": additions, "deletions": deletions, "changedFiles": pr.files.len(),
-        // A new thread moves it; resolving one does not.
-        "updatedAt": time(pr.created_at + TimeDelta::seconds(pr.threads.len() as i64)),
         "__typename": "PullRequest", "id": format!("PR_{repo}_{}", pr.number), "number": pr.number,
-        "title": pr.title, "author": user(&pr.author), "state": pr.state, "isDraft": pr.draft,
+        "title": pr.title, "author": discussion::actor(&pr.author), "state": pr.state, "isDraft": pr.draft,
         "createdAt": time(pr.created_at), "closedAt": pr.finished_at.map(time),
         "mergedAt": if pr.state == "MERGED" { pr.finished_at.map(time) } else { None },
         "repository": repository(world, repo), "headRepository": named_repository(pr.fork.as_ref().unwrap_or(full_name)),
         "baseRefName": pr.base, "baseRefOid": pr.base_head, "headRefName": pr.branch, "headRefOid": pr.head,
         "baseRef": base_ref(world, repo, pr),
         "mergeable": pr.mergeable, "mergeStateStatus": merge_state(world, repo, pr), "reviewDecision": pr.decision,
-        "latestOpinionatedReviews": Value::from_iter(reviews),
+
         "commits": [{ "__typename": "PullRequestCommit", "commit": head_commit(world, repo, pr) }],
         "isInMergeQueue": pr.queued,
         "mergeQueueEntry": pr.queued.then(|| json!({ "__typename": "MergeQueueEntry", "position": 1 })),

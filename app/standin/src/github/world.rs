@@ -6,6 +6,8 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::{Comment, Review, Thread};
+
 type Time = DateTime<Utc>;
 
 pub struct World {
@@ -30,6 +32,12 @@ pub struct World {
     /// `Type.field`s that this server is too old to have.
     pub missing_fields: Vec<String>,
     pub delay: Duration,
+    /// People with no write access. A login that ends in `[bot]` is an app's.
+    pub strangers: Vec<String>,
+    /// The path of each request for a log, a job or annotations.
+    pub rest_requests: Vec<String>,
+    /// How long the store of logs takes to answer.
+    pub log_delay: Duration,
     pub requests: Vec<Request>,
     pub in_flight: usize,
     pub most_in_flight: usize,
@@ -117,8 +125,9 @@ pub struct Pr {
     pub details_time_out: bool,
     /// Each file's path, with its added and its deleted lines.
     pub files: Vec<(String, u64, u64)>,
-    /// Each review thread's file and line, and whether it is resolved.
-    pub threads: Vec<(String, u32, bool)>,
+    pub threads: Vec<Thread>,
+    /// The comments on the PR as a whole.
+    pub comments: Vec<Comment>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -137,6 +146,14 @@ pub struct Check {
     pub left_in_progress: bool,
     pub url: Option<String>,
     pub summary: Option<String>,
+    /// What its job printed. A failed job that is given nothing prints its name.
+    pub log: Option<String>,
+    /// The status that a request for its log gets instead: 404 while it is late, 410 once it has expired, or 403.
+    pub log_refusal: Option<u16>,
+    /// Each error's file, line and message.
+    pub annotations: Vec<(String, u32, String)>,
+    /// Each step's conclusion, start and end.
+    pub steps: Vec<(String, Time, Time)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -149,15 +166,6 @@ pub struct Run {
     pub result: String,
     /// What started it, if the pull request did not.
     pub event: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Review {
-    pub id: u32,
-    pub author: String,
-    pub state: String,
-    /// What it reviewed; `None` for whatever the head is.
-    pub commit: Option<String>,
 }
 
 impl Default for World {
@@ -176,6 +184,9 @@ impl Default for World {
             timeout: Fault::Status(502),
             missing_fields: Vec::new(),
             delay: Duration::ZERO,
+            strangers: Vec::new(),
+            rest_requests: Vec::new(),
+            log_delay: Duration::ZERO,
             requests: Vec::new(),
             in_flight: 0,
             most_in_flight: 0,
@@ -231,6 +242,7 @@ impl World {
             details_time_out: false,
             files: Vec::new(),
             threads: Vec::new(),
+            comments: Vec::new(),
         });
         self.pr(repo, number)
     }
@@ -295,26 +307,13 @@ impl Pr {
         self.checks = checks.iter().map(|(name, result)| Check::new(name, result)).collect();
         self
     }
-
-    /// Replaces the author's earlier verdict. Takes `APPROVED` or `CHANGES_REQUESTED`.
-    pub fn review(&mut self, author: &str, state: &str) -> &mut Self {
-        let id = self.reviews.iter().map(|review| review.id).max().unwrap_or_default() + 1;
-        self.reviews.retain(|review| review.author != author);
-        self.reviews.push(Review {
-            id,
-            author: author.into(),
-            state: state.into(),
-            commit: Some(self.head.clone()),
-        });
-        let blocked = self.reviews.iter().any(|review| review.state != "APPROVED");
-        if let Some(decision) = &mut self.decision {
-            *decision = if blocked { "CHANGES_REQUESTED" } else { "APPROVED" }.into();
-        }
-        self
-    }
 }
 
 impl Check {
+    pub(super) fn is_job(&self) -> bool {
+        !self.is_status && self.app.is_none()
+    }
+
     pub fn new(name: &str, result: &str) -> Self {
         Self { name: name.into(), result: result.into(), ..Self::default() }
     }

@@ -2,10 +2,11 @@
 
 use crewdeck_engine::agents::WakingChange;
 use crewdeck_engine::history::Posted;
-use crewdeck_engine::runs::{HandOver, NewRun, Run};
+use crewdeck_engine::runs::{Canned, HandOver, NewRun, Run};
+use crewdeck_engine::threads::ThreadChange;
 use crewdeck_model::brief::NO_TASK;
 use crewdeck_model::history::Agent;
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::live::Done;
 use crewdeck_model::watch::waking::Switch;
 use leptos::prelude::server;
@@ -41,9 +42,23 @@ pub async fn send_message(
 }
 
 #[server(prefix = "/actions", endpoint = "send-failure")]
-pub async fn send_failure(thread: ThreadId) -> Result<Done, ActionError> {
+pub async fn send_failure(thread: ThreadId, pr: PrId) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
-    Ok(started(engine.send_failure(&caller, &thread).await?))
+    let done = started(engine.send_failure(&caller, &thread, &pr).await?);
+    Ok(Done { message: done.message.or(Some("Sent to the worker.".into())), ..done })
+}
+
+#[server(prefix = "/actions", endpoint = "tell-workers")]
+pub async fn tell_workers(lead: ThreadId, wanted: bool) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    engine
+        .change_thread(
+            &caller,
+            &lead,
+            ThreadChange { tells_workers: Some(wanted), ..ThreadChange::default() },
+        )
+        .await?;
+    Ok(Done::default())
 }
 
 /// It sends the brief that the form's own controls show.
@@ -64,7 +79,7 @@ pub async fn hand_to_agent(
         .start_run(
             &caller,
             &thread,
-            NewRun { turns, agent: Some(agent), hand_over, sender: None, is_canned: true },
+            NewRun { turns, agent: Some(agent), hand_over, sender: None, canned: Some(Canned::Words) },
         )
         .await?;
     Ok(started(run))

@@ -32,6 +32,7 @@ pub fn routes() -> Router<Site> {
     let functions = [
         entry::<agents::SendMessage>(),
         entry::<agents::SendFailure>(),
+        entry::<agents::TellWorkers>(),
         entry::<agents::HandToAgent>(),
         entry::<agents::StopRuns>(),
         entry::<agents::SwitchWaking>(),
@@ -70,6 +71,7 @@ pub fn routes() -> Router<Site> {
         entry::<settings::RemoveRepo>(),
         entry::<settings::SetRepoRules>(),
         entry::<settings::AddRepoRules>(),
+        entry::<settings::AnswerBotOffer>(),
         entry::<settings::SetChatWebhook>(),
         entry::<settings::RemoveChatWebhook>(),
         entry::<settings::TestChatWebhook>(),

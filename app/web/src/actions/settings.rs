@@ -46,9 +46,16 @@ pub async fn set_repo_rules(
     ignored_checks: String,
     adopt_prefixes: String,
     adopt_authors: String,
+    review_bots: String,
 ) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
-    engine.set_repo_rules(&caller, &repo, rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors)).await?;
+    engine
+        .set_repo_rules(
+            &caller,
+            &repo,
+            rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors, &review_bots),
+        )
+        .await?;
     Ok(Done::saying("Rules saved."))
 }
 
@@ -58,19 +65,38 @@ pub async fn add_repo_rules(
     ignored_checks: String,
     adopt_prefixes: String,
     adopt_authors: String,
+    review_bots: String,
 ) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
-    engine.add_repo_rules(&caller, &repo, rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors)).await?;
+    engine
+        .add_repo_rules(
+            &caller,
+            &repo,
+            rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors, &review_bots),
+        )
+        .await?;
     Ok(Done::saying("Rules saved, beside any that the repository had."))
 }
 
-fn rules_in(ignored_checks: &str, adopt_prefixes: &str, adopt_authors: &str) -> RepoRules {
+#[server(prefix = "/actions", endpoint = "bot-offer")]
+pub async fn answer_bot_offer(repo: String, bot: String, listed: bool) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    engine.answer_bot_offer(&caller, &repo, &bot, listed).await?;
+    Ok(if listed {
+        Done::saying("Listed. Its open threads go to the agents with the next refresh.")
+    } else {
+        Done::default()
+    })
+}
+
+fn rules_in(ignored_checks: &str, adopt_prefixes: &str, adopt_authors: &str, review_bots: &str) -> RepoRules {
     // Only a check's name can hold a space or a comma.
     let words = |text: &str| text.replace(',', " ").split_whitespace().map(str::to_owned).collect();
     RepoRules {
         ignored_checks: ignored_checks.lines().map(str::to_owned).collect(),
         adopt_prefixes: words(adopt_prefixes),
         adopt_authors: words(adopt_authors),
+        review_bots: words(review_bots),
     }
 }
 

@@ -1,6 +1,8 @@
 //! The components that several pages share.
 
 pub mod agent;
+pub mod bot;
+pub mod cause;
 pub mod chart;
 pub mod consent;
 pub mod forms;

@@ -1,6 +1,6 @@
 //! A notice in words.
 
-use crewdeck_model::watch::{Notice, NoticeState, Signal, summary};
+use crewdeck_model::watch::{Notice, NoticeState, Routing, Signal, summary};
 
 use super::state::{State, Tone};
 
@@ -11,6 +11,7 @@ pub fn headline(notice: &Notice) -> State {
         Some(Signal::Closed) | None => (Tone::Plain, "closed"),
         Some(Signal::Conflict { .. }) => (Tone::Warn, "conflict"),
         Some(Signal::ChangesRequested { .. }) => (Tone::Warn, "changes"),
+        Some(Signal::Commented { .. }) => (Tone::Warn, "comment"),
         Some(Signal::ChecksFailed { own_is_new: false, .. }) => (Tone::Plain, "fail"),
         Some(Signal::ChecksFailed { .. } | Signal::Ejected { .. }) => (Tone::Bad, "fail"),
         Some(Signal::ChecksRecovered { .. }) => (Tone::Good, "pass"),
@@ -21,6 +22,9 @@ pub fn headline(notice: &Notice) -> State {
         letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect();
     match notice.state {
         NoticeState::Stale => State::new(Tone::Quiet, icon, sentence).detail("No longer true"),
+        _ if notice.routing == Routing::Copy => {
+            State::new(Tone::Plain, icon, sentence).detail("Goes straight to the worker")
+        }
         NoticeState::Delivered => State::new(tone, icon, sentence).detail("Delivered to the agent"),
         NoticeState::Pending => State::new(tone, icon, sentence)
             .detail(notice.held.as_ref().map(|why| format!("No agent was woken: {why}")).unwrap_or_default()),

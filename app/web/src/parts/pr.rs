@@ -208,6 +208,7 @@ fn review(status: &Status, reason: Option<Reason>) -> State {
     let by = |reviewers: &[String]| {
         if reviewers.is_empty() { String::new() } else { format!("by {}", some_of(reviewers, 2)) }
     };
+    let commenters = status.commenters();
     let was_pushed_to = status.pushed_since_review();
     let deciding = status.deciding_reviews().filter(|review| was_pushed_to || !status.changed_since(review));
     let deciding: Vec<_> = deciding.map(|review| review.author.clone()).collect();
@@ -222,6 +223,9 @@ fn review(status: &Status, reason: Option<Reason>) -> State {
             State::new(Tone::Plain, "eye", "Ready for review").detail("a second look")
         }
         (_, Some(Reason::Unreviewed)) => State::new(Tone::Plain, "eye", "Ready for review"),
+        _ if !commenters.is_empty() && status.objectors().is_none() => {
+            State::new(Tone::Warn, "comment", "Comments").detail(by(&commenters))
+        }
         (ReviewState::Approved | ReviewState::ChangesRequested, _) if was_pushed_to => {
             State::new(Tone::Quiet, "refresh", "Pushed since review").detail(by(&deciding))
         }

@@ -11,7 +11,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
-use crewdeck_standin::github::{Check, GitHub, Pr};
+use crewdeck_standin::github::{Check, GitHub, Pr, failed_log};
 use crewdeck_system::host_path;
 
 pub const SHOP: &str = "acme/shop";
@@ -57,7 +57,13 @@ const WORK: [Work; 17] = [
     work(SHOP, "feat/order-summary", "Sticky order summary panel", Some(2), 1, |pr| pr.draft = true),
     work(SHOP, "feat/address-check", "Validate addresses inline", Some(2), 50, approve),
     work(SHOP, "feat/guest-checkout", "Guest checkout without an account", Some(2), 4, |pr| {
-        _ = pr.review("dev-c", "CHANGES_REQUESTED")
+        object(pr);
+        pr.open_thread(
+            "dev-c",
+            "src/guest-checkout.ts",
+            4,
+            "Guests in Germany must confirm their address first. Is that covered?",
+        );
     }),
     work(SHOP, "chore/legacy-coupon", "Remove legacy coupon form", Some(2), 148, |pr| {
         pr.mergeable = "CONFLICTING".into()
@@ -70,13 +76,27 @@ const WORK: [Work; 17] = [
     work(PAYMENTS, "fix/webhook-retry", "Retry webhooks with backoff", Some(1), 30, approve),
     work(PAYMENTS, "feat/partial-refunds", "Partial refunds API", Some(1), 52, |pr| {
         pr.review("dev-a", "CHANGES_REQUESTED");
-        pr.threads = vec![("src/refunds.ts".into(), 12, false), ("src/refunds.ts".into(), 40, true)];
+        pr.open_thread("dev-c", "src/routes.ts", 6, "Is `amount` checked before it gets here?")
+            .reply("dev-a", "Yes, in `createRefund`.");
     }),
     work(PAYMENTS, "feat/refund-keys", "Idempotency keys for refunds", Some(1), 75, |pr| {
         pr.review("dev-a", "APPROVED").mergeable = "CONFLICTING".into()
     }),
-    work(PAYMENTS, "chore/card-sdk-9", "Upgrade card SDK to v9", None, 3, |_| ()),
+    work(PAYMENTS, "chore/card-sdk-9", "Upgrade card SDK to v9", None, 3, |pr| {
+        pr.open_thread(
+            "review-helper[bot]",
+            "src/card-sdk-9.ts",
+            1,
+            "`flags` is read on every call. Read it once.",
+        );
+    }),
     Work { pr: None, ..work(SHOP, "debug/sitemap", "Find out why the sitemap job is slow", None, 0, |_| ()) },
+];
+
+/// What `main` has gained since these two PRs were opened: a repository, a module of the same name, and a subject.
+const CONFLICTS: [(&str, &str, &str); 2] = [
+    (SHOP, "legacy-coupon", "Gift cards at checkout (#1)"),
+    (PAYMENTS, "refund-keys", "Charge in Swiss francs (#1)"),
 ];
 
 pub fn checks(pr: &mut Pr, unit: &str, e2e: &str) {
@@ -87,7 +107,17 @@ pub fn checks(pr: &mut Pr, unit: &str, e2e: &str) {
         ("unit", unit),
         ("e2e", e2e),
     ]);
-    pr.checks[3].summary = Some("1 of 48 failed: free shipping starts at 50.00".into());
+    let printed =
+        include_str!("code/vitest.txt").replace("$name", pr.branch.rsplit('/').next().unwrap_or_default());
+    pr.checks[3].log = Some(failed_log("npm test", &printed));
+}
+
+pub fn object(pr: &mut Pr) {
+    pr.review_saying(
+        "dev-c",
+        "CHANGES_REQUESTED",
+        "A guest's cart is lost when they sign in afterwards. Please merge the two carts.",
+    );
 }
 
 pub fn approve(pr: &mut Pr) {
@@ -125,6 +155,12 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
         .iter()
         .map(|work| check_out(work, &repos[work.repo], root, standin))
         .collect::<Result<Vec<_>>>()?;
+    for (repo, name, subject) in CONFLICTS {
+        repos[repo].write(&format!("src/{name}.ts"), "export const isEnabled = () => true;\n")?;
+        repos[repo].git(["add", "--all"])?;
+        repos[repo].git(["commit", "--quiet", "--message", subject])?;
+        repos[repo].mark_pushed()?;
+    }
     let mut on_github = HashMap::new();
     for (name, repo) in &repos {
         let path = root.join(name.replace("acme/", "github/"));
@@ -249,7 +285,7 @@ fn write_code(checkout: &Checkout, name: &str, title: &str) -> Result<()> {
 /// Has the stand-in say of a PR what GitHub would, once the checkout's commit is pushed.
 pub fn describe_push(pr: &mut Pr, checkout: &Checkout) -> Result<()> {
     pr.head = checkout.head()?;
-    pr.base_head = checkout.git(["rev-parse", "main"])?;
+    pr.base_head = checkout.git(["merge-base", "main", "HEAD"])?;
     let counted = |line: &str| match line.split('\t').collect::<Vec<_>>()[..] {
         [added, deleted, path] => Some((path.to_owned(), added.parse().ok()?, deleted.parse().ok()?)),
         _ => None,

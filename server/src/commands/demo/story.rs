@@ -7,7 +7,7 @@ use std::time::Duration;
 use crewdeck_engine::Engine;
 use crewdeck_standin::github::{GitHub, Pr};
 
-use super::crew::{Crew, approve, checks, describe_push};
+use super::crew::{Crew, approve, checks, describe_push, object};
 
 const SCENE_LASTS: Duration = Duration::from_secs(10);
 
@@ -32,7 +32,7 @@ const SCENES: [Scene; 12] = [
     ("fix/cart-totals", true, push),
     ("fix/cart-totals", false, |pr| checks(pr, "FAILURE", "FAILURE")),
     ("feat/refund-keys", false, |pr| pr.mergeable = "CONFLICTING".into()),
-    ("feat/guest-checkout", false, |pr| _ = pr.review("dev-c", "CHANGES_REQUESTED")),
+    ("feat/guest-checkout", false, object),
 ];
 
 pub async fn play(standin: GitHub, engine: Engine, crew: Crew) {

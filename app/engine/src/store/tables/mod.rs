@@ -9,6 +9,8 @@ pub mod chat;
 pub mod code_access;
 pub mod comments;
 pub mod digests;
+pub mod discussions;
+pub mod findings;
 pub mod forwarded_calls;
 pub mod github;
 pub mod history;

@@ -1,17 +1,22 @@
 //! The `notices` table, which is the outbox, and `notice_reads`.
 
+use crewdeck_model::TimeDelta;
+use crewdeck_model::cause::Cause;
 use crewdeck_model::id::{DigestId, NoticeId, PersonId, PrId, ThreadId};
 use crewdeck_model::pr::PrRef;
-use crewdeck_model::watch::{Notice, Party, Signal};
+use crewdeck_model::watch::{Notice, Party, Routing, Signal};
 
 use crate::Result;
 use crate::ids::new_id;
 use crate::store::{Channel, FromRow, Json, Row, Sql, Tx};
 
+/// The longest that an agent's notice waits for its causes.
+const WAITS_FOR_CAUSES: TimeDelta = TimeDelta::seconds(20);
+
 /// Whole notices, as `n`, as read or unread for `reader`.
 pub fn select(reader: Option<&PersonId>) -> Sql {
     sql!(
-        "SELECT n.id, n.seq, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, \
+        "SELECT n.id, n.seq, n.pr_id, n.routing, n.causes, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, \
              n.to_id, r.owner_id AS to_owner, n.about_id, a.owner_id AS about_owner, r.title AS to_title, \
              a.title AS about_title, CAST(CASE WHEN "
     )
@@ -22,11 +27,11 @@ pub fn select(reader: Option<&PersonId>) -> Sql {
     ))
 }
 
-/// A condition on `notices n`. A stale notice asks for nobody's attention.
+/// A condition on `notices n`. Neither a stale notice nor a lead's copy asks for anybody's attention.
 pub fn is_unread(person: Option<&PersonId>) -> Sql {
     let person = person.cloned();
     sql!(
-        "n.seq > (SELECT read_through FROM people WHERE id = ?) AND n.state <> 'stale' \
+        "n.seq > (SELECT read_through FROM people WHERE id = ?) AND n.state <> 'stale' AND n.routing <> 'copy' \
          AND NOT EXISTS (SELECT 1 FROM notice_reads WHERE person_id = ? AND notice_seq = n.seq)",
         person,
         person
@@ -44,6 +49,9 @@ impl FromRow for Notice {
                 title: row.get("about_title")?,
                 owner_id: row.get("about_owner")?,
             },
+            routing: row.get("routing")?,
+            causes: row.json("causes")?.unwrap_or_default(),
+            pr_id: row.get("pr_id")?,
             pr_url: row.get("pr_url")?,
             pr_number: row.get("pr_number")?,
             signals: row.get::<Json<_>>("signals")?.0,
@@ -56,39 +64,79 @@ impl FromRow for Notice {
     }
 }
 
-/// Returns the new notice's `seq`.
-pub async fn insert(
-    tx: &mut Tx<'_>,
-    to: &ThreadId,
-    about: &ThreadId,
-    pr: &PrId,
-    reference: &PrRef,
-    signals: Vec<Signal>,
-    text: &str,
-) -> Result<i64> {
-    let seq = tx.next_seq();
-    let wakes = signals.iter().any(Signal::wakes);
-    if wakes {
-        let (host,) = tx.one(sql!("SELECT host_id FROM threads WHERE id = ?", to)).await?;
-        tx.notify(Channel::Deliveries(host));
+pub struct NewNotice<'a> {
+    pub to: &'a ThreadId,
+    pub about: &'a ThreadId,
+    pub routing: Routing,
+    pub pr: &'a PrId,
+    pub reference: &'a PrRef,
+    /// The commit that its causes are about. With none, it gets no causes.
+    pub head: Option<&'a str>,
+    pub signals: &'a [Signal],
+    pub text: &'a str,
+}
+
+impl NewNotice<'_> {
+    /// Returns its `seq`.
+    pub async fn insert(self, tx: &mut Tx<'_>) -> Result<i64> {
+        let seq = tx.next_seq();
+        let wakes = self.routing != Routing::Copy && self.signals.iter().any(Signal::wakes);
+        let insert = sql!(
+            "INSERT INTO notices (id, seq, to_id, about_id, routing, pr_id, pr_url, pr_number, head, signals, text, state, \
+             created_at, wakes, waits_until) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?, ?)",
+            new_id::<NoticeId>()?,
+            seq,
+            self.to,
+            self.about,
+            self.routing,
+            self.pr,
+            self.reference.url(),
+            self.reference.number,
+            self.head.map(str::to_owned),
+            Json(self.signals.to_vec()),
+            self.text,
+            tx.now,
+            wakes,
+            self.head.map(|_| tx.now + WAITS_FOR_CAUSES)
+        );
+        tx.run(insert).await?;
+        if wakes {
+            notify_host(tx, self.to).await?;
+        }
+        Ok(seq)
     }
-    let insert = sql!(
-        "INSERT INTO notices (id, seq, to_id, about_id, pr_id, pr_url, pr_number, signals, text, state, \
-         created_at, wakes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'pending', ?, ?)",
-        new_id::<NoticeId>()?,
-        seq,
-        to,
-        about,
-        pr,
-        reference.url(),
-        reference.number,
-        Json(signals),
-        text,
-        tx.now,
-        wakes
-    );
-    tx.run(insert).await?;
-    Ok(seq)
+}
+
+async fn notify_host(tx: &mut Tx<'_>, recipient: &ThreadId) -> Result<()> {
+    let (host,) = tx.one(sql!("SELECT host_id FROM threads WHERE id = ?", recipient)).await?;
+    tx.notify(Channel::Deliveries(host));
+    Ok(())
+}
+
+pub async fn set_causes(tx: &mut Tx<'_>, id: &NoticeId, causes: Vec<Cause>) -> Result<()> {
+    let causes = Json(causes);
+    tx.run(sql!(
+        "UPDATE notices SET causes = ? WHERE id = ? AND COALESCE(causes, '') <> ?",
+        causes,
+        id,
+        causes
+    ))
+    .await
+    .map(drop)
+}
+
+/// Lets it go to its agent now.
+pub async fn stop_waiting(tx: &mut Tx<'_>, id: &NoticeId, recipient: &ThreadId) -> Result<()> {
+    if tx
+        .run_quietly(sql!(
+            "UPDATE notices SET waits_until = NULL WHERE id = ? AND waits_until IS NOT NULL",
+            id
+        ))
+        .await?
+    {
+        notify_host(tx, recipient).await?;
+    }
+    Ok(())
 }
 
 pub async fn mark_stale(tx: &mut Tx<'_>, id: &NoticeId) -> Result<()> {

@@ -167,6 +167,17 @@ pub async fn store_reading(
     Ok(false)
 }
 
+/// Changes the status without a new reading of it, so its age stays.
+pub async fn set_status(tx: &mut Tx<'_>, id: &PrId, status: &Status) -> Result<()> {
+    change(tx, sql!("UPDATE prs SET status = ? WHERE id = ?", Json(status.clone()), id)).await.map(drop)
+}
+
+pub async fn checks(db: &mut Db<'_>, id: &PrId) -> Result<Vec<Check>> {
+    let checks: Option<Json<_>> =
+        db.value(sql!("SELECT checks FROM prs WHERE id = ? AND checks IS NOT NULL", id)).await?;
+    Ok(checks.map(|json| json.0).unwrap_or_default())
+}
+
 pub async fn store_error(tx: &mut Tx<'_>, id: &PrId, error: ReadError, due_at: Time) -> Result<()> {
     tx.run_quietly(sql!(
         "UPDATE prs SET due_at = ?, hurry = 0 WHERE id = ? AND state <> 'merged'",

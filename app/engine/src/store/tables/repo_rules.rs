@@ -5,7 +5,13 @@ use crewdeck_model::id::PersonId;
 use crewdeck_model::repo::{RepoRef, RepoRules};
 
 use crate::Result;
-use crate::store::{Channel, Json, Tx};
+use crate::store::{Channel, Db, Json, Tx};
+
+pub async fn get(db: &mut Db<'_>, repo: &RepoRef) -> Result<RepoRules> {
+    let rules: Option<Json<_>> =
+        db.value(sql!("SELECT rules FROM repo_rules WHERE repo_key = ?", repo.key())).await?;
+    Ok(rules.map(|json| json.0).unwrap_or_default())
+}
 
 /// Threads that the rules adopt belong to `adopter`.
 pub async fn replace(tx: &mut Tx<'_>, repo: &RepoRef, rules: RepoRules, adopter: &PersonId) -> Result<()> {

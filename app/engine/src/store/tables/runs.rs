@@ -1,6 +1,6 @@
 //! The `runs` table: the turns that Crewdeck has an agent take.
 
-use crewdeck_model::agent::{Cause, RunState};
+use crewdeck_model::agent::{Requester, RunState};
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{HostId, RunId, ThreadId};
 use crewdeck_model::limits::MESSAGE_ID_CHARS;
@@ -27,7 +27,7 @@ row_struct! {
         pub seq: i64,
         pub thread_id: ThreadId,
         pub(crate) host_id: HostId,
-        pub cause: Cause,
+        pub cause: Requester,
         pub agent: Option<Agent>,
         pub state: RunState,
         /// Its words went to a live session.
@@ -47,7 +47,7 @@ row_struct! {
 pub async fn insert(
     tx: &mut Tx<'_>,
     thread: &Thread,
-    cause: Cause,
+    cause: Requester,
     agent: Option<Agent>,
     hand_over: Option<HandOver>,
 ) -> Result<Run> {

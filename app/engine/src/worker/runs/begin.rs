@@ -3,7 +3,7 @@
 use crewdeck_agents::cli;
 use crewdeck_host::RunOrder;
 use crewdeck_model::Time;
-use crewdeck_model::agent::{self, Activity, Cause, RunState};
+use crewdeck_model::agent::{self, Activity, Requester, RunState};
 use crewdeck_model::brief::{self, Workspace};
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{DigestId, ThreadId};
@@ -82,7 +82,7 @@ impl HostWorker {
         let run = match queued {
             Some(run) => run,
             None if wakes_for.is_empty() => return tx.commit().await,
-            None => insert(&mut tx, &thread, Cause::Notice, None, None).await?,
+            None => insert(&mut tx, &thread, Requester::Notice, None, None).await?,
         };
         if !tables::runs::begin(&mut tx, &run.id, agent, own_id, resumed.is_some()).await? {
             return Ok(());

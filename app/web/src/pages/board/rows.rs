@@ -14,11 +14,11 @@ use crate::actions::threads::{TrashThread, WatchSelection};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::{PrFacts, no_pr, note};
-use crate::parts::{Age, Hint, Tag, ThreadLink, agent, watch};
+use crate::parts::{Age, Hint, Tag, ThreadLink, agent, cause, watch};
 use crate::site::Visit;
 
 pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
-    let rows = Rows { visit, several_people: board.people.len() > 1 };
+    let rows = Rows { visit, board, several_people: board.people.len() > 1 };
     let has_crews = board.groups.iter().any(|group| group.lead.is_some());
     let in_trash = query.show == Some(Show::Trash);
     view! {
@@ -63,6 +63,7 @@ pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
 
 struct Rows<'a> {
     visit: &'a Visit,
+    board: &'a Board,
     several_people: bool,
 }
 
@@ -232,6 +233,13 @@ impl Rows<'_> {
         .draw()
     }
 
+    fn stuck(&self, thread: &Thread) -> Option<Markup> {
+        let pr = &thread.pr.as_ref()?.id;
+        let worker = self.board.stuck_workers.get(pr).filter(|worker| **worker == thread.id)?;
+        let words = note("warning", "Stuck.".draw(), "Nobody is on it.".draw());
+        Some(view! { <div class="cluster">{words} {cause::send_button(worker, pr, Some(&thread.title))}</div> }.draw())
+    }
+
     fn notes(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> Option<Markup> {
         let stale = thread
             .pr
@@ -253,6 +261,7 @@ impl Rows<'_> {
             agent::waiting_note(thread).or_else(|| agent::failure_note(thread)),
             watch::unheard_note(thread, self.visit),
             stale,
+            self.stuck(thread),
             earlier,
             crew,
         ]

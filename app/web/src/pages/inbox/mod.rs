@@ -2,12 +2,14 @@
 
 mod personal;
 
+use std::collections::HashMap;
+
 use axum::response::Response;
 use crewdeck_engine::PageRequest;
 use crewdeck_engine::watch::NoticeFilter;
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::pr::PrRef;
-use crewdeck_model::watch::Notice;
+use crewdeck_model::watch::{Notice, NoticeState, Routing};
 use leptos::prelude::*;
 use serde::Deserialize;
 
@@ -17,7 +19,7 @@ use crate::markup::{Draw, FieldName, Markup};
 use crate::parts::forms::{Button, Filters, Hidden, Select, ServerForm};
 use crate::parts::notice::headline;
 use crate::parts::state::Tone;
-use crate::parts::{Age, EmptyState, Tag, ThreadLink, link_to};
+use crate::parts::{Age, EmptyState, Tag, ThreadLink, cause, link_to};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -41,6 +43,7 @@ pub async fn inbox(visit: Visit) -> Response {
             to: given(&query.lead).map(ThreadId::from),
             unread_only: query.show == "unread",
             newest_first: true,
+            without_copies: true,
             ..NoticeFilter::default()
         };
         let notices =
@@ -48,40 +51,55 @@ pub async fn inbox(visit: Visit) -> Response {
         let unread = NoticeFilter { unread_only: true, ..filter };
         let newest_unread =
             engine.notices(caller, &unread, PageRequest::new(Some(1), None)?).await?.items.pop();
+        let mut broken: Vec<_> = notices
+            .items
+            .iter()
+            .filter(|notice| is_open_fault(notice))
+            .map(|notice| notice.pr_id.clone())
+            .collect();
+        broken.dedup();
         Ok((
-            notices,
+            (notices, engine.stuck_workers(caller, &broken).await?),
             newest_unread,
             engine.recipients(caller).await?,
-            engine.personal_notices(caller).await?,
+            (engine.personal_notices(caller).await?, engine.bot_offers(caller).await?),
             query,
         ))
     };
-    visit.respond(Section::Inbox, loaded.await, |(notices, newest_unread, recipients, personal, query)| {
-        let mark_all = newest_unread.map(|newest| mark_all_read(&query, &newest));
-        let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
-        let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
-        let content = view! {
-            {personal::card(&personal, &visit)}
-            <div class="table-frame" id="notices">
-                {if notices.items.is_empty() { nothing(&query) } else { table(&notices.items, &visit) }}
-            </div>
-            {(newest.is_some() || older.is_some())
-                .then(|| {
-                    view! {
-                        <nav class="cluster" aria-label="Pages">
-                            {newest}
-                            {older}
-                        </nav>
-                    }
-                })}
-        };
-        Page {
-            title: "Inbox".into(),
-            top: (view! { <h1>"Inbox"</h1> }, filters(&query, recipients), mark_all).draw(),
-            content: content.draw(),
-            keys: &[("j k", "move"), ("e", "mark read")],
-        }
-    })
+    visit.respond(
+        Section::Inbox,
+        loaded.await,
+        |((notices, stuck), newest_unread, recipients, (personal, bots), query)| {
+            let mark_all = newest_unread.map(|newest| mark_all_read(&query, &newest));
+            let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
+            let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
+            let content = view! {
+                {personal::card(&personal, &bots, &visit)}
+                <div class="table-frame" id="notices">
+                    {if notices.items.is_empty() {
+                        nothing(&query)
+                    } else {
+                        table(&notices.items, stuck, &visit)
+                    }}
+                </div>
+                {(newest.is_some() || older.is_some())
+                    .then(|| {
+                        view! {
+                            <nav class="cluster" aria-label="Pages">
+                                {newest}
+                                {older}
+                            </nav>
+                        }
+                    })}
+            };
+            Page {
+                title: "Inbox".into(),
+                top: (view! { <h1>"Inbox"</h1> }, filters(&query, recipients), mark_all).draw(),
+                content: content.draw(),
+                keys: &[("j k", "move"), ("e", "mark read")],
+            }
+        },
+    )
 }
 
 /// Each recipient comes with its title and its number of unread notices.
@@ -151,7 +169,16 @@ fn nothing(query: &InboxQuery) -> Markup {
     }
 }
 
-fn table(notices: &[Notice], visit: &Visit) -> Markup {
+fn is_open_fault(notice: &Notice) -> bool {
+    notice.wakes() && notice.state != NoticeState::Stale
+}
+
+/// Of a stuck PR's notices, the newest one gets the button.
+fn table(notices: &[Notice], mut stuck: HashMap<PrId, ThreadId>, visit: &Visit) -> Markup {
+    let rows = notices.iter().map(|notice| {
+        let worker = is_open_fault(notice).then(|| stuck.remove(&notice.pr_id)).flatten();
+        row(notice, worker, visit)
+    });
     view! {
         <table class="table cards inbox">
             <caption class="visually-hidden">"Notices, newest first"</caption>
@@ -168,13 +195,15 @@ fn table(notices: &[Notice], visit: &Visit) -> Markup {
                     </th>
                 </tr>
             </thead>
-            <tbody>{notices.iter().map(|notice| row(notice, visit)).collect_view()}</tbody>
+            <tbody>{rows.collect_view()}</tbody>
         </table>
     }
     .draw()
 }
 
-fn row(notice: &Notice, visit: &Visit) -> Markup {
+fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup {
+    let send =
+        stuck_worker.map(|worker| cause::send_button(&worker, &notice.pr_id, Some(&notice.about.title)));
     let mark = (!notice.read).then(|| {
         let button = view! {
             <button type="submit" class="button small" data-key="e">
@@ -190,7 +219,9 @@ fn row(notice: &Notice, visit: &Visit) -> Markup {
         }
         .draw()
     });
-    let recipient = if notice.to.id == notice.about.id {
+    let recipient = if notice.routing == Routing::Direct {
+        view! { <span class="muted">"The worker"</span> }.draw()
+    } else if notice.to.id == notice.about.id {
         view! { <span class="muted">"Itself"</span> }.draw()
     } else {
         view! { <ThreadLink id=&notice.to.id title=&notice.to.title /> }.draw()
@@ -209,14 +240,19 @@ fn row(notice: &Notice, visit: &Visit) -> Markup {
                     </a>
                 </span>
             </th>
-            <td class="cell-news">{headline(notice).view()}</td>
+            <td class="cell-news">
+                {headline(notice).view()}
+                {cause::causes(&notice.causes, notice.id.as_str(), notice.state != NoticeState::Stale, 0)}
+            </td>
             <td class="cell-to" data-label="Told to">
                 {recipient}
             </td>
             <td class="number muted">
                 <Age since=notice.created_at now=visit.overview.now />
             </td>
-            <td class="action">{mark}</td>
+            <td class="action">
+                <div class="row-actions">{send} {mark}</div>
+            </td>
         </tr>
     }
     .draw()

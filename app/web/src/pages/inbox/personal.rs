@@ -1,16 +1,18 @@
 //! The notices that are for the reader alone.
 
 use crewdeck_engine::code_review::PersonalNotice;
+use crewdeck_engine::repo_rules::BotOffer;
 use crewdeck_model::comment::PersonalNews;
 use leptos::prelude::*;
 
 use crate::actions::notices::DismissNotice;
 use crate::markup::{Draw, Markup};
+use crate::parts::bot::offer_button;
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::{Age, Card};
 use crate::site::Visit;
 
-pub fn card(notices: &[PersonalNotice], visit: &Visit) -> Option<Markup> {
+pub fn card(notices: &[PersonalNotice], bots: &[BotOffer], visit: &Visit) -> Option<Markup> {
     let row = |notice: &PersonalNotice| {
         let href = match notice.news {
             PersonalNews::AskedForCode => "/settings/code".to_owned(),
@@ -35,8 +37,13 @@ pub fn card(notices: &[PersonalNotice], visit: &Visit) -> Option<Markup> {
         }
         .draw()
     };
-    let list = view! { <ul class="rows">{notices.iter().map(row).collect_view()}</ul> };
-    (!notices.is_empty()).then(|| {
+    let list = view! {
+        <ul class="rows">
+            {notices.iter().map(row).collect_view()}
+            {bots.iter().map(|bot| bot_offer(bot, visit)).collect_view()}
+        </ul>
+    };
+    (!notices.is_empty() || !bots.is_empty()).then(|| {
         view! {
             <Card id="for-you" title="For you">
                 {list}
@@ -44,4 +51,26 @@ pub fn card(notices: &[PersonalNotice], visit: &Visit) -> Option<Markup> {
         }
         .draw()
     })
+}
+
+fn bot_offer(offer: &BotOffer, visit: &Visit) -> Markup {
+    let BotOffer { repo_key, login, pr_id, created_at } = offer;
+    view! {
+        <li id=format!("bot-{repo_key}-{login}") data-row>
+            <div class="grow">
+                <a class="title" href=format!("/prs/{pr_id}")>
+                    {format!("The bot {login} has commented")}
+                </a>
+                <span class="detail">
+                    {format!("No agent gets its comments unless you list it for {repo_key}.")}
+                </span>
+            </div>
+            <span class="muted">
+                <Age since=*created_at now=visit.overview.now />
+            </span>
+            {offer_button(repo_key, login, true)}
+            {offer_button(repo_key, login, false)}
+        </li>
+    }
+    .draw()
 }

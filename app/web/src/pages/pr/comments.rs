@@ -10,9 +10,9 @@ use crewdeck_model::text::one_line;
 use leptos::prelude::*;
 
 use super::address::{Address, Editor, WHOLE_PR};
-use super::editor;
 use super::lines::code;
 use super::shown::ShownDiff;
+use super::{editor, marks};
 use crate::actions::comments::{DiscardDraft, ResolveComment};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
@@ -25,8 +25,10 @@ use crate::site::Visit;
 pub fn on_the_whole_pr(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
     let address = diff.address.for_file(WHOLE_PR);
     let comments = diff.comments.iter().filter(|comment| key_of(diff, comment) == WHOLE_PR);
-    let parts: Vec<_> = comments
-        .filter_map(|each| comment(diff, &address, each, true, visit))
+    let marks =
+        diff.marks.iter().filter(|mark| mark.path.is_none()).map(|mark| marks::mark(diff, mark, visit));
+    let parts: Vec<_> = marks
+        .chain(comments.filter_map(|each| comment(diff, &address, each, true, visit)))
         .chain(editor::on_picked(diff, &address, None, visit))
         .collect();
     (!parts.is_empty()).then(|| {
@@ -120,7 +122,7 @@ pub fn opening(comment: &Comment) -> String {
     }
 }
 
-fn said(author: Option<&str>, at: Time, now: Time, tags: Markup, body: Markup) -> Markup {
+pub fn said(author: Option<&str>, at: Time, now: Time, tags: Markup, body: Markup) -> Markup {
     view! {
         <div class="say">
             <span class="say-mark">

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 
 use super::address::{Address, BASE, Editor};
 use super::shown::{Body, Code, FILES_A_PAGE, ShownDiff};
-use super::{comments, editor, lines};
+use super::{comments, editor, lines, marks};
 use crate::actions::code::MarkViewed;
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Hidden, ServerForm};
@@ -265,10 +265,17 @@ pub fn body(diff: &ShownDiff, file: &ChangedFile, body: Body, visit: &Visit) -> 
     };
     let editor =
         is_editor_at_top.then(|| editor::on_picked(diff, &address, Some(&file.path), visit)).flatten();
-    let top: Vec<_> = diff
-        .comments_on(file)
-        .filter(at_top)
-        .filter_map(|comment| comments::comment(diff, &address, comment, true, visit))
+    let marks = diff.marks_on(file).filter(|mark| match (&body, mark.lines) {
+        (Body::Lines(view), Some(at)) => !lines::has_line(view, at),
+        _ => true,
+    });
+    let top: Vec<_> = marks
+        .map(|mark| marks::mark(diff, mark, visit))
+        .chain(
+            diff.comments_on(file)
+                .filter(at_top)
+                .filter_map(|comment| comments::comment(diff, &address, comment, true, visit)),
+        )
         .chain(editor)
         .collect();
     let top = (!top.is_empty()).then(|| view! { <div class="remarks">{top}</div> });

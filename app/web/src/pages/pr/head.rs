@@ -1,6 +1,7 @@
 //! The top of a PR's page, and what stands in place of code that cannot be shown.
 
 use crewdeck_engine::code_review::{CodeAccess, PrSummary};
+use crewdeck_model::cause::Cause;
 use crewdeck_model::diff::short;
 use crewdeck_model::person::Need;
 use crewdeck_model::pr::{PrState, Turn};
@@ -16,7 +17,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
 use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Callout, Icon, Prose, Tag, ThreadLink};
+use crate::parts::{Callout, Icon, Prose, Tag, ThreadLink, cause};
 use crate::site::Visit;
 
 pub fn title(summary: &PrSummary) -> String {
@@ -56,6 +57,7 @@ pub fn top(summary: &PrSummary, address: &Address, visit: &Visit) -> Markup {
             </p>
         </div>
         <div class="cluster pr-actions">
+            {summary.stuck_worker.as_ref().map(|worker| cause::send_button(worker, &summary.pr.id, None))}
             {claim(summary, visit)}
             <a class="button" href=address.comparing("", "").link_under("/next") data-key="x">
                 "Next PR"
@@ -146,6 +148,11 @@ pub fn facts(summary: &PrSummary, diff: Option<&ShownDiff>, visit: &Visit) -> Ma
         </dl>
     }
     .draw()
+}
+
+/// They are folded, so that the code stays on the first screen.
+pub fn causes(summary: &PrSummary, causes: &[Cause]) -> Option<Markup> {
+    cause::card(causes, summary.pr.current().is_some(), 0, ().draw())
 }
 
 pub fn warnings(diff: &ShownDiff) -> Markup {

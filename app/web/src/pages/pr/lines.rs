@@ -12,7 +12,7 @@ use leptos::prelude::*;
 
 use super::address::{Address, Editor, line_name};
 use super::shown::ShownDiff;
-use super::{comments, editor};
+use super::{comments, editor, marks};
 use crate::markup::{Draw, Markup};
 use crate::parts::Icon;
 use crate::site::Visit;
@@ -170,9 +170,11 @@ impl Table<'_> {
         let ends_here =
             |lines: Option<Lines>| lines.is_some_and(|lines| (lines.side, lines.last) == (at.side, at.last));
         let here = self.diff.comments_on(self.file).filter(|comment| ends_here(self.diff.lines_of(comment)));
-        let mut parts: Vec<_> = here
-            .filter_map(|comment| comments::comment(self.diff, self.address, comment, false, self.visit))
-            .collect();
+        let marks = self.diff.marks_on(self.file).filter(|mark| ends_here(mark.lines));
+        let mut parts: Vec<_> = marks.map(|mark| marks::mark(self.diff, mark, self.visit)).collect();
+        parts.extend(
+            here.filter_map(|comment| comments::comment(self.diff, self.address, comment, false, self.visit)),
+        );
         if ends_here(self.address.lines) {
             parts.extend(
                 editor::on_picked(self.diff, self.address, Some(&self.file.path), self.visit)

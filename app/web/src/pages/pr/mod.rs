@@ -7,6 +7,7 @@ mod editor;
 mod files;
 mod head;
 mod lines;
+mod marks;
 mod prompt;
 mod scope;
 mod shown;
@@ -20,6 +21,7 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use crewdeck_engine::Error;
 use crewdeck_engine::code_review::PrSummary;
+use crewdeck_model::cause::Cause;
 use crewdeck_model::id::PrId;
 use leptos::prelude::*;
 
@@ -56,13 +58,14 @@ enum Loaded {
 
 pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
     let loaded = load(&visit, &id).await;
-    let is_refused = matches!(&loaded, Ok(Loaded::Without(summary, ..)) if summary.access.is_refused());
-    let mut response = visit.respond(Section::Review, loaded, |loaded| match loaded {
+    let is_refused = matches!(&loaded, Ok((Loaded::Without(summary, ..), _)) if summary.access.is_refused());
+    let mut response = visit.respond(Section::Review, loaded, |(loaded, causes)| match loaded {
         Loaded::Code(diff, bodies) => {
             let summary = diff.summary();
             let content = view! {
                 {summary.map(|summary| head::facts(summary, Some(&diff), &visit))}
                 {head::warnings(&diff)}
+                {summary.and_then(|summary| head::causes(summary, &causes))}
                 {layout(&diff, bodies, &visit)}
                 {bar::bar(&diff, &visit)}
             };
@@ -76,7 +79,7 @@ pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
         Loaded::Without(summary, address, why) => Page {
             title: head::title(&summary),
             top: head::top(&summary, &address, &visit),
-            content: (head::facts(&summary, None, &visit), why).draw(),
+            content: (head::facts(&summary, None, &visit), head::causes(&summary, &causes), why).draw(),
             keys: &[("x", "next PR")],
         },
     });
@@ -86,18 +89,19 @@ pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
     response
 }
 
-async fn load(visit: &Visit, id: &PrId) -> Result<Loaded, Error> {
+async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>), Error> {
     let engine = &visit.site.engine;
     let summary = engine.pr_summary(&visit.caller, id).await?;
     let address = Address::read(format!("/prs/{id}"), visit.query()?);
+    let explanation = engine.explanation(&summary).await?;
     let wait = if visit.is_redraw && !address.head.is_empty() { REDRAW_WAIT } else { FIRST_WAIT };
     let why = match tokio::time::timeout(wait, engine.comparison(&summary, &shown::scope(&address, &summary)))
         .await
     {
         Ok(Ok(comparison)) => {
-            let diff = ShownDiff::of_pr(address, summary, comparison, visit).await?;
+            let diff = ShownDiff::of_pr(address, summary, comparison, &explanation, visit).await?;
             let bodies = diff.bodies(visit).await;
-            return Ok(Loaded::Code(Box::new(diff), bodies));
+            return Ok((Loaded::Code(Box::new(diff), bodies), explanation.causes));
         }
         Ok(Err(Error::Forbidden(_))) => head::refused(&summary, visit),
         Ok(Err(error)) => head::failed(&summary, &address, &error.report()),
@@ -106,7 +110,7 @@ async fn load(visit: &Visit, id: &PrId) -> Result<Loaded, Error> {
             engine.code_cache_bytes(&visit.caller, Some(&summary.pr.reference.repo)).await,
         ),
     };
-    Ok(Loaded::Without(Box::new(summary), address, why))
+    Ok((Loaded::Without(Box::new(summary), address, why), explanation.causes))
 }
 
 /// Answers with the body of the file that is named in `file`, for the browser to put in its place.
@@ -116,7 +120,8 @@ pub async fn pr_file(visit: Visit, Path(id): Path<PrId>) -> Response {
         let summary = engine.pr_summary(&visit.caller, &id).await?;
         let address = Address::read(format!("/prs/{id}"), visit.query()?);
         let comparison = engine.comparison(&summary, &shown::scope(&address, &summary)).await?;
-        ShownDiff::of_pr(address, summary, comparison, &visit).await
+        let explanation = engine.explanation(&summary).await?;
+        ShownDiff::of_pr(address, summary, comparison, &explanation, &visit).await
     };
     one_body(diff.await, &visit).await
 }

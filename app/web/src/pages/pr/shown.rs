@@ -8,12 +8,13 @@ use std::time::Duration;
 use crewdeck_code::file_key;
 use crewdeck_code::view::{FileView, Fold, Wanted};
 use crewdeck_engine::Error;
-use crewdeck_engine::code_review::{Comparison, PrSummary, Scope, Viewed, WorktreeChanges};
+use crewdeck_engine::code_review::{Comparison, Explanation, PrSummary, Scope, Viewed, WorktreeChanges};
 use crewdeck_model::comment::{Comment, CommentState, Lines, Place};
 use crewdeck_model::diff::{ChangedFile, Side};
 use tokio::time::Instant;
 
 use super::address::{Address, BASE};
+use super::marks::{self, Mark};
 use crate::site::Visit;
 
 pub const FILES_A_PAGE: usize = 500;
@@ -28,6 +29,7 @@ pub struct ShownDiff {
     pub address: Address,
     pub code: Code,
     pub comments: Vec<Comment>,
+    pub marks: Vec<Mark>,
     pub viewed: HashMap<String, Viewed>,
     /// Following took too long, so some places or ticks are not known yet.
     pub is_incomplete: bool,
@@ -70,6 +72,7 @@ impl ShownDiff {
         mut address: Address,
         summary: PrSummary,
         comparison: Comparison,
+        explanation: &Explanation,
         visit: &Visit,
     ) -> Result<Self, Error> {
         let engine = &visit.site.engine;
@@ -88,13 +91,10 @@ impl ShownDiff {
             engine.viewed_files(&visit.caller, &summary, &comparison, deadline)
         );
         let is_incomplete = Instant::now() >= deadline;
-        Ok(Self {
-            address,
-            code: Code::Pr(Box::new(summary), comparison),
-            comments,
-            viewed: viewed?,
-            is_incomplete,
-        })
+        let code = Code::Pr(Box::new(summary), comparison);
+        let mut diff = Self { address, code, comments, marks: Vec::new(), viewed: viewed?, is_incomplete };
+        diff.marks = marks::place(explanation, &diff);
+        Ok(diff)
     }
 
     pub fn of_worktree(address: Address, changes: WorktreeChanges) -> Self {
@@ -102,6 +102,7 @@ impl ShownDiff {
             address,
             code: Code::Worktree(Box::new(changes)),
             comments: Vec::new(),
+            marks: Vec::new(),
             viewed: HashMap::new(),
             is_incomplete: false,
         }
@@ -133,16 +134,20 @@ impl ShownDiff {
         comparison.whole.files.iter().filter(|file| !shown.contains(&file.path)).collect()
     }
 
+    pub fn whole_files(&self) -> &[ChangedFile] {
+        match &self.code {
+            Code::Pr(_, comparison) => &comparison.whole.files,
+            Code::Worktree(_) => self.files(),
+        }
+    }
+
     pub fn has_file(&self, path: &str) -> bool {
         self.all_files().any(|file| file.path == path)
     }
 
     /// Returns the files of this diff, and then those of the whole PR.
     pub fn all_files(&self) -> impl Iterator<Item = &ChangedFile> {
-        let whole = match &self.code {
-            Code::Pr(_, comparison) if self.is_since() => &comparison.whole.files[..],
-            _ => &[],
-        };
+        let whole = if self.is_since() { self.whole_files() } else { &[] };
         self.files().iter().chain(whole)
     }
 
@@ -170,6 +175,10 @@ impl ShownDiff {
         self.comments.iter().filter(|comment| comment.path() == Some(&file.path))
     }
 
+    pub fn marks_on<'a>(&'a self, file: &'a ChangedFile) -> impl Iterator<Item = &'a Mark> {
+        self.marks.iter().filter(|mark| mark.path.as_ref() == Some(&file.path))
+    }
+
     /// Returns the lines in this diff that a comment stands under.
     pub fn lines_of(&self, comment: &Comment) -> Option<Lines> {
         match comment.place {
@@ -182,9 +191,10 @@ impl ShownDiff {
     pub fn version(&self, file: &ChangedFile, visit: &Visit) -> String {
         let key = file_key(&file.path);
         let comments: Vec<_> = self.comments_on(file).collect();
+        let marks: Vec<_> = self.marks_on(file).collect();
         let mut hasher = DefaultHasher::new();
         (
-            format!("{file:?} {comments:?}"),
+            format!("{file:?} {comments:?} {marks:?}"),
             self.address.for_file(&key).link(),
             visit.caller.role,
             self.viewed.get(&key),
@@ -240,7 +250,10 @@ impl ShownDiff {
         let open = self
             .comments_on(file)
             .filter(|comment| comment.state != CommentState::Resolved && !comment.is_blank());
-        let lines = open.filter_map(|comment| self.lines_of(comment)).chain(address.lines);
+        let lines = open
+            .filter_map(|comment| self.lines_of(comment))
+            .chain(self.marks_on(file).filter_map(|mark| mark.lines))
+            .chain(address.lines);
         let wanted = Wanted {
             lines: lines
                 .map(|lines| (lines.side, lines.first..=lines.last))

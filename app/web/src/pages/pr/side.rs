@@ -31,7 +31,8 @@ fn files(diff: &ShownDiff) -> Markup {
         let open = diff
             .comments_on(file)
             .filter(|comment| comment.state != CommentState::Resolved && !comment.is_blank())
-            .count();
+            .count()
+            + diff.marks_on(file).count();
         let open = (open > 0).then(|| view! { <Tag icon="comment">{open} <span class="visually-hidden">" open comments"</span></Tag> }.draw());
         view! {
             <li>

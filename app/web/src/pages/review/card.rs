@@ -10,7 +10,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::markdown::markdown;
 use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Hint, ThreadLink, link_to};
+use crate::parts::{Age, Hint, ThreadLink, cause, link_to};
 use crate::site::Visit;
 
 const WORDS_SHOWN: usize = 700;
@@ -91,8 +91,14 @@ pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Marku
                         .unwrap_or_else(|| why(&item.verdict, item.is_stuck).view())}
                 </p>
                 {claim}
-                <div class="cluster">{links(card, visit)}</div>
+                <div class="cluster">
+                    {links(card, visit)}
+                    {item
+                        .worker_to_send_to(&visit.caller)
+                        .map(|worker| cause::send_button(worker, &item.pr.id, None))}
+                </div>
             </div>
+            {causes(card)}
             {failing(card)}
             {conversation(card)}
             {details}
@@ -151,13 +157,21 @@ fn list(rows: impl Iterator<Item = Markup>, all: u64, rest: String) -> Markup {
     .draw()
 }
 
+fn causes(card: &Card) -> Option<Markup> {
+    let is_current = card.item.pr.current().is_some();
+    let title = if is_current { "What to fix" } else { "What was to fix" };
+    Some(part(title, cause::causes(card.causes.as_ref()?, "cause", is_current, 1)?))
+}
+
+/// Lists the failing checks that no cause stands for. Their names are no code, so everyone sees them.
 fn failing(card: &Card) -> Option<Markup> {
-    if card.failing.is_empty() {
+    let has_cause =
+        |check: &Check| card.causes.iter().flatten().any(|cause| cause.subjects.contains(&check.name));
+    let failing: Vec<_> = card.failing.iter().filter(|check| !has_cause(check)).collect();
+    if failing.is_empty() {
         return None;
     }
     let status = card.item.pr.last_known()?;
-    let details =
-        card.details.as_ref().map(|(details, _)| details).filter(|details| details.head == status.head);
     let is_current = card.item.pr.current().is_some();
     let row = |check: &Check| {
         let state = if !is_current {
@@ -167,12 +181,7 @@ fn failing(card: &Card) -> Option<Markup> {
         } else {
             State::new(Tone::Bad, "fail", check.name.clone())
         };
-        let summary = match check.absence {
-            Some(absence) => absence.words().to_owned(),
-            None => {
-                details.and_then(|details| details.summaries.get(&check.name).cloned()).unwrap_or_default()
-            }
-        };
+        let summary = check.absence.map(|absence| absence.words()).unwrap_or_default();
         let log = check.url.clone().map(|url| {
             outward(
                 "push",
@@ -194,8 +203,8 @@ fn failing(card: &Card) -> Option<Markup> {
     Some(part(
         if is_current { "Failing checks" } else { "Checks that were failing" },
         list(
-            card.failing.iter().map(row),
-            card.failing.len() as u64,
+            failing.iter().copied().map(row),
+            failing.len() as u64,
             card.item.pr.reference.url() + "/checks",
         ),
     ))

@@ -10,6 +10,7 @@ use super::query::ReviewQuery;
 use super::{lines, short};
 use crate::actions::review::{Claim, Snooze};
 use crate::markup::{Draw, Markup};
+use crate::parts::cause::send_button;
 use crate::parts::forms::{Hidden, ServerForm};
 use crate::parts::pr::why;
 use crate::parts::{Age, Hint, Icon};
@@ -121,12 +122,13 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
             </td>
             <td class="action">
                 <div class="row-actions">
+                    {item
+                        .worker_to_send_to(&visit.caller)
+                        .map(|worker| send_button(worker, &item.pr.id, Some(&name)))}
                     <a class="button small" href=format!("/prs/{id}") data-key="r">
                         "Review"
                         <span class="visually-hidden">{format!(" {name}")}</span>
-                    </a>
-                    {claim(item, &name, visit)}
-                    <ServerForm<Snooze>>
+                    </a> {claim(item, &name, visit)} <ServerForm<Snooze>>
                         <Hidden name=field!(Snooze.pr) value=id />
                         <Hidden name=field!(Snooze.snoozed) value=snoozed />
                         {snooze}

@@ -183,6 +183,13 @@ fn rule_fields(rules: &RepoRules) -> Markup {
                 placeholder="codecov/*"
             />
         </Field>
+        <Field label="Review bots whose comments go to agents">
+            <TextInput
+                name=field!(AddRepoRules.review_bots)
+                value=rules.review_bots.join(" ")
+                placeholder="coderabbitai copilot-pull-request-reviewer"
+            />
+        </Field>
         <p class="muted">
             "An open PR with no checkout here, such as a cloud agent’s, gets a thread of yours when it \
              matches either of these."
@@ -215,6 +222,7 @@ fn in_short(rules: &RepoRules) -> String {
         |verb: &str, list: &[String]| (!list.is_empty()).then(|| format!("{verb} {}", some_of(list, 3)));
     let parts = [
         part("ignores", &rules.ignored_checks),
+        part("passes on", &rules.review_bots),
         part("adopts", &rules.adopt_prefixes),
         part("adopts PRs by", &rules.adopt_authors),
     ];

@@ -2,12 +2,15 @@
 
 use crewdeck_engine::Page;
 use crewdeck_engine::threads::ThreadDetail;
+use crewdeck_model::person::Need;
 use crewdeck_model::text::counted;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::Notice;
 use leptos::prelude::*;
 
+use crate::actions::agents::TellWorkers;
 use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Hidden, ServerForm, SwitchButton};
 use crate::parts::notice::headline;
 use crate::parts::pr::{PrFacts, no_pr};
 use crate::parts::{Age, Card, Hint, Tag, ThreadLink, link_to, watch};
@@ -47,10 +50,37 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
         view! {
             <Card id="workers" title="Workers" beside=beside.draw()>
                 <ul class="rows">{detail.workers.iter().map(row).collect_view()}</ul>
+                {routing(lead, visit)}
             </Card>
         }
         .draw()
     })
+}
+
+fn routing(lead: &Thread, visit: &Visit) -> Markup {
+    const LABEL: &str = "Send bad news straight to the worker";
+    let switch = view! {
+        <SwitchButton
+            name=field!(TellWorkers.wanted)
+            on=lead.tells_workers
+            label=LABEL
+            enabled=visit.may(Need::Owner(&lead.owner_id)) && !lead.trashed
+        />
+    };
+    view! {
+        <ServerForm<TellWorkers> class="card-body routing">
+            <Hidden name=field!(TellWorkers.lead) value=lead.id.as_str() />
+            <div class="grow">
+                <b>{LABEL}</b>
+                <span class="detail">
+                    "This lead then gets a quiet line. It needs " <a href="/settings/agents">"waking"</a>
+                    " to be on, and keeps to its caps."
+                </span>
+            </div>
+            {switch}
+        </ServerForm<TellWorkers>>
+    }
+    .draw()
 }
 
 pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option<Markup> {

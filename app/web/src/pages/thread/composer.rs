@@ -12,11 +12,11 @@ use crewdeck_model::worktree::WorktreeState;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
-use crate::actions::agents::{SendFailure, SendMessage, StopRuns};
+use crate::actions::agents::{SendMessage, StopRuns};
 use crate::markup::{Draw, Markup};
-use crate::parts::forms::{Button, Hidden, Look, PressKey, ServerForm};
+use crate::parts::forms::{Hidden, PressKey};
 use crate::parts::state::Tone;
-use crate::parts::{Callout, Hint, Icon, Prose};
+use crate::parts::{Callout, Hint, Icon, Prose, cause};
 use crate::site::Visit;
 
 /// Says whether to show the controls that start its agent.
@@ -149,18 +149,9 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
 }
 
 pub fn send_failure(thread: &Thread, runs: &[Run], visit: &Visit) -> Option<Markup> {
-    let is_wanted = may_run(thread, visit)
-        && thread.pr.as_ref().and_then(watch::failure).is_some()
-        && runs.iter().all(|run| run.state.is_over());
-    is_wanted.then(|| {
-        view! {
-            <ServerForm<SendFailure>>
-                <Hidden name=field!(SendFailure.thread) value=thread.id.as_str() />
-                <Button look=Look::Primary icon="hand" label="Send the failure to the worker" />
-            </ServerForm<SendFailure>>
-        }
-        .draw()
-    })
+    let pr = thread.pr.as_ref().filter(|pr| watch::failure(pr, &[]).is_some())?;
+    (may_run(thread, visit) && runs.iter().all(|run| run.state.is_over()))
+        .then(|| cause::send_button(&thread.id, &pr.id, None))
 }
 
 fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {

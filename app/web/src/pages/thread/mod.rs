@@ -54,12 +54,24 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         };
         let runs =
             engine.runs(caller, &id, PageRequest::new(Some(QUEUED_RUNS as usize + 1), None)?).await?.items;
-        Ok((detail, notices, shown, (paging, choice), brief, runs, engine.lead_choices(caller).await?))
+        let causes = match &detail.thread.pr {
+            Some(pr) if !detail.thread.trashed => engine.shown_causes(caller, pr).await?,
+            _ => Vec::new(),
+        };
+        Ok((
+            (detail, causes),
+            notices,
+            shown,
+            (paging, choice),
+            brief,
+            runs,
+            engine.lead_choices(caller).await?,
+        ))
     };
     visit.respond(
         Section::Thread,
         loaded.await,
-        |(detail, notices, shown, (paging, choice), brief, runs, leads)| {
+        |((detail, causes), notices, shown, (paging, choice), brief, runs, leads)| {
             let thread = &detail.thread;
             let content = view! {
                 {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
@@ -68,6 +80,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                 {head::facts(thread, &visit)}
                 <div class="split wide">
                     <div class="stack" id="story">
+                        {pr::causes(thread, &causes)}
                         {history::history(
                             thread,
                             &shown,

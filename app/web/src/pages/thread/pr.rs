@@ -1,6 +1,7 @@
 //! The PR's checks and reviews, and the thread's earlier PRs.
 
 use crewdeck_engine::threads::ThreadDetail;
+use crewdeck_model::cause::Cause;
 use crewdeck_model::person::Need;
 use crewdeck_model::pr::{Check, Doubt, Outcome, PullRequest, Review, Status};
 use crewdeck_model::text::counted;
@@ -12,7 +13,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::PrFacts;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Card, Hint, Icon};
+use crate::parts::{Age, Card, Hint, Icon, cause};
 use crate::site::Visit;
 
 /// With more checks than this, those that need no look are folded away.
@@ -20,6 +21,16 @@ const CHECKS_SHOWN: usize = 12;
 
 fn read_pr(thread: &Thread) -> Option<(&PullRequest, &Status)> {
     thread.pr.as_ref().and_then(|pr| Some((pr, pr.last_known()?)))
+}
+
+pub fn causes(thread: &Thread, causes: &[Cause]) -> Option<Markup> {
+    let pr = thread.pr.as_ref()?;
+    let beside = view! {
+        <a class="push" href=format!("/prs/{}", pr.id)>
+            "See it in the diff"
+        </a>
+    };
+    cause::card(causes, pr.current().is_some(), 0, beside.draw())
 }
 
 pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {

@@ -158,6 +158,10 @@ pub async fn set_watched(tx: &mut Tx<'_>, id: &ThreadId, watched: bool) -> Resul
     change(tx, update).await
 }
 
+pub async fn set_tells_workers(tx: &mut Tx<'_>, id: &ThreadId, tells_workers: bool) -> Result<()> {
+    change(tx, sql!("UPDATE threads SET tells_workers = ? WHERE id = ?", tells_workers, id)).await.map(drop)
+}
+
 /// A thread with a lead and a PR is watched, unless someone switched that off.
 pub async fn watch_if_worker(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
     let update = sql!(

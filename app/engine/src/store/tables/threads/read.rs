@@ -24,7 +24,7 @@ pub fn select_with(columns: Sql) -> Sql {
         .then(sql!(hosts::REVOKED))
         .then(sql!("h.allows_runs, h.shares_words AS host_shares_words, "))
         .then(sql!(
-            "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, \
+            "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, t.tells_workers, \
              t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, \
              h.name AS host, t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, \
              t.run_failed, t.lead_id, l.seq AS lead_seq, l.title AS lead_title, \
@@ -163,6 +163,7 @@ impl FromRow for Thread {
             trashed: row.get("trashed")?,
             settled_choice: row.get("settled_choice")?,
             watched: row.get("watched")?,
+            tells_workers: row.get("tells_workers")?,
             last_told: told.map(|(summary, at)| LastTold { summary, at }),
             leased_until: row.get("leased_until")?,
             created_at: row.get("created_at")?,

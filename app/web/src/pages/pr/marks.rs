@@ -1,0 +1,158 @@
+//! What GitHub has pinned to the code: its reviews and threads, and the places that a failure names.
+
+use crewdeck_engine::code_review::Explanation;
+use crewdeck_model::cause::CauseKind;
+use crewdeck_model::comment::Lines;
+use crewdeck_model::diff::Side;
+use crewdeck_model::discussion::{BOT_ROUNDS, Handling, Remark, Subject, Topic, Writer};
+use crewdeck_model::person::Need;
+use crewdeck_model::text::one_line;
+use leptos::prelude::*;
+
+use super::comments::said;
+use super::shown::ShownDiff;
+use crate::markup::{Draw, Markup};
+use crate::parts::bot::offer_button;
+use crate::parts::markdown::markdown;
+use crate::parts::state::{State, Tone};
+use crate::parts::{Hint, Icon, Tag, cause};
+use crate::site::Visit;
+
+#[derive(Debug)]
+pub struct Mark {
+    /// It is `None` for a mark on the whole PR, or on a file that is not part of it.
+    pub path: Option<String>,
+    pub lines: Option<Lines>,
+    about: About,
+}
+
+#[derive(Debug)]
+enum About {
+    /// It comes with the ids of its comments that wait for the agent.
+    Topic(Topic, Vec<String>),
+    Fault {
+        kind: CauseKind,
+        title: String,
+        text: String,
+    },
+}
+
+/// GitHub counts lines on the PR's newest commit, so on any other no mark has one.
+pub fn place(explanation: &Explanation, diff: &ShownDiff) -> Vec<Mark> {
+    let Explanation { causes, discussion } = explanation;
+    let Some(status) = diff.summary().and_then(|summary| summary.pr.last_known()) else { return Vec::new() };
+    let at = |side, line: Option<u32>| line.map(|last| Lines { side, first: last, last });
+    let mut marks = Vec::new();
+    for cause in causes.iter().filter(|_| status.head == diff.address.head) {
+        for location in &cause.locations {
+            let Some(path) = location.file_among(diff.whole_files().iter().map(|file| file.path.as_str()))
+            else {
+                continue;
+            };
+            let about =
+                About::Fault { kind: cause.kind, title: cause.title.clone(), text: location.text.clone() };
+            marks.push(Mark { path: Some(path.to_owned()), lines: at(Side::New, location.line), about });
+        }
+    }
+    for topic in &discussion.topics {
+        let (path, lines) = match &topic.subject {
+            Subject::Code { path, line, side, .. } if diff.has_file(path) => {
+                let has_lines =
+                    discussion.head == diff.address.head && (*side == Side::New || !diff.is_since());
+                (Some(path.clone()), at(*side, line.filter(|_| has_lines)))
+            }
+            _ => (None, None),
+        };
+        let waiting = discussion.waiting(topic, &status.head).into_iter().filter(|_| status.is_open());
+        marks.push(Mark {
+            path,
+            lines,
+            about: About::Topic(topic.clone(), waiting.map(|remark| remark.id.clone()).collect()),
+        });
+    }
+    marks
+}
+
+pub fn mark(diff: &ShownDiff, mark: &Mark, visit: &Visit) -> Markup {
+    match &mark.about {
+        About::Topic(said, waiting) => topic(diff, said, waiting, visit),
+        About::Fault { kind, title, text } => {
+            let (tone, icon) =
+                cause::look(*kind, diff.summary().is_some_and(|summary| summary.pr.current().is_some()));
+            view! {
+                <div class="talk fault">
+                    {State::new(tone, icon, title.clone()).view()} <pre>{text.clone()}</pre>
+                </div>
+            }
+            .draw()
+        }
+    }
+}
+
+fn topic(diff: &ShownDiff, topic: &Topic, waiting: &[String], visit: &Visit) -> Markup {
+    let Some(first) = topic.remarks.first() else { return ().draw() };
+    let remark = |remark: &Remark| {
+        let place = (remark.id == first.id).then(|| view! { <Hint text=topic.place_in_words() /> }.draw());
+        let link = remark.url.clone().map(|url| {
+            view! {
+                <a class="hint" href=url target="_blank" rel="noreferrer">
+                    "on GitHub"
+                </a>
+            }
+        });
+        let tags = (place, link, standing(remark, waiting.contains(&remark.id))).draw();
+        said(Some(&remark.author), remark.created_at, visit.overview.now, tags, markdown(&remark.body))
+    };
+    let is_offered = first.handling == Handling::UnlistedBot
+        && matches!(topic.subject, Subject::Code { .. })
+        && visit.may(Need::Admin);
+    let offer = diff.summary().filter(|_| is_offered).map(|summary| {
+        view! { <div class="say-actions">{offer_button(&summary.pr.reference.repo.key(), &first.author, true)}</div> }
+    });
+    let content = (topic.remarks.iter().map(remark).collect_view(), offer).draw();
+    let id = format!("github-{}", first.id);
+    let is_review = matches!(topic.subject, Subject::Review { .. });
+    // The text of a review stands above all of the code, and a bot's can fill screens.
+    if is_review && (waiting.is_empty() || first.writer == Writer::Bot) {
+        let opening = format!("{}, in a review on GitHub: {}", first.author, one_line(&first.body, 80));
+        return view! {
+            <details class="talk fold resolved" id=id>
+                <summary>
+                    <Icon name="chevron" />
+                    <Hint text=opening />
+                </summary>
+                {content}
+            </details>
+        }
+        .draw();
+    }
+    view! {
+        <article class="talk" id=id aria-label=format!("Comment on GitHub by {}", first.author)>
+            {content}
+        </article>
+    }
+    .draw()
+}
+
+/// Says that a comment waits for the agent, or why no agent gets it.
+fn standing(remark: &Remark, is_waiting: bool) -> Option<Markup> {
+    let why_not = match remark.handling {
+        Handling::PassedOn if is_waiting => {
+            return Some(
+                view! {
+                    <Tag tone=Tone::Warn icon="clock">
+                        "Waits for the agent"
+                    </Tag>
+                }
+                .draw(),
+            );
+        }
+        Handling::PassedOn | Handling::Answer => return None,
+        Handling::Stranger => "no write access".to_owned(),
+        Handling::UnlistedBot => "bot is not listed".into(),
+        Handling::Boilerplate => "asks for nothing".into(),
+        Handling::BotReply => "a bot’s reply".into(),
+        Handling::TooManyRounds => format!("past {BOT_ROUNDS} rounds of bots"),
+    };
+    Some(view! { <Tag>{format!("Not passed on: {why_not}")}</Tag> }.draw())
+}
