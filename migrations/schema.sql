@@ -53,6 +53,7 @@ CREATE TABLE agents (
     reachable BIGINT NOT NULL,
     stamp BIGINT NOT NULL,
     since BIGINT NOT NULL,
+    was_offered BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (host_id, own_id)
 );
 CREATE INDEX agents_by_thread ON agents (thread_id);
@@ -362,9 +363,6 @@ CREATE TABLE notices (
     seq BIGINT NOT NULL UNIQUE,
     to_id TEXT NOT NULL REFERENCES threads (id),
     about_id TEXT NOT NULL REFERENCES threads (id),
-    pr_id TEXT NOT NULL REFERENCES prs (id),
-    pr_url TEXT NOT NULL,
-    pr_number BIGINT NOT NULL,
     signals TEXT NOT NULL,
     text TEXT NOT NULL,
     state TEXT NOT NULL,
@@ -375,7 +373,10 @@ CREATE TABLE notices (
     causes TEXT,
     head TEXT,
     waits_until BIGINT,
-    routing TEXT NOT NULL DEFAULT 'usual'
+    routing TEXT NOT NULL DEFAULT 'usual',
+    pr_id TEXT REFERENCES prs (id),
+    pr_url TEXT,
+    pr_number BIGINT
 );
 CREATE INDEX notices_by_digest ON notices (digest_id);
 CREATE INDEX notices_by_pr ON notices (pr_id, state);
@@ -477,6 +478,7 @@ CREATE TABLE prs (
     comments_sent_at BIGINT,
     handed_back_at BIGINT,
     comments_wait BIGINT NOT NULL DEFAULT 0,
+    stuck_since BIGINT,
     UNIQUE (repo_key, number)
 );
 CREATE INDEX prs_by_due ON prs (due_at);
@@ -571,7 +573,8 @@ CREATE TABLE runs (
     denied TEXT,
     error TEXT,
     created_at BIGINT NOT NULL,
-    ended_at BIGINT
+    ended_at BIGINT,
+    reports BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX runs_by_own_id ON runs (own_id);
 CREATE INDEX runs_by_state ON runs (host_id, state);
@@ -652,9 +655,14 @@ CREATE TABLE threads (
     session_branch TEXT,
     shared BIGINT,
     waits_for TEXT,
-    run_failed BIGINT NOT NULL DEFAULT 0,
     expects_news_since BIGINT,
-    tells_workers BIGINT NOT NULL DEFAULT 0
+    tells_workers BIGINT NOT NULL DEFAULT 0,
+    ending TEXT,
+    agent TEXT,
+    active_at BIGINT,
+    last_answer TEXT,
+    has_unread_answer BIGINT NOT NULL DEFAULT 0,
+    was_spawned BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX threads_by_host ON threads (host_id);
 CREATE INDEX threads_by_lead ON threads (lead_id);

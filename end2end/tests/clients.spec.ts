@@ -142,6 +142,7 @@ for (const over of ["stdio", "HTTP"]) {
       "watch",
       "brief",
       "archive",
+      "crew_take_over",
       "pr_causes",
       "comment_list",
       "comment_answer",

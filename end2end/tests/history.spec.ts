@@ -82,6 +82,7 @@ for (const javaScriptEnabled of [true, false]) {
       await (javaScriptEnabled ? openLive(page, url) : page.goto(url));
       const brief = page.getByRole("region", { name: "Brief", exact: true });
       await expect(brief).toContainText("90 older turns over the turn cap");
+      await brief.getByText("Tune and read it").click();
       await brief.getByLabel("Size cap").fill("1500");
       await brief.getByRole("radio", { name: "full" }).check();
       if (!javaScriptEnabled) await brief.getByRole("button", { name: "Preview" }).click();

@@ -87,7 +87,7 @@ const DEMO: Record<string, Step> = {
 };
 /** The demo starts no agents and has no other machine, so tests below press these. */
 const ELSEWHERE = [
-  ...["send-message", "send-failure", "hand-over", "stop-runs"],
+  ...["send-message", "send-failure", "hand-over", "stop-runs", "spawn-worker", "take-over"],
   ...["host-policy", "revoke-host", "remove-host"],
   ...[
     "save-draft",
@@ -252,6 +252,7 @@ test("each button that starts or stops an agent does so once, and typing goes on
   await expect.poll(() => deck.runs(id)).toEqual(["done"]);
 
   // The browser refuses this cap, so nothing is previewed, and nothing is handed over.
+  await page.locator("#brief-tuning").evaluate((fold) => fold.setAttribute("open", ""));
   const cap = page.getByLabel("Size cap");
   await cap.fill("5");
   await page.getByRole("radio", { name: "none" }).check();
@@ -279,6 +280,14 @@ test("each button that starts or stops an agent does so once, and typing goes on
   await pressTwice(page, "stop-runs");
   await expect.poll(() => deck.runs(id)).toEqual(["done", "done", "stopped", "stopped"]);
   await expect(page.locator(".turn", { hasText: "Then this." })).toContainText("Cancelled");
+
+  await openLive(page, `${deck.origin}/threads/new`);
+  await pressTwice(page, "spawn-worker", { prompt: "Once" });
+  const threads = await deck.list("/threads");
+  expect(threads).toHaveLength(2);
+  await openLive(page, `${deck.origin}/crew?threads=${threads[1]?.id}`);
+  await page.getByRole("combobox", { name: "New lead" }).selectOption(id);
+  await pressTwice(page, "take-over");
 });
 
 test("a host is joined by a command that can be copied and reloaded, then revoked and removed", async ({

@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod http;
 
+use crewdeck_model::reclaim::Action;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
@@ -54,11 +55,17 @@ async fn run(command: Command) -> ExitCode {
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
         Command::SignInLink(flags) => commands::sign_in_link(flags).await.map(done),
         Command::Status(flags) => crewdeck_cli::commands::status(flags).await.map(done),
+        Command::Spawn(flags) => crewdeck_cli::commands::spawn(flags).await.map(done),
+        Command::Send(flags) => crewdeck_cli::commands::send(flags).await.map(done),
+        Command::Resume(flags) => crewdeck_cli::commands::resume(flags).await,
+        Command::Open(flags) => crewdeck_cli::commands::open(flags, commands::open_in_browser).await,
+        Command::Reclaim(flags) => crewdeck_cli::commands::act(flags, Action::Reclaim).await.map(done),
+        Command::Restore(flags) => crewdeck_cli::commands::act(flags, Action::Restore).await.map(done),
         Command::Run(flags) => crewdeck_cli::commands::run(flags).await,
         Command::Brief(flags) => crewdeck_cli::commands::brief(flags).await.map(done),
         Command::Rescue(flags) => crewdeck_cli::commands::rescue(flags).await,
         Command::Setup(flags) => {
-            crewdeck_cli::commands::setup(flags, commands::set_owners_waking).await.map(done)
+            crewdeck_cli::commands::setup(flags, commands::set_owners_choices).await.map(done)
         }
         Command::Doctor(flags) => commands::doctor(*flags).await,
         Command::Mcp(flags) => crewdeck_cli::commands::mcp(flags).await.map(done),

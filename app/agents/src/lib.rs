@@ -7,6 +7,7 @@ mod claude;
 mod codex;
 mod folders;
 pub mod hooks;
+pub mod profile;
 pub mod runs;
 pub mod setup;
 pub mod tools;
@@ -24,6 +25,7 @@ use serde_json::Value;
 
 pub use self::folders::{Folders, SessionFile};
 use self::hooks::{HookEvent, Moment};
+use self::profile::{AgentProfile, GitFolders};
 use self::runs::{Printing, RunEvent, SessionChoice};
 use self::setup::{Edit, Installation, SetupRecord, Wanted};
 use self::transcript::{Reader, SessionFacts, TranscriptFormat};
@@ -48,6 +50,10 @@ pub struct Capabilities {
     pub refusal_phrases: &'static [&'static str],
     /// The longest result of an MCP tool that reaches its model whole.
     pub tool_result_bytes: usize,
+    /// The keys of its table in a worker's profile.
+    pub profile_keys: &'static [&'static str],
+    /// The variable in which it gives a shell command its session's id.
+    pub session_variable: &'static str,
 }
 
 /// A change in what a session is doing, with its time in microseconds since 1970.
@@ -115,9 +121,17 @@ pub trait AgentCli: Sync {
 
     // These start and wake it.
 
-    /// Returns the arguments for one turn, whose prompt comes on standard input. None may touch
+    /// Returns the arguments for one turn, whose prompt comes on standard input. Only `of_profile` may touch
     /// permissions: the user's own settings decide what a run may do.
-    fn run_arguments(&self, session: SessionChoice<'_>, printing: Printing) -> Option<Vec<String>>;
+    fn run_arguments(
+        &self,
+        session: SessionChoice<'_>,
+        printing: Printing,
+        of_profile: &[String],
+    ) -> Option<Vec<String>>;
+
+    /// Returns the arguments that open this session in a terminal.
+    fn resume_arguments(&self, session_id: &str) -> Vec<String>;
 
     /// Returns the variables that would make a new process pass for a part of the session that started Crewdeck.
     fn session_variables(&self) -> &'static [&'static str];
@@ -127,6 +141,24 @@ pub trait AgentCli: Sync {
 
     /// Returns the arguments that queue a message for an open session, if the agent has such a command.
     fn queue_arguments(&self, session_id: &str, text: &str) -> Option<Vec<String>>;
+
+    // These give a worker what its machine's owner allows.
+
+    fn profile_arguments(
+        &self,
+        profile: &AgentProfile,
+        git: &GitFolders<'_>,
+        env: &Environment,
+    ) -> Vec<String>;
+
+    /// Returns the keys with which a worker can edit, test, commit and push.
+    fn offered_profile(&self) -> &'static str;
+
+    /// Returns the first of those things that this profile does not allow.
+    fn profile_lack(&self, profile: &AgentProfile) -> Option<&'static str>;
+
+    /// Returns what to change in its table, so that this call is allowed.
+    fn cure(&self, denied_call: &str) -> String;
 
     // These set it up.
 

@@ -39,7 +39,7 @@ pub fn command(
     printing: Printing,
 ) -> Option<Command> {
     let mut command = env.command(agent.as_str());
-    command.args(cli(agent).run_arguments(session, printing)?);
+    command.args(cli(agent).run_arguments(session, printing, &[])?);
     Some(command)
 }
 

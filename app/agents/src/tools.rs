@@ -42,7 +42,7 @@ macro_rules! tools {
 }
 
 tools! {
-    /// List threads with their pull requests' states, and whether their last run failed. `you` in the answer is your own thread.
+    /// List threads with their states, a line of their last answers, and their pull requests. `you` in the answer is your own thread.
     List = "thread_list" {
         /// Only the workers of this lead. "me" is your own thread.
         lead_id: Option<String>,
@@ -53,7 +53,8 @@ tools! {
     }
 
     /// Make a worker under your thread, with its own git worktree and branch. With a prompt, its agent
-    /// starts at once. Do not poll it: you are told when its pull request breaks or finishes.
+    /// starts at once. Do not poll it: you are told when its turn ends, fails or is denied a permission,
+    /// and when its pull request breaks or finishes.
     Spawn = "thread_spawn" {
         /// What it is for, in a few words.
         title: String,
@@ -61,9 +62,9 @@ tools! {
         prompt: Option<String>,
         /// A new branch's name. By default it is made from the title.
         branch: Option<String>,
-        /// What to branch from. By default, the repository's default branch.
+        /// What to branch from. By default, the repository's default branch, freshly fetched.
         base: Option<String>,
-        /// Who takes the prompt: "claude" or "codex". By default, your own kind.
+        /// Who takes the prompt: "claude" or "codex". By default, the one that the user chose for workers, or your own kind.
         agent: Option<String>,
         /// Also give it a brief of your conversation.
         brief: Option<bool>,
@@ -113,6 +114,15 @@ tools! {
         thread_id: Option<String>,
         /// By default, true.
         archived: Option<bool>,
+    }
+
+    /// Become the lead of an earlier session's workers, so that their news comes to you. Do it when the user wants
+    /// to go on with that work.
+    TakeOver = "crew_take_over" {
+        /// The earlier lead. By default, the one in your checkout whose session has ended.
+        lead_id: Option<String>,
+        /// Only these workers. By default, all of that lead's.
+        thread_ids: Option<Vec<String>>,
     }
 
     /// Read why a thread's pull request needs a fix now: the failing lines of its logs, its review comments on GitHub,

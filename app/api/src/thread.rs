@@ -1,8 +1,9 @@
 //! A thread, as the API gives it.
 
 use chrono::{DateTime, Utc};
-use crewdeck_model::agent::Activity;
+use crewdeck_model::agent::{Activity, ThreadState};
 use crewdeck_model::board::{Attention, Shelf};
+use crewdeck_model::history::Agent;
 use crewdeck_model::pr::{ChecksState, PrState, PullRequest, Readiness, ReviewState, Turn};
 use crewdeck_model::thread;
 use crewdeck_model::worktree::WorktreeState;
@@ -30,6 +31,20 @@ pub struct Thread {
     pub archived: bool,
     pub pinned: bool,
     pub running: bool,
+    /// `blocked`: it waits for a person, or its last turn was denied a permission. `done`: its last turn ended.
+    #[schema(schema_with = thread_states)]
+    pub state: ThreadState,
+    /// The agent that last worked in it, or was last asked to.
+    #[schema(required, value_type = Option<String>)]
+    pub agent: Option<Agent>,
+    /// When its agent last wrote anything.
+    #[schema(required)]
+    pub active_at: Option<DateTime<Utc>>,
+    /// One line of its last answer; null for whoever may not read its conversation.
+    #[schema(required)]
+    pub last_answer: Option<String>,
+    /// A run has left an answer that neither its owner nor its lead has read.
+    pub answer_unread: bool,
     /// `permission` or `quota`, while its agent waits for that.
     #[schema(required, value_type = Option<String>)]
     pub waits_for: Option<Activity>,
@@ -106,6 +121,10 @@ pub struct Pr {
     pub error: Option<String>,
 }
 
+fn thread_states() -> ObjectBuilder {
+    one_of(ThreadState::WORDS)
+}
+
 fn states() -> ObjectBuilder {
     one_of(PrState::WORDS.iter().chain(&["unknown"]))
 }
@@ -133,7 +152,11 @@ impl Thread {
             worktree_id: thread.worktree.as_ref().map(|worktree| worktree.id.to_string()),
             running: thread.is_running(now),
             waits_for: thread.waits_for,
-            run_failed: thread.run_failed,
+            run_failed: thread.ending == Some(ThreadState::Failed),
+            state: thread.state(now),
+            agent: thread.agent,
+            active_at: thread.active_at,
+            answer_unread: thread.has_unread_answer,
             host_revoked: thread.host_is_revoked,
             host_offline_since: thread.host_away_since,
             on_board,
@@ -141,6 +164,7 @@ impl Thread {
             pr_unknown: thread.why_pr_is_unknown().map(str::to_owned),
             shares_pr: thread.shares_pr,
             needs_attention: on_board && Attention::of(&thread).is_some(),
+            last_answer: thread.last_answer,
             title: thread.title,
             owner: thread.owner,
             host: thread.host,

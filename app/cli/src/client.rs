@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use crewdeck_agents::cli;
 use crewdeck_api::{List, Problem};
-use crewdeck_host::calls::{self, Call};
+use crewdeck_host::calls::{self, Call, Command, Origin};
+use crewdeck_host::locate;
+use crewdeck_model::history::Agent;
 use crewdeck_system::Environment;
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
@@ -24,7 +27,7 @@ pub struct Address {
     pub token: SecretString,
     /// Where people reach it, if that is elsewhere.
     pub public_url: Option<String>,
-    /// Of `crewdeck host`, which opens no port and takes only hooks and tools.
+    /// Of `crewdeck host`, which opens no port and takes only hooks, tools and commands.
     pub socket: Option<PathBuf>,
 }
 
@@ -88,6 +91,11 @@ impl Client {
                 )?,
             },
             None => {
+                if Address::read(data_dir).is_none()
+                    && crate::membership::Membership::read(data_dir).is_some()
+                {
+                    bail!(HOST_IS_DOWN);
+                }
                 let local = Address::read(data_dir).with_context(|| format!("No Crewdeck is serving {}. Start one, name its folder with --data-dir, or set CREWDECK_URL and CREWDECK_TOKEN.", data_dir.display()))?;
                 Address { token: token.unwrap_or(local.token), ..local }
             }
@@ -110,11 +118,9 @@ impl Client {
 
     /// `path` is the segments after `/api/v1`.
     pub async fn call(&self, method: Method, path: &[&str], body: Option<Value>) -> Result<()> {
-        self.api(method, path, &[], body).await.map(drop)
-    }
-
-    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
-        Ok(self.api(Method::GET, path, &[], None).await?.json().await?)
+        let request =
+            self.request(method, &[&["api", "v1"], path].concat())?.timeout(Duration::from_secs(10));
+        self.send(body.iter().fold(request, |request, body| request.json(body))).await.map(drop)
     }
 
     /// A tool may have to check a worktree out.
@@ -124,37 +130,47 @@ impl Client {
         Ok(self.send(request).await?.json().await?)
     }
 
-    /// The items of every page of a list.
-    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+    /// Asks for what a client command needs, on behalf of the folder that it runs in.
+    pub async fn command<T: DeserializeOwned>(&self, env: &Environment, command: Command) -> Result<T> {
+        let is_slow = matches!(
+            command,
+            Command::Spawn { .. }
+                | Command::Send { .. }
+                | Command::Resume { .. }
+                | Command::Act { .. }
+                | Command::Brief { .. }
+        );
+        let location = std::env::current_dir().ok().and_then(|here| locate(&here));
+        let own_id = Agent::ALL
+            .iter()
+            .find_map(|agent| env.get(cli(*agent).capabilities().session_variable))
+            .map(str::to_owned);
+        let call = Call::Command { command, origin: Origin { thread: None, own_id, location } };
+        let request = self
+            .request(Method::POST, &[calls::PATH])?
+            .json(&call)
+            .timeout(Duration::from_secs(if is_slow { 600 } else { 10 }));
+        self.send(request)
+            .await?
+            .json()
+            .await
+            .context("What answers at that address is not Crewdeck. Check CREWDECK_URL.")
+    }
+
+    /// Returns the items of every page of a list.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        env: &Environment,
+        page_at: impl Fn(String) -> Command,
+    ) -> Result<Vec<T>> {
         let mut all = Vec::new();
         let mut cursor = Some(String::new());
         while let Some(at) = cursor {
-            let response =
-                self.api(Method::GET, &[path], &[("limit", "1000"), ("cursor", &at)], None).await?;
-            let page: List<T> = response
-                .json()
-                .await
-                .context("What answers at that address is not Crewdeck. Check CREWDECK_URL.")?;
+            let page: List<T> = self.command(env, page_at(at)).await?;
             all.extend(page.items);
             cursor = page.next;
         }
         Ok(all)
-    }
-
-    async fn api(
-        &self,
-        method: Method,
-        path: &[&str],
-        query: &[(&str, &str)],
-        body: Option<Value>,
-    ) -> Result<reqwest::Response> {
-        let mut request =
-            self.request(method, &[&["api", "v1"], path].concat())?.timeout(Duration::from_secs(10));
-        request = body.iter().fold(request, |request, body| request.json(body));
-        let (http, request) = request.build_split();
-        let mut request = request?;
-        request.url_mut().query_pairs_mut().extend_pairs(query);
-        self.send(RequestBuilder::from_parts(http, request)).await
     }
 
     fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder> {

@@ -38,6 +38,18 @@ pub enum Command {
     Token(TokenCommand),
     /// Print the board, or the review queue
     Status(StatusFlags),
+    /// Start a worker on a task, in a new worktree of the repository that you are in
+    Spawn(SpawnFlags),
+    /// Send a thread's agent a message, which starts its next turn
+    Send(SendFlags),
+    /// Go on with a thread's session in this terminal
+    Resume(ThreadFlags),
+    /// Open the dashboard or a thread's page in the browser, or its worktree in an editor
+    Open(OpenFlags),
+    /// Remove a thread's worktree, unless anything could be lost
+    Reclaim(ThreadFlags),
+    /// Bring a reclaimed worktree back
+    Restore(ThreadFlags),
     /// Print a link that signs a person in once, for when they are locked out
     SignInLink(SignInLinkFlags),
     /// Run a command while its thread counts as running, so that its worktree stays
@@ -171,8 +183,60 @@ pub struct TokenFlags {
 }
 
 #[derive(Args)]
+pub struct ThreadFlags {
+    /// Its id, a unique start of that, its branch, or its pull request's URL or number
+    pub thread: String,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Args)]
+pub struct SpawnFlags {
+    /// claude or codex [default: the one in workers.toml, else the lead's, else claude]
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    /// The thread that is told how it goes [default: none, or the agent that runs this command]
+    #[arg(long, value_name = "THREAD")]
+    pub lead: Option<String>,
+    /// What the board calls it [default: the start of its task]
+    #[arg(long)]
+    pub title: Option<String>,
+    /// What to branch from [default: the default branch, freshly fetched]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// Print the thread, as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+    /// Its task
+    #[arg(required = true)]
+    pub prompt: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct SendFlags {
+    #[command(flatten)]
+    pub to: ThreadFlags,
+    /// What to say
+    #[arg(required = true)]
+    pub message: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct OpenFlags {
+    /// Its id, a unique start of that, its branch, or its pull request's URL or number [default: this worktree's, or the board]
+    pub thread: Option<String>,
+    /// Open its worktree with $VISUAL or $EDITOR, or else with `code`
+    #[arg(long)]
+    pub editor: bool,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Args)]
 pub struct RunFlags {
-    /// The thread's id
+    /// The thread's id, or any other name for it
     #[arg(long, value_name = "ID")]
     pub thread: String,
     /// For how many seconds the lease outlives this program if it is killed
@@ -188,8 +252,11 @@ pub struct RunFlags {
 
 #[derive(Args)]
 pub struct BriefFlags {
-    /// A transcript of Claude Code or Codex [default: the newest session of the current folder]
+    /// A transcript of Claude Code or Codex, or a thread [default: the newest session of the current folder]
+    #[arg(value_name = "FILE")]
     pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub folder: FolderFlag,
     /// auto, summary, recent, full or none [default: auto]
     #[arg(long, alias = "session-context-mode")]
     pub mode: Option<Mode>,
@@ -274,9 +341,9 @@ pub struct HookFlags {
 #[derive(Args)]
 pub struct SetupFlags {
     /// Take out all that setup put in
-    #[arg(long, conflicts_with_all = ["wake", "allow_tools"])]
+    #[arg(long, conflicts_with_all = ["wake", "allow_tools", "workers", "watch"])]
     pub undo: bool,
-    /// Ask nothing. It allows no tools and turns no waking on, unless those flags are given
+    /// Ask nothing. It sets up the hooks and tools, and of the rest only what its flag asks for
     #[arg(long, short)]
     pub yes: bool,
     /// Only claude, or only codex [default: those that are installed]
@@ -288,6 +355,15 @@ pub struct SetupFlags {
     /// Let bad news start a turn of an idle lead, which costs what any turn costs
     #[arg(long)]
     pub wake: bool,
+    /// Let workers edit, test, commit and push, by a profile in workers.toml
+    #[arg(long)]
+    pub workers: bool,
+    /// Watch each new pull request of yours
+    #[arg(long)]
+    pub watch: bool,
+    /// Show each line that would change, in place of a summary
+    #[arg(long)]
+    pub diff: bool,
     #[command(flatten)]
     pub store: StoreFlags,
 }

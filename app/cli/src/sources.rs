@@ -32,6 +32,11 @@ pub fn folders() -> Option<ProjectDirs> {
     ProjectDirs::from("", "", "crewdeck")
 }
 
+/// Returns the file that says what this machine's workers may do, which need not exist.
+pub fn profiles_file() -> Option<PathBuf> {
+    Some(folders()?.config_dir().join(crewdeck_agents::profile::FILE))
+}
+
 pub struct Sources<'a> {
     env: &'a Environment,
     file: PathBuf,

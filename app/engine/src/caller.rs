@@ -22,7 +22,7 @@ pub struct Caller {
     /// The digest of their browser's session.
     pub(crate) session: Option<String>,
     /// The host that speaks for them, and to which they are then held.
-    pub(crate) host: Option<HostId>,
+    pub host: Option<HostId>,
     /// The digest of that host's token.
     pub(crate) host_key: Option<String>,
 }

@@ -181,6 +181,7 @@ fn length(lines: &[(i64, String)]) -> usize {
 }
 
 fn chat_line(notice: &Notice) -> String {
+    let pr = notice.pr.as_ref().map(|pr| format!("<{}|#{}> ", pr.url, pr.number)).unwrap_or_default();
     let held = notice
         .held
         .as_ref()
@@ -191,13 +192,7 @@ fn chat_line(notice: &Notice) -> String {
     } else {
         format!(" (lead: {})", escaped(&notice.to.title))
     };
-    format!(
-        "<{}|#{}> {}: {}{lead}{held}",
-        notice.pr_url,
-        notice.pr_number,
-        escaped(&notice.about.title),
-        escaped(&summary(&notice.signals))
-    )
+    format!("{pr}{}: {}{lead}{held}", escaped(&notice.about.title), escaped(&summary(&notice.signals)))
 }
 
 /// Slack's three control characters. Other chats take `@all` and `[text](url)` from plain text, so a

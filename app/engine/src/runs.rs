@@ -4,7 +4,7 @@
 use crewdeck_model::agent::Requester;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{PrId, RunId, ThreadId};
-use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, LIVE_MESSAGE_CHARS, QUEUED_RUNS};
+use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, CAUSE_CHARS, LIVE_MESSAGE_CHARS, QUEUED_RUNS};
 use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::Action;
 use crewdeck_model::text::{number, quoted};
@@ -31,6 +31,8 @@ pub struct NewRun {
     pub sender: Option<String>,
     /// Its words are made by a button, so nothing is queued while a run for the same ones is under way.
     pub canned: Option<Canned>,
+    /// It is a task that a person hands to a worker, so its end is told to the lead. What an agent asks for always is.
+    pub is_task: bool,
 }
 
 /// What makes two presses of a button the same.
@@ -42,9 +44,9 @@ pub enum Canned {
 }
 
 impl Run {
-    /// The tool calls that its owner's settings did not allow.
-    pub fn denied(&self) -> &[String] {
-        self.denied.as_ref().map_or(&[], |denied| &denied.0)
+    /// Returns what would allow the calls that it was denied.
+    pub fn cure(&self, thread: &Thread) -> Option<String> {
+        steps::reports::cure(self, thread)
     }
 
     fn seen_by(self, reader: Option<Audience>) -> Self {
@@ -56,12 +58,14 @@ impl Run {
 }
 
 impl Engine {
-    /// Stores the new turns and queues a run for them. `None` when none of them is new.
+    /// Stores the new turns and queues a run for them. `None` when none of them is new, or when they are
+    /// a worker's message that has to wait.
     pub async fn start_run(&self, caller: &Caller, id: &ThreadId, new: NewRun) -> Result<Option<Run>> {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
-        let Some(run) = queue(&mut tx, caller, &thread, new).await? else { return Ok(None) };
+        let run = queue(&mut tx, caller, &thread, new).await?;
         tx.commit().await?;
+        let Some(run) = run else { return Ok(None) };
         // The run would do this too, but its caller should find the worktree there.
         if let Some(worktree) = thread.worktree.filter(|worktree| worktree.state == WorktreeState::Reclaimed)
         {
@@ -108,7 +112,12 @@ impl Engine {
         self.start_run(
             caller,
             id,
-            NewRun { turns: vec![Posted { id: None, content }], canned: Some(canned), ..NewRun::default() },
+            NewRun {
+                turns: vec![Posted { id: None, content }],
+                canned: Some(canned),
+                is_task: true,
+                ..NewRun::default()
+            },
         )
         .await
     }
@@ -154,7 +163,17 @@ pub(crate) async fn queue(
     if is_under_way(tx, id, &new).await? {
         return Ok(None);
     }
-    let sender = new.sender.clone();
+    let mut sender = None;
+    if let Some(from) = &new.sender {
+        sender = threads::load(tx, &[from.clone().into()]).await?.pop();
+    }
+    let worker = sender.filter(|sender| sender.lead.as_ref().is_some_and(|lead| lead.id == *id));
+    if let Some(worker) = &worker
+        && (!steps::wakes::may_wake_for_message(tx, thread, &worker.id).await?
+            || steps::crews::is_displaced(tx, thread).await?)
+    {
+        return keep_for_later(tx, thread, worker, new).await.map(|()| None);
+    }
     let cause = if new.sender.is_some() { Requester::Agent } else { Requester::Person };
     let turns = history::add_turns(tx, id, new.turns, new.sender).await?;
     let Some(first) = turns.first() else {
@@ -182,18 +201,43 @@ pub(crate) async fn queue(
             "The thread has {QUEUED_RUNS} runs waiting, which is the limit. Wait, or stop them."
         )));
     }
-    if cause == Requester::Agent {
+    // A spawn has asked before it made anything.
+    if cause == Requester::Agent && !new.is_task {
         let now = tx.now;
         check_agents_allowance(tx, caller, now).await?;
     }
-    let run = insert(tx, thread, cause, new.agent, new.hand_over).await?;
-    if let Some(worker) = sender
-        && tx.exists(sql!("SELECT 1 FROM threads WHERE id = ? AND lead_id = ?", worker, id)).await?
-    {
-        steps::wakes::wake_for_message(tx, thread, &worker, &run.id).await?;
+    let run =
+        insert(tx, thread, cause, new.agent, new.hand_over, new.is_task || cause == Requester::Agent).await?;
+    if let Some(agent) = new.agent.filter(|_| thread.agent.is_none()) {
+        threads::set_agent(tx, id, agent).await?;
+    }
+    if let Some(worker) = worker {
+        tables::digests::count_wake(tx, thread, run.id.as_str(), worker.id.as_str()).await?;
     }
     tables::history::set_run(tx, id, first.seq, &run.id).await?;
     Ok(Some(run))
+}
+
+/// A worker's message becomes a report, which wakes its lead once the caps allow. One that is too long for a report
+/// is also added to the lead's history.
+async fn keep_for_later(tx: &mut Tx<'_>, lead: &Thread, worker: &Thread, new: NewRun) -> Result<()> {
+    let waiting = sql!(
+        "SELECT COUNT(*) FROM notices WHERE about_id = ? AND pr_id IS NULL AND state = 'pending'",
+        worker.id
+    );
+    if tx.value(waiting).await? >= Some(QUEUED_RUNS) {
+        return Err(Error::Conflict(format!(
+            "{QUEUED_RUNS} of your messages wait for your lead, which is the limit. Say it in your answer."
+        )));
+    }
+    for turn in new.turns {
+        history::check_content(&turn.content)?;
+        steps::reports::keep_message(tx, worker, &turn.content).await?;
+        if turn.content.len() > CAUSE_CHARS {
+            history::add_turns(tx, &lead.id, vec![turn], new.sender.clone()).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn is_under_way(db: &mut Db<'_>, thread: &ThreadId, new: &NewRun) -> Result<bool> {

@@ -43,6 +43,28 @@ pub struct NewWorktree {
     pub base: Option<String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AddedWorktree {
+    pub path: HostPath,
+    /// The name of what it starts from, and its commit.
+    pub base: String,
+    pub commit: String,
+    /// Why that may be older than what the remote has.
+    pub fetch_error: Option<String>,
+    /// The agent that the machine's owner has chosen for this repository's workers.
+    pub agent: Option<Agent>,
+}
+
+impl AddedWorktree {
+    pub fn start_in_words(&self) -> String {
+        let start = format!("It starts from {} at {}", self.base, crewdeck_model::diff::short(&self.commit));
+        match &self.fetch_error {
+            Some(cause) => format!("{start}, which could not be fetched and may be old: {cause}."),
+            None => format!("{start}."),
+        }
+    }
+}
+
 /// The host writes the command line.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RunOrder {
@@ -52,6 +74,8 @@ pub struct RunOrder {
     /// This is `None` for a new session of an agent that picks its own id.
     pub own_id: Option<String>,
     pub resumes: bool,
+    /// In a linked worktree, it then gets the profile that the machine's owner has written for workers.
+    pub is_worker: bool,
     pub prompt: String,
 }
 
@@ -62,7 +86,7 @@ pub struct RunStatus {
     pub end: Option<RunEnd>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunEnd {
     pub error: Option<String>,
     /// The tool calls that the user's settings did not allow.

@@ -23,12 +23,15 @@ use crewdeck_model::limits::DEFAULT_RUNS_AT_ONCE;
 use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
-pub use self::agents::{LiveAgent, LiveAgents, NewWorktree, RunEnd, RunOrder, RunStatus, WakeOrder};
+pub use self::agents::{
+    AddedWorktree, LiveAgent, LiveAgents, NewWorktree, RunEnd, RunOrder, RunStatus, WakeOrder,
+};
 pub use self::changes::{Changes, ChangesOrder};
 pub use self::error::{GitError, HostError, Result};
 pub use self::gate::Gate;
 pub use self::local::{
-    Clears, Git, Invocation, LocalHost, SessionRecord, Spool, calling_session, locate, porcelain, whereabouts,
+    Clears, Git, Invocation, LocalHost, PATH_FILE, SessionRecord, Spool, calling_session, locate, porcelain,
+    whereabouts,
 };
 pub use self::reclaim::{
     Attempt, Identity, Inspection, PrHead, Reclaim, ReclaimOrder, ReclaimState, Subject,
@@ -97,7 +100,10 @@ requests! {
     changes: Changes(ChangesOrder) -> Changes;
     /// The files in which two commits of a repository conflict; `None` when git cannot tell.
     try_merge: TryMerge((HostPath, [String; 2])) -> Option<Vec<String>>;
-    add_worktree: AddWorktree(NewWorktree) -> HostPath;
+    /// Makes the worktree and its branch whole, or leaves nothing of either.
+    add_worktree: AddWorktree(NewWorktree) -> AddedWorktree;
+    /// Removes the worktree that was added last, if it is at this path and nothing has changed in it.
+    take_back_worktree: TakeBackWorktree(HostPath) -> ();
     agents: Agents(()) -> LiveAgents;
     /// Keeps or drops a session's record for a hook that has another data folder than its server.
     spool: Spool((String, Option<Box<SessionRecord>>)) -> ();

@@ -43,6 +43,34 @@ impl RunState {
 }
 
 text_enum! {
+    /// What a thread's agent is doing, or how its last turn ended.
+    pub enum ThreadState {
+        /// A run waits for its place.
+        Queued = "queued",
+        Running = "running",
+        /// It waits for a person, or its last turn was denied a permission.
+        Blocked = "blocked",
+        Failed = "failed",
+        Done = "done",
+        /// No agent has answered in it, or its last run was stopped.
+        Idle = "idle",
+    }
+}
+
+impl ThreadState {
+    pub fn after(run: RunState, was_denied: bool) -> Self {
+        match run {
+            RunState::Queued => Self::Queued,
+            RunState::Running => Self::Running,
+            RunState::Done if was_denied => Self::Blocked,
+            RunState::Done => Self::Done,
+            RunState::Failed => Self::Failed,
+            RunState::Stopped => Self::Idle,
+        }
+    }
+}
+
+text_enum! {
     /// Who asked for a run. Only a person's words delay settling.
     pub enum Requester {
         Person = "person",

@@ -17,7 +17,7 @@ text_enum! {
 /// Why a thread needs attention.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Attention {
-    /// Its agent waits or failed, or nobody would hear of its PR.
+    /// Its agent waits, failed or has an unread answer, or nobody would hear of its PR.
     Thread,
     /// A PR of its own is broken or cannot be read. That counts once, however many threads have the PR.
     Pr(PrId),
@@ -53,7 +53,7 @@ impl Shelf {
 
 impl Attention {
     pub fn of(thread: &Thread) -> Option<Self> {
-        if thread.waits_for.is_some() || thread.run_failed && !thread.archived || thread.is_unheard() {
+        if thread.waits_for.is_some() || thread.has_loose_end() || thread.is_unheard() {
             return Some(Self::Thread);
         }
         let is_broken = |pr: &&PullRequest| {

@@ -6,6 +6,9 @@ use crate::watch::digest::Route;
 /// A listener starts just after its turn ends, and a headless agent exits just after.
 const TO_BECOME_REACHABLE: TimeDelta = TimeDelta::seconds(10);
 
+/// Unlike the other reasons, this one is lifted when that session ends.
+pub const DISPLACED: &str = "another session is open in its checkout, and could take the crew over";
+
 /// What the thread's agent is doing. One that is in the middle of a turn takes nothing, and has no case here.
 #[derive(Debug, Clone, Copy)]
 pub enum Recipient {
@@ -17,6 +20,8 @@ pub enum Recipient {
     Idle { route: Option<Route>, idle_for: TimeDelta, is_out_of_quota: bool },
     /// No session of the thread is open.
     Closed { has_had_agent: bool, has_worktree: bool },
+    /// It has no open session, and a person has another session open in its checkout.
+    Displaced,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -62,6 +67,8 @@ pub fn decide(recipient: Recipient, waiting: Waiting) -> Delivery {
         }
         Recipient::Stopping if carries_message || waiting.may_wake => wake(Route::Stop),
         Recipient::Prompted | Recipient::Stopping => Delivery::Wait,
+        Recipient::Displaced if waiting.may_wake => Delivery::HoldBack(DISPLACED),
+        Recipient::Displaced => Delivery::Wait,
         _ if waiting.message == Message::ForNewRun => Delivery::StartRun,
         _ if !carries_message && !waiting.may_wake => Delivery::Wait,
         Recipient::Idle { is_out_of_quota: true, .. } if !carries_message => {
@@ -117,6 +124,7 @@ mod tests {
             (closed(true, false), bad_news, Delivery::HoldBack("its worktree is gone")),
             (closed(false, true), bad_news, Delivery::StopWaking),
             (closed(false, false), hand_over, Delivery::StartRun),
+            (Recipient::Displaced, hand_over, Delivery::Wait),
         ] {
             assert_eq!(decide(recipient, waiting), step, "{recipient:?} with {waiting:?}");
         }

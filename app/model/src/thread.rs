@@ -1,15 +1,20 @@
 //! Threads, and the states that are derived from their facts.
 
-use crate::agent::Activity;
+use crate::agent::{Activity, ThreadState};
+use crate::brief::redact;
+use crate::history::Agent;
 use crate::id::{HostId, PersonId, PrId, ThreadId, WorktreeId};
 use crate::path::HostPath;
 use crate::person::Role;
 use crate::pr::PullRequest;
+use crate::text::one_line;
 use crate::worktree::WorktreeState;
 use crate::{Time, TimeDelta};
 
 /// With no PR to go by, a thread settles this long after a person last wrote to it.
 pub(crate) const SETTLES_AFTER: TimeDelta = TimeDelta::days(3);
+
+const ANSWER_CHARS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Thread {
@@ -39,8 +44,21 @@ pub struct Thread {
     pub host_shares_words: bool,
     /// What its agent cannot go on without.
     pub waits_for: Option<Activity>,
-    /// Its last run failed, and no turn has begun since.
-    pub run_failed: bool,
+    /// How its last run ended, if no turn has begun since.
+    pub ending: Option<ThreadState>,
+    pub has_queued_run: bool,
+    /// The agent that last worked in it, or was last asked to.
+    pub agent: Option<Agent>,
+    /// When its agent last wrote anything.
+    pub active_at: Option<Time>,
+    /// The start of its last answer. That is its owner's words, so [`Thread::seen_by`] takes it out.
+    pub stored_answer: Option<String>,
+    /// One line of that, for a reader who may see it.
+    pub last_answer: Option<String>,
+    /// A run has left an answer that neither its owner nor its lead has read.
+    pub has_unread_answer: bool,
+    /// Crewdeck made its worktree.
+    pub was_spawned: bool,
     pub worktree: Option<ThreadWorktree>,
     /// The current PR.
     pub pr: Option<PullRequest>,
@@ -133,6 +151,12 @@ impl Thread {
     }
 
     pub fn seen_by(mut self, person: &PersonId) -> Self {
+        let answer = self.stored_answer.take().filter(|_| self.is_readable_by(person));
+        let answer = answer
+            .map(|answer| answer.replace("**", "").replace("\n#", "\n").trim_start_matches('#').to_owned());
+        self.last_answer = answer.map(|answer| {
+            one_line(&if self.owner_id == *person { answer } else { redact(&answer) }, ANSWER_CHARS)
+        });
         let stored = self.opening.take();
         let opening = if self.is_readable_by(person) { stored } else { None };
         if let Some(lead) = &mut self.lead
@@ -149,8 +173,34 @@ impl Thread {
         self.leased_until.is_some_and(|until| until > now)
     }
 
+    pub fn state(&self, now: Time) -> ThreadState {
+        match self.ending {
+            _ if self.waits_for.is_some() => ThreadState::Blocked,
+            _ if self.is_running(now) => ThreadState::Running,
+            _ if self.has_queued_run => ThreadState::Queued,
+            Some(ending) => ending,
+            None if self.active_at.is_some() => ThreadState::Done,
+            None => ThreadState::Idle,
+        }
+    }
+
+    /// Says whether its last run has left something for a person: a failure, a denial or an unread answer.
+    pub fn has_loose_end(&self) -> bool {
+        let is_over = self.pr.as_ref().is_some_and(|pr| !pr.is_unfinished())
+            && self.ending == Some(ThreadState::Blocked);
+        let has_one = match self.ending {
+            Some(ThreadState::Blocked | ThreadState::Failed) => !is_over,
+            _ => self.has_unread_answer,
+        };
+        has_one && !self.archived && !self.has_queued_run
+    }
+
+    pub fn is_worker(&self) -> bool {
+        self.lead.is_some() || self.was_spawned
+    }
+
     pub fn cannot_settle(&self, now: Time) -> bool {
-        self.is_running(now) || self.pinned || self.leads_active_workers
+        self.is_running(now) || self.has_queued_run || self.pinned || self.leads_active_workers
     }
 
     pub fn is_settled(&self, now: Time) -> bool {
@@ -159,7 +209,7 @@ impl Thread {
         }
         self.settled_choice.unwrap_or_else(|| match &self.pr {
             Some(pr) => !pr.is_unfinished(),
-            None => now >= self.settles_at(),
+            None => now >= self.settles_at() && !self.has_loose_end(),
         })
     }
 
@@ -240,7 +290,14 @@ pub(crate) mod tests {
             host_allows_runs: true,
             host_shares_words: true,
             waits_for: None,
-            run_failed: false,
+            ending: None,
+            has_queued_run: false,
+            agent: None,
+            active_at: None,
+            stored_answer: None,
+            last_answer: None,
+            has_unread_answer: false,
+            was_spawned: false,
             worktree: None,
             pr: None,
             produced_pr: true,

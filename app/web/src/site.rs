@@ -47,6 +47,7 @@ impl Site {
         Router::new()
             .route("/", get(pages::board))
             .route("/threads/new", get(pages::new_thread))
+            .route("/crew", get(pages::crew))
             .route("/threads/{id}", get(pages::thread))
             .route("/threads/{id}/brief.txt", get(pages::brief_as_file))
             .route("/threads/{id}/turns/{seq}", get(pages::turn))

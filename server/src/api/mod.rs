@@ -3,6 +3,7 @@
 mod agui;
 mod briefs;
 mod comments;
+mod crews;
 mod extract;
 mod hosts;
 mod me;
@@ -16,6 +17,9 @@ mod runs;
 mod threads;
 mod waking;
 mod worktrees;
+
+pub use self::crews::Worker;
+pub use self::review::to_json as review_item;
 
 use axum::routing::get;
 use axum::{Extension, Json, Router};
@@ -41,6 +45,9 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(threads::list_threads, threads::create_thread))
         .routes(routes!(threads::get_thread, threads::change_thread, threads::trash_thread))
         .routes(routes!(threads::restore_thread))
+        .routes(routes!(crews::spawn_worker))
+        .routes(routes!(crews::take_over))
+        .routes(routes!(waking::set_watching))
         .routes(routes!(threads::put_lease, threads::release_lease))
         .routes(routes!(messages::list_messages, messages::post_messages, messages::purge_messages))
         .routes(routes!(briefs::get_brief))

@@ -4,7 +4,7 @@ use axum::Extension;
 use axum::extract::State;
 use chrono::{DateTime, Utc};
 use crewdeck_api::{Cause, Problem};
-use crewdeck_engine::watch::NoticeFilter;
+use crewdeck_engine::watch::{NoticeFilter, NoticeKind};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::watch::{self, NoticeState, SignalKind};
@@ -22,12 +22,14 @@ pub struct Notice {
     to: String,
     /// The watched thread.
     about: String,
-    pr_url: String,
+    /// Null only for a worker's report, which is listed only when `kind` asks for it.
+    #[schema(required)]
+    pr_url: Option<String>,
     text: String,
     created_at: DateTime<Utc>,
     #[schema(schema_with = signals)]
     signals: Vec<SignalKind>,
-    /// Empty for whoever may not see the repository's code.
+    /// Empty for whoever may not see the repository's code, or for a report the worker's conversation.
     causes: Vec<Cause>,
     /// It is bad news that the worker can fix.
     wakes: bool,
@@ -54,6 +56,9 @@ pub struct Filter {
     /// `pending`, `delivered` or `stale`.
     #[param(value_type = Option<String>)]
     state: Option<NoticeState>,
+    /// `pr`, which is the default, `worker` or `all`.
+    #[param(value_type = Option<String>)]
+    kind: Option<NoticeKind>,
 }
 
 /// Every notice, oldest first.
@@ -69,8 +74,12 @@ pub async fn list_notices(
     Query(filter): Query<Filter>,
     Query(paging): Query<Paging>,
 ) -> Answer<List<Notice>> {
-    let filter =
-        NoticeFilter { to: filter.to.map(ThreadId::from), state: filter.state, ..NoticeFilter::default() };
+    let filter = NoticeFilter {
+        to: filter.to.map(ThreadId::from),
+        state: filter.state,
+        kind: filter.kind.unwrap_or(NoticeKind::Pr),
+        ..NoticeFilter::default()
+    };
     Ok(super::list(engine.notices(&caller, &filter, paging.request()?).await?, Notice::from))
 }
 
@@ -83,7 +92,7 @@ impl From<watch::Notice> for Notice {
             to: notice.to.id.to_string(),
             about: notice.about.id.to_string(),
             wakes: notice.wakes(),
-            pr_url: notice.pr_url,
+            pr_url: notice.pr.map(|pr| pr.url),
             text: notice.text,
             created_at: notice.created_at,
             signals,

@@ -116,7 +116,7 @@ pub async fn wake(
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn to_json(item: Item) -> ReviewItem {
+pub fn to_json(item: Item) -> ReviewItem {
     ReviewItem {
         id: item.pr.id.to_string(),
         pr_url: item.pr.reference.url(),

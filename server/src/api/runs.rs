@@ -112,6 +112,7 @@ pub async fn start_run(
     let hand_over = new.hand_over.then(|| HandOver { of: id.clone(), request: Default::default() });
     let new = runs::NewRun {
         canned: None,
+        is_task: false,
         turns: vec![Posted { id: new.id, content: new.content }],
         agent: new.agent,
         hand_over,

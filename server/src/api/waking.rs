@@ -74,3 +74,24 @@ pub async fn change_waking(
     engine.change_waking(&caller, agents::WakingChange { state, cooldown_seconds, per_pr, per_day }).await?;
     get_waking(engine, caller).await
 }
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Watching {
+    /// Each thread of the caller's is watched once it gets a pull request.
+    new_prs: bool,
+}
+
+/// Chooses whether the caller's new pull requests are watched.
+#[utoipa::path(
+    put, path = "/me/watching", request_body = Watching,
+    responses((status = OK, body = Watching), (status = "4XX", body = Problem)),
+)]
+pub async fn set_watching(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Body(watching): Body<Watching>,
+) -> Answer<Watching> {
+    engine.set_watch_new_prs(&caller, watching.new_prs).await?;
+    Ok(Json(watching))
+}

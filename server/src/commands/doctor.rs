@@ -8,6 +8,7 @@ use std::time::Duration;
 use Finding::{Broken, Lacking, Well};
 use anyhow::Result;
 use crewdeck_agents::cli;
+use crewdeck_agents::profile::Profiles;
 use crewdeck_agents::setup::{Installation, Wanted, installed_agents};
 use crewdeck_cli::client::{Address, Client};
 use crewdeck_cli::flags::ServeFlags;
@@ -118,6 +119,9 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
             "hooks",
             hooks(&env, &settings.data_dir, *agent).unwrap_or_else(|error| Broken(error.to_string())),
         );
+    }
+    for finding in workers(&agents) {
+        tell("workers", finding);
     }
     if agents.is_empty() {
         tell(
@@ -241,4 +245,35 @@ fn hooks(env: &Environment, data_dir: &Path, agent: Agent) -> Result<Finding> {
     } else {
         Well(format!("{name} has them, and the tools."))
     })
+}
+
+fn workers(agents: &[Agent]) -> Vec<Finding> {
+    let Some(file) = crewdeck_cli::sources::profiles_file() else { return Vec::new() };
+    let profiles = match Profiles::read(&file) {
+        Ok(profiles) => profiles,
+        Err(problem) => return vec![Broken(problem)],
+    };
+    let here = std::env::current_dir().unwrap_or_default();
+    let profile = profiles.of(|path| on_disk(path).is_some_and(|path| here.starts_with(path)));
+    let missing = profiles.paths().filter(|path| on_disk(path).is_none());
+    let missing = missing
+        .map(|path| Lacking(format!("{} names {}, which is not there.", file.display(), path.display())));
+    let cure = if file.exists() {
+        format!("Allow it in {}.", file.display())
+    } else {
+        "Run `crewdeck setup --workers`.".into()
+    };
+    let finding = |agent: &Agent| match cli(*agent).profile_lack(&profile.of(*agent)) {
+        Some(lack) => Lacking(format!(
+            "Those of {} cannot {lack}, unless its own settings allow that. {cure}",
+            agent.name()
+        )),
+        None => Well(format!("Those of {} may edit, commit and push.", agent.name())),
+    };
+    agents.iter().map(finding).chain(missing).collect()
+}
+
+fn on_disk(written: &Path) -> Option<std::path::PathBuf> {
+    let env = Environment::of_this_process();
+    crewdeck_cli::sources::Sources::without_file(&env).with_home(written).canonicalize().ok()
 }

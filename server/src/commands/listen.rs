@@ -112,3 +112,10 @@ fn has_desktop() -> bool {
         && (cfg!(target_os = "macos")
             || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some()))
 }
+
+/// Does nothing where there is no desktop.
+pub fn open_in_browser(url: &str) {
+    if has_desktop() {
+        let _ = webbrowser::open(url);
+    }
+}

@@ -13,6 +13,7 @@ pub use self::backup::{backup, copy_store};
 pub use self::completions::completions;
 pub use self::demo::demo;
 pub use self::doctor::doctor;
+pub use self::listen::open_in_browser;
 pub use self::serve::serve;
-pub use self::store::set_owners_waking;
+pub use self::store::set_owners_choices;
 pub use self::token::{create_token, sign_in_link};

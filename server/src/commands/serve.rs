@@ -29,6 +29,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
         host: Arc::new(
             LocalHost::new(env)
                 .saving_in(&settings.data_dir)
+                .with_profiles(crewdeck_cli::sources::profiles_file())
                 .on_terms(Terms { max_runs: settings.max_runs, ..Terms::default() }),
         ),
         refresh_every: settings.refresh_every,

@@ -1,5 +1,6 @@
 //! How commands come by the store.
 
+use crewdeck_cli::commands::Choices;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -65,16 +66,23 @@ pub fn claim(database: &Database, if_taken: impl FnOnce() -> anyhow::Error) -> R
     lock::take(path, if_taken).map(Some)
 }
 
-/// Switches waking for the owner of this machine. Returns false when there is no store to switch it off in.
-pub async fn set_owners_waking(flags: StoreFlags, state: Switch) -> Result<bool> {
+/// Stores the answers to `crewdeck setup` for the owner of this machine. Returns false when there is no store to
+/// switch waking off in.
+pub async fn set_owners_choices(flags: StoreFlags, choices: Choices) -> Result<bool> {
     let env = Environment::of_this_process();
     let database = database(flags, &env)?;
-    if state == Switch::Off && database.contents().await?.is_none() {
+    if choices.waking == Some(Switch::Off) && database.contents().await?.is_none() {
         return Ok(false);
     }
     let engine = open(database, &env).await?;
-    let change = WakingChange { state: Some(state), ..WakingChange::default() };
-    let changed = async { engine.change_waking(&engine.local_owner().await?, change).await }.await;
+    let changed = async {
+        let owner = engine.local_owner().await?;
+        if choices.watches_new_prs {
+            engine.set_watch_new_prs(&owner, true).await?;
+        }
+        engine.change_waking(&owner, WakingChange { state: choices.waking, ..WakingChange::default() }).await
+    }
+    .await;
     engine.close().await;
     changed?;
     Ok(true)

@@ -86,7 +86,8 @@ fn alert(notice: &Notice, caller: &Caller) -> Option<Alert> {
     (notice.state != NoticeState::Stale && notice.alerts()).then(|| Alert {
         tag: notice.id.to_string(),
         title: notice.about.title.clone(),
-        body: format!("#{} {}", notice.pr_number, summary(&notice.signals)),
+        body: notice.pr.as_ref().map(|pr| format!("#{} ", pr.number)).unwrap_or_default()
+            + &summary(&notice.signals),
         link: format!("/threads/{}", notice.about.id),
         mine: notice.to.owner_id == caller.id || notice.about.owner_id == caller.id,
     })

@@ -3,6 +3,7 @@
 mod assets;
 mod auth;
 mod calls;
+mod commands;
 mod consent;
 mod cookies;
 mod health;

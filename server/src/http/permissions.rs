@@ -78,6 +78,24 @@ const TABLE: &[(&str, &str)] = &[
         OWNER,
         r#"POST /agent-calls {"tool":{"name":"comment_list","arguments":{"thread_id":"$thread"},"origin":{}}}"#,
     ),
+    (SIGNED_IN, r#"POST /agent-calls {"command":{"command":{"threads":{"cursor":""}},"origin":{}}}"#),
+    (
+        OWNER,
+        r#"POST /agent-calls {"command":{"command":{"send":{"thread":"$thread","message":"Go"}},"origin":{}}}"#,
+    ),
+    (
+        OWNER,
+        r#"POST /agent-calls {"command":{"command":{"brief":{"thread":"$thread","request":{"resume":false}}},"origin":{}}}"#,
+    ),
+    (
+        OWNER,
+        r#"POST /agent-calls {"command":{"command":{"spawn":{"lead":"$thread","prompt":"Go"}},"origin":{}}}"#,
+    ),
+    (OWNER, r#"POST /api/v1/workers {"lead_id":"$thread","prompt":"Go"}"#),
+    (MEMBER, r#"POST /api/v1/threads/{id}/take-over {}"#),
+    (OWNER, "POST /actions/spawn-worker lead=$thread&prompt=Go&agent=&repo="),
+    (MEMBER, "POST /actions/take-over selected[$thread]=on"),
+    (MEMBER, "GET /crew"),
     (SIGNED_IN, "GET /live"),
     (SIGNED_IN, r#"POST /usage {"kind":"page","name":"board"}"#),
     // Pages.
@@ -244,6 +262,7 @@ const TABLE: &[(&str, &str)] = &[
     (OWNER, r#"POST /api/v1/threads/{id}/runs {"content":"Go"}"#),
     (OWNER_OR_ADMIN, "POST /api/v1/threads/{id}/stop"),
     (OWNER, r#"POST /api/v1/agui {"threadId":"$thread","runId":"1"}"#),
+    (MEMBER, r#"PUT /api/v1/me/watching {"new_prs":true}"#),
     (SIGNED_IN, "GET /api/v1/me/waking"),
     (MEMBER, r#"PATCH /api/v1/me/waking {"state":"off"}"#),
     (SIGNED_IN, "GET /api/v1/hosts"),

@@ -28,10 +28,10 @@ async fn the_route_and_the_terminal_show_the_board_and_the_queue() {
 
     let board = home.run(&["status"]).await.stdout;
     let expected = format!(
-        "THREAD            STATUS  PR      STATE  CHECKS             REVIEW    TITLE\n\
-         {lead}  idle                                                Checkout\n\
-         {broken}  idle    shop#2  open   failing: unit [2J  required    broken\n\
-         {green}  idle    shop#3  open   passing            required  green\n"
+        "THREAD            STATUS  AGENT  ACTIVE  PR      STATE  CHECKS             REVIEW    TITLE\n\
+         {lead}  idle                                                               Checkout\n\
+         {broken}  idle                   shop#2  open   failing: unit [2J  required    broken\n\
+         {green}  idle                   shop#3  open   passing            required  green\n"
     );
     assert_eq!(board, expected);
     assert_says(home.run(&["status", "--all"]).await.stdout, &done);

@@ -29,7 +29,11 @@ async fn setup_shows_first_keeps_the_rest_can_be_repeated_and_is_undone_to_the_b
     let before = files();
     let declined = run_with(&mut home.command(&["setup"]), "n\n").await;
     assert_eq!((declined.code, files()), (Some(1), before.clone()));
-    assert_says(&declined.stdout, "+[mcp_servers.crewdeck]");
+    assert!(declined.stdout.contains(".codex/config.toml") && declined.stdout.lines().count() < 12);
+    assert_says(
+        run_with(&mut home.command(&["setup", "--diff"]), "n\n").await.stdout,
+        "+[mcp_servers.crewdeck]",
+    );
 
     assert_eq!(
         run_with(&mut home.command(&["setup", "--data-dir", "it's here"]), "y\ny\nn\n").await.code,
@@ -256,5 +260,24 @@ async fn a_hook_that_is_given_a_url_needs_no_folder_in_common_with_its_server() 
         .await;
         server.refresh().await;
         assert_eq!(server.list("/threads").await[0]["running"], is_running, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn doctor_warns_until_workers_can_work_and_undo_keeps_an_edited_profile() {
+    let home = Home::on_sqlite().await;
+    let _ = with_settings(&home);
+    let file = home.path.join(".config/crewdeck/workers.toml");
+    assert_says(home.run(&["doctor"]).await.stdout, "Those of Codex cannot commit");
+    for (added, stays) in [("", false), ("[repo.\"~/none\"]\n", true)] {
+        home.run(&["setup", "--yes", "--workers"]).await;
+        std::fs::write(&file, std::fs::read_to_string(&file).unwrap() + added).unwrap();
+        let found = home.run(&["doctor"]).await.stdout;
+        assert_eq!(
+            (found.matches("may edit, commit and push").count(), found.contains("which is not there")),
+            (2, stays)
+        );
+        home.run(&["setup", "--yes", "--undo"]).await;
+        assert_eq!(file.exists(), stays);
     }
 }

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod processes;
+mod profile;
 mod records;
 mod setup;
 mod wrappers;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 use self::processes::ProcessFile;
 use crate::hooks::{HookEvent, Moment};
+use crate::profile::{AgentProfile, GitFolders};
 use crate::runs::{Printing, RunEvent, SessionChoice, owned, text};
 use crate::setup::{Edit, Installation, SetupRecord, Wanted};
 use crate::transcript::{Reader, SessionFacts, TranscriptFormat};
@@ -34,6 +36,8 @@ impl AgentCli for ClaudeCode {
             refusal_phrases: &[],
             // It saves a result of over 50,000 characters to a file, and refuses one of over 25,000 tokens.
             tool_result_bytes: 49_152,
+            profile_keys: profile::KEYS,
+            session_variable: "CLAUDE_CODE_SESSION_ID",
         }
     }
 
@@ -112,8 +116,14 @@ impl AgentCli for ClaudeCode {
         }
     }
 
-    fn run_arguments(&self, session: SessionChoice<'_>, printing: Printing) -> Option<Vec<String>> {
+    fn run_arguments(
+        &self,
+        session: SessionChoice<'_>,
+        printing: Printing,
+        of_profile: &[String],
+    ) -> Option<Vec<String>> {
         let mut arguments = vec!["-p"];
+        arguments.extend(of_profile.iter().map(String::as_str));
         if printing == Printing::Json {
             arguments.extend(["--output-format", "json"]);
         }
@@ -123,6 +133,10 @@ impl AgentCli for ClaudeCode {
             SessionChoice::ResumeLast => return None,
         }
         Some(owned(&arguments))
+    }
+
+    fn resume_arguments(&self, session_id: &str) -> Vec<String> {
+        owned(&["--resume", session_id])
     }
 
     fn session_variables(&self) -> &'static [&'static str] {
@@ -159,6 +173,27 @@ impl AgentCli for ClaudeCode {
 
     fn queue_arguments(&self, _session_id: &str, _text: &str) -> Option<Vec<String>> {
         None
+    }
+
+    fn profile_arguments(
+        &self,
+        profile: &AgentProfile,
+        _git: &GitFolders<'_>,
+        _env: &Environment,
+    ) -> Vec<String> {
+        profile::arguments(profile)
+    }
+
+    fn offered_profile(&self) -> &'static str {
+        profile::OFFERED
+    }
+
+    fn profile_lack(&self, profile: &AgentProfile) -> Option<&'static str> {
+        profile::lack(profile)
+    }
+
+    fn cure(&self, denied_call: &str) -> String {
+        profile::cure(denied_call)
     }
 
     fn setup_edits(

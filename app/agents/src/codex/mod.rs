@@ -1,6 +1,7 @@
 //! Codex.
 
 mod names;
+mod profile;
 mod records;
 mod setup;
 mod wrappers;
@@ -18,6 +19,7 @@ use crewdeck_system::Environment;
 use serde_json::Value;
 
 use crate::hooks::{HookEvent, Moment};
+use crate::profile::{AgentProfile, GitFolders};
 use crate::runs::{Printing, RunEvent, SessionChoice, owned, text};
 use crate::setup::{Edit, Installation, SetupRecord, Wanted};
 use crate::transcript::{Reader, SessionFacts, TranscriptFormat};
@@ -34,6 +36,8 @@ impl AgentCli for Codex {
             refusal_phrases: &["Read-only file system", "Operation not permitted", "Rejected("],
             // It cuts the middle out of a result of over 10,000 tokens, which it counts as four bytes each.
             tool_result_bytes: 40_000,
+            profile_keys: profile::KEYS,
+            session_variable: "CODEX_THREAD_ID",
         }
     }
 
@@ -117,8 +121,14 @@ impl AgentCli for Codex {
         meta["threadId"].as_str().map(str::to_owned)
     }
 
-    fn run_arguments(&self, session: SessionChoice<'_>, printing: Printing) -> Option<Vec<String>> {
+    fn run_arguments(
+        &self,
+        session: SessionChoice<'_>,
+        printing: Printing,
+        of_profile: &[String],
+    ) -> Option<Vec<String>> {
         let mut arguments = vec!["exec"];
+        arguments.extend(of_profile.iter().map(String::as_str));
         if printing == Printing::Json {
             arguments.push("--json");
         }
@@ -130,6 +140,10 @@ impl AgentCli for Codex {
         }
         arguments.push("-");
         Some(owned(&arguments))
+    }
+
+    fn resume_arguments(&self, session_id: &str) -> Vec<String> {
+        owned(&["resume", session_id])
     }
 
     fn session_variables(&self) -> &'static [&'static str] {
@@ -150,6 +164,27 @@ impl AgentCli for Codex {
 
     fn queue_arguments(&self, session_id: &str, text: &str) -> Option<Vec<String>> {
         Some(owned(&["queue", "--thread", session_id, "--resume", &format!("--message={text}")]))
+    }
+
+    fn profile_arguments(
+        &self,
+        profile: &AgentProfile,
+        git: &GitFolders<'_>,
+        env: &Environment,
+    ) -> Vec<String> {
+        profile::arguments(profile, git, self.home(env).as_deref())
+    }
+
+    fn offered_profile(&self) -> &'static str {
+        profile::OFFERED
+    }
+
+    fn profile_lack(&self, profile: &AgentProfile) -> Option<&'static str> {
+        profile::lack(profile)
+    }
+
+    fn cure(&self, denied_call: &str) -> String {
+        profile::cure(denied_call)
     }
 
     fn setup_edits(

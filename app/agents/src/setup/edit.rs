@@ -44,6 +44,10 @@ impl Edit {
         Ok((after != before).then_some(Self { path, before, after }))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// With no context, since these files can hold keys.
     pub fn diff(&self) -> String {
         let name = self.path.display().to_string();
@@ -83,7 +87,7 @@ impl Edit {
             _ => return Ok(()),
         };
         bail!(
-            "{} {cause}, so nothing was changed. Mend that, or make the changes above by hand.",
+            "{} {cause}, so nothing was changed. Mend that, or make the changes by hand, as `--diff` shows them.",
             target.display()
         )
     }

@@ -1,4 +1,4 @@
-//! `crewdeck brief`: a brief straight from a transcript, with no server.
+//! `crewdeck brief`: a brief straight from a transcript, with no server, or a thread's from its server.
 
 use crewdeck_model::history::Agent;
 use std::io::{ErrorKind, IsTerminal, Write};
@@ -11,19 +11,43 @@ use crewdeck_model::brief::{Brief, Budget, Request};
 use crewdeck_model::text;
 use crewdeck_system::{Environment, local_path};
 
+use crewdeck_host::calls::Command;
+
+use crate::client::Client;
 use crate::flags::BriefFlags;
 use crate::sources::UsageError;
 
 pub async fn brief(flags: BriefFlags) -> Result<()> {
-    let BriefFlags { file, mode, turns, max_chars, resume, cwd, json, .. } = flags;
-    let budget = checked(Request { mode, turns, max_chars, resume })?;
-    let brief = make(&Environment::of_this_process(), file, cwd, budget, &[]).await?;
-    let text =
-        if json { serde_json::to_string(&crewdeck_api::Brief::from(brief))? + "\n" } else { brief.text };
+    let BriefFlags { file, mode, turns, max_chars, resume, cwd, json, folder, .. } = flags;
+    let request = Request { mode, turns, max_chars, resume };
+    let budget = checked(request)?;
+    let env = Environment::of_this_process();
+    let brief: crewdeck_api::Brief = match file.as_deref().and_then(thread_named_by) {
+        Some(thread) => {
+            let asked = async {
+                Client::find(&env, &folder.resolve(&env)?)?
+                    .command(&env, Command::Brief { thread: thread.into(), request })
+                    .await
+            };
+            asked.await.map_err(|error| {
+                anyhow!("There is no file {thread}, so it was taken for a thread. {error}")
+            })?
+        }
+        None => make(&env, file, cwd, budget, &[]).await?.into(),
+    };
+    let text = if json { serde_json::to_string(&brief)? + "\n" } else { brief.text };
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// A word that names no file, and does not look like a transcript's path, names a thread.
+fn thread_named_by(word: &Path) -> Option<&str> {
+    let looks_like_a_file = word.is_absolute()
+        || word.starts_with(".")
+        || word.extension().is_some_and(|end| end == "jsonl" || end == "zst");
+    word.to_str().filter(|_| !looks_like_a_file && !word.is_file())
 }
 
 pub fn checked(request: Request) -> Result<Budget, UsageError> {

@@ -9,6 +9,7 @@ mod rescue;
 mod run;
 mod setup;
 mod status;
+mod threads;
 
 pub use self::brief::brief;
 pub use self::hook::{await_news, hook};
@@ -16,5 +17,6 @@ pub use self::host::host;
 pub use self::mcp::mcp;
 pub use self::rescue::rescue;
 pub use self::run::run;
-pub use self::setup::setup;
+pub use self::setup::{Choices, setup};
 pub use self::status::status;
+pub use self::threads::{act, open, resume, send, spawn};

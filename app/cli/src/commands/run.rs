@@ -4,9 +4,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use crewdeck_host::calls;
 use crewdeck_system::Environment;
-use reqwest::Method;
-use serde_json::json;
 use tokio::process::{Child, Command};
 
 use super::child::{catch_signals, exit_code, spawn, supervise};
@@ -22,17 +21,17 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
     let env = Environment::of_this_process();
     let data_dir = sources::data_dir(flags.data_dir, &Sources::with_file(&env, None)?)?;
     let name = format!("run-{}-{}", std::process::id(), chrono::Utc::now().timestamp_micros());
-    let path = ["threads", &flags.thread, "leases", &name];
     // Found anew each time: a server that restarts has a new token, and maybe a new port.
-    let ask = async |method, body| Client::find(&env, &data_dir)?.call(method, &path, body).await;
-    let hold = || ask(Method::PUT, Some(json!({ "ttl_seconds": flags.ttl })));
+    let ask = async |thread: &str, seconds| {
+        let lease = calls::Command::Lease { thread: thread.to_owned(), name: name.clone(), seconds };
+        Client::find(&env, &data_dir)?.command::<crewdeck_api::Thread>(&env, lease).await
+    };
 
     let signals = catch_signals().await?;
-    hold().await?;
+    let thread = ask(&flags.thread, Some(flags.ttl)).await?;
+    let hold = || ask(&thread.id, Some(flags.ttl));
     // A lease lapses while the server is out of reach. The guard also sees a folder that is held open.
-    let thread =
-        Client::find(&env, &data_dir)?.get::<crewdeck_api::Thread>(&["threads", &flags.thread]).await;
-    let worktree = thread.ok().and_then(|thread| std::fs::File::open(thread.worktree?).ok());
+    let worktree = thread.worktree.as_ref().and_then(|path| std::fs::File::open(path).ok());
     let renew = async {
         let mut was_held = true;
         loop {
@@ -49,7 +48,7 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
         never = renew => never,
     };
     drop(worktree);
-    if let Err(error) = ask(Method::DELETE, None).await {
+    if let Err(error) = ask(&thread.id, None).await {
         eprintln!("crewdeck: the lease was not released, and ends by itself. {error}");
     }
     ended.map(exit_code)

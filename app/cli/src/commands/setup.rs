@@ -1,14 +1,15 @@
 //! `crewdeck setup`: Crewdeck's entries in the agents' own settings.
 
 use std::io::{BufRead, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use crewdeck_agents::cli;
 use crewdeck_agents::setup::{Edit, Installation, Wanted, installed_agents};
+use crewdeck_agents::{cli, profile};
+use crewdeck_host::PATH_FILE;
 use crewdeck_model::history::Agent;
 use crewdeck_model::watch::waking::{Switch, Waking};
-use crewdeck_system::Environment;
+use crewdeck_system::{Environment, private};
 use reqwest::Method;
 use serde_json::json;
 
@@ -18,10 +19,17 @@ use crate::membership::Membership;
 use crate::sources::Sources;
 use crate::{say, sources};
 
-/// `switch_in_store` switches waking in this machine's own store, and says whether there is one.
+/// The answers that are kept with a person's settings.
+#[derive(Clone, Copy)]
+pub struct Choices {
+    pub waking: Option<Switch>,
+    pub watches_new_prs: bool,
+}
+
+/// `store_here` puts those into this machine's own store, and says whether there is one.
 pub async fn setup(
     flags: SetupFlags,
-    switch_in_store: impl AsyncFnOnce(StoreFlags, Switch) -> Result<bool>,
+    store_here: impl AsyncFnOnce(StoreFlags, Choices) -> Result<bool>,
 ) -> Result<()> {
     let env = Environment::of_this_process();
     let data_dir = sources::data_dir(
@@ -34,7 +42,7 @@ pub async fn setup(
         (None, found) => found,
     };
     let installation = Installation::new(&env, &data_dir)?;
-    let change = |wanted, question: &str| -> Result<bool> {
+    let change = |wanted, summary: &str, question: &str| -> Result<bool> {
         let edits = || {
             agents
                 .iter()
@@ -43,7 +51,12 @@ pub async fn setup(
                 .map(|edits| edits.concat())
         };
         let shown = edits()?;
-        shown.iter().for_each(|edit| say(edit.diff()));
+        if !shown.is_empty() {
+            say(summary);
+        }
+        for edit in &shown {
+            say(if flags.diff { edit.diff() } else { format!("  {}", edit.path().display()) });
+        }
         let is_agreed = shown.is_empty() || flags.yes || ask(question)?;
         if is_agreed {
             // Read again, since an agent may have written its settings meanwhile.
@@ -58,39 +71,87 @@ pub async fn setup(
     } else {
         Wanted::HooksAndTools
     };
-    if !change(wanted, "Make these changes?")? {
+    let names = agents.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(" and ");
+    let summary = if flags.undo {
+        format!("This takes Crewdeck's hooks and tools out of {names}, in:")
+    } else {
+        format!(
+            "This gives {names} Crewdeck's hooks, which report each session's state and bring it news, and its tools, \
+             such as thread_spawn.\nThe rest of each file stays. --diff shows each line, and --undo takes it out again. It changes:"
+        )
+    };
+    if !change(wanted, &summary, "Make these changes?")? {
         bail!("Nothing was changed. Answer y, or add --yes.");
     }
-    let names = agents.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(" and ");
     if flags.undo {
         say(format_args!(
             "{names}: what setup put in is out. Rules and keys that it has no record of adding stay."
         ));
+        if flags.agent.is_some() {
+            return Ok(());
+        }
+        remove_offered_profile()?;
         // With no hooks, a lead that has ended could still be woken by a run.
-        return if flags.agent.is_none() {
-            switch_waking(&env, &data_dir, flags.store, Switch::Off, switch_in_store).await
-        } else {
-            Ok(())
-        };
+        return store(
+            &env,
+            &data_dir,
+            flags.store,
+            Choices { waking: Some(Switch::Off), watches_new_prs: false },
+            store_here,
+        )
+        .await;
     }
+    private::create_folder(&data_dir)?;
+    private::replace_file(
+        &data_dir.join(PATH_FILE),
+        env.path("PATH").unwrap_or_default().as_os_str().as_encoded_bytes(),
+    )?;
     say(format_args!("{names}: set up. Sessions that are open need a restart."));
     agents.iter().filter_map(|agent| cli(*agent).setup_advice()).for_each(say);
+
     if !flags.yes && !flags.allow_tools {
-        change(
-            Wanted::AllowedTools,
-            "Also let agents spawn and message workers without asking you? A lead that works unattended \
-             needs that.",
-        )?;
+        let summary = "A lead that works unattended has nobody to ask before it spawns or messages a worker. Allowing that changes:";
+        change(Wanted::AllowedTools, summary, "Let agents call Crewdeck's tools without asking you?")?;
     }
+    let is_wanted = |flag: bool, question: &str| Ok::<_, anyhow::Error>(flag || !flags.yes && ask(question)?);
     let Waking { per_pr, per_day, .. } = Waking::default();
     let question = format!(
-        "Wake an idle lead when a worker's PR breaks? Each wake is a turn that you pay for; the caps \
+        "Wake an idle lead when a worker reports or its PR breaks? Each wake is a turn that you pay for; the caps \
          start at {per_pr} a PR and {per_day} a day."
     );
-    if flags.wake || !flags.yes && ask(&question)? {
-        switch_waking(&env, &data_dir, flags.store, Switch::On, switch_in_store).await?;
+    let waking = is_wanted(flags.wake, &question)?.then_some(Switch::On);
+    if let Some(file) = sources::profiles_file() {
+        let question = "Let workers edit, run tests, commit and push in their own worktrees, without asking? Your own sessions stay as they are.";
+        if !file.exists() && is_wanted(flags.workers, question)? {
+            file.parent().map(private::create_folder).transpose()?;
+            private::replace_file(&file, profile::offered().as_bytes())?;
+        }
+        if let Err(problem) = profile::Profiles::read(&file) {
+            eprintln!("warning: {problem} No worker starts until it is mended.");
+        } else if file.exists() {
+            say(format_args!(
+                "What workers may do is in {}. `crewdeck doctor` says whether that is enough.",
+                file.display()
+            ));
+        } else {
+            say(
+                "Workers get only what your agents' own settings allow, which may be nothing. --workers changes that.",
+            );
+        }
     }
-    Ok(())
+    let watches_new_prs =
+        is_wanted(flags.watch, "Watch each new PR of yours, and not only those of workers?")?;
+    if waking.is_none() && !watches_new_prs {
+        return Ok(());
+    }
+    store(&env, &data_dir, flags.store, Choices { waking, watches_new_prs }, store_here).await
+}
+
+/// One that its owner has edited stays.
+fn remove_offered_profile() -> Result<()> {
+    let is_as_offered =
+        |file: &PathBuf| std::fs::read_to_string(file).is_ok_and(|text| text == profile::offered());
+    Ok(sources::profiles_file().filter(is_as_offered).map_or(Ok(()), std::fs::remove_file)?)
 }
 
 /// Anything but a yes is a no, the end of input too.
@@ -101,26 +162,43 @@ fn ask(question: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
-async fn switch_waking(
+async fn store(
     env: &Environment,
     data_dir: &Path,
     flags: StoreFlags,
-    state: Switch,
-    switch_in_store: impl AsyncFnOnce(StoreFlags, Switch) -> Result<bool>,
+    choices: Choices,
+    store_here: impl AsyncFnOnce(StoreFlags, Choices) -> Result<bool>,
 ) -> Result<()> {
+    let Choices { waking, watches_new_prs } = choices;
     if env.get("CREWDECK_URL").is_some() {
-        Client::find(env, data_dir)?
-            .call(Method::PATCH, &["me", "waking"], Some(json!({ "state": state })))
-            .await?;
+        let client = Client::find(env, data_dir)?;
+        if let Some(state) = waking {
+            client.call(Method::PATCH, &["me", "waking"], Some(json!({ "state": state }))).await?;
+        }
+        if watches_new_prs {
+            client.call(Method::PUT, &["me", "watching"], Some(json!({ "new_prs": true }))).await?;
+        }
     } else if let Some(Membership { server, .. }) = Membership::read(data_dir) {
-        say(format_args!(
-            "A host cannot switch waking. Turn it {state} at {server}/settings/agents; this machine is \
-             woken only with `crewdeck host --allow-runs`."
-        ));
+        if let Some(state) = waking {
+            say(format_args!(
+                "A host cannot switch waking. Turn it {state} at {server}/settings/agents; this machine is \
+                 woken only with `crewdeck host --allow-runs`."
+            ));
+        }
+        if watches_new_prs {
+            say(format_args!(
+                "A host cannot change your settings. Switch on Watch my new PRs at {server}/settings."
+            ));
+        }
         return Ok(());
-    } else if !switch_in_store(flags, state).await? {
+    } else if !store_here(flags, choices).await? {
         return Ok(());
     }
-    say(format_args!("Waking is {state}. Its caps and its pause switch are in Settings, Agents."));
+    if let Some(state) = waking {
+        say(format_args!("Waking is {state}. Its caps and its pause switch are in Settings, Agents."));
+    }
+    if watches_new_prs {
+        say("Your new PRs are watched.");
+    }
     Ok(())
 }

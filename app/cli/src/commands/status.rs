@@ -5,6 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 use chrono::Utc;
 use crewdeck_api::{List, Pr, ReviewItem, Thread};
+use crewdeck_host::calls::Command;
+use crewdeck_model::agent::ThreadState;
 use crewdeck_model::pr::{ChecksState, PrRef, Turn};
 use crewdeck_model::text::{age, one_line, some_of};
 use crewdeck_system::Environment;
@@ -21,9 +23,9 @@ pub async fn status(flags: StatusFlags) -> Result<()> {
     let env = Environment::of_this_process();
     let client = Client::find(&env, &sources::data_dir(flags.data_dir, &Sources::with_file(&env, None)?)?)?;
     if flags.review {
-        return print_queue(client.list("review").await?, flags.json);
+        return print_queue(client.list(&env, |cursor| Command::Queue { cursor }).await?, flags.json);
     }
-    let mut threads: Vec<Thread> = client.list("threads").await?;
+    let mut threads: Vec<Thread> = client.list(&env, |cursor| Command::Threads { cursor }).await?;
     threads.retain(|thread| flags.all || thread.on_board);
     print_board(threads, flags.json)
 }
@@ -49,7 +51,7 @@ fn print_board(threads: Vec<Thread>, as_json: bool) -> Result<()> {
         return Ok(());
     }
     say(table(
-        ["THREAD", "STATUS", "PR", "STATE", "CHECKS", "REVIEW", "TITLE"],
+        ["THREAD", "STATUS", "AGENT", "ACTIVE", "PR", "STATE", "CHECKS", "REVIEW", "TITLE"],
         in_crews(&threads).map(board_row),
     ));
     let errors: BTreeSet<_> =
@@ -89,14 +91,19 @@ fn in_crews(threads: &[Thread]) -> impl Iterator<Item = (usize, &Thread)> {
     })
 }
 
-fn board_row((depth, thread): (usize, &Thread)) -> [String; 7] {
+fn board_row((depth, thread): (usize, &Thread)) -> [String; 9] {
     let [name, state, checks, review] = match &thread.pr {
         Some(pr) => pr_cells(pr),
         None if thread.pr_unknown.is_some() => ["", UNKNOWN, "", ""].map(str::to_owned),
         None => Default::default(),
     };
     let title = format!("{}{}", "  ".repeat(depth), cell(&thread.title));
-    [cell(&thread.id), thread_status(thread).into(), name, state, checks, review, title]
+    let answer =
+        thread.last_answer.as_ref().filter(|_| thread.pr.is_none() || thread.state != ThreadState::Done);
+    let title = title + &answer.map(|answer| format!("  > {}", cell(answer))).unwrap_or_default();
+    let agent = thread.agent.map(|agent| agent.to_string()).unwrap_or_default();
+    let active = thread.active_at.map(|at| age((Utc::now() - at).num_seconds())).unwrap_or_default();
+    [cell(&thread.id), thread_status(thread).into(), agent, active, name, state, checks, review, title]
 }
 
 fn thread_status(thread: &Thread) -> &'static str {
@@ -104,10 +111,10 @@ fn thread_status(thread: &Thread) -> &'static str {
         _ if thread.host_revoked => "revoked",
         _ if thread.host_offline_since.is_some() => "offline",
         Some(activity) => activity.as_str(),
-        None if thread.running => "running",
+        None if matches!(thread.state, ThreadState::Running | ThreadState::Queued) => thread.state.as_str(),
         None if thread.archived => "archived",
         None if thread.settled => "settled",
-        None => "idle",
+        None => thread.state.as_str(),
     }
 }
 

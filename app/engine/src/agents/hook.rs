@@ -11,7 +11,7 @@ use crewdeck_model::watch::digest::Route;
 
 use crate::steps::digests::NewDigest;
 use crate::steps::news::still_true;
-use crate::steps::{runs, turns, wakes};
+use crate::steps::{crews, runs, turns, wakes};
 use crate::store::tables::threads;
 use crate::store::{Channel, Tx, tables};
 use crate::{Caller, Engine, Result};
@@ -51,6 +51,12 @@ impl Engine {
             _ if tx.exists(is_late).await? => None,
             _ => turns::record(&mut tx, &host, &agent).await?,
         };
+        let offer = match &agent.location.checkout {
+            Some(checkout) if moment == Moment::Prompt => {
+                crews::offer(&mut tx, &host, &agent.own_id, checkout).await?
+            }
+            _ => None,
+        };
         let text = match (thread, moment) {
             (Some(thread), Moment::Prompt | Moment::Stop) => {
                 digest_for_hook(&mut tx, &host, &thread, agent, moment).await?
@@ -58,7 +64,7 @@ impl Engine {
             _ => None,
         };
         tx.commit().await?;
-        Ok(text)
+        Ok(text.into_iter().chain(offer).reduce(|digest, offer| format!("{digest}\n{offer}")))
     }
 }
 

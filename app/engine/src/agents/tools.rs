@@ -2,33 +2,37 @@
 
 use crewdeck_agents::cli;
 use crewdeck_agents::tools::{
-    Archive, Causes, CommentAnswer, CommentList, List, Message, Pr, Read, Spawn, Tool, Watch,
+    Archive, Causes, CommentAnswer, CommentList, List, Message, Pr, Read, Spawn, TakeOver, Tool, Watch,
 };
-use crewdeck_host::NewWorktree;
 use crewdeck_host::calls::Origin;
 use crewdeck_model::brief::{self, Brief};
 use crewdeck_model::cause::Cause;
 use crewdeck_model::comment::{Comment, quote};
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{CommentId, HostId, PrId, ThreadId};
-use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::PrRef;
 use crewdeck_model::thread::Thread;
 
+use super::spawn::{NewWorker, Spawned};
 use crate::fleet::{Freshness, jobs};
 use crate::history::Posted;
-use crate::runs::{HandOver, NewRun, Run};
-use crate::store::tables::threads;
-use crate::threads::{NewThread, ThreadChange, ThreadFilter};
-use crate::{Caller, Engine, Error, PageRequest, Result, runs, steps};
+use crate::runs::{NewRun, Run};
+use crate::threads::{ThreadChange, ThreadFilter};
+use crate::{Caller, Engine, Error, PageRequest, Result};
 
 const PAGE_BYTES: usize = 15_000;
 const LOOKS_FOR_A_SESSION: usize = 12;
 const LOOK_EVERY: std::time::Duration = std::time::Duration::from_millis(250);
 
 pub enum ToolOutcome {
-    Threads { you: Option<ThreadId>, page: crate::Page<Thread> },
-    Thread(Box<Thread>, Option<Run>),
+    Threads {
+        you: Option<ThreadId>,
+        page: crate::Page<Thread>,
+    },
+    Thread(Box<Thread>),
+    /// It has no run when the message waits for a lead that cannot be woken now.
+    Sent(Box<Thread>, Option<Run>),
+    Spawned(Box<Spawned>),
     Brief(Brief),
     Comments(crate::Page<Comment>),
     Answered(CommentId),
@@ -46,7 +50,7 @@ impl Engine {
         };
         let change = async |given, change| {
             let thread = self.change_thread(caller, &meant(given).await?.id, change).await?;
-            Ok(ToolOutcome::Thread(thread.into(), None))
+            Ok(ToolOutcome::Thread(thread.into()))
         };
         let sender = Some(own.as_ref().map_or("agent".into(), ToString::to_string));
         match tool {
@@ -71,7 +75,7 @@ impl Engine {
                     ..NewRun::default()
                 };
                 let run = self.start_run(caller, &id, run).await?;
-                Ok(ToolOutcome::Thread(self.thread(caller, &id).await?.into(), run))
+                Ok(ToolOutcome::Sent(self.thread(caller, &id).await?.into(), run))
             }
             Tool::Pr(Pr { url, thread_id }) => {
                 change(
@@ -105,6 +109,12 @@ impl Engine {
                 let causes = self.pr_causes(caller, &self.pr_of_thread(&thread, pr_url).await?).await?;
                 page_of_causes(causes, cursor).map(ToolOutcome::Causes)
             }
+            Tool::TakeOver(TakeOver { lead_id, thread_ids }) => {
+                let lead = meant(None).await?;
+                let workers = thread_ids.unwrap_or_default().into_iter().map(ThreadId::from).collect();
+                let items = self.take_over(caller, &lead.id, lead_id.map(ThreadId::from), workers).await?;
+                Ok(ToolOutcome::Threads { you: own, page: crate::Page { items, next: None } })
+            }
             Tool::CommentList(CommentList { thread_id, cursor }) => {
                 let comments = self.comments_of_thread(caller, &meant(thread_id).await?).await?;
                 page_of_comments(comments, cursor).map(ToolOutcome::Comments)
@@ -119,6 +129,7 @@ impl Engine {
                 let request = brief::Request { mode: word(mode)?, turns, max_chars, resume: false };
                 let thread = meant(thread_id).await?;
                 self.read_latest_words(&thread).await;
+                self.mark_answer_read(caller, &thread).await?;
                 let bytes = self.longest_result(origin, max_chars.is_some()).await?;
                 self.write_brief(caller, &thread.id, request, bytes, Freshness::Now)
                     .await
@@ -176,7 +187,7 @@ impl Engine {
     }
 
     /// A host can speak only for itself.
-    async fn within_reach(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
+    pub async fn within_reach(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
         let thread = self.thread(caller, id).await?;
         if caller.host.as_ref().is_none_or(|host| *host == thread.host_id) {
             return Ok(thread);
@@ -186,7 +197,7 @@ impl Engine {
         )))
     }
 
-    async fn calling_thread(&self, caller: &Caller, origin: &Origin) -> Result<Option<ThreadId>> {
+    pub async fn calling_thread(&self, caller: &Caller, origin: &Origin) -> Result<Option<ThreadId>> {
         if origin.thread.is_some() || origin.own_id.is_none() && origin.location.is_none() {
             return Ok(origin.thread.clone());
         }
@@ -246,42 +257,23 @@ impl Engine {
         spawn: Spawn,
         sender: Option<String>,
     ) -> Result<ToolOutcome> {
-        let mut db = self.read().await?;
-        runs::check_may_run(&mut db, caller, &lead).await?;
-        let (common_dir,): (HostPath,) = db
-            .one(sql!(
-                "SELECT r.common_dir FROM threads t JOIN worktrees w ON w.id = t.worktree_id \
-                 JOIN repos r ON r.id = w.repo_id WHERE t.id = ?",
-                lead.id
-            ))
-            .await?;
-        let chosen = word(spawn.agent)?;
-        let agent = chosen.or(steps::runs::last_agent(&mut db, &lead.id).await?);
-        let turns: Vec<_> = spawn.prompt.map(|content| Posted { id: None, content }).into_iter().collect();
-        // Before anything is made, so that a refusal leaves nothing behind.
-        turns.iter().try_for_each(|turn| crate::history::check_content(&turn.content))?;
-        runs::check_agents_allowance(&mut db, caller, self.now()).await?;
-        drop(db);
-        let hand_over = spawn
-            .brief
-            .filter(|wanted| *wanted)
-            .map(|_| HandOver { of: lead.id.clone(), request: brief::Request::default() });
-        if turns.is_empty() && (hand_over.is_some() || chosen.is_some()) {
-            return Err(Error::Invalid("`agent` and `brief` go with a task. Give a prompt too.".into()));
-        }
-        if hand_over.is_some() {
+        let Spawn { title, prompt, branch, base, agent, brief, .. } = spawn;
+        let with_brief = brief == Some(true);
+        if with_brief {
             self.read_latest_words(&lead).await;
         }
-        let branch = spawn.branch.map_or_else(|| branch_for(&spawn.title), Ok)?;
-        let new = NewThread { title: spawn.title, lead_id: Some(lead.id.clone()), ..NewThread::default() };
-        let make = Some(NewWorktree { common_dir, branch, base: spawn.base });
-        let id: ThreadId = self
-            .fleet
-            .on_host(&lead.host_id, jobs::CreateThread { by: caller.id.clone(), new, make })
-            .await?;
-        let run =
-            self.start_run(caller, &id, NewRun { turns, agent, hand_over, sender, canned: None }).await?;
-        Ok(ToolOutcome::Thread(threads::get(&mut self.read().await?, &id).await?.into(), run))
+        let new = NewWorker {
+            title: Some(title),
+            prompt,
+            agent: word(agent)?,
+            branch,
+            base,
+            lead: Some(lead.id),
+            repo: None,
+            with_brief,
+            sender,
+        };
+        Ok(ToolOutcome::Spawned(self.spawn(caller, new).await?.into()))
     }
 }
 
@@ -323,14 +315,4 @@ fn page_of_causes(mut causes: Vec<Cause>, cursor: Option<String>) -> Result<crat
 
 fn word<T: std::str::FromStr<Err = crewdeck_model::UnknownWord>>(given: Option<String>) -> Result<Option<T>> {
     given.map(|word| word.parse()).transpose().map_err(|error| Error::Invalid(format!("{error}.")))
-}
-
-/// `crew/fix-cart-totals-1a2b`.
-fn branch_for(title: &str) -> Result<String> {
-    let title = title.to_ascii_lowercase();
-    let tail = crate::new_secret()?;
-    let words = title
-        .split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| (1..=20).contains(&word.len()));
-    Ok(format!("crew/{}", words.take(5).chain([&tail[..4]]).collect::<Vec<_>>().join("-")))
 }

@@ -39,6 +39,7 @@ impl PersonalNotice {
         let from = self.from.as_deref().unwrap_or("The agent");
         match self.news {
             PersonalNews::Answered => format!("{from} answered review comments"),
+            PersonalNews::Stuck => "Your PR needs a fix, and nobody has been on it for a while".into(),
             PersonalNews::Pushed => format!("{from} pushed after your comments"),
             PersonalNews::RunEnded => {
                 "The run with your comments failed or was stopped, before they were answered".into()

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crewdeck_host::{HostError, Inspection, NewWorktree, Reply, Request};
+use crewdeck_host::{AddedWorktree, HostError, Inspection, NewWorktree, Reply, Request};
 use crewdeck_model::id::{PersonId, ThreadId, WorktreeId};
 use crewdeck_model::reclaim::Action;
 use futures_util::future::BoxFuture;
@@ -69,7 +69,8 @@ jobs! {
         |worker| Ok(worker.inspect_for_preview(ids).await);
     Act { worktree: WorktreeId, action: Action, by: PersonId } -> () =
         |worker| worker.act(&worktree, action, &by).await;
-    /// Makes a thread on the worktree at a path, which may have to be made first.
-    CreateThread { by: PersonId, new: NewThread, make: Option<NewWorktree> } -> ThreadId =
-        |worker| worker.create_thread(&by, new, make).await;
+    /// Makes a thread on the worktree at a path.
+    CreateThread { by: PersonId, new: NewThread } -> ThreadId = |worker| worker.create_thread(&by, new).await;
+    SpawnThread { by: PersonId, new: NewThread, make: NewWorktree } -> (ThreadId, AddedWorktree) =
+        |worker| worker.spawn_thread(&by, new, make).await;
 }

@@ -42,6 +42,8 @@ impl Engine {
         tables::runs::purge(&mut tx, id).await?;
         tables::history::delete_where(&mut tx, sql!("thread_id = ?", id)).await?;
         tables::history::delete_words(&mut tx, id).await?;
+        tables::threads::note_last_answer(&mut tx, id).await?;
+        tables::notices::purge_reports(&mut tx, id).await?;
         tables::store_state::ask_for_scrub(&mut tx).await?;
         let words = format!("purged the history of {}", audit::named(&thread));
         audit::record(&mut tx, Some(&caller.id), Topic::Thread, words).await?;
@@ -88,6 +90,7 @@ async fn delete_copies(tx: &mut Tx<'_>, thread: &Thread) -> Result<()> {
         tables::agent_sessions::purge_where(tx, sql!("id = ?", session)).await?;
         tables::history::clear_summaries(tx, session).await?;
         tables::threads::set_opening(tx, &fork, None).await?;
+        tables::threads::note_last_answer(tx, &fork).await?;
         steps::search_index::index_anew(tx, &fork).await?;
     }
     Ok(())

@@ -11,6 +11,7 @@ mod pass;
 mod poll;
 mod record;
 mod search;
+mod stuck;
 mod survey;
 mod trial_merges;
 mod webhooks;

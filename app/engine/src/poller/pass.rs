@@ -96,6 +96,7 @@ impl<'e> Pass<'e> {
         self.read_discussions().await?;
         self.poller.findings.read_due(asked).await?;
         if self.is_whole() {
+            self.tell_of_stuck_prs().await?;
             self.errors.extend(self.poller.fleet.on_every_host(asked, || jobs::ReclaimDue { asked }).await?);
         }
         if self.is_whole() || self.polled > 0 {

@@ -8,7 +8,7 @@ use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::digest;
 use crewdeck_model::watch::digest::{LINE_BYTES, Route};
 
-use super::news::News;
+use super::news::{News, subject};
 use crate::ids::new_id;
 use crate::steps::runs;
 use crate::store::{Channel, Tx, tables};
@@ -30,26 +30,30 @@ impl NewDigest<'_> {
         let mut told = Vec::<digest::Item>::new();
         let mut woken = Vec::new();
         for (index, news) in notices.into_iter().enumerate() {
-            let bytes = told.iter().map(|item| item.line.len()).sum::<usize>() + news.line.len();
-            let item = digest::Item { line: news.line, causes: news.causes, about: news.about };
+            let item = digest::Item {
+                line: news.line.clone(),
+                causes: news.causes.clone(),
+                about: news.about.clone(),
+            };
+            let bytes = told.iter().chain([&item]).map(digest::Item::least_bytes).sum::<usize>();
             // The same checks failing on a later commit read the same, and so do more comments by one person.
-            match told.iter_mut().find(|earlier| earlier.line == item.line) {
+            match told.iter_mut().find(|earlier| news.pr.is_some() && earlier.line == item.line) {
                 Some(earlier) => earlier.add(item.causes),
-                None if bytes > LINE_BYTES && bytes > item.line.len() => break,
+                None if bytes > LINE_BYTES && bytes > item.least_bytes() => break,
                 None => told.push(item),
             }
             tables::notices::put_in_digest(tx, &news.id, &id).await?;
             if self.wakes_for.contains(&index)
-                && tables::digests::count_wake(tx, thread, id.as_str(), news.pr.as_str()).await?
+                && tables::digests::count_wake(tx, thread, id.as_str(), news.counts_for()).await?
             {
-                woken.push(format!("#{}", news.pr_number));
+                woken.push(subject(&news.about, news.pr.map(|(_, number)| number)));
             }
         }
         if !woken.is_empty() {
             steps::history::add_activity(
                 tx,
                 &thread.id,
-                &format!("[wake] The agent was woken for PR {}.", woken.join(", ")),
+                &format!("[wake] The agent was woken for {}.", woken.join(", ")),
             )
             .await?;
         }
@@ -76,6 +80,12 @@ pub async fn confirm(tx: &mut Tx<'_>, host: &HostId, seen: &[DigestId]) -> Resul
     let deleted = tables::digests::delete_where(tx, sql!("host_id = ? AND id IN (?)", host, seen)).await?;
     let confirmed: Vec<_> = deleted.into_iter().map(|(id, ..)| id).collect();
     tables::notices::mark_delivered(tx, &confirmed).await?;
+    let reported = sql!(
+        "id IN (SELECT about_id FROM notices WHERE digest_id IN (?) AND pr_id IS NULL) AND NOT EXISTS \
+         (SELECT 1 FROM notices WHERE about_id = threads.id AND pr_id IS NULL AND state = 'pending')",
+        confirmed
+    );
+    tables::threads::mark_answers_read(tx, reported).await?;
     tx.notify(Channel::Deliveries(host.clone()));
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! The notices that wait for a thread, less whatever in them has stopped being true.
 
-use crewdeck_model::TimeDelta;
-use crewdeck_model::cause::Cause;
+use crewdeck_model::cause::{Cause, for_an_agent};
 use crewdeck_model::id::{NoticeId, PersonId, PrId, ThreadId};
 use crewdeck_model::pr::{Check, PullRequest};
 use crewdeck_model::repo::RepoRules;
 use crewdeck_model::watch::{self, Observed, Routing, Signal};
+use crewdeck_model::{Time, TimeDelta};
 
 use super::code;
 use crate::Result;
@@ -14,19 +14,31 @@ use crate::store::{FromRow, Json, Row, Tx, tables};
 
 /// More than fit into one digest.
 const NOTICES_AT_ONCE: usize = 200;
+const MESSAGE_BYTES: usize = 7_000;
 
 /// A pending notice, less whatever in it has stopped being true.
 pub struct News {
     pub id: NoticeId,
     pub seq: i64,
-    pub pr: PrId,
-    pub pr_number: u32,
+    /// Its PR, with that one's number. A worker's report has none.
+    pub pr: Option<(PrId, u32)>,
     /// It is bad news, and has not been held back.
     pub wakes: bool,
     pub line: String,
     /// There are none if the recipient's owner may not see the code.
     pub causes: Vec<Cause>,
     pub about: ThreadId,
+}
+
+impl News {
+    /// Returns the id of the PR or the worker against whose cap a wake for it counts.
+    pub fn counts_for(&self) -> &str {
+        self.pr.as_ref().map_or(self.about.as_str(), |(id, _)| id.as_str())
+    }
+}
+
+pub fn subject(about: &ThreadId, pr_number: Option<u32>) -> String {
+    pr_number.map_or(format!("worker {about}"), |number| format!("PR #{number}"))
 }
 
 struct Pending {
@@ -108,10 +120,74 @@ pub async fn still_true(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<Vec<News>>
             wakes: is_bad && notice.wakes && notice.held.is_none(),
             id: notice.id,
             seq: notice.seq,
-            pr: pr.id,
-            pr_number: pr.reference.number,
+            pr: Some((pr.id, pr.reference.number)),
         });
     }
+    all.extend(reports(tx, thread).await?);
     all.sort_by_key(|news| !news.wakes);
+    Ok(all)
+}
+
+row_struct! {
+    struct Report {
+        id: NoticeId,
+        seq: i64,
+        about_id: ThreadId,
+        signals: Json<Vec<Signal>>,
+        causes: Option<Json<Vec<Cause>>>,
+        owner_id: PersonId,
+        wakes: bool,
+        held: Option<String>,
+        waits_until: Option<Time>,
+    }
+}
+
+/// A report that still waits for others wakes nobody, but goes along with whatever is sent.
+async fn reports(tx: &mut Tx<'_>, lead: &ThreadId) -> Result<Vec<News>> {
+    let select = sql!(
+        "SELECT n.id, n.seq, n.about_id, n.signals, n.causes, t.owner_id, n.wakes, n.held, n.waits_until \
+         FROM notices n JOIN threads t ON t.id = n.to_id \
+         WHERE n.to_id = ? AND n.state = 'pending' AND n.digest_id IS NULL AND n.pr_id IS NULL ORDER BY n.seq LIMIT ?",
+        lead,
+        NOTICES_AT_ONCE
+    );
+    let pending: Vec<Report> = tx.all(select).await?;
+    if pending.is_empty() {
+        return Ok(Vec::new());
+    }
+    let workers =
+        tables::threads::load(tx, &pending.iter().map(|report| report.about_id.clone()).collect::<Vec<_>>())
+            .await?;
+    let mut all = Vec::new();
+    for Report { id, seq, about_id, signals: Json(signals), causes, owner_id, wakes, held, waits_until } in
+        pending
+    {
+        let Some(worker) = workers.iter().find(|worker| worker.id == about_id) else { continue };
+        // Its PR can be found only after its turn has ended.
+        if signals == [Signal::WorkerDone] && super::reports::is_left_to_the_watch(worker) {
+            tables::notices::mark_stale(tx, &id).await?;
+            tables::threads::mark_answers_read(tx, sql!("id = ?", about_id)).await?;
+            continue;
+        }
+        let mut line = watch::report(&about_id, &worker.title, &signals);
+        let mut causes =
+            causes.filter(|_| worker.is_readable_by(&owner_id)).map(|json| json.0).unwrap_or_default();
+        if signals == [Signal::WorkerWrote] {
+            // No tool has a short message, so it is part of the line, which is never cut.
+            line +=
+                &for_an_agent(&std::mem::take(&mut causes), MESSAGE_BYTES, "thread_brief on your own thread");
+        }
+        let gathers =
+            waits_until.is_some_and(|until| until > tx.now && until < tx.now + TimeDelta::minutes(1));
+        all.push(News {
+            id,
+            seq,
+            pr: None,
+            wakes: wakes && held.is_none() && !gathers,
+            line,
+            causes,
+            about: about_id,
+        });
+    }
     Ok(all)
 }

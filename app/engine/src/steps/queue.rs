@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crewdeck_model::id::{PersonId, PrId, ThreadId};
+use crewdeck_model::id::{HostId, PersonId, PrId, ThreadId};
 use crewdeck_model::person::Need;
 use crewdeck_model::pr::{PullRequest, Size, Turn, Verdict};
 use crewdeck_model::thread::TitleSource;
@@ -44,6 +44,7 @@ row_struct! {
         pub title: String,
         pub owner_id: PersonId,
         pub owner: String,
+        pub host_id: HostId,
         pub archived: bool,
         pub lead_id: Option<ThreadId>,
         pub lead_title: Option<String>,
@@ -140,7 +141,7 @@ async fn load_where(db: &mut Db<'_>, caller: Option<&Caller>, picked: Sql) -> Re
     let mut workers: Vec<Worker> = db
         .all(
             sql!(
-                "SELECT tp.pr_id, t.id, t.title, t.owner_id, o.name AS owner, t.archived, t.lead_id, \
+                "SELECT tp.pr_id, t.id, t.title, t.owner_id, t.host_id, o.name AS owner, t.archived, t.lead_id, \
                      l.title AS lead_title, t.title_source, l.title_source AS lead_title_source, \
                      CAST(CASE WHEN t.pr_id = p.id THEN 1 ELSE 0 END AS BIGINT) AS is_current, \
                  (SELECT COUNT(*) FROM worktrees w JOIN hosts h ON h.id = w.host_id WHERE w.id = t.worktree_id \

@@ -25,21 +25,15 @@ pub async fn finish(
     let denied: Vec<_> =
         denied.iter().take(DENIALS_KEPT).map(|call| one_line(&redact(call), TITLE_CHARS)).collect();
     let error = error.map(|error| one_line(&redact(&error), 2 * TITLE_CHARS));
-    let Some(thread) = tables::runs::end(tx, run, state, error, denied).await? else { return Ok(()) };
+    let Some(ended) = tables::runs::end(tx, run, state, error, denied).await? else { return Ok(()) };
+    let thread = ended.thread_id.clone();
     if state != RunState::Done {
         let words =
             if state == RunState::Failed { "[run] A run failed." } else { "[run] A run was stopped." };
         steps::history::add_end_of_run(tx, &thread, run, words).await?;
         steps::exchange::note_broken_run(tx, &thread, run).await?;
     }
-    tables::threads::set_run_failed(tx, &thread, state == RunState::Failed).await?;
-    let (lead,): (Option<ThreadId>,) =
-        tx.one(sql!("SELECT lead_id FROM threads WHERE id = ?", thread)).await?;
-    if state == RunState::Failed
-        && let Some(lead) = lead
-    {
-        steps::history::add_activity(tx, &lead, &format!("[run] A run of worker {thread} failed.")).await?;
-    }
+    steps::reports::note_end(tx, &ended).await?;
     // Its transcript has been read to the end. Another wake would most likely go the same way.
     let unconfirmed = sql!("run_id = ? AND route = 'run'", run);
     release_digests(tx, unconfirmed, Some("the run that was to tell it ended first")).await?;

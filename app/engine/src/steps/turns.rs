@@ -33,6 +33,7 @@ pub async fn record(tx: &mut Tx<'_>, host: &HostId, agent: &LiveAgent) -> Result
 }
 
 pub async fn forget(tx: &mut Tx<'_>, host: &HostId, own_id: &str, up_to_stamp: i64) -> Result<()> {
+    tables::notices::release_displaced(tx, host, own_id).await?;
     match tables::agents::delete(tx, host, own_id, up_to_stamp).await? {
         Some(thread) => update_lease(tx, &thread).await,
         None => Ok(()),
@@ -56,7 +57,7 @@ pub async fn update_lease(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
         tables::leases::begin_turn(tx, thread).await?;
     }
     if turns.contains(&Activity::Working) {
-        tables::threads::set_run_failed(tx, thread, false).await?;
+        tables::threads::begin_turn(tx, thread).await?;
     }
     let waits_for = turns.into_iter().find(|activity| activity.needs_a_person());
     tables::threads::set_waits_for(tx, std::slice::from_ref(thread), waits_for).await

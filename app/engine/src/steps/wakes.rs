@@ -1,13 +1,13 @@
 //! Holding each wake of an agent against its owner's caps.
 
-use crewdeck_model::id::{NoticeId, PersonId, RunId, ThreadId};
+use crewdeck_model::id::{NoticeId, PersonId, ThreadId};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::waking::{Admission, Spent, Switch, Waking};
 use crewdeck_model::{Time, TimeDelta};
 
-use super::news::News;
+use super::news::{self, News};
 use crate::store::{Db, Json, Tx, tables};
-use crate::{Error, Result, steps};
+use crate::{Result, steps};
 
 /// Returns a person's settings for waking, and the `seq` after which notices wake.
 pub async fn terms(db: &mut Db<'_>, person: &PersonId) -> Result<(Waking, Option<i64>)> {
@@ -38,7 +38,7 @@ pub async fn allowed(tx: &mut Tx<'_>, thread: &Thread, notices: &[News]) -> Resu
         notices.iter().enumerate().filter(|(_, news)| news.wakes && from.is_some_and(|from| news.seq > from))
     {
         let notice = std::slice::from_ref(&news.id);
-        match terms.admit(spent(tx, thread, news.pr.as_str()).await?, tx.now) {
+        match terms.admit(spent(tx, thread, news.counts_for(), news.pr.is_none()).await?, tx.now) {
             Admission::Wake if !allows_runs => {
                 hold_back(tx, notice, "its host was started without --allow-runs").await?
             }
@@ -51,23 +51,12 @@ pub async fn allowed(tx: &mut Tx<'_>, thread: &Thread, notices: &[News]) -> Resu
 }
 
 /// A worker that writes to its lead wakes it, and counts against the cap as a PR does.
-pub async fn wake_for_message(tx: &mut Tx<'_>, lead: &Thread, worker: &str, run: &RunId) -> Result<()> {
+pub async fn may_wake_for_message(tx: &mut Tx<'_>, lead: &Thread, worker: &ThreadId) -> Result<bool> {
     let (terms, _) = terms(tx, &lead.owner_id).await?;
-    let reason = match terms.admit(spent(tx, lead, worker).await?, tx.now) {
-        Admission::Wake => {
-            return tables::digests::count_wake(tx, lead, run.as_str(), worker).await.map(drop);
-        }
-        Admission::Hold(reason) => reason,
-        Admission::Wait if terms.state == Switch::On => "it was woken a moment ago".into(),
-        Admission::Wait => "the user has not turned waking on".into(),
-    };
-    Err(Error::Conflict(format!(
-        "Your lead cannot be woken now: {reason}. Say it in your answer, which your lead can read with \
-         thread_brief."
-    )))
+    Ok(terms.admit(spent(tx, lead, worker.as_str(), true).await?, tx.now) == Admission::Wake)
 }
 
-async fn spent(tx: &mut Tx<'_>, thread: &Thread, cause: &str) -> Result<Spent> {
+async fn spent(tx: &mut Tx<'_>, thread: &Thread, cause: &str, is_about_a_worker: bool) -> Result<Spent> {
     let now = tx.now;
     let owner = &thread.owner_id;
     let (on_its_pr, last_at) = tx.one(sql!(
@@ -75,7 +64,7 @@ async fn spent(tx: &mut Tx<'_>, thread: &Thread, cause: &str) -> Result<Spent> {
          FROM wakes WHERE person_id = ?",
         cause, thread.id, owner
     )).await?;
-    Ok(Spent { on_its_pr, in_a_day: used(tx, owner, now).await?, last_at })
+    Ok(Spent { on_its_pr, is_about_a_worker, in_a_day: used(tx, owner, now).await?, last_at })
 }
 
 pub async fn is_paused(db: &mut Db<'_>, person: &PersonId) -> Result<bool> {
@@ -84,13 +73,16 @@ pub async fn is_paused(db: &mut Db<'_>, person: &PersonId) -> Result<bool> {
 
 /// Tells the people, once, that this bad news woke nobody. It still goes with the next turn.
 pub async fn hold_back(tx: &mut Tx<'_>, notices: &[NoticeId], reason: &str) -> Result<()> {
-    let held: Vec<(i64, ThreadId, u32)> = tables::notices::hold_back(tx, notices, reason).await?;
-    for (seq, thread, pr) in held {
+    let held = tables::notices::hold_back(tx, notices, reason).await?;
+    for (seq, thread, about, pr) in held {
+        let subject = news::subject(&about, pr);
         tables::chat::enqueue(tx, seq).await?;
         steps::history::add_activity(
             tx,
             &thread,
-            &format!("[wake] The agent was not woken for PR #{pr}: {reason}. It is told with its next turn."),
+            &format!(
+                "[wake] The agent was not woken for {subject}: {reason}. It is told with its next turn."
+            ),
         )
         .await?;
     }

@@ -60,7 +60,7 @@ columns! {
     Text: String => String::clone, Ok;
     Text: HostPath, id::CommentId, id::OperationId, id::DigestId, id::CallId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
-    Text: agent::Activity, agent::Requester, agent::RunState, watch::digest::Route, board::Shelf, comment::CommentState, comment::PersonalNews, diff::Side,
+    Text: agent::Activity, agent::Requester, agent::ThreadState, agent::RunState, watch::digest::Route, board::Shelf, comment::CommentState, comment::PersonalNews, diff::Side,
         consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, watch::Routing, worktree::WorktreeState,
         reclaim::Action, reclaim::Policy, repo::RepoSource, pr::Readiness, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }

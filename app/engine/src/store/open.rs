@@ -36,6 +36,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0013_record.sql"),
     include_str!("../../../../migrations/0014_code_review.sql"),
     include_str!("../../../../migrations/0015_causes.sql"),
+    include_str!("../../../../migrations/0016_crews.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

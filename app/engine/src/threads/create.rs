@@ -33,9 +33,7 @@ impl Engine {
             }
             (None, None) => create(&self.services, caller, new, &local, None).await?,
             (None, Some(_)) => {
-                self.fleet
-                    .on_host(&local, jobs::CreateThread { by: caller.id.clone(), new, make: None })
-                    .await?
+                self.fleet.on_host(&local, jobs::CreateThread { by: caller.id.clone(), new }).await?
             }
         };
         Ok(get(&mut self.read().await?, &id).await?.seen_by(&caller.id))

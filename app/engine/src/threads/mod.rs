@@ -3,6 +3,7 @@
 mod change;
 mod create;
 mod detail;
+mod find;
 mod lease;
 
 use crewdeck_model::id::ThreadId;

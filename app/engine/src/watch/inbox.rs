@@ -15,12 +15,22 @@ use crate::{Caller, Engine, Error, Page, PageRequest, Result};
 /// Counting stops here, so that a neglected inbox does not slow every page.
 const MOST_COUNTED: u64 = 100;
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoticeKind {
+    Pr,
+    Worker,
+    #[default]
+    All,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct NoticeFilter {
     pub to: Option<ThreadId>,
     /// Keeps the notices that are sent to this thread, or are about it.
     pub involving: Option<ThreadId>,
     pub state: Option<NoticeState>,
+    pub kind: NoticeKind,
     pub unread_only: bool,
     /// Leaves out each lead's copy of what went straight to a worker.
     pub without_copies: bool,
@@ -48,6 +58,8 @@ impl Engine {
             )
             .then_unless_null(sql!(" AND n.state = ?", filter.state))
             .then_unless_null(sql!(" AND n.seq > ?", filter.after_seq))
+            .then_if(filter.kind == NoticeKind::Pr, sql!(" AND n.pr_id IS NOT NULL"))
+            .then_if(filter.kind == NoticeKind::Worker, sql!(" AND n.pr_id IS NULL"))
             .then_if(filter.without_copies, sql!(" AND n.routing <> 'copy'"))
             .then_if(filter.unread_only, sql!(" AND ").then(is_unread(Some(&caller.id))));
         let order = if filter.newest_first {
@@ -57,6 +69,7 @@ impl Engine {
         };
         let mut notices: Vec<Notice> = db.all(query.then(order)).await?;
         withhold_causes(&mut db, caller, &mut notices).await?;
+        withhold_words(&mut db, caller, &mut notices).await?;
         let parties = notices.iter_mut().flat_map(|notice| [&mut notice.to, &mut notice.about]);
         threads::title_as_seen_by(
             &mut db,
@@ -94,6 +107,12 @@ impl Engine {
             Error::NotFound(format!("There is no notice {}. Reload the inbox.", quoted(notice.as_str(), 40)))
         })?;
         tables::notices::mark_read(&mut tx, &caller.id, seq).await?;
+        let reported = sql!(
+            "owner_id = ? AND id IN (SELECT about_id FROM notices WHERE seq = ? AND pr_id IS NULL)",
+            caller.id,
+            seq
+        );
+        threads::mark_answers_read(&mut tx, reported).await?;
         tx.commit().await
     }
 
@@ -124,7 +143,7 @@ async fn withhold_causes(db: &mut Db<'_>, caller: &Caller, notices: &mut [Notice
     let prs: Vec<_> = notices
         .iter()
         .filter(|notice| !notice.causes.is_empty())
-        .map(|notice| notice.pr_id.clone())
+        .filter_map(|notice| Some(notice.pr.as_ref()?.id.clone()))
         .collect();
     if prs.is_empty() {
         return Ok(());
@@ -139,8 +158,27 @@ async fn withhold_causes(db: &mut Db<'_>, caller: &Caller, notices: &mut [Notice
     }
     notices
         .iter_mut()
-        .filter(|notice| !readable.contains(&notice.pr_id))
+        .filter(|notice| notice.pr.as_ref().is_some_and(|pr| !readable.contains(&pr.id)))
         .for_each(|notice| notice.causes.clear());
+    Ok(())
+}
+
+/// Takes the causes out of the reports of workers whose words the caller may not read.
+async fn withhold_words(db: &mut Db<'_>, caller: &Caller, notices: &mut [Notice]) -> Result<()> {
+    let mut others: Vec<_> = notices
+        .iter_mut()
+        .filter(|notice| notice.pr.is_none() && notice.about.owner_id != caller.id)
+        .collect();
+    if others.is_empty() {
+        return Ok(());
+    }
+    let workers =
+        threads::load(db, &others.iter().map(|notice| notice.about.id.clone()).collect::<Vec<_>>()).await?;
+    for notice in &mut others {
+        if !workers.iter().any(|worker| worker.id == notice.about.id && worker.is_readable_by(&caller.id)) {
+            notice.causes.clear();
+        }
+    }
     Ok(())
 }
 

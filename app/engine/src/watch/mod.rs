@@ -5,5 +5,5 @@ mod inbox;
 mod switches;
 
 pub use self::chat::ChatStatus;
-pub use self::inbox::NoticeFilter;
 pub(crate) use self::inbox::unread_count;
+pub use self::inbox::{NoticeFilter, NoticeKind};

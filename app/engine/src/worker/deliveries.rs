@@ -125,6 +125,7 @@ impl HostWorker {
                 idle_for: tx.now - session.since,
                 is_out_of_quota: session.activity == Activity::Quota,
             },
+            None if steps::crews::is_displaced(&mut tx, &thread).await? => Recipient::Displaced,
             None => Recipient::Closed {
                 has_had_agent: tx
                     .exists(sql!(

@@ -310,13 +310,12 @@ async fn agents_cannot_keep_each_other_going_outside_their_owners_terms() {
             .unwrap_or("sent".into())
     };
     assert_says(send(&lead.id, "Again").await, "your own thread");
-    assert_says(send(&worker, "Done").await, "has not turned waking on");
     lead.waking(Switch::Paused, WakingChange::default()).await;
     assert_says(send(&lead.rig.lead("Other").await, "Hello").await, "paused");
     lead.waking(Switch::On, WakingChange::default()).await;
     assert_says(send(&worker, &"x".repeat(25_001)).await, "25,000 characters");
     assert_says(send(&worker, "Done").await, "sent");
-    assert_says(send(&worker, "Really").await, "a moment ago");
+    assert_says(send(&worker, "Really").await, "sent");
     assert_eq!(lead.wakes().await, 1);
 }
 

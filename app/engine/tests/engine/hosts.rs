@@ -168,6 +168,7 @@ async fn the_gate_refuses_what_it_never_reported_and_what_its_owner_did_not_allo
     let run = |repo, own_id: &str, resumes| {
         let worktree = serde_json::from_value(identity(repo)).unwrap();
         Request::StartRun(RunOrder {
+            is_worker: true,
             run: "r-1".to_owned().into(),
             worktree,
             agent: Agent::Claude,

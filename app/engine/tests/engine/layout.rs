@@ -70,13 +70,14 @@ fn each_table_is_written_by_one_module_of_the_store() {
     let mut writers = BTreeMap::<String, BTreeSet<String>>::new();
     // Copying a whole store fills every table.
     for (path, text) in sources().into_iter().filter(|(path, _)| path != "store/copy.rs") {
+        let module = path.split('/').take(3).collect::<Vec<_>>().join("/");
         for verb in ["INSERT INTO ", "UPDATE ", "DELETE FROM "] {
             for table in text.split(verb).skip(1).map(first_word).filter(|table| *table != "SET") {
-                writers.entry(table.to_owned()).or_default().insert(path.clone());
+                writers.entry(table.to_owned()).or_default().insert(module.clone());
             }
         }
     }
-    assert_eq!(writers["threads"], BTreeSet::from(["store/tables/threads/mod.rs".to_owned()]));
+    assert_eq!(writers["threads"], BTreeSet::from(["store/tables/threads".to_owned()]));
     let is_owner = |path: &String| path.starts_with("store/tables/") || path.starts_with("store/projection/");
     writers.retain(|_, paths| paths.len() > 1 || !paths.iter().all(is_owner));
     assert_eq!(writers, BTreeMap::new());

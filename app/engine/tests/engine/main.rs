@@ -9,6 +9,7 @@ mod causes;
 mod checks;
 mod code_review;
 mod corrections;
+mod crews;
 mod delivery;
 mod discovery;
 mod faults;

@@ -14,7 +14,7 @@ use crewdeck_engine::threads::{NewThread, ThreadChange, ThreadFilter};
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Config, Database, Engine, PageRequest};
 use crewdeck_github as github;
-use crewdeck_host::{Host, HostError, LocalHost, Reply, Request};
+use crewdeck_host::{Host, HostError, LocalHost, Reply, Request, RunEnd, RunOrder, RunStatus};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::clock::Clock;
 use crewdeck_model::id::ThreadId;
@@ -45,6 +45,9 @@ pub struct Rig {
     _folder: TempDir,
 }
 
+/// Each run that was started, with its end once the test has given it one.
+pub type PlayedRuns = Arc<std::sync::Mutex<Vec<(RunOrder, Option<RunEnd>)>>>;
+
 #[derive(Clone)]
 pub struct Setup {
     pub database: Database,
@@ -54,6 +57,8 @@ pub struct Setup {
     pub clock: SimulatedClock,
     /// How much longer the host takes to list a worktree's uncommitted files for a brief.
     pub workspace_delay: Duration,
+    /// While this is set, the test plays the agents of runs, and no process is started.
+    pub played_runs: Option<PlayedRuns>,
     trial_merges: Arc<AtomicUsize>,
 }
 
@@ -63,7 +68,10 @@ impl Setup {
             database: self.database.clone(),
             github: self.github.clone(),
             host: Arc::new(Serialized(
-                LocalHost::new(self.env.clone()).named("dev-box").saving_in(&self.data_dir),
+                LocalHost::new(self.env.clone())
+                    .named("dev-box")
+                    .saving_in(&self.data_dir)
+                    .with_profiles(Some(self.data_dir.with_file_name("workers.toml"))),
                 self.clone(),
             )),
             refresh_every: TimeDelta::seconds(60),
@@ -103,6 +111,20 @@ struct Serialized(LocalHost, Setup);
 #[async_trait::async_trait]
 impl Host for Serialized {
     async fn call(&self, request: Request) -> Result<Reply, HostError> {
+        if let Some(runs) = &self.1.played_runs {
+            let mut runs = runs.lock().unwrap();
+            match request {
+                Request::StartRun(order) => {
+                    runs.push((order, None));
+                    return Ok(Reply::StartRun(()));
+                }
+                Request::RunStatus(id) => {
+                    let end = runs.iter().find(|(order, _)| order.run == id).and_then(|(_, end)| end.clone());
+                    return Ok(Reply::RunStatus(RunStatus { own_id: None, end }));
+                }
+                _ => {}
+            }
+        }
         match request {
             Request::TryMerge(_) => _ = self.1.trial_merges.fetch_add(1, Ordering::SeqCst),
             Request::Workspace(_) => tokio::time::sleep(self.1.workspace_delay).await,
@@ -142,6 +164,7 @@ impl Rig {
             data_dir: root.join("data"),
             clock,
             workspace_delay: Duration::ZERO,
+            played_runs: None,
             trial_merges: Arc::default(),
         };
         let engine = setup.open().await.unwrap();

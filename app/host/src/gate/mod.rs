@@ -94,7 +94,12 @@ impl Gate {
             {
                 return Err(HostError::ReclaimsNotAllowed);
             }
-            Request::AddWorktree(_) | Request::Wake(_) | Request::StartRun(_) if !allows_runs => {
+            Request::AddWorktree(_)
+            | Request::TakeBackWorktree(_)
+            | Request::Wake(_)
+            | Request::StartRun(_)
+                if !allows_runs =>
+            {
                 return Err(HostError::RunsNotAllowed);
             }
             Request::Changes(_) if !self.terms.shares_words => return Err(HostError::SharingNotAllowed),
@@ -109,7 +114,7 @@ impl Gate {
                 true
             }
             // These name only what the host itself wrote down, under an id that is no path.
-            Request::Recover(_) | Request::Discard(_) => true,
+            Request::Recover(_) | Request::Discard(_) | Request::TakeBackWorktree(_) => true,
             Request::RunStatus(_) | Request::StopRun(_) | Request::DropRun(_) => true,
             Request::Restore(operation) | Request::Free(operation) => {
                 self.local.repo_of(operation).is_none_or(|repo| self.is_named(&repo))

@@ -12,6 +12,7 @@ mod merge;
 mod own_work;
 pub mod porcelain;
 mod processes;
+mod profile;
 mod reclaim;
 mod remotes;
 mod scan;
@@ -28,6 +29,7 @@ use crewdeck_system::{Environment, host_path, local_path, path_from};
 
 pub use self::agents::{Clears, SessionRecord, Spool, calling_session};
 pub use self::git::{Git, Invocation};
+pub use self::profile::PATH_FILE;
 pub use self::sessions::{locate, whereabouts};
 use super::{Host, Machine, Reply, Request, Terms};
 use crate::{HostError, Result};
@@ -41,6 +43,9 @@ pub struct LocalHost {
     /// Where reclaims, hooks and runs keep their files.
     data_dir: Option<PathBuf>,
     terms: Terms,
+    /// The file that says what workers may do.
+    profiles: Option<PathBuf>,
+    last_added: parking_lot::Mutex<Option<add::Made>>,
     children: agents::Children,
     /// Held while journals are read or written. A request can outlive its connection, and the next
     /// connection must not take that reclaim for one that was cut off.
@@ -57,6 +62,8 @@ impl LocalHost {
             reach: "/".into(),
             data_dir: None,
             terms: Terms::default(),
+            profiles: None,
+            last_added: Default::default(),
             children: Default::default(),
             journals: Default::default(),
         }
@@ -65,6 +72,10 @@ impl LocalHost {
     /// Gives the host a data folder. Without one it reclaims nothing, and starts no agent.
     pub fn saving_in(self, data_dir: &Path) -> Self {
         Self { data_dir: Some(data_dir.to_owned()), ..self }
+    }
+
+    pub fn with_profiles(self, file: Option<PathBuf>) -> Self {
+        Self { profiles: file, ..self }
     }
 
     pub fn on_terms(self, terms: Terms) -> Self {
@@ -163,6 +174,9 @@ impl Host for LocalHost {
                 Reply::TryMerge(self.try_merge(&local_path(&repo), &commits).await)
             }
             Request::AddWorktree(new) => Reply::AddWorktree(self.add_worktree(&new).await?),
+            Request::TakeBackWorktree(path) => {
+                Reply::TakeBackWorktree(self.take_back_worktree(&local_path(&path)).await?)
+            }
             Request::Agents(()) => Reply::Agents(self.live_agents().await?),
             Request::Spool((own_id, record)) => Reply::Spool(self.keep_record(&own_id, record.as_deref())?),
             Request::Wake(order) => Reply::Wake(self.wake(&order).await?),

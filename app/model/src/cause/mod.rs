@@ -19,6 +19,9 @@ text_enum! {
         Check = "check",
         Comment = "comment",
         Conflict = "conflict",
+        /// What a worker said last, or why its run failed.
+        Answer = "answer",
+        Denial = "denial",
     }
 }
 
@@ -81,7 +84,11 @@ impl Cause {
 
     /// Returns the one line that says most, for where it is folded.
     pub fn gist(&self) -> String {
-        let line = if self.kind == CauseKind::Check { log::likeliest_line(&self.text) } else { None };
+        let line = if self.kind == CauseKind::Check {
+            log::likeliest_line(&self.text).or(self.note.as_deref())
+        } else {
+            None
+        };
         one_line(
             line.unwrap_or(if self.text.is_empty() {
                 self.note.as_deref().unwrap_or_default()

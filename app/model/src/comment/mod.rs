@@ -28,6 +28,8 @@ text_enum! {
         Pushed = "pushed",
         RunEnded = "run_ended",
         CommentsWait = "comments_wait",
+        /// A watched PR has been its agent's turn for a while, and nobody is on it.
+        Stuck = "stuck",
         AskedForCode = "asked_for_code",
     }
 }

@@ -9,6 +9,9 @@ use crate::{Time, TimeDelta};
 /// A closed PR can be reopened.
 const CLOSED_WAITS: TimeDelta = TimeDelta::days(7);
 
+const RESTORED: &str = "It was restored, so it waits for you";
+const MANUAL: &str = "Automatic reclaiming is off";
+
 text_enum! {
     /// Whose worktrees go by themselves.
     pub enum Policy {
@@ -26,13 +29,19 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
         Some((thread, pr.read_at()?, pr.last_known().filter(|status| !status.is_open())?))
     });
     // Any member can point a thread at a worktree, which must not give them a say over it.
-    let mut finished: Vec<_> = finished
-        .filter(|(thread, ..)| {
-            thread.owner_id == worktree.host_owner
-                || thread.owner_role == Role::Admin
-                || Some(&thread.id) == worktree.thread_id.as_ref()
-        })
-        .collect();
+    let has_a_say = |thread: &Thread| {
+        thread.owner_id == worktree.host_owner
+            || thread.owner_role == Role::Admin
+            || Some(&thread.id) == worktree.thread_id.as_ref()
+    };
+    if threads().all(|thread| is_shelved(thread, now)) && threads().any(has_a_say) {
+        return match worktree.policy {
+            _ if worktree.restored => Err(RESTORED),
+            Policy::Manual => Err(MANUAL),
+            Policy::Workers | Policy::All => Ok(now),
+        };
+    }
+    let mut finished: Vec<_> = finished.filter(|(thread, ..)| has_a_say(thread)).collect();
     if finished.is_empty() {
         return Err("Its work is not finished");
     }
@@ -46,9 +55,9 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
     });
     let obstacle = match worktree.policy {
         _ if finished.is_empty() => Some("It is on another branch now, so it waits for you"),
-        _ if worktree.restored => Some("It was restored, so it waits for you"),
-        Policy::Manual => Some("Automatic reclaiming is off"),
-        Policy::Workers if finished.iter().all(|(thread, ..)| thread.lead.is_none()) => {
+        _ if worktree.restored => Some(RESTORED),
+        Policy::Manual => Some(MANUAL),
+        Policy::Workers if finished.iter().all(|(thread, ..)| !thread.is_worker()) => {
             Some("Not a worker, so it waits for you")
         }
         _ if threads().any(|thread| !thread.is_settled(now) || thread.earlier_open_prs > 0) => {
@@ -76,6 +85,17 @@ pub fn due_at(worktree: &Worktree, threads: &[Thread], now: Time) -> Result<Time
         })
         .map(|at| at + SETTLES_AFTER);
     Ok(due.chain(follow_ups).max().unwrap_or(now))
+}
+
+/// Says whether it is an archived worker that is known to have no PR.
+fn is_shelved(thread: &Thread, now: Time) -> bool {
+    let has_no_pr =
+        thread.pr.is_none() && thread.earlier_open_prs == 0 && thread.why_pr_is_unknown().is_none();
+    thread.archived
+        && thread.is_worker()
+        && has_no_pr
+        && !thread.cannot_settle(now)
+        && thread.settled_choice != Some(false)
 }
 
 #[cfg(test)]
@@ -118,6 +138,23 @@ mod tests {
                 [due(&worker(PrState::Merged)), due(&alone), due(&worker(PrState::Open))],
                 [of_worker, of_other, false]
             );
+        }
+    }
+
+    #[test]
+    fn a_worker_with_no_pr_goes_once_it_is_archived() {
+        let shelved = || Thread { pr: None, archived: true, ..worker(PrState::Open) };
+        assert!(is_due(worktree(), &[shelved()], 2));
+        for (worktree, threads) in [
+            (worktree(), vec![Thread { archived: false, ..shelved() }]),
+            (worktree(), vec![Thread { lead: None, ..shelved() }]),
+            (worktree(), vec![Thread { has_queued_run: true, ..shelved() }]),
+            (worktree(), vec![shelved(), thread()]),
+            (worktree(), vec![]),
+            (Worktree { policy: Policy::Manual, ..worktree() }, vec![shelved()]),
+            (Worktree { restored: true, ..worktree() }, vec![shelved()]),
+        ] {
+            assert!(!is_due(worktree, &threads, 2), "{threads:?}");
         }
     }
 

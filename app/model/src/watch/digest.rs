@@ -32,6 +32,24 @@ pub struct Item {
 }
 
 impl Item {
+    fn is_report(&self) -> bool {
+        self.causes.iter().any(|cause| matches!(cause.kind, CauseKind::Answer | CauseKind::Denial))
+    }
+
+    fn quoted_causes(&self, room: usize) -> String {
+        let tool = if self.is_report() { "thread_brief" } else { "pr_causes" };
+        for_an_agent(&self.causes, room, &format!("{tool} with thread_id {}", self.about))
+    }
+
+    /// A report is of no use without its words, so one that cannot have room for them waits for the next digest.
+    fn reserved_bytes(&self) -> usize {
+        if self.is_report() { self.quoted_causes(USEFUL_BYTES).len() } else { 0 }
+    }
+
+    pub fn least_bytes(&self) -> usize {
+        self.line.len() + self.reserved_bytes()
+    }
+
     /// Takes the causes of a later notice that reads the same. Earlier comments still wait, but earlier logs are outdated.
     pub fn add(&mut self, later: Vec<Cause>) {
         let is_repeated =
@@ -56,8 +74,8 @@ pub fn drop_repeated_causes(items: &mut [Item]) {
 /// Returns each notice's line with its causes. They share the room that the lines and a message of this size leave.
 pub fn with_causes(items: &[Item], message_bytes: usize) -> Vec<String> {
     const REST: &str = "Some causes did not fit. For those of a worker, call pr_causes with its thread_id.";
-    let line_bytes: usize = items.iter().map(|item| item.line.len() + 1).sum();
-    let mut room = LINE_BYTES.saturating_sub(line_bytes + message_bytes);
+    let least_bytes: usize = items.iter().map(|item| item.least_bytes() + 1).sum();
+    let mut room = LINE_BYTES.saturating_sub(least_bytes + message_bytes);
     let mut with_causes = items.iter().filter(|item| !item.causes.is_empty()).count();
     let mut lines = Vec::new();
     let mut is_any_left_out = false;
@@ -65,10 +83,11 @@ pub fn with_causes(items: &[Item], message_bytes: usize) -> Vec<String> {
         let mut causes = String::new();
         if !item.causes.is_empty() {
             // With many notices, the first ones get enough to be of use, and the rest none.
-            let share = (room / with_causes).max(room.min(USEFUL_BYTES));
-            causes = for_an_agent(&item.causes, share, &format!("pr_causes with thread_id {}", item.about));
+            let reserved = item.reserved_bytes();
+            let share = (room / with_causes).max(room.min(USEFUL_BYTES)) + reserved;
+            causes = item.quoted_causes(if item.is_report() { share.max(USEFUL_BYTES) } else { share });
             is_any_left_out |= causes.is_empty();
-            room -= causes.len();
+            room = (room + reserved).saturating_sub(causes.len());
             with_causes -= 1;
         }
         lines.push(format!("{}{causes}", item.line));

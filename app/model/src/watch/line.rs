@@ -36,6 +36,16 @@ pub fn line(worker: &ThreadId, title: &str, pr: &PrRef, signals: &[Signal], rout
     )
 }
 
+/// The line that a lead is given about a worker itself.
+pub fn report(worker: &ThreadId, title: &str, signals: &[Signal]) -> String {
+    let advice = match signals.first() {
+        Some(Signal::WorkerBlocked) => "Only the user can change what it may do, so tell them.",
+        Some(Signal::WorkerFailed) => "Tell the user, or send it on with thread_send if the cause will pass.",
+        _ => "Use thread_send only if it has more to do.",
+    };
+    format!("[worker] Worker {worker} ({}) {}. {advice}", quoted(title, TITLE_CHARS), summary(signals))
+}
+
 /// What its own worker is told of an open PR that is broken now.
 pub fn failure(pr: &PullRequest, causes: &[Cause]) -> Option<String> {
     pr.verdict().filter(|verdict| verdict.turn() == Turn::Agent)?;
@@ -100,6 +110,10 @@ fn phrases(signals: &[Signal], name: impl Fn(&str) -> String, most: usize) -> St
     let names = |names: &[String]| some_of(&names.iter().map(|each| name(each)).collect::<Vec<_>>(), most);
     let phrase = |signal: &Signal| match signal {
         Signal::Merged => "merged".to_owned(),
+        Signal::WorkerDone => "ended its turn".to_owned(),
+        Signal::WorkerBlocked => "was denied a permission".to_owned(),
+        Signal::WorkerFailed => "failed".to_owned(),
+        Signal::WorkerWrote => "wrote to its lead".to_owned(),
         Signal::Closed => "closed without merging".to_owned(),
         Signal::Conflict { base } => format!("conflicts with {}", name(base)),
         Signal::ChangesRequested { by } if by.is_empty() => "changes requested".to_owned(),

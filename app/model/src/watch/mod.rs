@@ -8,7 +8,7 @@ mod signal;
 mod tests;
 pub mod waking;
 
-pub use self::line::{failure, failure_opening, line, summary};
+pub use self::line::{failure, failure_opening, line, report, summary};
 pub use self::rule::{Observed, Told, advance};
 pub use self::signal::{Signal, SignalKind};
 use crate::Time;
@@ -43,11 +43,10 @@ pub struct Notice {
     pub to: Party,
     pub about: Party,
     pub routing: Routing,
-    pub pr_id: PrId,
-    pub pr_url: String,
-    pub pr_number: u32,
+    /// It is `None` for a worker's report.
+    pub pr: Option<NoticePr>,
     pub signals: Vec<Signal>,
-    /// These are left out for whoever may not see the repository's code.
+    /// These are left out for whoever may not see the repository's code, or for a report the worker's words.
     pub causes: Vec<Cause>,
     /// The line that the recipient's agent is given.
     pub text: String,
@@ -57,6 +56,13 @@ pub struct Notice {
     pub created_at: Time,
     /// Whether the person who asked has read it.
     pub read: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NoticePr {
+    pub id: PrId,
+    pub url: String,
+    pub number: u32,
 }
 
 /// A thread at one end of a notice.

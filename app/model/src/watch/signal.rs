@@ -39,6 +39,12 @@ pub enum Signal {
         event: String,
         reason: String,
     },
+    /// A turn that Crewdeck started in a worker has ended.
+    WorkerDone,
+    WorkerBlocked,
+    WorkerFailed,
+    /// A worker wrote to a lead that could not be woken then.
+    WorkerWrote,
 }
 
 text_enum! {
@@ -51,6 +57,10 @@ text_enum! {
         Commented = "commented",
         ChecksFailed = "checks_failed",
         ChecksRecovered = "checks_recovered",
+        WorkerDone = "worker_done",
+        WorkerBlocked = "worker_blocked",
+        WorkerFailed = "worker_failed",
+        WorkerWrote = "worker_wrote",
     }
 }
 
@@ -64,24 +74,33 @@ impl Signal {
             Self::Commented { .. } => SignalKind::Commented,
             Self::ChecksFailed { .. } | Self::Ejected { .. } => SignalKind::ChecksFailed,
             Self::ChecksRecovered { .. } => SignalKind::ChecksRecovered,
+            Self::WorkerDone => SignalKind::WorkerDone,
+            Self::WorkerBlocked => SignalKind::WorkerBlocked,
+            Self::WorkerFailed => SignalKind::WorkerFailed,
+            Self::WorkerWrote => SignalKind::WorkerWrote,
         }
     }
 
-    /// Bad news that the worker can fix. The rest waits for the recipient's next turn.
+    /// Bad news that the worker can fix, and a worker's own reports. The rest waits for the recipient's next turn.
     pub fn wakes(&self) -> bool {
         match self {
             Self::Conflict { .. }
             | Self::ChangesRequested { .. }
             | Self::Commented { .. }
             | Self::Ejected { .. } => true,
+            Self::WorkerDone | Self::WorkerBlocked | Self::WorkerFailed | Self::WorkerWrote => true,
             Self::ChecksFailed { own_is_new, .. } => *own_is_new,
             Self::Merged | Self::Closed | Self::ChecksRecovered { .. } => false,
         }
     }
 
-    /// Worth a person's attention in chat or on the desktop: the PR broke or finished.
+    /// Worth a person's attention in chat or on the desktop: the PR broke or finished, or a worker cannot go on.
     pub fn alerts(&self) -> bool {
-        self.wakes() || matches!(self, Self::Merged | Self::Closed)
+        match self {
+            Self::Merged | Self::Closed => true,
+            Self::WorkerDone | Self::WorkerWrote => false,
+            _ => self.wakes(),
+        }
     }
 
     /// False only when `observed` shows that it ended: unknown is not a change.
@@ -93,6 +112,7 @@ impl Signal {
             Self::ChecksRecovered { recovered, .. } => {
                 recovered.iter().any(|name| !status.checks.failing.contains(name))
             }
+            Self::WorkerDone | Self::WorkerBlocked | Self::WorkerFailed | Self::WorkerWrote => true,
             // Bad news ends with the PR.
             _ if !status.is_open() => false,
             Self::Conflict { .. } => status.conflict != Some(false),

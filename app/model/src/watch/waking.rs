@@ -37,6 +37,8 @@ impl Default for Waking {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Spent {
     pub on_its_pr: u32,
+    /// The notice is about a worker itself, which then counts as a PR does.
+    pub is_about_a_worker: bool,
     pub in_a_day: u32,
     /// When the recipient was last woken.
     pub last_at: Option<Time>,
@@ -59,7 +61,9 @@ impl Waking {
         let cooling = TimeDelta::zero()..TimeDelta::seconds(self.cooldown_seconds.into());
         match self.state {
             Switch::Off | Switch::Paused => Admission::Wait,
-            Switch::On if spent.on_its_pr >= self.per_pr => capped(self.per_pr, "for one PR"),
+            Switch::On if spent.on_its_pr >= self.per_pr => {
+                capped(self.per_pr, if spent.is_about_a_worker { "for one worker" } else { "for one PR" })
+            }
             Switch::On if spent.in_a_day >= self.per_day => capped(self.per_day, "a day"),
             Switch::On if spent.last_at.is_some_and(|at| cooling.contains(&(now - at))) => Admission::Wait,
             Switch::On => Admission::Wake,
@@ -92,6 +96,7 @@ mod tests {
                     on_its_pr: wakes.iter().filter(|wake| wake.1 == pr).count() as u32,
                     in_a_day: wakes.iter().filter(|wake| now - wake.0 < TimeDelta::days(1)).count() as u32,
                     last_at: wakes.last().map(|wake| wake.0),
+                    is_about_a_worker: false,
                 };
                 for state in [Switch::Off, Switch::Paused] {
                     prop_assert_eq!(Waking { state, ..terms }.admit(spent, now), Admission::Wait);

@@ -79,7 +79,14 @@ pub async fn hand_to_agent(
         .start_run(
             &caller,
             &thread,
-            NewRun { turns, agent: Some(agent), hand_over, sender: None, canned: Some(Canned::Words) },
+            NewRun {
+                turns,
+                agent: Some(agent),
+                hand_over,
+                sender: None,
+                canned: Some(Canned::Words),
+                is_task: true,
+            },
         )
         .await?;
     Ok(started(run))

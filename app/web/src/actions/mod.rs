@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod code;
 pub mod comments;
+pub mod crews;
 pub mod history;
 pub mod hosts;
 pub mod notices;

@@ -18,8 +18,8 @@ use tracing::Instrument;
 use url::{Host, Url};
 
 use super::{
-    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, history, hosts, notices, review, settings,
-    team, threads, worktrees,
+    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, crews, history, hosts, notices, review,
+    settings, team, threads, worktrees,
 };
 use crate::{Site, accepts_html, local_path, status_code};
 
@@ -52,6 +52,8 @@ pub fn routes() -> Router<Site> {
         entry::<comments::ReleaseComments>(),
         entry::<comments::PassOnComments>(),
         entry::<comments::AllowReviewer>(),
+        entry::<crews::SpawnWorker>(),
+        entry::<crews::TakeOver>(),
         entry::<notices::DismissNotice>(),
         entry::<history::PreviewBrief>(),
         entry::<history::PurgeHistory>(),

@@ -1,6 +1,7 @@
 //! One handler for each page: it asks the engine for the page's data, then draws it.
 
 mod board;
+mod crew;
 mod inbox;
 mod new_thread;
 mod pr;
@@ -11,6 +12,7 @@ mod thread;
 mod worktrees;
 
 pub use self::board::board;
+pub use self::crew::crew;
 pub use self::inbox::inbox;
 pub use self::new_thread::new_thread;
 pub use self::pr::{changed_file, changes, next_pr, parse_line, pr, pr_file, prompt};

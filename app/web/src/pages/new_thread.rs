@@ -1,25 +1,34 @@
-//! The form for a thread that no scan would find.
+//! The forms that start a worker, and that add a thread which no scan would find.
 
 use axum::response::Response;
 use crewdeck_model::person::Need;
 use leptos::prelude::*;
 
+use crate::actions::crews::SpawnWorker;
 use crate::actions::threads::CreateThread;
-use crate::markup::Draw;
-use crate::parts::forms::{Button, Checkbox, Field, Look, Select, ServerForm, TextInput};
+use crate::markup::{Draw, Markup};
+use crate::parts::forms::{Button, Checkbox, Field, Look, Select, ServerForm, TextArea, TextInput};
 use crate::parts::worktree::{branch, path};
+use crate::parts::{Card, Prose};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
+use crewdeck_engine::agents::RepoChoice;
+use crewdeck_model::history::Agent;
 
 pub async fn new_thread(visit: Visit) -> Response {
     let engine = &visit.site.engine;
     let caller = &visit.caller;
     let loaded = async {
         caller.require(Need::Member, "make a thread")?;
-        Ok((engine.lead_choices(caller).await?, engine.worktree_choices(caller).await?))
+        Ok((
+            engine.lead_choices(caller).await?,
+            engine.worktree_choices(caller).await?,
+            engine.repo_choices(caller).await?,
+        ))
     };
-    visit.respond(Section::Thread, loaded.await, |(leads, worktrees)| {
-        let leads = leads.into_iter().map(|(id, title)| (id.to_string(), title));
+    visit.respond(Section::Thread, loaded.await, |(leads, worktrees, repos)| {
+        let leads: Vec<_> = leads.into_iter().map(|(id, title)| (id.to_string(), title)).collect();
+        let start = start_a_worker(repos, leads.clone(), &visit);
         let has_several_hosts = worktrees.windows(2).any(|two| two[0].host_id != two[1].host_id);
         let worktrees = worktrees.iter().map(|worktree| {
             let host = if has_several_hosts { format!("{}: ", worktree.host) } else { String::new() };
@@ -45,7 +54,7 @@ pub async fn new_thread(visit: Visit) -> Response {
                     name=field!(CreateThread.lead)
                     label="Lead (optional)"
                     first="No lead"
-                    options=leads.collect()
+                    options=leads
                 />
             </Field>
             <Field label="Worktree (optional)">
@@ -58,22 +67,88 @@ pub async fn new_thread(visit: Visit) -> Response {
             </Field>
             <Checkbox name=field!(CreateThread.second) label="Make a second thread if it has one already" />
             <div class="cluster">
-                <Button look=Look::Primary label="Create thread" />
+                <Button label="Create thread" />
                 <a class="button ghost" href="/">
                     "Cancel"
                 </a>
             </div>
         };
+        let by_hand =
+            view! { <ServerForm<CreateThread> class="card-body">{fields}</ServerForm<CreateThread>> }.draw();
         Page {
             title: "New thread".into(),
             top: view! { <h1>"New thread"</h1> }.draw(),
             content: view! {
-                <div class="card narrow">
-                    <ServerForm<CreateThread> class="card-body">{fields}</ServerForm<CreateThread>>
+                <div class="split even">
+                    <Card id="start" title="Start a worker">
+                        {start}
+                    </Card>
+                    <Card id="add" title="Or add one by hand">
+                        {by_hand}
+                    </Card>
                 </div>
             }
             .draw(),
             keys: &[],
         }
     })
+}
+
+fn start_a_worker(mut repos: Vec<RepoChoice>, leads: Vec<(String, String)>, visit: &Visit) -> Markup {
+    repos.retain(|repo| repo.allows_runs);
+    if repos.is_empty() {
+        let text = if visit.site.is_demo {
+            "The demo starts no agents. With a repository of yours, you give a worker its task here."
+        } else {
+            "That takes a repository on a machine of yours that may start agents. Add one in settings, or start `crewdeck host` with `--allow-runs`."
+        };
+        return view! {
+            <p class="card-body muted">
+                <Prose text />
+            </p>
+        }
+        .draw();
+    }
+    let has_several_hosts = repos.windows(2).any(|two| two[0].host != two[1].host);
+    let chosen = if repos.len() == 1 { repos[0].id.clone() } else { String::new() };
+    let label = |repo: RepoChoice| {
+        (repo.id, if has_several_hosts { format!("{} on {}", repo.name, repo.host) } else { repo.name })
+    };
+    let agents = Agent::ALL.iter().map(|agent| (agent.to_string(), agent.name().to_owned()));
+    let fields = view! {
+        <p class="muted">
+            "It gets a worktree and a branch of its own, from the default branch as it is now."
+        </p>
+        <Field label="Task">
+            <TextArea
+                name=field!(SpawnWorker.prompt)
+                placeholder="What to do, and how to tell that it is done"
+            />
+        </Field>
+        <Field label="Repository">
+            <Select
+                name=field!(SpawnWorker.repo)
+                label="Repository"
+                first="Choose one, or take the lead’s"
+                options=repos.into_iter().map(label).collect()
+                chosen
+            />
+        </Field>
+        <Field label="Agent">
+            <Select
+                name=field!(SpawnWorker.agent)
+                label="Agent"
+                first="The usual one"
+                options=agents.collect()
+            />
+        </Field>
+        <Field label="Reports to">
+            <Select name=field!(SpawnWorker.lead) label="Reports to" first="Only me" options=leads />
+        </Field>
+        <div>
+            <Button look=Look::Primary label="Start worker" />
+        </div>
+    }
+    .draw();
+    view! { <ServerForm<SpawnWorker> class="card-body">{fields}</ServerForm<SpawnWorker>> }.draw()
 }

@@ -39,6 +39,8 @@ pub fn look(kind: CauseKind, is_current: bool) -> (Tone, &'static str) {
         CauseKind::Check => (Tone::Bad, "fail"),
         CauseKind::Comment => (Tone::Warn, "comment"),
         CauseKind::Conflict => (Tone::Warn, "conflict"),
+        CauseKind::Answer => (Tone::Plain, "reply"),
+        CauseKind::Denial => (Tone::Warn, "lock"),
     };
     (if is_current { tone } else { Tone::Quiet }, icon)
 }
@@ -46,8 +48,10 @@ pub fn look(kind: CauseKind, is_current: bool) -> (Tone, &'static str) {
 fn cause(cause: &Cause, id: String, is_current: bool, is_open: bool) -> Markup {
     let (tone, icon) = look(cause.kind, is_current);
     let text = (!cause.text.is_empty()).then(|| match cause.kind {
-        CauseKind::Comment => markdown(&cause.text),
-        CauseKind::Check | CauseKind::Conflict => view! { <pre>{cause.text.clone()}</pre> }.draw(),
+        CauseKind::Comment | CauseKind::Answer => markdown(&cause.text),
+        CauseKind::Check | CauseKind::Conflict | CauseKind::Denial => {
+            view! { <pre>{cause.text.clone()}</pre> }.draw()
+        }
     });
     let link = cause.url.clone().map(|url| {
         let label = if cause.kind == CauseKind::Check { "Its page" } else { "On GitHub" };

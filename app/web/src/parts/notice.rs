@@ -8,6 +8,10 @@ use super::state::{State, Tone};
 pub fn headline(notice: &Notice) -> State {
     let (tone, icon) = match notice.signals.iter().find(|signal| signal.wakes()).or(notice.signals.first()) {
         Some(Signal::Merged) => (Tone::Plain, "merged"),
+        Some(Signal::WorkerDone) => (Tone::Plain, "check"),
+        Some(Signal::WorkerWrote) => (Tone::Plain, "reply"),
+        Some(Signal::WorkerBlocked) => (Tone::Warn, "lock"),
+        Some(Signal::WorkerFailed) => (Tone::Bad, "fail"),
         Some(Signal::Closed) | None => (Tone::Plain, "closed"),
         Some(Signal::Conflict { .. }) => (Tone::Warn, "conflict"),
         Some(Signal::ChangesRequested { .. }) => (Tone::Warn, "changes"),
@@ -25,6 +29,7 @@ pub fn headline(notice: &Notice) -> State {
         _ if notice.routing == Routing::Copy => {
             State::new(Tone::Plain, icon, sentence).detail("Goes straight to the worker")
         }
+        _ if notice.pr.is_none() && notice.to.id == notice.about.id => State::new(tone, icon, sentence),
         NoticeState::Delivered => State::new(tone, icon, sentence).detail("Delivered to the agent"),
         NoticeState::Pending => State::new(tone, icon, sentence)
             .detail(notice.held.as_ref().map(|why| format!("No agent was woken: {why}")).unwrap_or_default()),

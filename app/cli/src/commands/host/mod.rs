@@ -46,7 +46,10 @@ pub async fn host(flags: HostFlags) -> Result<()> {
     let repos =
         flags.repo.iter().map(|repo| host_path(&repo.canonicalize().unwrap_or(repo.clone()))).collect();
     let name = flags.name.or_else(|| Membership::read(&data_dir)?.name);
-    let local = name.iter().fold(LocalHost::new(env).saving_in(&data_dir), |local, name| local.named(name));
+    let local = name.iter().fold(
+        LocalHost::new(env).saving_in(&data_dir).with_profiles(crate::sources::profiles_file()),
+        |local, name| local.named(name),
+    );
     let gate = Arc::new(Gate::new(local, repos, terms).await.map_err(|error| UsageError(error.to_string()))?);
     crewdeck_system::private::create_folder(&data_dir)?;
     let _alone = lock::take(&data_dir.join(lock::DATABASE_FILE), || {

@@ -1,4 +1,4 @@
-//! Passes this machine's hooks and tool calls on to the server. They come by a socket in a private folder.
+//! Passes this machine's hooks, tool calls and commands on to the server. They come by a socket in a private folder.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -87,10 +87,19 @@ async fn pass_on(State(route): State<Route>, Json(mut call): Json<Call>) -> Resu
             Some(&report.agent.location)
         }
         Call::Tool { origin, .. } => origin.location.as_ref(),
+        Call::Command { origin, .. } => {
+            // A command works from any folder, but the server hears only of those in the named repositories.
+            if let Some(location) = &origin.location
+                && !route.gate.admits(location).await
+            {
+                origin.location = None;
+            }
+            None
+        }
     };
     if !(match location {
         Some(location) => route.gate.admits(location).await,
-        None => false,
+        None => matches!(call, Call::Command { .. }),
     }) {
         return Err(refuse(
             StatusCode::FORBIDDEN,

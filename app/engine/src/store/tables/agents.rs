@@ -65,3 +65,13 @@ pub async fn delete(
     );
     Ok(tx.value(delete).await?.flatten())
 }
+
+/// Returns false when the session has been marked before.
+pub async fn mark_offered(tx: &mut Tx<'_>, host: &HostId, own_id: &str) -> Result<bool> {
+    tx.run_quietly(sql!(
+        "UPDATE agents SET was_offered = 1 WHERE host_id = ? AND own_id = ? AND was_offered = 0",
+        host,
+        own_id
+    ))
+    .await
+}

@@ -2,9 +2,10 @@
 
 use crewdeck_model::TimeDelta;
 use crewdeck_model::cause::Cause;
-use crewdeck_model::id::{DigestId, NoticeId, PersonId, PrId, ThreadId};
+use crewdeck_model::delivery::DISPLACED;
+use crewdeck_model::id::{DigestId, HostId, NoticeId, PersonId, PrId, ThreadId};
 use crewdeck_model::pr::PrRef;
-use crewdeck_model::watch::{Notice, Party, Routing, Signal};
+use crewdeck_model::watch::{Notice, NoticePr, NoticeState, Party, Routing, Signal};
 
 use crate::Result;
 use crate::ids::new_id;
@@ -12,6 +13,9 @@ use crate::store::{Channel, FromRow, Json, Row, Sql, Tx};
 
 /// The longest that an agent's notice waits for its causes.
 const WAITS_FOR_CAUSES: TimeDelta = TimeDelta::seconds(20);
+
+/// A report wakes its lead only after this long, so that those of other workers can go with it.
+const GATHERS_FOR: TimeDelta = TimeDelta::seconds(10);
 
 /// Whole notices, as `n`, as read or unread for `reader`.
 pub fn select(reader: Option<&PersonId>) -> Sql {
@@ -40,6 +44,8 @@ pub fn is_unread(person: Option<&PersonId>) -> Sql {
 
 impl FromRow for Notice {
     fn from_row(row: &Row) -> Result<Self> {
+        let pr =
+            |id| -> Result<_> { Ok(NoticePr { id, url: row.get("pr_url")?, number: row.get("pr_number")? }) };
         Ok(Self {
             id: row.get("id")?,
             seq: row.get("seq")?,
@@ -51,9 +57,7 @@ impl FromRow for Notice {
             },
             routing: row.get("routing")?,
             causes: row.json("causes")?.unwrap_or_default(),
-            pr_id: row.get("pr_id")?,
-            pr_url: row.get("pr_url")?,
-            pr_number: row.get("pr_number")?,
+            pr: row.get::<Option<_>>("pr_id")?.map(pr).transpose()?,
             signals: row.get::<Json<_>>("signals")?.0,
             text: row.get("text")?,
             state: row.get("state")?,
@@ -105,6 +109,70 @@ impl NewNotice<'_> {
         }
         Ok(seq)
     }
+}
+
+/// Adds a worker's report to its lead, and returns its `seq`. One to itself is for people alone.
+pub async fn insert_report(
+    tx: &mut Tx<'_>,
+    lead: &ThreadId,
+    worker: &ThreadId,
+    signal: Signal,
+    text: &str,
+    causes: Vec<Cause>,
+) -> Result<i64> {
+    let seq = tx.next_seq();
+    let insert = sql!(
+        "INSERT INTO notices (id, seq, to_id, about_id, signals, text, causes, state, created_at, wakes, waits_until) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        new_id::<NoticeId>()?,
+        seq,
+        lead,
+        worker,
+        Json(vec![signal]),
+        text,
+        Json(causes),
+        if lead == worker { NoticeState::Delivered } else { NoticeState::Pending },
+        tx.now,
+        lead != worker,
+        tx.now + GATHERS_FOR
+    );
+    tx.run(insert).await?;
+    notify_host(tx, lead).await?;
+    Ok(seq)
+}
+
+/// Gives a worker's new lead what its old one has not been sent. A PR's faults are told anew by the next reading.
+pub async fn readdress(tx: &mut Tx<'_>, worker: &ThreadId, old: &ThreadId, new: &ThreadId) -> Result<()> {
+    let unsent =
+        || sql!(" WHERE about_id = ? AND to_id = ? AND state = 'pending' AND digest_id IS NULL", worker, old);
+    tx.run(
+        sql!("UPDATE notices SET state = 'stale'")
+            .then(unsent())
+            .then(sql!(" AND pr_id IS NOT NULL AND wakes = 1")),
+    )
+    .await?;
+    tx.run(sql!("UPDATE notices SET to_id = ?, held = NULL", new).then(unsent())).await?;
+    notify_host(tx, new).await
+}
+
+/// Lets the news wake again that was held back because this session was open.
+pub async fn release_displaced(tx: &mut Tx<'_>, host: &HostId, own_id: &str) -> Result<()> {
+    let update = sql!(
+        "UPDATE notices SET held = NULL WHERE state = 'pending' AND held IS NOT NULL AND held = ? AND to_id IN (SELECT t.id FROM agents a \
+         JOIN worktrees w ON w.host_id = a.host_id AND w.path = a.checkout JOIN threads t ON t.worktree_id = w.id \
+         WHERE a.host_id = ? AND a.own_id = ?)",
+        DISPLACED,
+        host,
+        own_id
+    );
+    tx.run(update).await.map(drop)
+}
+
+/// A report quotes its worker's words.
+pub async fn purge_reports(tx: &mut Tx<'_>, worker: &ThreadId) -> Result<()> {
+    tx.run(sql!("UPDATE notices SET causes = NULL WHERE about_id = ? AND pr_id IS NULL", worker))
+        .await
+        .map(drop)
 }
 
 async fn notify_host(tx: &mut Tx<'_>, recipient: &ThreadId) -> Result<()> {
@@ -166,14 +234,18 @@ pub async fn take_out_of_digest(tx: &mut Tx<'_>, digest: &DigestId) -> Result<Ve
     Ok(tx.run_returning(update).await?.into_iter().map(|(id,)| id).collect())
 }
 
-/// Notes why these woke nobody. Returns the `seq`, the recipient and the PR's number of each that had no reason yet.
-pub async fn hold_back(tx: &mut Tx<'_>, ids: &[NoticeId], reason: &str) -> Result<Vec<(i64, ThreadId, u32)>> {
+/// Notes why these woke nobody. Returns the `seq`, the recipient, the subject and the PR's number of each that had no reason yet.
+pub async fn hold_back(
+    tx: &mut Tx<'_>,
+    ids: &[NoticeId],
+    reason: &str,
+) -> Result<Vec<(i64, ThreadId, ThreadId, Option<u32>)>> {
     let update = sql!(
         "UPDATE notices SET held = ? \
          WHERE id IN (?) AND wakes = 1 AND held IS NULL AND state = 'pending' \
              AND seq > (SELECT p.waking_from FROM threads t JOIN people p ON p.id = t.owner_id \
              WHERE t.id = notices.to_id) \
-         RETURNING seq, to_id, pr_number",
+         RETURNING seq, to_id, about_id, pr_number",
         reason,
         ids
     );

@@ -252,3 +252,7 @@ async fn change(tx: &mut Tx<'_>, statement: Sql) -> Result<bool> {
     tx.touched.prs.extend(changed.into_iter().map(|(id,)| id));
     Ok(has_changed)
 }
+
+pub async fn set_stuck_since(tx: &mut Tx<'_>, id: &PrId, since: Option<Time>) -> Result<()> {
+    tx.run_quietly(sql!("UPDATE prs SET stuck_since = ? WHERE id = ?", since, id)).await.map(drop)
+}

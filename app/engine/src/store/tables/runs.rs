@@ -41,6 +41,16 @@ row_struct! {
         pub(crate) own_id: Option<String>,
         pub(crate) resumes: bool,
         pub(crate) launched: bool,
+        /// Its thread's lead is told how it ends.
+        pub(crate) reports: bool,
+        pub(crate) began_seq: Option<i64>,
+    }
+}
+
+impl Run {
+    /// The tool calls that its owner's settings did not allow.
+    pub fn denied(&self) -> &[String] {
+        self.denied.as_ref().map_or(&[], |denied| &denied.0)
     }
 }
 
@@ -50,13 +60,15 @@ pub async fn insert(
     cause: Requester,
     agent: Option<Agent>,
     hand_over: Option<HandOver>,
+    reports: bool,
 ) -> Result<Run> {
     let (id, seq, now): (RunId, _, _) = (new_id()?, tx.next_seq(), tx.now);
     tx.notify(Channel::Deliveries(thread.host_id.clone()));
     tx.is_visible = true;
+    tx.touched.threads.insert(thread.id.clone());
     tx.one(sql!(
-        "INSERT INTO runs (id, seq, thread_id, host_id, cause, agent, hand_over, state, created_at) \
-         VALUES (?, ?, ?, ?, ?, ?, ?, 'queued', ?) RETURNING *",
+        "INSERT INTO runs (id, seq, thread_id, host_id, cause, agent, hand_over, reports, state, created_at) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?) RETURNING *",
         id,
         seq,
         thread.id,
@@ -64,6 +76,7 @@ pub async fn insert(
         cause,
         agent,
         hand_over.map(Json),
+        reports,
         now
     ))
     .await
@@ -94,26 +107,26 @@ pub async fn begin(
     Ok(has_begun)
 }
 
-/// Returns the run's thread, unless the run was over already.
+/// Returns the run, unless it was over already.
 pub async fn end(
     tx: &mut Tx<'_>,
     id: &RunId,
     state: RunState,
     error: Option<String>,
     denied: Vec<String>,
-) -> Result<Option<ThreadId>> {
+) -> Result<Option<Run>> {
     let update = sql!(
         "UPDATE runs SET state = ?, error = ?, denied = ?, ended_at = ? \
-         WHERE id = ? AND state IN ('queued', 'running') RETURNING thread_id, host_id",
+         WHERE id = ? AND state IN ('queued', 'running') RETURNING *",
         state,
         error,
         Json(denied),
         tx.now,
         id
     );
-    let Some((thread, host)) = tx.run_returning(update).await?.pop() else { return Ok(None) };
-    tx.notify(Channel::Deliveries(host));
-    Ok(Some(thread))
+    let Some(run) = tx.run_returning::<Run>(update).await?.pop() else { return Ok(None) };
+    tx.notify(Channel::Deliveries(run.host_id.clone()));
+    Ok(Some(run))
 }
 
 /// Returns the unfinished runs that meet this condition.
@@ -127,12 +140,15 @@ pub async fn ask_to_stop_where(tx: &mut Tx<'_>, which: Sql) -> Result<Vec<Run>> 
 }
 
 pub async fn hand_to_session(tx: &mut Tx<'_>, id: &RunId, own_id: Option<&str>) -> Result<()> {
+    let seq = tx.next_seq();
     let update = sql!(
-        "UPDATE runs SET state = 'running', handed = 1, launched = 1, own_id = ? WHERE id = ?",
+        "UPDATE runs SET state = 'running', handed = 1, launched = 1, own_id = ?, began_seq = ? WHERE id = ? RETURNING thread_id",
         own_id.map(str::to_owned),
+        seq,
         id
     );
-    tx.run(update).await?;
+    let threads: Vec<(ThreadId,)> = tx.run_returning(update).await?;
+    tx.touched.threads.extend(threads.into_iter().map(|(thread,)| thread));
     super::history::set_delivered(tx, id, tx.now).await
 }
 

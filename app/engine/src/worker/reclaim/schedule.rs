@@ -21,8 +21,8 @@ impl HostWorker {
         let now = self.now();
         let finished = sql!(
             " AND w.state = 'present' AND w.is_main = 0 AND w.host_id = ? AND h.allows_reclaims = 1 \
-                 AND EXISTS (SELECT 1 FROM threads t JOIN prs p ON p.id = t.pr_id \
-                 WHERE t.worktree_id = w.id AND p.state IN ('merged', 'closed'))",
+                 AND EXISTS (SELECT 1 FROM threads t LEFT JOIN prs p ON p.id = t.pr_id \
+             WHERE t.worktree_id = w.id AND (p.state IN ('merged', 'closed') OR t.archived = 1 AND t.pr_id IS NULL))",
             self.id
         );
         let candidates = worktrees::list(&mut self.read().await?, finished).await?;

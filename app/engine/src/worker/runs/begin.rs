@@ -69,6 +69,7 @@ impl HostWorker {
         let is_live = sql!("SELECT 1 FROM agents WHERE host_id = ? AND own_id = ?", self.id, own_id);
         if !has_room(&mut tx, &thread, self.now()).await?
             || tx.exists(is_live).await?
+            || steps::crews::is_displaced(&mut tx, &thread).await?
             || steps::turns::refuse_lease_unless_present(&mut tx, &thread).await.is_err()
         {
             return Ok(());
@@ -82,7 +83,7 @@ impl HostWorker {
         let run = match queued {
             Some(run) => run,
             None if wakes_for.is_empty() => return tx.commit().await,
-            None => insert(&mut tx, &thread, Requester::Notice, None, None).await?,
+            None => insert(&mut tx, &thread, Requester::Notice, None, None, true).await?,
         };
         if !tables::runs::begin(&mut tx, &run.id, agent, own_id, resumed.is_some()).await? {
             return Ok(());
@@ -92,6 +93,7 @@ impl HostWorker {
                 .make(&mut tx, notices)
                 .await?;
         }
+        threads::set_agent(&mut tx, id, agent).await?;
         steps::turns::update_lease(&mut tx, id).await?;
         tx.commit().await
     }
@@ -136,6 +138,7 @@ impl HostWorker {
         let mut db = self.read().await?;
         let thread = threads::get(&mut db, &run.thread_id).await?;
         let owner = people::get(&mut db, &thread.owner_id).await?;
+        let is_worker = thread.is_worker();
         let worktree = thread.worktree.ok_or(Error::Conflict("The thread has no worktree.".into()))?;
         let worktree = crate::worker::inspect::subject(&mut db, &worktree.id, false).await?.identity;
         let news: Option<(DigestId, Json<Vec<String>>)> =
@@ -159,6 +162,7 @@ impl HostWorker {
             agent: run.agent.unwrap_or(Agent::DEFAULT),
             own_id: run.own_id.clone(),
             resumes: run.resumes,
+            is_worker,
             prompt: agent::prompt(&[brief, turns, news], &run.id),
         })
     }

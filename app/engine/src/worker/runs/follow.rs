@@ -114,7 +114,7 @@ async fn refused_unreported(db: &mut Db<'_>, run: &Run) -> Result<Vec<String>> {
         .all(sql!(
             "SELECT c.content, r.content AS result FROM history r \
          JOIN history c ON c.session_id = r.session_id AND c.kind = 'tool_call' AND c.call_id = r.call_id \
-         WHERE r.thread_id = ? AND r.kind = 'tool_result' \
+         WHERE r.thread_id = ? AND r.kind = 'tool_result' AND r.failed = 1 \
              AND r.seq > (SELECT began_seq FROM runs WHERE id = ?) \
          ORDER BY r.seq",
             run.thread_id,

@@ -3,7 +3,7 @@
 
 use crewdeck_agents::transcript::{Batch, Cursor};
 use crewdeck_host::{Location, TranscriptRead};
-use crewdeck_model::history::{Agent, Entry};
+use crewdeck_model::history::{Agent, Entry, Kind};
 use crewdeck_model::id::{SessionId, ThreadId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::PrRef;
@@ -135,9 +135,16 @@ impl HostWorker {
         {
             tables::threads::note_human_turn(&mut tx, &thread, at).await?;
         }
+        if !entries.is_empty() {
+            tables::threads::note_activity(&mut tx, &thread, session.agent, last_at).await?;
+        }
         entries.retain(|entry| !is_withheld(entry));
         let entries = steps::purged::drop_purged(&mut tx, &self.owner_id, &session.id, entries).await?;
+        let changes_answer = entries.iter().any(|entry| matches!(entry.kind, Kind::Assistant | Kind::Rewind));
         steps::history::add_entries(&mut tx, &thread, &session.id, entries).await?;
+        if changes_answer {
+            tables::threads::note_last_answer(&mut tx, &thread).await?;
+        }
         if name.is_some() || title.is_some() {
             tables::agent_sessions::set_names(&mut tx, &session.id, name, title).await?;
             title::retitle(&mut tx, &thread).await?;
@@ -177,6 +184,7 @@ impl HostWorker {
         }
         if !cursor.is_reading_again() {
             correction.finish(&mut tx).await?;
+            tables::threads::note_last_answer(&mut tx, &thread).await?;
         }
         tables::agent_sessions::store_progress(
             &mut tx,

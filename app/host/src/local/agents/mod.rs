@@ -2,6 +2,7 @@
 
 mod activity;
 mod clears;
+mod command;
 mod outcome;
 mod process;
 mod runs;
@@ -84,7 +85,7 @@ impl LocalHost {
                 .map_err(|error| HostError::Failed(format!("its session does not listen ({error})")));
         };
         let agent = record.agent;
-        let mut queue = self.env.command(agent.as_str());
+        let mut queue = self.agents_environment().command(agent.as_str());
         queue.args(arguments);
         match output(&mut queue, &[], Duration::from_secs(20)).await {
             Ok(queued) if queued.status.success() => Ok(()),

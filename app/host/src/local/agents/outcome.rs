@@ -11,7 +11,11 @@ use crewdeck_model::limits::{DENIALS_KEPT, TRANSCRIPT_LINE_BYTES};
 use crewdeck_model::text::one_line;
 use serde_json::Value;
 
+use super::command::SET_UP_FAILED;
 use crate::RunEnd;
+
+/// The run's folder gets this file, with its limit in minutes, when it is ended for taking longer.
+pub const OUT_OF_TIME: &str = "out-of-time";
 
 /// Returns the id that an agent which picks its own gives in its first event.
 pub fn session(agent: Agent, folder: &Path) -> Option<String> {
@@ -33,6 +37,19 @@ pub fn end(agent: Agent, folder: &Path) -> RunEnd {
     // There is no exit status when Crewdeck was restarted during the run.
     let error = match (last_word, fs::read_to_string(folder.join("exit")).ok()) {
         (Some(verdict), _) => verdict.err(),
+        _ if let Ok(minutes) = fs::read_to_string(folder.join(OUT_OF_TIME)) => Some(format!(
+            "It was ended at the limit of {minutes} min for a run, which `minutes` in workers.toml sets."
+        )),
+        _ if folder.join(SET_UP_FAILED).exists() => {
+            let printed = lines(&folder.join("err")).filter(|line| !line.trim().is_empty());
+            let last_three = printed.fold([""; 3].map(String::from), |[_, second, third], line| {
+                [second, third, one_line(&mask(&line).0, 70)]
+            });
+            Some(format!(
+                "The set-up command failed, and runs again with the next message. {}",
+                last_three.join(" ")
+            ))
+        }
         (None, Some(status)) => (!status.is_empty()).then(|| complaint(&format!("ended with {status}"))),
         (None, None) => Some(complaint("ended before its turn did")),
     };

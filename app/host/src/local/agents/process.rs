@@ -68,19 +68,27 @@ impl ProcessIdentity {
     }
 }
 
-/// The process, all below it, and all that have this in their environment. An agent gives each tool call
-/// a process group of its own.
-pub fn family(pid: Option<u32>, mark: &str) -> Vec<ProcessIdentity> {
+/// Returns the process, those that were noted and still live, those that have the mark in their environment, and
+/// all below any of them. An agent gives each tool call a process group of its own.
+pub fn family(pid: Option<u32>, mark: Option<&str>, noted: &[ProcessIdentity]) -> Vec<ProcessIdentity> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(
         ProcessesToUpdate::All,
         false,
-        ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always),
+        ProcessRefreshKind::nothing().without_tasks().with_environ(if mark.is_some() {
+            UpdateKind::Always
+        } else {
+            UpdateKind::Never
+        }),
     );
     let descends = |process: &&sysinfo::Process| {
         let lineage = std::iter::successors(Some(*process), |child| system.process(child.parent()?));
         lineage.take(64).any(|each| {
-            Some(each.pid().as_u32()) == pid || each.environ().iter().any(|variable| variable == mark)
+            Some(each.pid().as_u32()) == pid
+                || mark.is_some_and(|mark| each.environ().iter().any(|variable| variable == mark))
+                || noted.iter().any(|known| {
+                    known.pid == each.pid().as_u32() && known.began_with(&ProcessIdentity::new(each))
+                })
         })
     };
     system.processes().values().filter(descends).map(ProcessIdentity::new).collect()

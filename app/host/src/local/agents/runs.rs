@@ -3,15 +3,17 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::Utc;
 use crewdeck_agents::cli;
-use crewdeck_agents::runs::{self, Printing, SessionChoice};
+use crewdeck_agents::profile::Profile;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::RunId;
+use crewdeck_model::{Time, TimeDelta};
 use parking_lot::{Mutex, MutexGuard};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
@@ -19,12 +21,14 @@ use tokio::process::Command;
 
 use super::process::ProcessIdentity;
 use super::{outcome, process};
-use crate::local::git::REPOSITORY_VARIABLES;
+use crate::local::profile::root_of;
 use crate::local::{LocalHost, blocking, is_plain};
 use crate::{HostError, Result, RunEnd, RunOrder, RunStatus};
 
 /// Stop finds what a run left in the background by this variable.
 const RUN_VARIABLE: &str = "CREWDECK_RUN";
+const DESCENDANTS: &str = "descendants";
+const NOTE_EVERY: Duration = Duration::from_secs(1);
 const TIME_TO_STOP: Duration = Duration::from_secs(3);
 
 /// The runs that this process started, until it has written down how each ended.
@@ -42,6 +46,8 @@ struct Started {
     agent: Agent,
     /// `None` when it ended at once.
     process: Option<ProcessIdentity>,
+    /// The minutes that it may take, and when they are over.
+    limit: Option<(u32, Time)>,
 }
 
 impl Started {
@@ -59,7 +65,8 @@ impl LocalHost {
         if self.children.all().len() >= self.terms.max_runs as usize {
             return Err(HostError::TooManyRuns { limit: self.terms.max_runs });
         }
-        let worktree = self.find(&order.worktree).await?.0.filter(|entry| !entry.is_gone());
+        let (worktree, others) = self.find(&order.worktree).await?;
+        let worktree = worktree.filter(|entry| !entry.is_gone());
         let worktree = worktree.ok_or(HostError::Refused("Its worktree is not on disk.".into()))?;
         if let Some(own_id) = &order.own_id
             && self.is_live(order.agent, own_id).await?
@@ -70,14 +77,16 @@ impl LocalHost {
                     .into(),
             ));
         }
-        let mut command = self.agent_command(order)?;
-        command.current_dir(worktree.path()).env(RUN_VARIABLE, order.run.as_str());
-        self.launch(command, order, &folder).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => HostError::Refused(format!(
-                "There is no command {} on the PATH that Crewdeck has on {}.",
-                order.agent, self.name
-            )),
-            _ => HostError::Failed(format!("{} could not be started: {error}.", order.agent.name())),
+        let profile = if order.is_worker && !worktree.is_main() {
+            self.profile_of(root_of(&worktree.common_dir, &others))?
+        } else {
+            Profile::default()
+        };
+        let mut command = self.agent_command(order, &worktree, &profile, &folder)?;
+        command.env(RUN_VARIABLE, order.run.as_str());
+        let launched = self.launch(command, order, profile.minutes, &folder);
+        launched.map_err(|error| {
+            HostError::Failed(format!("{} could not be started: {error}.", order.agent.name()))
         })
     }
 
@@ -89,23 +98,13 @@ impl LocalHost {
         Ok(is_open || self.records().await?.iter().any(|record| record.own_id == own_id))
     }
 
-    fn agent_command(&self, order: &RunOrder) -> Result<Command> {
-        let no_id = || HostError::Refused("Its session has no id that can be resumed.".into());
-        let own_id = order.own_id.as_deref().filter(|id| is_plain(id));
-        let session = if order.resumes {
-            SessionChoice::Resume(own_id.ok_or_else(no_id)?)
-        } else {
-            SessionChoice::New(own_id)
-        };
-        let mut command = runs::command(order.agent, &self.env, session, Printing::Json).ok_or_else(no_id)?;
-        runs::leave_parent_session(&mut command);
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
-        Ok(command)
-    }
-
-    fn launch(&self, mut command: Command, order: &RunOrder, folder: &Path) -> io::Result<()> {
+    fn launch(
+        &self,
+        mut command: Command,
+        order: &RunOrder,
+        minutes: Option<u32>,
+        folder: &Path,
+    ) -> io::Result<()> {
         crewdeck_system::private::create_folder(folder)?;
         fs::write(folder.join("prompt"), &order.prompt)?;
         command.stdin(File::open(folder.join("prompt"))?).process_group(0);
@@ -113,7 +112,11 @@ impl LocalHost {
             .stdout(File::create(folder.join("out"))?)
             .stderr(File::create(folder.join("err"))?)
             .spawn()?;
-        let started = Started { agent: order.agent, process: child.id().and_then(ProcessIdentity::of) };
+        let started = Started {
+            agent: order.agent,
+            process: child.id().and_then(ProcessIdentity::of),
+            limit: minutes.map(|minutes| (minutes, Utc::now() + TimeDelta::minutes(minutes.into()))),
+        };
         if let Err(error) = fs::write(folder.join("started"), serde_json::to_vec(&started)?) {
             // Nothing could ever stop it.
             child.id().and_then(as_pid).map(|group| kill_process_group(group, Signal::KILL));
@@ -134,14 +137,25 @@ impl LocalHost {
 
     pub(in crate::local) async fn run_status(&self, run: &RunId) -> Result<RunStatus> {
         let folder = self.folder("runs", run.as_str())?;
+        if let Some((minutes, _)) =
+            Started::read(&folder).and_then(|started| started.limit).filter(|(_, end)| Utc::now() > *end)
+            && !folder.join("exit").exists()
+        {
+            let _ = fs::write(folder.join(outcome::OUT_OF_TIME), minutes.to_string());
+            self.stop_run(run).await?;
+        }
         let is_child = self.children.all().contains(run);
         blocking(move || {
-            let Some(Started { agent, process }) = Started::read(&folder) else {
+            let Some(Started { agent, process, .. }) = Started::read(&folder) else {
                 let error = Some("Its machine has no record of it.".into());
                 return Ok(RunStatus { own_id: None, end: Some(RunEnd { error, denied: Vec::new() }) });
             };
             let is_alive = is_child
-                || !folder.join("exit").exists() && process.is_some_and(|process| process.is_alive());
+                || !folder.join("exit").exists()
+                    && process.as_ref().is_some_and(|process| process.is_alive());
+            if let Some(process) = process.filter(|_| is_alive) {
+                note_descendants(&folder, &process);
+            }
             Ok(RunStatus {
                 end: (!is_alive).then(|| outcome::end(agent, &folder)),
                 own_id: outcome::session(agent, &folder),
@@ -159,6 +173,7 @@ impl LocalHost {
             end_family(
                 leader.filter(|leader| is_child || leader.is_surely_alive()).map(|leader| leader.pid),
                 &mark,
+                noted_descendants(&folder),
             );
             Ok(())
         })
@@ -171,8 +186,26 @@ impl LocalHost {
     }
 }
 
-fn end_family(leader: Option<u32>, mark: &str) {
-    let family = process::family(leader, mark);
+fn noted_descendants(folder: &Path) -> Vec<ProcessIdentity> {
+    fs::read(folder.join(DESCENDANTS))
+        .ok()
+        .and_then(|noted| serde_json::from_slice(&noted).ok())
+        .unwrap_or_default()
+}
+
+/// An orphan has no parent to be found by, and macOS hides the environment of its own shells. So whatever is below
+/// the run is noted while it lives.
+fn note_descendants(folder: &Path, leader: &ProcessIdentity) {
+    let file = folder.join(DESCENDANTS);
+    let age = file.metadata().ok().and_then(|noted| noted.modified().ok()?.elapsed().ok());
+    if age.is_none_or(|age| age >= NOTE_EVERY) {
+        let family = process::family(Some(leader.pid), None, &noted_descendants(folder));
+        let _ = serde_json::to_vec(&family).map(|noted| fs::write(file, noted));
+    }
+}
+
+fn end_family(leader: Option<u32>, mark: &str, noted: Vec<ProcessIdentity>) {
+    let family = process::family(leader, Some(mark), &noted);
     for signal in [Signal::TERM, Signal::KILL] {
         leader.and_then(as_pid).map(|group| kill_process_group(group, signal));
         for member in family.iter().filter(|member| member.is_surely_alive()) {

@@ -14,6 +14,7 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
 use self::query::BoardQuery;
+use crate::actions::crews::TakeOver;
 use crate::actions::threads::WatchSelection;
 use crate::markup::{Draw, FieldName, Markup};
 use crate::parts::forms::{FilterSelect, Filters, Hidden, SearchBox};
@@ -220,6 +221,9 @@ fn selection_bar() -> Markup {
             </button>
             <button type="submit" class="button" name=field!(WatchSelection.watched).as_str() value="false">
                 "Unwatch"
+            </button>
+            <button type="submit" class="button" formaction=TakeOver::PATH>
+                "Change lead"
             </button>
             <button type="reset" class="button ghost">
                 "Clear"

@@ -133,7 +133,7 @@ impl Rows<'_> {
         view! {
             <tr id=id.to_string() class=format!("{kind}{}", if urgent { " attention" } else { "" }) data-row>
                 <td class="cell-select">{select}</td>
-                {running.cell("cell-run")}
+                <td class="cell-run">{running.view()} {agent::activity(thread, now)}</td>
                 <th scope="row" class="cell-thread">
                     {self.name(thread, workers.is_some(), kind == "worker")}
                 </th>
@@ -187,6 +187,7 @@ impl Rows<'_> {
             <span class="detail">
                 {branch.map(|branch| view! { <code>{branch.to_owned()}</code> })} {aside}
             </span>
+            {thread.pr.is_some().then(|| last_answer(thread))}
         }
         .draw()
     }
@@ -216,6 +217,7 @@ impl Rows<'_> {
             (None, None) => view! {
                 <td colspan="4" class="cell-none">
                     {no_pr(thread).view()}
+                    {last_answer(thread)}
                 </td>
             }
             .draw(),
@@ -258,7 +260,7 @@ impl Rows<'_> {
         // A lead with a PR of its own has no room left in its row for its crew.
         let crew = if thread.pr.is_some() { workers.map(|workers| self.crew(thread, workers)) } else { None };
         let notes: Vec<_> = [
-            agent::waiting_note(thread).or_else(|| agent::failure_note(thread)),
+            agent::waiting_note(thread).or_else(|| agent::ending_note(thread)),
             watch::unheard_note(thread, self.visit),
             stale,
             self.stuck(thread),
@@ -282,4 +284,16 @@ impl Rows<'_> {
             .draw()
         })
     }
+}
+
+fn last_answer(thread: &Thread) -> Option<Markup> {
+    let answer = thread.last_answer.as_deref()?;
+    Some(
+        view! {
+            <span class="detail answer" title=answer>
+                {answer}
+            </span>
+        }
+        .draw(),
+    )
 }

@@ -55,7 +55,7 @@ pub async fn inbox(visit: Visit) -> Response {
             .items
             .iter()
             .filter(|notice| is_open_fault(notice))
-            .map(|notice| notice.pr_id.clone())
+            .filter_map(|notice| Some(notice.pr.as_ref()?.id.clone()))
             .collect();
         broken.dedup();
         Ok((
@@ -176,7 +176,7 @@ fn is_open_fault(notice: &Notice) -> bool {
 /// Of a stuck PR's notices, the newest one gets the button.
 fn table(notices: &[Notice], mut stuck: HashMap<PrId, ThreadId>, visit: &Visit) -> Markup {
     let rows = notices.iter().map(|notice| {
-        let worker = is_open_fault(notice).then(|| stuck.remove(&notice.pr_id)).flatten();
+        let worker = notice.pr.as_ref().filter(|_| is_open_fault(notice)).and_then(|pr| stuck.remove(&pr.id));
         row(notice, worker, visit)
     });
     view! {
@@ -202,8 +202,9 @@ fn table(notices: &[Notice], mut stuck: HashMap<PrId, ThreadId>, visit: &Visit) 
 }
 
 fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup {
-    let send =
-        stuck_worker.map(|worker| cause::send_button(&worker, &notice.pr_id, Some(&notice.about.title)));
+    let send = stuck_worker
+        .zip(notice.pr.as_ref())
+        .map(|(worker, pr)| cause::send_button(&worker, &pr.id, Some(&notice.about.title)));
     let mark = (!notice.read).then(|| {
         let button = view! {
             <button type="submit" class="button small" data-key="e">
@@ -222,7 +223,7 @@ fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup
     let recipient = if notice.routing == Routing::Direct {
         view! { <span class="muted">"The worker"</span> }.draw()
     } else if notice.to.id == notice.about.id {
-        view! { <span class="muted">"Itself"</span> }.draw()
+        view! { <span class="muted">{if notice.pr.is_some() { "Itself" } else { "The inbox" }}</span> }.draw()
     } else {
         view! { <ThreadLink id=&notice.to.id title=&notice.to.title /> }.draw()
     };
@@ -233,11 +234,18 @@ fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup
                 {(!notice.read).then(|| view! { <Tag tone=Tone::Live>"New"</Tag> }.draw())}
                 " "
                 <span class="detail">
-                    <a href=notice
-                        .pr_url
-                        .clone()>
-                        {PrRef::from_url(&notice.pr_url).map_or(notice.pr_url.clone(), |pr| pr.to_string())}
-                    </a>
+                    {notice
+                        .pr
+                        .as_ref()
+                        .map(|pr| {
+                            view! {
+                                <a href=pr
+                                    .url
+                                    .clone()>
+                                    {PrRef::from_url(&pr.url).map_or(pr.url.clone(), |pr| pr.to_string())}
+                                </a>
+                            }
+                        })}
                 </span>
             </th>
             <td class="cell-news">

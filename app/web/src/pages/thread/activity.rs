@@ -13,7 +13,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Hidden, ServerForm, SwitchButton};
 use crate::parts::notice::headline;
 use crate::parts::pr::{PrFacts, no_pr};
-use crate::parts::{Age, Card, Hint, Tag, ThreadLink, link_to, watch};
+use crate::parts::{Age, Card, Hint, Tag, ThreadLink, agent, cause, link_to, watch};
 use crate::site::Visit;
 
 pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
@@ -28,6 +28,7 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
                     <ThreadLink id=&worker.id title=&worker.title />
                     {worker.archived.then(|| view! { <Tag icon="archive">"Archived"</Tag> }.draw())}
                 </span>
+                <span class="row-state">{agent::status(worker, visit.overview.now).view()}</span>
                 <span class="row-state wide">
                     {facts.as_ref().map_or_else(|| no_pr(worker).view(), PrFacts::identity)}
                 </span>
@@ -45,7 +46,18 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     (!detail.workers.is_empty()).then(|| {
         let beside = view! {
             <Hint text=counted(detail.workers.len() as u64, "thread") />
-            <div class="push">{watch::crew_buttons(&lead.id, &lead.title, visit)}</div>
+            <div class="push cluster">
+                {watch::crew_buttons(&lead.id, &lead.title, visit)}
+                {visit
+                    .may(Need::Owner(&lead.owner_id))
+                    .then(|| {
+                        view! {
+                            <a class="button small ghost" href=link_to("/crew", &[("of", lead.id.as_str())])>
+                                "Change lead"
+                            </a>
+                        }
+                    })}
+            </div>
         };
         view! {
             <Card id="workers" title="Workers" beside=beside.draw()>
@@ -109,7 +121,10 @@ pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option
         });
         view! {
             <li id=notice.id.to_string()>
-                <div class="grow">{headline(notice).view()}</div>
+                <div class="grow">
+                    {headline(notice).view()}
+                    {notice.pr.is_none().then(|| cause::causes(&notice.causes, notice.id.as_str(), true, 0))}
+                </div>
                 <span class="hint">
                     {other} <Age since=notice.created_at now=visit.overview.now /> " ago"
                 </span>

@@ -31,6 +31,10 @@ pub struct BriefChoice {
 }
 
 impl BriefChoice {
+    fn is_tuned(&self) -> bool {
+        [&self.mode, &self.turns, &self.max_chars].iter().any(|field| !field.is_empty())
+    }
+
     pub fn request(&self) -> Result<Request, Error> {
         fn parse<T: std::str::FromStr>(text: &str, what: &str) -> Result<Option<T>, Error> {
             let refusal = |_| Error::Invalid(format!("{} is not {what}.", quoted(text, 40)));
@@ -106,29 +110,35 @@ pub fn preview(
             <PressKey />
             <Hidden name=field!(PreviewBrief.thread) value=id.as_str() />
             <Hidden name=field!(PreviewBrief.before) value=before />
-            {options(choice, brief.mode)}
-            <div class="brief-size" id="brief-size">
-                <p class="cluster">
-                    <span>
-                        <b>{number(chars)}</b>
-                        {format!(" of {} characters", number(most))}
-                    </span>
-                    <span class="muted push">{contents(&brief)}</span>
-                </p>
-                <Meter value=chars max=most label="Size against the cap" />
-                <p class="muted">{left_out(&brief)}</p>
-            </div>
-            {brief
-                .stale_summary
-                .then(|| {
-                    view! {
-                        <Callout tone=Tone::Warn icon="clock">
-                            {stale}
-                        </Callout>
-                    }
-                        .draw()
-                })}
-            {text}
+            <details class="fold brief-tuning" id="brief-tuning" open=choice.is_tuned()>
+                <summary>
+                    <Icon name="chevron" />
+                    "Tune and read it"
+                </summary>
+                {options(choice, brief.mode)}
+                <div class="brief-size" id="brief-size">
+                    <p class="cluster">
+                        <span>
+                            <b>{number(chars)}</b>
+                            {format!(" of {} characters", number(most))}
+                        </span>
+                        <span class="muted push">{contents(&brief)}</span>
+                    </p>
+                    <Meter value=chars max=most label="Size against the cap" />
+                    <p class="muted">{left_out(&brief)}</p>
+                </div>
+                {brief
+                    .stale_summary
+                    .then(|| {
+                        view! {
+                            <Callout tone=Tone::Warn icon="clock">
+                                {stale}
+                            </Callout>
+                        }
+                            .draw()
+                    })}
+                {text}
+            </details>
             {may_hand_over.then(hand_over)}
         </form>
     };

@@ -16,7 +16,7 @@ use crate::actions::agents::{SendMessage, StopRuns};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Hidden, PressKey};
 use crate::parts::state::Tone;
-use crate::parts::{Callout, Hint, Icon, Prose, cause};
+use crate::parts::{Callout, Icon, Prose, cause};
 use crate::site::Visit;
 
 /// Says whether to show the controls that start its agent.
@@ -92,7 +92,8 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
             </span>
         }
     };
-    let outcome = runs.first().filter(|run| run.state.is_over()).map(outcome).unwrap_or_default();
+    let outcome =
+        runs.first().filter(|run| run.state.is_over()).map(|run| outcome(run, thread)).unwrap_or_default();
     let controls = if may_run(thread, visit) {
         let agent = sessions.last().map(|session| session.agent);
         let label = format!("Message {}", agent.map_or("the agent", Agent::name));
@@ -168,7 +169,7 @@ fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
             format!("{waiting} waiting for this turn to end.")
         }
         Some(run) if run.state == RunState::Queued => {
-            format!("{waiting} waiting: for a free place, or for the open session’s next prompt.")
+            format!("{waiting} waiting: for a free place, or for a session that is open in its checkout.")
         }
         Some(_) if under_way.len() > 1 => format!("{waiting} waiting for this run to end."),
         Some(run) if run.handed => "Sent to the open session.".into(),
@@ -176,11 +177,12 @@ fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
         _ if thread.worktree.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Reclaimed) => {
             "Sending restores its worktree.".into()
         }
+        _ if thread.is_worker() => "It runs within your settings for workers.".into(),
         _ => "It runs within your own permission settings.".into(),
     }
 }
 
-fn outcome(run: &Run) -> Vec<Markup> {
+fn outcome(run: &Run, thread: &Thread) -> Vec<Markup> {
     let failed = run.error.as_ref().map(|error| {
         view! {
             <Callout tone=Tone::Bad icon="fail">
@@ -204,9 +206,10 @@ fn outcome(run: &Run) -> Vec<Markup> {
         .collect_view();
     let denied = view! {
         <b>{format!("The last run was denied {}.", counted(run.denied().len() as u64, "tool call"))}</b>
-        " "
-        <Hint text="Change the agent’s own permissions, then send again." />
         <ul class="denied">{calls}</ul>
+        <p>
+            <Prose text=run.cure(thread).unwrap_or_default() />
+        </p>
     };
     failed
         .into_iter()

@@ -231,6 +231,14 @@ pub fn facts(thread: &Thread, visit: &Visit) -> Markup {
     view! {
         <dl class="facts" id="facts">
             {of_pr}
+            {fact(
+                "Agent",
+                (
+                    agent::status(thread, visit.overview.now).view(),
+                    agent::activity(thread, visit.overview.now),
+                )
+                    .draw(),
+            )}
             {fact("Notices go to", (recipient, told).draw())}
         </dl>
     }

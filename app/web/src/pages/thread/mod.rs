@@ -7,6 +7,7 @@ mod details;
 mod head;
 mod history;
 mod pr;
+mod step_in;
 mod turn;
 
 use axum::extract::Path;
@@ -58,8 +59,10 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             Some(pr) if !detail.thread.trashed => engine.shown_causes(caller, pr).await?,
             _ => Vec::new(),
         };
+        engine.mark_answer_read(caller, &detail.thread).await?;
+        let resumption = engine.resumption(caller, &detail.thread).await?;
         Ok((
-            (detail, causes),
+            (detail, causes, resumption),
             notices,
             shown,
             (paging, choice),
@@ -71,7 +74,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     visit.respond(
         Section::Thread,
         loaded.await,
-        |((detail, causes), notices, shown, (paging, choice), brief, runs, leads)| {
+        |((detail, causes, resumption), notices, shown, (paging, choice), brief, runs, leads)| {
             let thread = &detail.thread;
             let content = view! {
                 {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
@@ -95,6 +98,8 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                         {activity::notices(thread, &notices, &visit)}
                     </div>
                     <div class="stack" id="side">
+                        {step_in::card(thread, resumption, &visit)}
+                        {details::worktree(&detail, &visit)}
                         {brief
                             .map(|brief| brief::preview(
                                 &thread.id,
@@ -103,7 +108,6 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                                 brief,
                                 composer::may_run(thread, &visit),
                             ))}
-                        {details::worktree(&detail, &visit)}
                         {details::edit(thread, leads, &visit)}
                         {pr::earlier(&detail, &visit)}
                     </div>

@@ -1,5 +1,6 @@
 //! The `threads` table.
 
+mod activity;
 mod read;
 
 use crewdeck_model::Time;
@@ -9,6 +10,9 @@ use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
 
+pub use self::activity::{
+    begin_turn, end_run, mark_answers_read, mark_spawned, note_activity, note_last_answer, set_agent,
+};
 pub use self::read::{get, get_untrashed, load, select, select_with, title_as_seen_by};
 use super::worktrees;
 use crate::Result;
@@ -205,12 +209,6 @@ pub async fn forget_told(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
     change(tx, sql!("UPDATE threads SET told_summary = NULL, told_at = NULL WHERE id = ?", id))
         .await
         .map(drop)
-}
-
-pub async fn set_run_failed(tx: &mut Tx<'_>, id: &ThreadId, failed: bool) -> Result<()> {
-    let update =
-        sql!("UPDATE threads SET run_failed = ? WHERE id = ? AND run_failed <> ?", failed, id, failed);
-    change(tx, update).await.map(drop)
 }
 
 pub async fn set_waits_for(tx: &mut Tx<'_>, ids: &[ThreadId], activity: Option<Activity>) -> Result<()> {

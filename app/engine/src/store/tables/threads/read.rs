@@ -27,7 +27,9 @@ pub fn select_with(columns: Sql) -> Sql {
             "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, t.tells_workers, \
              t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, \
              h.name AS host, t.host_id, h.owner_id AS host_owner, h.away_since, t.waits_for, \
-             t.run_failed, t.lead_id, l.seq AS lead_seq, l.title AS lead_title, \
+             t.ending, t.agent, t.active_at, t.last_answer, t.has_unread_answer, t.was_spawned, \
+             (SELECT MIN(q.seq) FROM runs q WHERE q.thread_id = t.id AND q.state = 'queued') AS queued_run, \
+             t.lead_id, l.seq AS lead_seq, l.title AS lead_title, \
              l.archived AS lead_archived, l.trashed AS lead_trashed, CASE \
              WHEN l.title_source = 'start' THEN l.opening END AS lead_opening, l.owner_id AS lead_owner, \
              COALESCE(l.shared, (SELECT shares_words FROM people WHERE id = l.owner_id)) AS lead_shared, \
@@ -150,7 +152,14 @@ impl FromRow for Thread {
             host_allows_runs: row.get("allows_runs")?,
             host_shares_words: row.get("host_shares_words")?,
             waits_for: row.get("waits_for")?,
-            run_failed: row.get("run_failed")?,
+            ending: row.get("ending")?,
+            has_queued_run: row.get::<Option<i64>>("queued_run")?.is_some(),
+            agent: row.get("agent")?,
+            active_at: row.get("active_at")?,
+            stored_answer: row.get("last_answer")?,
+            last_answer: None,
+            has_unread_answer: row.get("has_unread_answer")?,
+            was_spawned: row.get("was_spawned")?,
             worktree: row.get::<Option<_>>("worktree_id")?.map(worktree).transpose()?,
             pr: row.get::<Option<String>>("pr_id")?.map(|_| PullRequest::from_row(row)).transpose()?,
             produced_pr: row.get("produced_pr")?,
