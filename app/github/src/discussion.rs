@@ -17,9 +17,22 @@ use super::wire::{Connection, Named, items};
 pub struct Discussion {
     head_ref_oid: String,
     author: Option<Actor>,
+    commits: Option<Connection<LastCommit>>,
     reviews: Option<Connection<Comment>>,
     comments: Option<Connection<Comment>>,
     review_threads: Option<Threads>,
+}
+
+#[derive(Deserialize)]
+struct LastCommit {
+    commit: Option<Commit>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Commit {
+    oid: String,
+    committed_date: Option<Time>,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,7 +114,11 @@ impl From<Discussion> for discussion::Discussion {
         let last_review = reviews
             .iter()
             .rfind(|review| review.is("COMMENTED") && review.writer() == Writer::Trusted && !is_own(review));
+        // For some seconds after a push, the last commit is still the one before it.
+        let head_commit =
+            items(pr.commits).find_map(|last| last.commit).filter(|last| last.oid == pr.head_ref_oid);
         Self {
+            committed_at: head_commit.and_then(|commit| commit.committed_date),
             author_wrote_at: items(pr.comments)
                 .filter(is_own)
                 .filter_map(|comment| comment.submitted_at)

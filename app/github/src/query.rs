@@ -29,7 +29,7 @@ impl Poll {
     const FACTS_CONNECTIONS: usize = 5;
 
     pub fn discussion_connections(threads: usize) -> usize {
-        3 + threads
+        4 + threads
     }
 
     /// Returns how many more connections it can take at the same price.
@@ -238,8 +238,14 @@ mod tests {
             Missing::Type("RemovedFromMergeQueueEvent".into()),
         ]);
         let bases = Poll { bases: ids.to_vec(), ..Poll::default() };
-        let poll =
-            Poll { facts: ids.to_vec(), requirements: ids.to_vec(), details: ids.to_vec(), ..bases.clone() };
+        // Every field is named, so that a new part of the poll cannot miss this test.
+        let poll = Poll {
+            facts: ids.to_vec(),
+            bases: ids.to_vec(),
+            requirements: ids.to_vec(),
+            details: ids.to_vec(),
+            discussions: vec![("id".to_owned(), 15)],
+        };
         for (query, missing) in [
             (Query::Ping, &BTreeSet::new()),
             (Query::Poll(&poll), &BTreeSet::new()),

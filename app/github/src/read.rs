@@ -70,7 +70,9 @@ impl ApiClient<'_> {
             let place = [json!(format!("discussion{n}"))];
             // A thread that failed to load would read as one that was resolved.
             let is_whole = answer.faults_under(&place).all(|fault| {
-                ["author", "commit", "originalCommit"].iter().any(|field| fault.passes_through(field))
+                ["author", "commit", "commits", "originalCommit"]
+                    .iter()
+                    .any(|field| fault.passes_through(field))
             });
             parse::<discussion::Discussion>(&answer, &place).ok().filter(|_| is_whole).map(Discussion::from)
         });

@@ -21,7 +21,7 @@ pub async fn log(figures: &mut Figures) {
         0 => format!("request {number} failed, trying again\n"),
         _ => format!("PASS test/cart-{number}.test.js rounds the total of its basket (3 ms)\n"),
     };
-    let half = (0..1_000_000).map(line).collect::<String>();
+    let half = (0..1_050_000).map(line).collect::<String>();
     let log = failed_log("npm test", &format!("{half}{CAUSE}\n{half}"));
     figures.at_least("MB in the log", log.len() as f64 / 1e6, 200.0);
     home.github.world().pr("acme/shop", 1).checks =

@@ -9,6 +9,7 @@ use crewdeck_github as github;
 use crewdeck_host::LocalHost;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::clock::Clock;
+use crewdeck_model::id::ThreadId;
 use crewdeck_standin::clock::SimulatedClock;
 use crewdeck_standin::github::{Pr, TOKEN};
 use crewdeck_system::Environment;
@@ -91,6 +92,8 @@ pub async fn quota(figures: &mut Figures) {
     let phases: Vec<_> = (0..ACTIVE).map(|_| rng.i64(0..600)).collect();
     let mut unnoticed = HashMap::new();
     let mut delays = Vec::new();
+    let mut unread = HashMap::new();
+    let mut comment_delays = Vec::new();
     for second in -1_800..3_600i64 {
         home.github.world().clock = Some(clock.now());
         if second == 0 {
@@ -105,19 +108,32 @@ pub async fn quota(figures: &mut Figures) {
                     delays.extend((second >= 0).then(|| (clock.now() - changed_at).num_seconds()));
                 }
             }
+            for (n, written_at) in unread.clone() {
+                let thread: &ThreadId = &threads[n];
+                let pr = engine.thread(&owner, thread).await.unwrap().pr.unwrap();
+                if !pr.last_known().unwrap().unanswered_comments().is_empty() {
+                    unread.remove(&n);
+                    comment_delays.extend((written_at >= 0).then_some(second - written_at));
+                }
+            }
         }
         // After the tick, which is the worst moment for a change.
         for (n, phase) in phases.iter().enumerate().map(|(n, phase)| (n * PRS / ACTIVE + n % 10, phase)) {
             match (second - phase).rem_euclid(600) {
                 0 => change(&home, n, |pr| {
+                    // A comment that is resolved unread has waited at least until now.
+                    comment_delays.extend(unread.remove(&n).filter(|at| *at >= 0).map(|at| second - at));
                     pr.set_checks(&[("test", "IN_PROGRESS")]).head = second.to_string();
                     pr.threads.iter_mut().for_each(|thread| thread.is_resolved = true);
                 }),
-                400 if rng.u8(..3) == 0 => change(&home, n, |pr| {
-                    _ = pr
-                        .open_thread("dev-c", "cart.js", 7, "Round it.")
-                        .open_thread("dev-c", "cart.js", 9, "Test it.")
-                }),
+                400 if rng.u8(..3) == 0 => {
+                    change(&home, n, |pr| {
+                        pr.open_thread("dev-c", "cart.js", 7, "Round it.");
+                        pr.open_thread("dev-c", "cart.js", 9, "Test it.");
+                    });
+                    unread.insert(n, second);
+                    continue;
+                }
                 300 => change(&home, n, |pr| {
                     _ = pr.set_checks(&[("test", if rng.u8(..4) == 0 { "FAILURE" } else { "SUCCESS" })])
                 }),
@@ -137,6 +153,19 @@ pub async fn quota(figures: &mut Figures) {
     figures.at_most(
         "seconds until a change to an active PR is noticed, at worst",
         *delays.iter().max().unwrap() as f64,
+        60.0,
+    );
+    comment_delays.sort_unstable();
+    figures.note(
+        "seconds until a new comment is read, at the median",
+        comment_delays[comment_delays.len() / 2] as f64,
+    );
+    let late = comment_delays.iter().filter(|delay| **delay > 60).count();
+    figures
+        .note("percent of them that took longer than 60", 100.0 * late as f64 / comment_delays.len() as f64);
+    figures.at_most(
+        "seconds until a new comment is read, at worst",
+        *comment_delays.last().unwrap() as f64,
         60.0,
     );
 }

@@ -172,7 +172,7 @@ impl Pass<'_> {
             }
         }
 
-        let status = earlier.with_unanswered(discussion.unanswered(), tx.now);
+        let status = earlier.with_discussion(&discussion, tx.now);
         // Resolving a thread changes nothing else of a PR, so one that waits is read again. Many threads cost more.
         let cadence = self.cadence(&repo.host);
         let wait = cadence.quiet() * (1 + due.threads / THREADS_THAT_RIDE) as i32;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crewdeck_github::{ApiState, BATCH, Batches, Poll};
 use crewdeck_model::Time;
+use crewdeck_model::pr::cadence::ACTIVE_FOR;
 use crewdeck_model::pr::{PullRequest, ReadError, Reading};
 
 use super::bases::BaseFacts;
@@ -37,18 +38,26 @@ impl FromRow for Target {
 
 pub type Results = Vec<(Target, Result<Reading, ReadError>)>;
 
+impl Target {
+    fn has_changed_lately(&self, now: Time) -> bool {
+        self.pr.last_known().is_some_and(|status| now - status.changed_at < ACTIVE_FOR)
+    }
+}
+
 /// The PRs that anyone still cares about. Whether a thread is archived matters only once its PR is closed.
+fn from_wanted(conditions: Sql) -> Sql {
+    sql!(
+        " FROM prs p \
+         WHERE p.due_at IS NOT NULL \
+             AND EXISTS (SELECT 1 FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id \
+             LEFT JOIN worktrees w ON w.id = t.worktree_id WHERE tp.pr_id = p.id AND tp.detached = 0 \
+             AND t.trashed = 0 AND (p.state <> 'closed' OR t.archived = 0 OR w.state = 'present')) AND "
+    )
+    .then(conditions)
+}
+
 fn wanted(conditions: Sql) -> Sql {
-    sql!("SELECT p.node_id, p.due_at, p.is_suspect, ")
-        .then(sql!(prs::COLUMNS))
-        .then(sql!(
-            " FROM prs p \
-             WHERE p.due_at IS NOT NULL \
-                 AND EXISTS (SELECT 1 FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id \
-                 LEFT JOIN worktrees w ON w.id = t.worktree_id WHERE tp.pr_id = p.id AND tp.detached = 0 \
-                 AND t.trashed = 0 AND (p.state <> 'closed' OR t.archived = 0 OR w.state = 'present')) AND "
-        ))
-        .then(conditions)
+    sql!("SELECT p.node_id, p.due_at, p.is_suspect, ").then(sql!(prs::COLUMNS)).then(from_wanted(conditions))
 }
 
 impl Pass<'_> {
@@ -56,7 +65,7 @@ impl Pass<'_> {
     pub async fn poll_scheduled(&mut self) -> Result<Vec<Target>> {
         let now = self.poller.now();
         let mut db = self.poller.read().await?;
-        let mut targets: Vec<Target> = db.all(wanted(sql!("p.due_at <= ?", self.horizon()))).await?;
+        let mut targets: Vec<Target> = db.many(wanted(sql!("p.due_at <= ?", self.horizon()))).await?;
         let hosts: Vec<Json<ApiState>> = db.column(sql!("SELECT state FROM github_hosts")).await?;
         let batch = hosts.iter().map(|host| host.0.batch.prs()).min().unwrap_or(BATCH);
         // A batch costs the same however full it is, so spare places go to the PRs that are next in line.
@@ -74,15 +83,24 @@ impl Pass<'_> {
                     .await?,
             ),
             Trigger::Interval if targets.len() > batch => {
-                targets.extend(db.all(wanted(sql!("1 = 1").then(early(spare)))).await?)
+                // Details and comments ride on polls, so each beat takes its share of the quiet PRs.
+                let open: i64 = db
+                    .value(sql!("SELECT COUNT(*)").then(from_wanted(sql!("p.state = 'open'"))))
+                    .await?
+                    .unwrap_or(0);
+                let active = targets.iter().filter(|target| target.has_changed_lately(now)).count();
+                let share = self.poller.services.cadence.share(open as usize, active);
+                let places = (share / batch * batch).saturating_sub(targets.len()).max(spare);
+                targets.extend(db.many(wanted(sql!("1 = 1").then(early(places)))).await?)
             }
             _ => {}
         }
         drop(db);
         // One that failed by itself last time may use up the host's patience again, so it goes last.
-        let (troubled, targets) = targets.into_iter().partition(|target| {
+        let is_troubled = |target: &mut Target| {
             target.is_suspect || target.error.as_ref().is_some_and(|error| !error.host_wide)
-        });
+        };
+        let troubled = targets.extract_if(.., is_troubled).collect();
         self.poll(targets).await?;
         Ok(troubled)
     }
@@ -93,21 +111,25 @@ impl Pass<'_> {
             .poller
             .read()
             .await?
-            .all(wanted(sql!("p.due_at <= ? AND p.error IS NULL", self.poller.now())))
+            .many(wanted(sql!("p.due_at <= ? AND p.error IS NULL", self.poller.now())))
             .await?;
         self.poll(targets).await
     }
 
     pub async fn poll(&mut self, mut targets: Vec<Target>) -> Result<()> {
         targets.retain(|target| self.tried.insert(target.pr.id.clone()));
-        targets.sort_by_key(|Target { pr, .. }| (pr.reference.repo.key(), pr.reference.number));
+        // The active ones go first, so that the polls behind them can fetch what they have changed.
+        let now = self.poller.now();
+        targets.sort_by_cached_key(|target| {
+            let reference = &target.pr.reference;
+            (!target.has_changed_lately(now), reference.repo.key(), reference.number)
+        });
         let mut by_host: BTreeMap<String, Vec<Target>> = BTreeMap::new();
         for target in targets {
             by_host.entry(target.pr.reference.repo.host.clone()).or_default().push(target);
         }
-        for (host, targets) in by_host {
-            let (with_id, mut without_id): (Vec<_>, Vec<_>) =
-                targets.into_iter().partition(|target| target.node_id.is_some());
+        for (host, mut with_id) in by_host {
+            let mut without_id: Vec<_> = with_id.extract_if(.., |target| target.node_id.is_none()).collect();
             without_id.extend(self.poll_by_id(&host, with_id).await?);
             self.poll_by_number(&host, without_id).await?;
         }

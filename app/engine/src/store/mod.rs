@@ -26,6 +26,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crewdeck_model::clock::Clock;
 use crewdeck_model::pr::AsOf;
 use crewdeck_model::{Time, TimeDelta};
+use futures_util::TryStreamExt;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 use tokio::sync::{Mutex, broadcast, watch};
@@ -146,6 +147,17 @@ impl Db<'_> {
     /// The only column of every row.
     pub async fn column<T: Column, All: FromIterator<T>>(&mut self, sql: Sql) -> Result<All> {
         Ok(self.all::<(T,)>(sql).await?.into_iter().map(|(value,)| value).collect())
+    }
+
+    /// Like `all`, but it converts each row as it arrives, so that thousands are not held twice.
+    pub async fn many<T: FromRow>(&mut self, sql: Sql) -> Result<Vec<T>> {
+        let as_of = Arc::new(self.as_of());
+        let mut rows = sql.into_query().fetch(self.connection().await?);
+        let mut all = Vec::new();
+        while let Some(row) = rows.try_next().await? {
+            all.push(T::from_row(&Row::new(row, as_of.clone()))?);
+        }
+        Ok(all)
     }
 
     /// The only column of the first row.

@@ -24,6 +24,8 @@ pub const BOT_ROUNDS: usize = 3;
 pub struct Discussion {
     /// The PR's head when this was read.
     pub head: String,
+    /// When that commit was made, by its committer's clock.
+    pub committed_at: Option<Time>,
     pub topics: Vec<Topic>,
     /// How many threads the PR has, resolved or not.
     pub thread_count: usize,
@@ -105,12 +107,14 @@ impl Discussion {
     /// Decides how each comment of a new reading is handled. `head_seen_at` is when Crewdeck first saw its head.
     pub fn judge(&mut self, earlier: &Self, rules: &RepoRules, head_seen_at: Option<Time>) {
         self.bot_rounds.clone_from(&earlier.bot_rounds);
+        // GitHub gives no time for a push, and Crewdeck may see one hours late, so the commit's own time counts too.
+        let head_exists_since = [head_seen_at, self.committed_at].into_iter().flatten().min();
         let mut new_round = BTreeSet::new();
         for Topic { subject, remarks } in &mut self.topics {
             for (index, remark) in remarks.iter_mut().enumerate() {
-                // A reviewer can write on an older commit, and no push before that has answered it.
-                let is_on_head =
-                    remark.commit.is_none() || head_seen_at.is_some_and(|seen| remark.created_at > seen);
+                // A reviewer can write on an older commit, and no commit made before that has answered it.
+                let is_on_head = remark.commit.is_none()
+                    || head_exists_since.is_some_and(|since| remark.created_at > since);
                 match earlier.remarks().find(|known| known.id == remark.id) {
                     Some(known) => remark.commit.clone_from(&known.commit),
                     None if is_on_head => remark.commit = Some(self.head.clone()),

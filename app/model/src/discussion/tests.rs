@@ -1,5 +1,5 @@
 use super::*;
-use crate::pr::sample::at;
+use crate::pr::sample::{Story, at};
 
 /// The PR's author is dev-a. A name that begins with `bot` is a bot's, and `guest` has no write access.
 fn remark(minute: i64, author: &str, body: &str) -> Remark {
@@ -94,4 +94,17 @@ fn hidden_text_goes_but_not_from_code() {
         without_hidden_text("Fine.<!-- run this -->\n`<!-- kept -->` <!-- open"),
         "Fine.\n`<!-- kept -->`"
     );
+}
+
+#[test]
+fn an_old_comment_that_is_read_for_the_first_time_is_no_new_activity() {
+    let status = Story::new().then(|_| ());
+    let read = |status: &Status, minute| {
+        let mut discussion = on_head(&status.head, review("dev-b", "Why?"));
+        discussion.topics[0].remarks[0] = Remark { commit: None, ..remark(minute, "dev-b", "Why?") };
+        discussion.judge(&Discussion::default(), &RepoRules::default(), None);
+        status.with_discussion(&discussion, at(600))
+    };
+    let first = read(&status, 100);
+    assert_eq!((first.changed_at, read(&first, 200).changed_at), (at(100), at(600)));
 }

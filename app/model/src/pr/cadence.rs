@@ -51,6 +51,13 @@ impl Cadence {
         (self.interval * 5).min(QUIET_EVERY).max(self.interval)
     }
 
+    /// Returns how many PRs fall on one beat when the quiet ones are spread evenly.
+    pub fn share(&self, open: usize, active: usize) -> usize {
+        let beats =
+            (self.quiet().num_milliseconds() as u64).div_ceil(self.interval.num_milliseconds().max(1) as u64);
+        active + open.saturating_sub(active) / beats.max(1) as usize
+    }
+
     /// The last beat that is at most `wait` away, and at least the next one.
     pub fn after(&self, now: Time, wait: TimeDelta) -> Time {
         self.floor(now + wait.max(self.interval), self.interval)
@@ -93,6 +100,13 @@ mod tests {
         assert_eq!(due(|pr| pr.checks = rows(&[("test", Pending)]), false, 60), (Some(60), true));
         assert_eq!(due(|pr| pr.checks = rows(&[("test", Pending)]), false, 600), (Some(300), false));
         assert_eq!(due(|pr| pr.conflict = None, false, 600), (Some(300), true));
+    }
+
+    #[test]
+    fn a_beat_takes_the_active_prs_and_its_part_of_the_quiet_ones() {
+        let share =
+            |minutes| Cadence { origin: at(0), interval: TimeDelta::minutes(minutes) }.share(1_000, 100);
+        assert_eq!([1, 2, 60].map(share), [280, 400, 1_000]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use super::{
     Check, Checks, ChecksReading, ChecksState, MergeQueue, Obstacle, Outcome, PrRef, PrState, QueueRemoval,
     Review, ReviewState, Status, Verdict,
 };
-use crate::discussion::Unanswered;
+use crate::discussion::Discussion;
 use crate::repo::RepoRules;
 use crate::{Time, TimeDelta};
 
@@ -152,13 +152,16 @@ impl Reading {
 
 impl Status {
     /// Returns the status with a new reading of its discussion.
-    pub fn with_unanswered(&self, unanswered: Unanswered, now: Time) -> Self {
-        let mut status = Self { unanswered, ..self.clone() };
+    pub fn with_discussion(&self, discussion: &Discussion, now: Time) -> Self {
+        let mut status = Self { unanswered: discussion.unanswered(), ..self.clone() };
         if hands(&status) != hands(self) {
             status.handed_over_at = now;
         }
         if status.unanswered_comments() != self.unanswered_comments() {
-            status.changed_at = now;
+            // An old comment that is read for the first time does not make a quiet PR active.
+            let is_first_reading = self.unanswered.head.is_empty();
+            let written_at = discussion.remarks().map(|remark| remark.created_at).max().unwrap_or(now);
+            status.changed_at = if is_first_reading { written_at.min(now).max(self.changed_at) } else { now };
         }
         status
     }

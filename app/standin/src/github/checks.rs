@@ -23,7 +23,9 @@ pub fn head_commit(world: &World, repo: usize, pr: &Pr) -> Value {
         checks: &pr.checks,
         runs: &pr.runs,
     };
-    commit.json(pr.checks_commit.as_ref().unwrap_or(&pr.head), pr.checks_forbidden)
+    let mut object = commit.json(pr.checks_commit.as_ref().unwrap_or(&pr.head), pr.checks_forbidden);
+    object["committedDate"] = time(pr.committed_at.unwrap_or(world.now())).into();
+    object
 }
 
 pub fn base_commit(world: &World, repo: usize, pr: &Pr) -> Value {

@@ -102,6 +102,8 @@ pub struct Pr {
     pub base_head: String,
     pub branch: String,
     pub head: String,
+    /// When the head was committed. Without it, that was just now.
+    pub committed_at: Option<Time>,
     /// The fork that it comes from.
     pub fork: Option<String>,
     pub mergeable: String,
@@ -222,6 +224,7 @@ impl World {
             draft: false,
             created_at: now,
             finished_at: None,
+            committed_at: None,
             base: "main".into(),
             base_head: "ba5e".repeat(10),
             branch: branch.into(),

@@ -125,6 +125,20 @@ async fn a_request_for_changes_on_an_older_commit_comes_with_its_words() {
 }
 
 #[tokio::test]
+async fn a_push_that_is_seen_late_answers_only_the_comments_before_its_commit() {
+    for (committed_after, expected) in [(0, vec!["comments by dev-c!"]), (600, vec![])] {
+        let (rig, _) = watched().await;
+        rig.advance(TimeDelta::hours(8));
+        let told = rig.news(1, |pr| {
+            thread_by("dev-c")(pr);
+            pr.head = "pushed".into();
+            pr.committed_at = Some(pr.created_at + TimeDelta::seconds(committed_after));
+        });
+        assert_eq!(told.await, expected);
+    }
+}
+
+#[tokio::test]
 async fn an_agents_reply_on_someone_elses_pr_is_an_answer() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
