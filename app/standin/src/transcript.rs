@@ -3,6 +3,7 @@
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
@@ -21,6 +22,15 @@ pub struct Transcript {
     unsaved: String,
 }
 
+/// An hour ago, and after every earlier session's start. Stores keep milliseconds, so two sessions that a test
+/// makes within one would have no order.
+fn next_start() -> DateTime<Utc> {
+    static LAST: Mutex<DateTime<Utc>> = Mutex::new(DateTime::UNIX_EPOCH);
+    let mut last = LAST.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    *last = (Utc::now() - TimeDelta::hours(1)).max(*last + TimeDelta::milliseconds(1));
+    *last
+}
+
 impl Transcript {
     /// A session that began an hour ago, to be saved where Claude Code would save it under `home`.
     pub fn new(home: &Path, cwd: &Path, id: &str) -> Self {
@@ -30,7 +40,7 @@ impl Transcript {
             id: id.into(),
             cwd: cwd.into(),
             branch: "main".into(),
-            clock: Utc::now() - TimeDelta::hours(1),
+            clock: next_start(),
             tip: None,
             records: 0,
             unsaved: String::new(),

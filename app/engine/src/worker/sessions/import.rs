@@ -45,7 +45,7 @@ impl HostWorker {
                  AND thread_id = COALESCE(?, \
                  (SELECT thread_id FROM agent_sessions WHERE pending = 1 AND placed = 1 AND host_id = ? \
                  ORDER BY modified_at DESC LIMIT 1)) \
-             ORDER BY started_at, modified_at LIMIT 1",
+             ORDER BY started_at, modified_at, path LIMIT 1",
             self.id,
             of.cloned(),
             self.id

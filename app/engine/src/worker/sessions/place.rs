@@ -73,7 +73,7 @@ impl HostWorker {
                      continues, started_at, modified_at, thread_id, home_id, repo_offered \
                  FROM agent_sessions \
                  WHERE host_id = ? AND placed = 0 AND started_at IS NOT NULL AND file_key IS NOT NULL \
-                 ORDER BY CASE WHEN parent_id IS NULL THEN 0 ELSE 1 END, started_at, modified_at",
+                 ORDER BY CASE WHEN parent_id IS NULL THEN 0 ELSE 1 END, started_at, modified_at, file_key",
                 self.id
             ))
             .await?;
