@@ -1,6 +1,7 @@
 //! Keeps "12 s ago" true between redraws. An age counts on from what the server said, so the
 //! browser's clock may be wrong.
 
+use gloo_timers::future::TimeoutFuture;
 use std::cell::Cell;
 use web_sys::Element;
 
@@ -8,7 +9,7 @@ use crewdeck_model::text::age;
 use js_sys::Date;
 use wasm_bindgen_futures::spawn_local;
 
-use crate::{find_all, page};
+use crate::find_all;
 
 thread_local! {
     static DRAWN_AT: Cell<f64> = const { Cell::new(0.0) };
@@ -18,7 +19,7 @@ pub fn start() {
     DRAWN_AT.set(Date::now());
     spawn_local(async {
         loop {
-            page::sleep(1_000).await;
+            TimeoutFuture::new(1_000).await;
             for time in find_all("time[data-age]") {
                 let text = age_now(&time).map(|seconds| age(seconds as i64));
                 if text != time.text_content() {

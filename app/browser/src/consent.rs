@@ -4,13 +4,14 @@
 
 use crewdeck_model::consent::Decision;
 use crewdeck_model::usage::{Event, Feature};
+use gloo_timers::future::TimeoutFuture;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::HtmlDocument;
 
 use crate::{document, find, page, window};
 
-const LOOK_EVERY_MS: i32 = 200;
+const LOOK_EVERY_MS: u32 = 200;
 
 pub fn start() {
     if let Some(name) = of_page("data-page").and_then(|name| name.parse().ok()) {
@@ -26,7 +27,7 @@ pub fn start() {
             if decision != acted_on && (decision == of_page("data-consent") || page::redraw().await.is_ok()) {
                 acted_on = decision;
             }
-            page::sleep(LOOK_EVERY_MS).await;
+            TimeoutFuture::new(LOOK_EVERY_MS).await;
         }
     });
 }

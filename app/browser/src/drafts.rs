@@ -1,5 +1,6 @@
 //! A comment's editor. Its text is saved at each pause in typing, and before anything else is done.
 
+use gloo_timers::future::TimeoutFuture;
 use std::cell::{Cell, RefCell};
 
 use crewdeck_model::live::PRESS_FIELD;
@@ -10,8 +11,8 @@ use web_sys::{Event, HtmlFormElement, HtmlTextAreaElement, KeyboardEvent, UrlSea
 use crate::{closest, document, find, forms, listen, page, window};
 
 const EDITOR: &str = "form[data-autosave]";
-const PAUSE_MS: i32 = 400;
-const RETRY_MS: i32 = 2_000;
+const PAUSE_MS: u32 = 400;
+const RETRY_MS: u32 = 2_000;
 
 thread_local! {
     /// The form whose text the server does not have yet.
@@ -64,9 +65,9 @@ fn note_typing(form: HtmlFormElement) {
     KEYSTROKES.set(KEYSTROKES.get().wrapping_add(1));
     let keystroke = KEYSTROKES.get();
     spawn_local(async move {
-        page::sleep(PAUSE_MS).await;
+        TimeoutFuture::new(PAUSE_MS).await;
         while KEYSTROKES.get() == keystroke && !save().await {
-            page::sleep(RETRY_MS).await;
+            TimeoutFuture::new(RETRY_MS).await;
         }
     });
 }
@@ -130,7 +131,7 @@ pub fn release_keys() {
 /// Returns false if typed text is still not on the server. Its editor then says why.
 pub async fn save() -> bool {
     while IS_SAVING.get() {
-        page::sleep(20).await;
+        TimeoutFuture::new(20).await;
     }
     let Some(form) = UNSAVED.take() else { return true };
     let Some((action, fields)) = request_of(&form) else { return true };
@@ -159,7 +160,7 @@ pub async fn save() -> bool {
 /// A form that is sent by its own button carries its text itself.
 pub async fn forget(form: &HtmlFormElement) {
     while IS_SAVING.get() {
-        page::sleep(20).await;
+        TimeoutFuture::new(20).await;
     }
     UNSAVED.with_borrow_mut(|unsaved| unsaved.take_if(|unsaved| unsaved == form));
 }

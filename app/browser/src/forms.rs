@@ -1,6 +1,7 @@
 //! Sending a server function's form without leaving the page, once for each press.
 
 use crewdeck_model::live::{ActionRefusal, Done, PRESS_FIELD};
+use gloo_timers::future::TimeoutFuture;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
@@ -42,7 +43,7 @@ pub fn start() {
             Some(sending) if sending == request && !is_preview(&form, &action) => {}
             // Another request is sent once the one before it is through.
             Some(_) => spawn_local(async move {
-                page::sleep(50).await;
+                TimeoutFuture::new(50).await;
                 let _ = form.request_submit_with_submitter(event.submitter().as_ref());
             }),
         }

@@ -20,9 +20,11 @@ mod selection;
 mod socket;
 mod status;
 
-use wasm_bindgen::prelude::{Closure, wasm_bindgen};
-use wasm_bindgen::{JsCast, UnwrapThrowExt};
-use web_sys::{Document, Element, Event, EventTarget, Window};
+use gloo_events::{EventListener, EventListenerOptions};
+use gloo_utils::{document, window};
+use wasm_bindgen::JsCast;
+use wasm_bindgen::prelude::wasm_bindgen;
+use web_sys::{Element, Event, EventTarget};
 
 /// `boot.js` calls this once the page has loaded.
 #[wasm_bindgen]
@@ -50,9 +52,12 @@ pub fn start() {
 }
 
 /// Listens for as long as the page lives.
-fn listen<E: JsCast>(target: &EventTarget, name: &str, mut handle: impl FnMut(E) + 'static) {
-    let closure = Closure::<dyn FnMut(Event)>::new(move |event: Event| handle(event.unchecked_into()));
-    let _ = target.add_event_listener_with_callback(name, closure.into_js_value().unchecked_ref());
+fn listen<E: JsCast>(target: &EventTarget, name: &'static str, mut handle: impl FnMut(E) + 'static) {
+    let options = EventListenerOptions::enable_prevent_default();
+    EventListener::new_with_options(target, name, options, move |event| {
+        handle(event.clone().unchecked_into())
+    })
+    .forget();
 }
 
 /// What an event happened in.
@@ -71,12 +76,4 @@ fn find_all(selector: &str) -> Vec<Element> {
 fn find_all_in(parent: &Element, selector: &str) -> Vec<Element> {
     let Ok(found) = parent.query_selector_all(selector) else { return Vec::new() };
     (0..found.length()).filter_map(|index| found.get(index)?.dyn_into().ok()).collect()
-}
-
-fn window() -> Window {
-    web_sys::window().unwrap_throw()
-}
-
-fn document() -> Document {
-    window().document().unwrap_throw()
 }

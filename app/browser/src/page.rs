@@ -1,5 +1,6 @@
 //! Fetching the page again.
 
+use gloo_timers::future::TimeoutFuture;
 use std::cell::Cell;
 
 use crewdeck_model::live::{REDRAW_HEADER, REST_AFTER_REDRAW_MS};
@@ -71,7 +72,7 @@ fn opens_editor(address: &str) -> bool {
 fn watch_pending() {
     spawn_local(async {
         loop {
-            sleep(1_000).await;
+            TimeoutFuture::new(1_000).await;
             if find("[data-pending]").is_some() {
                 mark_outdated();
             }
@@ -114,7 +115,7 @@ fn catch_up() {
                     10 * REST_AFTER_REDRAW_MS
                 }
             };
-            sleep(pause).await;
+            TimeoutFuture::new(pause).await;
         }
         CATCHING_UP.set(false);
     });
@@ -167,13 +168,6 @@ pub fn bring_into_line(old: &Element, new: &Element) {
     [old, new].into_iter().for_each(forms::drop_drawn_keys);
     ages::restart();
     pointer::guard(|| anchor::keeping_place(|| morph::morph(old, new)));
-}
-
-pub async fn sleep(milliseconds: i32) {
-    let timer = js_sys::Promise::new(&mut |resolve, _| {
-        let _ = window().set_timeout_with_callback_and_timeout_and_arguments_0(&resolve, milliseconds);
-    });
-    let _ = JsFuture::from(timer).await;
 }
 
 /// The socket and the consent check can both notice a sign-out, and a second reload would cut off the first.

@@ -1,17 +1,18 @@
 //! A click acts on what the person saw. A button that has just been pressed, or has just come under the
 //! pointer, takes no click for a moment.
 
+use gloo_timers::future::TimeoutFuture;
 use std::cell::Cell;
 
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Element, MouseEvent};
 
-use crate::{closest, document, find_all_in, listen, page};
+use crate::{closest, document, find_all_in, listen};
 
 /// The style sheet lets clicks pass through a button that has this.
 pub const RESTING: &str = "data-resting";
 /// This is the usual limit for the two halves of a double click.
-const REST_MS: i32 = 500;
+const REST_MS: u32 = 500;
 const ACTS: &str = "button[type=submit]";
 
 thread_local! {
@@ -46,7 +47,7 @@ pub fn rest(button: &Element) {
     let button = button.clone();
     let _ = button.set_attribute(RESTING, "");
     spawn_local(async move {
-        page::sleep(REST_MS).await;
+        TimeoutFuture::new(REST_MS).await;
         let _ = button.remove_attribute(RESTING);
     });
 }

@@ -2,6 +2,7 @@
 //! allows only six HTTP/1.1 streams to one server across all of its tabs.
 
 use crewdeck_model::live::{SIGNED_OUT, Update};
+use gloo_timers::future::TimeoutFuture;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Event, MessageEvent, WebSocket};
 
@@ -34,7 +35,7 @@ pub fn connect(failures: u32) {
         }
         spawn_local(async move {
             // Leaving the page closes the socket too, and should not flash a warning.
-            page::sleep(500 << failures.min(4)).await;
+            TimeoutFuture::new(500 << failures.min(4)).await;
             if failures > 0 {
                 status::show_disconnected();
             }

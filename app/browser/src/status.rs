@@ -1,12 +1,13 @@
 //! The two things that the footer says for the browser: whether live updates work, and how the last action went.
 
+use gloo_timers::future::TimeoutFuture;
 use std::cell::Cell;
 
 use web_sys::Event;
 
-use crate::{closest, document, find, listen, page};
+use crate::{closest, document, find, listen};
 
-const MESSAGE_STAYS_MS: i32 = 5_000;
+const MESSAGE_STAYS_MS: u32 = 5_000;
 
 thread_local! {
     /// This counts the toasts, so that the timer of one does not hide the next.
@@ -41,7 +42,7 @@ pub fn show_error(text: &str) {
 pub fn show_briefly(text: &str) {
     let number = show_toast("callout good", text);
     wasm_bindgen_futures::spawn_local(async move {
-        page::sleep(MESSAGE_STAYS_MS).await;
+        TimeoutFuture::new(MESSAGE_STAYS_MS).await;
         if TOASTS_SHOWN.get() == number {
             hide_toast();
         }

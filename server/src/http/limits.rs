@@ -11,16 +11,12 @@ use axum::middleware::Next;
 use axum::response::Response;
 use crewdeck_model::id::PersonId;
 use crewdeck_model::limits::{SIGN_IN_FAILURES_A_MINUTE, STREAMS_PER_PERSON};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::{ApiError, Server};
 
 const MINUTE: Duration = Duration::from_secs(60);
 const ADDRESSES_KEPT: usize = 10_000;
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock()
-}
 
 /// How many failures, and when the first of them was.
 type Streak = (u32, Instant);
@@ -36,7 +32,8 @@ pub async fn throttle_attempts(State(server): State<Server>, request: Request, n
     }
     let address = address_of(&request);
     let failures = &server.failures.0;
-    if locked(failures)
+    if failures
+        .lock()
         .get(&address)
         .is_some_and(|(count, since)| *count >= SIGN_IN_FAILURES_A_MINUTE && since.elapsed() < MINUTE)
     {
@@ -50,7 +47,7 @@ pub async fn throttle_attempts(State(server): State<Server>, request: Request, n
     }
     let response = next.run(request).await;
     if response.status().is_client_error() {
-        let mut failures = locked(failures);
+        let mut failures = failures.lock();
         failures.retain(|_, (_, since)| since.elapsed() < MINUTE);
         if failures.len() < ADDRESSES_KEPT {
             failures.entry(address).or_insert((0, Instant::now())).0 += 1;
@@ -87,7 +84,7 @@ pub struct OpenStream(Streams, PersonId);
 
 impl Streams {
     pub fn open(&self, person: &PersonId) -> Result<OpenStream, ApiError> {
-        let mut all = locked(&self.0);
+        let mut all = self.0.lock();
         let open = all.entry(person.clone()).or_default();
         if *open >= STREAMS_PER_PERSON {
             return Err(ApiError::new(
@@ -102,12 +99,12 @@ impl Streams {
     }
 
     pub fn count(&self) -> u64 {
-        locked(&self.0).values().sum::<usize>() as u64
+        self.0.lock().values().sum::<usize>() as u64
     }
 }
 
 impl Drop for OpenStream {
     fn drop(&mut self) {
-        locked(&self.0.0).entry(self.1.clone()).and_modify(|open| *open -= 1);
+        self.0.0.lock().entry(self.1.clone()).and_modify(|open| *open -= 1);
     }
 }

@@ -125,13 +125,12 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
         .route("/.well-known/gpc.json", get(consent::gpc_support))
         .route("/webhooks/github", post(webhook::receive))
         .with_state(server.clone());
-    signed_in
+    let all = signed_in
         .merge(open)
         .layer(sessions)
         .layer(from_fn_with_state(server.clone(), origin::check_host_and_origin))
-        .merge(under_any_name)
-        .layer(axum::middleware::from_fn(log::log_request))
-        .layer(axum::middleware::map_response(origin::add_headers))
+        .merge(under_any_name);
+    log::logged(all).layer(axum::middleware::map_response(origin::add_headers))
 }
 
 async fn not_found(State(server): State<Server>, request: Request) -> Response {
