@@ -73,7 +73,7 @@ impl Serve {
             http: Options {
                 public_url: sources.value("public_url", flags.public_url, public_url)?,
                 webhook_secret: sources
-                    .value("webhook_secret", flags.webhook_secret, filled)?
+                    .secret("webhook_secret", flags.webhook_secret, filled)?
                     .map(Into::into),
                 country_header: sources.value("country_header", flags.country_header, |name| {
                     name.parse().map_err(|_| format!("{name:?} is not a header's name, such as CF-IPCountry"))
@@ -91,7 +91,7 @@ impl Serve {
 
 fn github_app(flags: OAuthFlags, sources: &Sources<'_>) -> Result<Option<App>, UsageError> {
     let id = sources.value("github_client_id", flags.github_client_id, filled)?;
-    let secret = sources.value("github_client_secret", flags.github_client_secret, filled)?;
+    let secret = sources.secret("github_client_secret", flags.github_client_secret, filled)?;
     let allowed = sources.values("github_allow", flags.github_allow, str::parse)?;
     let site = sources.value("github_sign_in_url", flags.github_sign_in_url, crewdeck_http::private_url)?;
     let site =
@@ -129,7 +129,7 @@ pub fn origin(sources: &Sources<'_>) -> Result<String, UsageError> {
 
 pub fn database(flags: StoreFlags, sources: &Sources<'_>) -> Result<Database, UsageError> {
     if let Some(database) =
-        sources.value("database_url", flags.database_url, |url| database_url(url, sources))?
+        sources.secret("database_url", flags.database_url, |url| database_url(url, sources))?
     {
         return Ok(database);
     }

@@ -1,5 +1,6 @@
 //! The command line. Values stay text here: `config` reads them the same way from a flag, a variable
-//! or the file.
+//! or the file. clap's own `env` is not used, since its errors would blame the flag for a bad variable, and would
+//! quote a secret.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use crewdeck_model::brief::Mode;
 use crewdeck_model::history::Agent;
 use crewdeck_model::limits::DEFAULT_RUNS_AT_ONCE;
 use crewdeck_model::person::Role;
+use secrecy::SecretString;
 
 const OTHER_SOURCES: &str = "Every flag of `serve` is also an environment variable (CREWDECK_DATA_DIR) \
     and a key in the config file (data_dir).";
@@ -113,7 +115,7 @@ pub struct ServeFlags {
     pub public_url: Option<String>,
     /// Turns on /webhooks/github. Prefer the variable or the file: others can see a command line
     #[arg(long, value_name = "SECRET")]
-    pub webhook_secret: Option<String>,
+    pub webhook_secret: Option<SecretString>,
     /// The header in which your proxy gives a visitor's country [default: none, so everyone is asked]
     #[arg(long, value_name = "NAME")]
     pub country_header: Option<String>,
@@ -131,7 +133,7 @@ pub struct OAuthFlags {
     pub github_client_id: Option<String>,
     /// That app's secret. Prefer the variable or the file
     #[arg(long, value_name = "SECRET")]
-    pub github_client_secret: Option<String>,
+    pub github_client_secret: Option<SecretString>,
     /// Who may sign in that way: org:NAME, team:ORG/SLUG or user:LOGIN; repeat it for more
     #[arg(long, value_name = "WHO")]
     pub github_allow: Vec<String>,
@@ -165,7 +167,7 @@ pub struct StoreFlags {
     pub data_dir: Option<PathBuf>,
     /// A postgres:// URL or sqlite:FILE, in place of the SQLite file in the data folder
     #[arg(long, value_name = "URL")]
-    pub database_url: Option<String>,
+    pub database_url: Option<SecretString>,
     /// A TOML file of settings [default: config.toml in the platform's config folder, if it exists]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -375,7 +377,7 @@ pub struct HostFlags {
     pub server: Option<String>,
     /// The one-time code from Settings, Hosts. Only the first start needs it
     #[arg(long, value_name = "CODE", requires = "server")]
-    pub join: Option<String>,
+    pub join: Option<SecretString>,
     /// A repository to report; repeat it for more. No other is ever reported
     #[arg(long, value_name = "PATH", required = true)]
     pub repo: Vec<PathBuf>,
@@ -413,7 +415,7 @@ pub struct BackupFlags {
 pub struct CopyFlags {
     /// The empty database: a postgres:// URL, whose password can be in PGPASSWORD, or sqlite:FILE
     #[arg(long, value_name = "URL")]
-    pub to: String,
+    pub to: SecretString,
     #[command(flatten)]
     pub store: StoreFlags,
 }

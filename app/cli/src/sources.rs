@@ -1,5 +1,6 @@
 //! Finding a setting's value, and saying where a bad one came from.
 
+use secrecy::{ExposeSecret, SecretString};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
@@ -74,6 +75,16 @@ impl<'a> Sources<'a> {
             0 | 1 => Ok(values.pop()),
             _ => Err(UsageError(format!("{key} in {} takes one value, not a list.", self.file.display()))),
         }
+    }
+
+    /// Like `value`. `parse` must not quote the text in its error.
+    pub fn secret<T>(
+        &self,
+        key: &str,
+        flag: Option<SecretString>,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, UsageError> {
+        self.value(key, flag.map(|secret| secret.expose_secret().to_owned()), parse)
     }
 
     /// In a variable, commas separate the values.

@@ -7,6 +7,7 @@ use crewdeck_cli::sources::{Sources, UsageError};
 use crewdeck_engine::Database;
 use crewdeck_model::text::counted;
 use crewdeck_system::Environment;
+use secrecy::ExposeSecret;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::store;
@@ -21,7 +22,7 @@ pub async fn backup(flags: BackupFlags) -> Result<()> {
 
 pub async fn copy_store(flags: CopyFlags) -> Result<()> {
     let env = Environment::of_this_process();
-    let to = config::database_url(&flags.to, &Sources::without_file(&env))
+    let to = config::database_url(flags.to.expose_secret(), &Sources::without_file(&env))
         .map_err(|cause| UsageError(format!("--to cannot be used: {cause}.")))?;
     let from = store::database(flags.store, &env)?;
     // What a server wrote after the copy would be left behind.

@@ -60,7 +60,9 @@ pub async fn host(flags: HostFlags) -> Result<()> {
     })?;
     let http = crewdeck_http::http_client(Duration::from_secs(20))?;
     let mut membership = match flags.server.zip(flags.join) {
-        Some((server, code)) => Membership::join(&http, &server, flags.allow_http, &code, &data_dir).await?,
+        Some((server, code)) => {
+            Membership::join(&http, &server, flags.allow_http, code.expose_secret(), &data_dir).await?
+        }
         None => Membership::read(&data_dir).ok_or(UsageError(
             "This machine has joined no server. Copy the command from Settings, Hosts.".into(),
         ))?,
