@@ -479,6 +479,7 @@ CREATE TABLE prs (
     handed_back_at BIGINT,
     comments_wait BIGINT NOT NULL DEFAULT 0,
     stuck_since BIGINT,
+    details_rank BIGINT NOT NULL DEFAULT 2,
     UNIQUE (repo_key, number)
 );
 CREATE INDEX prs_by_due ON prs (due_at);

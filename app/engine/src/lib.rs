@@ -28,6 +28,7 @@ mod steps;
 // The loops. Each is a struct that owns its state.
 mod chat;
 mod forwarding;
+mod retention;
 mod worker;
 
 mod fleet;
@@ -36,6 +37,7 @@ mod poller;
 
 // The facade, and then its use cases.
 mod engine;
+mod loops;
 
 pub mod audit;
 mod consent;
@@ -67,10 +69,13 @@ pub use self::caller::Caller;
 pub use self::chat::ChatSender;
 pub use self::engine::{Config, Engine};
 pub use self::error::{Error, Result};
+pub use self::fleet::Fleet;
 pub use self::ids::new_secret;
+pub use self::loops::Loops;
 pub use self::page::{Page, PageRequest};
 pub use self::poller::Poller;
 pub use self::presses::Press;
+pub use self::retention::Retention;
 pub use self::store::Database;
 pub use self::store::copy::{back_up, copy};
 pub use self::worker::HostWorker;

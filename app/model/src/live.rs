@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const SIGNED_OUT: u16 = 4401;
 
 /// A tab rests this long after each redraw, since a pass over many PRs changes the store many times a second.
-pub const REST_AFTER_REDRAW_MS: i32 = 400;
+pub const REST_AFTER_REDRAW_MS: u32 = 400;
 
 /// Something changed, so the tab should fetch its page again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -140,7 +140,7 @@ async fn tab(server: Arc<Server>, token: String, drawn: mpsc::UnboundedSender<u3
             drawn.send(next).unwrap();
             next += 1;
         }
-        tokio::time::sleep(Duration::from_millis(REST_AFTER_REDRAW_MS as u64)).await;
+        tokio::time::sleep(Duration::from_millis(REST_AFTER_REDRAW_MS.into())).await;
     }
 }
 

@@ -100,7 +100,7 @@ pub async fn quota(figures: &mut Figures) {
             home.github.world().requests.clear();
         }
         if second % 5 == 0 {
-            engine.poller().tick().await.unwrap();
+            engine.loops().poller.tick().await.unwrap();
             for (n, changed_at) in unnoticed.clone() {
                 let pr = engine.thread(&owner, &threads[n]).await.unwrap().pr.unwrap();
                 if pr.last_known().unwrap().changed_at > changed_at {

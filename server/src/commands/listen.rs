@@ -80,10 +80,7 @@ impl Listener {
                 .with_graceful_shutdown(async { _ = stopped.await })
                 .into_future(),
         );
-        let mut working = tokio::spawn({
-            let engine = engine.clone();
-            async move { engine.run().await }
-        });
+        let mut working = tokio::spawn(engine.loops().run());
         let [mut interrupt, mut terminate, mut quit] = self.signals;
         // A server that went on without its background work would show old facts as fresh.
         let outcome = tokio::select! {

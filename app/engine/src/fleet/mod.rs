@@ -28,7 +28,7 @@ const LOOK_FOR_LOCAL_HOST_EVERY: Duration = Duration::from_secs(2);
 pub struct Fleet {
     services: Arc<Services>,
     /// This is the server's own machine. Work on it goes through its worker, which only one server has.
-    pub machine: Arc<dyn Host>,
+    pub(crate) machine: Arc<dyn Host>,
     workers: parking_lot::Mutex<HashMap<HostId, Arc<HostWorker>>>,
     /// This is held while a worker is made, or checked against the store.
     connecting: tokio::sync::Mutex<()>,
@@ -47,17 +47,22 @@ row_struct! {
 }
 
 impl Fleet {
-    pub fn new(services: Arc<Services>, machine: Arc<dyn Host>) -> Self {
+    pub(crate) fn new(services: Arc<Services>, machine: Arc<dyn Host>) -> Self {
         Self { services, machine, workers: Default::default(), connecting: Default::default() }
     }
 
     /// Looks after the server's own machine, and keeps track of the other servers. It never returns.
-    pub async fn run(&self) {
+    pub(crate) async fn run(&self) {
         tokio::join!(self.keep_local_worker(), self.keep_checking_replicas());
     }
 
     /// Works with a host that has dialled in, until `closed` or until it is revoked or dials in again.
-    pub async fn serve_host(&self, caller: &Caller, host: Arc<dyn Host>, closed: impl Future) -> Result<()> {
+    pub(crate) async fn serve_host(
+        &self,
+        caller: &Caller,
+        host: Arc<dyn Host>,
+        closed: impl Future,
+    ) -> Result<()> {
         let id = caller.host.as_ref().ok_or(Error::Forbidden("That is not a host's token.".into()))?;
         let machine = host.describe(()).await?;
         if machine.repos.len() > RULE_ENTRIES {
@@ -97,7 +102,7 @@ impl Fleet {
         Ok(self.connected())
     }
 
-    pub fn connected(&self) -> Vec<Arc<HostWorker>> {
+    pub(crate) fn connected(&self) -> Vec<Arc<HostWorker>> {
         let mut workers = self.workers.lock();
         workers.retain(|_, worker| !worker.is_retired());
         workers.values().cloned().collect()
@@ -108,7 +113,7 @@ impl Fleet {
     }
 
     /// A replica on another machine has other disks, so it takes the local host only when it starts alone.
-    pub async fn local_worker(&self, is_starting: bool) -> Result<Option<Arc<HostWorker>>> {
+    pub(crate) async fn local_worker(&self, is_starting: bool) -> Result<Option<Arc<HostWorker>>> {
         let _connecting = self.connecting.lock().await;
         if let Some(worker) = self.connected().into_iter().find(|worker| worker.is_local) {
             return Ok(Some(worker));

@@ -15,7 +15,7 @@ const LOOK_WHEN_ALONE_EVERY: Duration = Duration::from_secs(30);
 
 impl Fleet {
     /// Returns the server that polls. This one takes over if there is none.
-    pub async fn polling_server(&self) -> Result<i64> {
+    pub(crate) async fn polling_server(&self) -> Result<i64> {
         let store = &self.services.store;
         if let Some(server) = live_poller(&mut store.read().await?).await? {
             return Ok(server);

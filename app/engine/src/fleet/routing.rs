@@ -35,11 +35,11 @@ pub enum ForwardedCall {
 
 impl Fleet {
     /// Returns a host to send requests to, whichever server it is connected to.
-    pub fn host<'f>(&'f self, id: &HostId) -> Box<dyn Host + 'f> {
+    pub(crate) fn host<'f>(&'f self, id: &HostId) -> Box<dyn Host + 'f> {
         Box::new(Routed(self, id.clone()))
     }
 
-    pub async fn on_host<J: Job>(&self, id: &HostId, job: J) -> Result<J::Output> {
+    pub(crate) async fn on_host<J: Job>(&self, id: &HostId, job: J) -> Result<J::Output> {
         let worker = match self.worker(id) {
             Some(worker) => Some(worker),
             None => self.workers().await?.into_iter().find(|worker| worker.id == *id),
@@ -57,7 +57,7 @@ impl Fleet {
         })
     }
 
-    pub async fn run_forwarded(&self, id: &HostId, job: AnyJob) -> Result<serde_json::Value> {
+    pub(crate) async fn run_forwarded(&self, id: &HostId, job: AnyJob) -> Result<serde_json::Value> {
         let worker = self.worker(id).ok_or(Error::Conflict("The host has just gone offline.".into()))?;
         run_to_the_end(job.run(worker)).await
     }

@@ -83,7 +83,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Those that never failed come first, and of them those that are awaited, and then those that have waited longest.
+    /// Those that never failed come first, and of them those that a notice awaits. The rest go by their
+    /// rank, and then by how long they have waited.
     async fn outdated(&self, host: &str, most: usize) -> Result<Vec<Outdated>> {
         self.poller
             .read()
@@ -95,7 +96,7 @@ impl Pass<'_> {
                  FROM prs \
                  WHERE state = 'open' AND host = ? AND error IS NULL AND node_id IS NOT NULL \
                      AND change_mark <> COALESCE(details_mark, '') AND COALESCE(details_retry_at, 0) <= ? \
-                 ORDER BY 4, 5 DESC, COALESCE(details_at, 0), number LIMIT ?",
+                 ORDER BY 4, 5 DESC, details_rank, COALESCE(details_at, 0), number LIMIT ?",
                 host,
                 self.poller.now(),
                 most

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crewdeck_github::{ApiState, BATCH, Batches, Poll};
 use crewdeck_model::Time;
-use crewdeck_model::pr::cadence::ACTIVE_FOR;
+use crewdeck_model::pr::cadence::Cadence;
 use crewdeck_model::pr::{PullRequest, ReadError, Reading};
 
 use super::bases::BaseFacts;
@@ -15,7 +15,8 @@ use crate::store::{FromRow, Json, Row, Sql};
 
 /// A PR to read.
 pub struct Target {
-    pub pr: PullRequest,
+    /// It is boxed, since a pass moves thousands of them from list to list.
+    pub pr: Box<PullRequest>,
     pub node_id: Option<String>,
     /// Why the last attempt to read it failed.
     pub error: Option<ReadError>,
@@ -27,7 +28,7 @@ pub struct Target {
 impl FromRow for Target {
     fn from_row(row: &Row) -> Result<Self> {
         Ok(Self {
-            pr: PullRequest::from_row(row)?,
+            pr: Box::new(PullRequest::from_row(row)?),
             node_id: row.get("node_id")?,
             error: row.json("pr_error")?,
             is_suspect: row.get("is_suspect")?,
@@ -39,8 +40,11 @@ impl FromRow for Target {
 pub type Results = Vec<(Target, Result<Reading, ReadError>)>;
 
 impl Target {
-    fn has_changed_lately(&self, now: Time) -> bool {
-        self.pr.last_known().is_some_and(|status| now - status.changed_at < ACTIVE_FOR)
+    fn is_active(&self, cadence: &Cadence) -> bool {
+        self.pr
+            .read_at()
+            .zip(self.due_at)
+            .is_some_and(|(read_at, due_at)| cadence.was_active(read_at, due_at))
     }
 }
 
@@ -65,7 +69,7 @@ impl Pass<'_> {
     pub async fn poll_scheduled(&mut self) -> Result<Vec<Target>> {
         let now = self.poller.now();
         let mut db = self.poller.read().await?;
-        let mut targets: Vec<Target> = db.many(wanted(sql!("p.due_at <= ?", self.horizon()))).await?;
+        let mut targets: Vec<Target> = db.all(wanted(sql!("p.due_at <= ?", self.horizon()))).await?;
         let hosts: Vec<Json<ApiState>> = db.column(sql!("SELECT state FROM github_hosts")).await?;
         let batch = hosts.iter().map(|host| host.0.batch.prs()).min().unwrap_or(BATCH);
         // A batch costs the same however full it is, so spare places go to the PRs that are next in line.
@@ -88,10 +92,11 @@ impl Pass<'_> {
                     .value(sql!("SELECT COUNT(*)").then(from_wanted(sql!("p.state = 'open'"))))
                     .await?
                     .unwrap_or(0);
-                let active = targets.iter().filter(|target| target.has_changed_lately(now)).count();
-                let share = self.poller.services.cadence.share(open as usize, active);
+                let cadence = &self.poller.services.cadence;
+                let active = targets.iter().filter(|target| target.is_active(cadence)).count();
+                let share = cadence.share(open as usize, active);
                 let places = (share / batch * batch).saturating_sub(targets.len()).max(spare);
-                targets.extend(db.many(wanted(sql!("1 = 1").then(early(places)))).await?)
+                targets.extend(db.all(wanted(sql!("1 = 1").then(early(places)))).await?)
             }
             _ => {}
         }
@@ -111,7 +116,7 @@ impl Pass<'_> {
             .poller
             .read()
             .await?
-            .many(wanted(sql!("p.due_at <= ? AND p.error IS NULL", self.poller.now())))
+            .all(wanted(sql!("p.due_at <= ? AND p.error IS NULL", self.poller.now())))
             .await?;
         self.poll(targets).await
     }
@@ -119,10 +124,10 @@ impl Pass<'_> {
     pub async fn poll(&mut self, mut targets: Vec<Target>) -> Result<()> {
         targets.retain(|target| self.tried.insert(target.pr.id.clone()));
         // The active ones go first, so that the polls behind them can fetch what they have changed.
-        let now = self.poller.now();
+        let cadence = &self.poller.services.cadence;
         targets.sort_by_cached_key(|target| {
             let reference = &target.pr.reference;
-            (!target.has_changed_lately(now), reference.repo.key(), reference.number)
+            (!target.is_active(cadence), reference.repo.key(), reference.number)
         });
         let mut by_host: BTreeMap<String, Vec<Target>> = BTreeMap::new();
         for target in targets {

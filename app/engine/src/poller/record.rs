@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crewdeck_model::id::PrId;
-use crewdeck_model::pr::cadence::{ACTIVE_FOR, Cadence};
+use crewdeck_model::pr::cadence::{ACTIVE_FOR, Cadence, DetailsRank};
 use crewdeck_model::pr::{PrState, PullRequest, Reading, Status, Surroundings};
 use crewdeck_model::repo::RepoRules;
 use crewdeck_model::watch::Observed;
@@ -31,7 +31,7 @@ impl Pass<'_> {
         for (Target { pr, due_at, error: last_error, .. }, result) in results {
             match result {
                 Ok(reading) => {
-                    let mut id = pr.id;
+                    let mut id = pr.id.clone();
                     if reading.reference != pr.reference {
                         id = binding::follow_rename(&mut tx, &id, &pr.reference.repo, &reading.reference)
                             .await?;
@@ -52,7 +52,7 @@ impl Pass<'_> {
                         TimeDelta::zero()
                     };
                     if own_error.is_none() && !error.host_wide {
-                        self.blamed.push((pr.clone(), error.clone()));
+                        self.blamed.push((PullRequest::clone(&pr), error.clone()));
                     }
                     // An outage does not make a PR's own trouble go away.
                     let error = match own_error {
@@ -200,7 +200,8 @@ async fn note_change(
     let id = &stored.id;
     let mark = sha256(&reading.change_mark());
     if old_mark != Some(&mark) && !status.is_partial() {
-        tables::prs::set_change_mark(tx, id, &mark).await?;
+        let rank = DetailsRank::of(stored.last_known(), status, tx.now);
+        tables::prs::set_change_mark(tx, id, &mark, rank).await?;
     }
     let Some(earlier) = stored.last_known() else { return Ok(()) };
     let has_changed =

@@ -22,7 +22,7 @@ pub enum Value {
     Text(Option<String>),
 }
 
-pub trait Column: Sized {
+pub trait Column: Sized + Send {
     const NULL: Value;
     fn encode(&self) -> Value;
     fn decode(value: Value) -> Result<Self, BoxDynError>;
@@ -81,7 +81,7 @@ impl<T: Column> Column for Option<T> {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Json<T>(pub T);
 
-impl<T: Serialize + DeserializeOwned> Column for Json<T> {
+impl<T: Serialize + DeserializeOwned + Send> Column for Json<T> {
     const NULL: Value = Value::Text(None);
 
     fn encode(&self) -> Value {
@@ -114,12 +114,12 @@ impl Row {
     }
 
     /// A JSON column that may be NULL.
-    pub fn json<T: Serialize + DeserializeOwned>(&self, column: &str) -> Result<Option<T>> {
+    pub fn json<T: Serialize + DeserializeOwned + Send>(&self, column: &str) -> Result<Option<T>> {
         Ok(self.get::<Option<Json<T>>>(column)?.map(|json| json.0))
     }
 }
 
-pub trait FromRow: Sized {
+pub trait FromRow: Sized + Send {
     fn from_row(row: &Row) -> Result<Self>;
 }
 

@@ -133,7 +133,10 @@ enum Handle {
 
 impl Db<'_> {
     pub async fn all<T: FromRow>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        Box::pin(self.rows(sql)).await?.iter().map(T::from_row).collect()
+        let mut all = Vec::new();
+        let mut take = |row: &Row| T::from_row(row).map(|item| all.push(item));
+        Box::pin(self.each_row(sql, &mut take)).await?;
+        Ok(all)
     }
 
     pub async fn optional<T: FromRow>(&mut self, sql: Sql) -> Result<Option<T>> {
@@ -147,17 +150,6 @@ impl Db<'_> {
     /// The only column of every row.
     pub async fn column<T: Column, All: FromIterator<T>>(&mut self, sql: Sql) -> Result<All> {
         Ok(self.all::<(T,)>(sql).await?.into_iter().map(|(value,)| value).collect())
-    }
-
-    /// Like `all`, but it converts each row as it arrives, so that thousands are not held twice.
-    pub async fn many<T: FromRow>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        let as_of = Arc::new(self.as_of());
-        let mut rows = sql.into_query().fetch(self.connection().await?);
-        let mut all = Vec::new();
-        while let Some(row) = rows.try_next().await? {
-            all.push(T::from_row(&Row::new(row, as_of.clone()))?);
-        }
-        Ok(all)
     }
 
     /// The only column of the first row.
@@ -188,15 +180,27 @@ impl Db<'_> {
         Ok(live)
     }
 
-    async fn rows(&mut self, sql: Sql) -> Result<Rows> {
+    /// Rows that no other reader shares are handed over as they arrive, so that thousands are not held twice.
+    async fn each_row(&mut self, sql: Sql, take: &mut (dyn FnMut(&Row) -> Result<()> + Send)) -> Result<()> {
+        if matches!(self.handle, Handle::Reading(None)) {
+            return self.shared_rows(sql).await?.iter().try_for_each(take);
+        }
+        let as_of = Arc::new(self.as_of());
+        let mut rows = sql.into_query().fetch(self.connection().await?);
+        while let Some(row) = rows.try_next().await? {
+            take(&Row::new(row, as_of.clone()))?;
+        }
+        Ok(())
+    }
+
+    async fn shared_rows(&mut self, sql: Sql) -> Result<Rows> {
         let waiting = &self.store.waiting;
-        let first = match matches!(self.handle, Handle::Reading(None)).then(|| waiting.join(&sql)) {
-            Some(Place::First(first)) => Some(first),
-            Some(Place::Behind(mut answer)) => match answer.recv().await {
+        let first = match waiting.join(&sql) {
+            Place::First(first) => Some(first),
+            Place::Behind(mut answer) => match answer.recv().await {
                 Ok(rows) => return Ok(rows),
                 Err(_) => None,
             },
-            None => None,
         };
         let connection = self.connection().await?;
         let behind = first.inspect(|_| waiting.close(&sql));

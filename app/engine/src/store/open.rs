@@ -37,6 +37,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0014_code_review.sql"),
     include_str!("../../../../migrations/0015_causes.sql"),
     include_str!("../../../../migrations/0016_crews.sql"),
+    include_str!("../../../../migrations/0017_details_rank.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

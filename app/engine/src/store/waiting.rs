@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::broadcast::{Receiver, Sender, WeakSender};
 
 use super::{Row, Sql};
@@ -23,7 +23,7 @@ pub enum Place {
 
 impl SharedReads {
     pub fn join(&self, sql: &Sql) -> Place {
-        let mut waiting = self.lock();
+        let mut waiting = self.0.lock();
         if let Some(first) = waiting.get(sql).and_then(WeakSender::upgrade) {
             return Place::Behind(first.subscribe());
         }
@@ -35,11 +35,7 @@ impl SharedReads {
 
     /// The first reader calls this before it runs the statement, so that nobody joins late.
     pub fn close(&self, sql: &Sql) {
-        self.lock().remove(sql);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<Sql, WeakSender<Rows>>> {
-        self.0.lock()
+        self.0.lock().remove(sql);
     }
 }
 
@@ -110,6 +106,6 @@ mod tests {
         drop((first, taken));
         assert_eq!(second.await, 7);
         assert_eq!(revision_plus(&store, 8).await, 8);
-        assert!(store.waiting.lock().is_empty());
+        assert!(store.waiting.0.lock().is_empty());
     }
 }

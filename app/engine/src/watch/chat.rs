@@ -1,5 +1,6 @@
 //! Setting the chat webhook. Its URL is a secret: no page, log or message shows it.
 
+use crate::chat::ChatSender;
 use crewdeck_http::private_url;
 use crewdeck_model::Time;
 use crewdeck_model::limits::URL_CHARS;
@@ -59,7 +60,7 @@ impl Engine {
         caller.require(Need::Admin, "test the chat webhook")?;
         let url: Option<String> = self.read().await?.value(sql!("SELECT url FROM chat_webhook")).await?;
         let url = url.ok_or(Error::Conflict("No chat webhook is set. Save one first.".into()))?;
-        self.chat()
+        ChatSender::new(self.services.clone())
             .post(&url, "Crewdeck will post here when a watched pull request breaks or finishes.")
             .await
             .map_err(|refusal| Error::Conflict(refusal.message))?;

@@ -127,7 +127,7 @@ async fn after_a_nights_stop_nothing_counts_as_ready_or_broken_until_it_is_read_
     rig.advance(TimeDelta::hours(10));
     rig.restart().await;
     assert_eq!(figures(&rig).await, [0, 0, 0, 2, 2]);
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     assert_eq!(figures(&rig).await, [1, 1, 1, 0, 0]);
 }
 

@@ -122,7 +122,7 @@ async fn a_required_check_that_never_reported_is_named_whichever_rule_requires_i
             rules.insert("main".into(), vec!["test".into(), "e2e".into()]);
         }
         // The very first reading is right already.
-        rig.engine.poller().tick().await.unwrap();
+        rig.engine.loops().poller.tick().await.unwrap();
         let waiting = "waiting: checks are waiting: e2e is required, and has not reported";
         assert_eq!(rig.verdict(&worker).await, waiting);
         assert_eq!(rig.news(1, approve).await, NOTHING);

@@ -199,10 +199,10 @@ async fn wakes_wait_for_the_cool_down_and_at_a_cap_the_people_are_told_instead()
 
     lead.rig.engine.set_chat_webhook(&lead.rig.admin, Some(&chat.url())).await.unwrap();
     lead.rig.news(3, fail).await;
-    lead.rig.engine.chat().deliver().await.unwrap();
+    lead.rig.engine.loops().chat.deliver().await.unwrap();
     for _ in 0..2 {
         lead.tend_after(600).await;
-        lead.rig.engine.chat().deliver().await.unwrap();
+        lead.rig.engine.loops().chat.deliver().await.unwrap();
     }
     assert_eq!(
         lead.states().await,

@@ -408,7 +408,7 @@ async fn a_pr_with_a_checkout_here_is_not_adopted() {
     let mut rig = Rig::new().await;
     let shop = rig.shop().await;
     rig.worktree(&shop, "codex/local");
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     rig.world().open(SHOP, "codex/local");
     rig.engine
         .set_repo_rules(

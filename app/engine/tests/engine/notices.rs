@@ -56,7 +56,7 @@ async fn chat_gets_each_alert_once_escaped_after_backing_off() {
 
     let mut attempts = Vec::new();
     for _ in 0..5 {
-        rig.engine.chat().deliver().await.unwrap();
+        rig.engine.loops().chat.deliver().await.unwrap();
         attempts.push(chat.received().attempts);
         if let Some(error) = rig.engine.chat_status(&rig.admin).await.unwrap().unwrap().error {
             assert!(error.contains("500") && !error.contains("secret-path"), "{error}");
@@ -97,11 +97,11 @@ async fn chat_error(rig: &Rig) -> String {
 async fn a_refusal_shows_the_chats_own_reason_and_a_pause_is_kept() {
     let (rig, chat) = failed_with_chat(&["fix"]).await;
     chat.received().refusals.extend([(410, "channel_is_archived"), (429, "rate_limited")]);
-    rig.engine.chat().deliver().await.unwrap();
+    rig.engine.loops().chat.deliver().await.unwrap();
     assert_says(chat_error(&rig).await, "channel_is_archived");
     for (seconds, attempts) in [(10, 2), (89, 2), (1, 3)] {
         rig.advance(TimeDelta::seconds(seconds));
-        rig.engine.chat().deliver().await.unwrap();
+        rig.engine.loops().chat.deliver().await.unwrap();
         assert_eq!(chat.received().attempts, attempts);
     }
     assert_eq!((lines_posted(&chat), chat_error(&rig).await), (1, String::new()));
@@ -112,7 +112,7 @@ async fn one_line_that_the_chat_refuses_holds_up_no_other() {
     let (rig, chat) = failed_with_chat(&["before", "poison", "after"]).await;
     chat.received().invalid_text = Some("poison");
     for _ in 0..2 {
-        rig.engine.chat().deliver().await.unwrap();
+        rig.engine.loops().chat.deliver().await.unwrap();
         rig.advance(TimeDelta::hours(1));
     }
     assert_eq!(
@@ -126,7 +126,7 @@ async fn one_line_that_the_chat_refuses_holds_up_no_other() {
 async fn much_news_goes_out_in_messages_that_the_chat_takes() {
     let title = "語".repeat(120);
     let (rig, chat) = failed_with_chat(&[title.as_str(); 20]).await;
-    rig.engine.chat().deliver().await.unwrap();
+    rig.engine.loops().chat.deliver().await.unwrap();
     assert_eq!(lines_posted(&chat), 20);
     let received = chat.received();
     assert_eq!(received.attempts, received.accepted.len());
@@ -140,10 +140,10 @@ async fn chat_hears_nothing_stale_or_routine() {
     rig.worker(Some(&rig.lead("Lead").await), "fix").await;
     rig.news(1, fail).await;
     rig.news(1, pass).await;
-    rig.engine.chat().deliver().await.unwrap();
+    rig.engine.loops().chat.deliver().await.unwrap();
     assert_eq!(chat.received().attempts, 0);
     rig.news(1, merge).await;
-    rig.engine.chat().deliver().await.unwrap();
+    rig.engine.loops().chat.deliver().await.unwrap();
     assert_says(&chat.received().accepted[0]["text"], "fix: merged");
 }
 

@@ -38,7 +38,7 @@ async fn detached_worktrees_get_names_of_their_own_and_then_their_prs() {
     rig.engine.set_watch_new_prs(&rig.admin, true).await.unwrap();
     let first = detached(&rig, &shop, "a1b2");
     let second = detached(&rig, &shop, "c3d4");
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     assert_eq!(
         rig.threads().await.into_iter().map(|thread| thread.title).collect::<Vec<_>>(),
         ["shop (a1b2)", "shop (c3d4)"]
@@ -83,7 +83,7 @@ async fn a_branch_that_was_pushed_under_another_name_gets_its_pr() {
     let worktree = rig.worktree(&shop, "worktree-calm-otter");
     worktree.commit("cart.js", "").unwrap();
     publish(&rig, &worktree, "fix/cart");
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     assert_eq!(pr_of(&rig, &worktree).await, Some(1));
 }
 

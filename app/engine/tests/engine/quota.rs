@@ -12,7 +12,7 @@ async fn rig_with_pr(age: TimeDelta) -> Rig {
     let rig = Rig::new().await;
     rig.worker(None, "fix").await;
     rig.world().pr(SHOP, 1).created_at -= age;
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     rig
 }
 
@@ -113,7 +113,7 @@ async fn a_hint_hastens_only_the_prs_that_it_names() {
     let rig = rig_with_pr(TimeDelta::days(2)).await;
     rig.worker(None, "other").await;
     rig.world().pr(SHOP, 2).base = "release".into();
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     let hint = WebhookEvent {
         repo: RepoRef::from_key("github.com/Acme/Shop").unwrap(),
         numbers: vec![],

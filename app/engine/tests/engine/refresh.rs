@@ -95,7 +95,7 @@ async fn a_closed_pr_is_looked_at_hourly_until_its_thread_is_archived() {
     rig.run_for(120).await;
     assert_eq!(rig.status(&kept).await.state, PrState::Closed);
     rig.advance(TimeDelta::hours(1));
-    rig.engine.poller().tick().await.unwrap();
+    rig.engine.loops().poller.tick().await.unwrap();
     assert_eq!(
         (rig.status(&kept).await.state, rig.status(&archived).await.state),
         (PrState::Open, PrState::Closed)

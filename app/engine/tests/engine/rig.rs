@@ -232,7 +232,7 @@ impl Rig {
     pub async fn run_for(&self, seconds: i64) {
         for _ in 0..seconds / 5 {
             self.advance(TimeDelta::seconds(5));
-            self.engine.poller().tick().await.unwrap();
+            self.engine.loops().poller.tick().await.unwrap();
         }
     }
 
@@ -360,21 +360,21 @@ pub trait EachWorker {
 
 impl EachWorker for Engine {
     async fn deliver(&self) -> crewdeck_engine::Result<()> {
-        for worker in self.workers().await? {
+        for worker in self.loops().fleet.workers().await? {
             worker.deliver().await?;
         }
         Ok(())
     }
 
     async fn inspect_due(&self) -> crewdeck_engine::Result<()> {
-        for worker in self.workers().await? {
+        for worker in self.loops().fleet.workers().await? {
             worker.inspect_due().await?;
         }
         Ok(())
     }
 
     async fn reclaim_queued(&self) -> crewdeck_engine::Result<()> {
-        for worker in self.workers().await? {
+        for worker in self.loops().fleet.workers().await? {
             worker.reclaim_queued().await?;
         }
         Ok(())
@@ -382,7 +382,7 @@ impl EachWorker for Engine {
 
     async fn follow_transcripts(&self) -> crewdeck_engine::Result<Duration> {
         let mut wait = Duration::MAX;
-        for worker in self.workers().await? {
+        for worker in self.loops().fleet.workers().await? {
             wait = wait.min(worker.follow_transcripts().await?);
         }
         Ok(wait)

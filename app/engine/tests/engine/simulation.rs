@@ -93,7 +93,8 @@ fn evolve(pr: &mut Pr, rng: &mut Rng) {
 /// Runs a pass, and drops it once it has started this many SQL statements. True if it was cut short.
 async fn pass_or_crash(rig: &Rig, statements: u64) -> bool {
     let limit = rig.engine.statements_run() + statements;
-    let mut pass = pin!(rig.engine.poller().tick());
+    let poller = rig.engine.loops().poller;
+    let mut pass = pin!(poller.tick());
     poll_fn(|context| match pass.as_mut().poll(context) {
         Poll::Ready(report) => Poll::Ready(report.map(|_| false).unwrap()),
         Poll::Pending if rig.engine.statements_run() >= limit => Poll::Ready(true),

@@ -167,7 +167,7 @@ async fn usage_is_summed_kept_ninety_days_and_refused_once_a_grant_has_lapsed() 
     assert_eq!(usage.days[87..].iter().map(|(_, views)| *views).collect::<Vec<_>>(), [0, 1, 40]);
 
     rig.advance(TimeDelta::days(89));
-    engine.drop_old_usage().await.unwrap();
+    engine.loops().retention.drop_old_usage().await.unwrap();
     assert_eq!(engine.own_usage(admin).await.unwrap(), 40);
     rig.advance(TimeDelta::days(95));
     assert_says(view(None).await.unwrap_err(), "not measured");

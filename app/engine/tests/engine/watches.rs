@@ -169,7 +169,7 @@ async fn threads_on_one_pr_tell_each_recipient_once() {
     rig.news(1, fail).await;
     let recipients = async || rig.notices().await.into_iter().map(|notice| notice.to.id).collect::<Vec<_>>();
     assert_eq!(recipients().await, [lead.clone(), other.clone()]);
-    rig.engine.chat().deliver().await.unwrap();
+    rig.engine.loops().chat.deliver().await.unwrap();
     assert_eq!(chat.received().accepted[0]["text"].as_str().unwrap().lines().count(), 1);
 
     rig.create(twin(&lead)).await;

@@ -23,6 +23,26 @@ pub struct Due {
     pub has_priority: bool,
 }
 
+/// How soon the details of a PR that has changed are wanted. The first is the most urgent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DetailsRank {
+    /// It changed with no push, so someone may have commented.
+    SameHead,
+    NewHead,
+    /// It is read for the first time, and nothing has happened to it lately.
+    Quiet,
+}
+
+impl DetailsRank {
+    pub fn of(earlier: Option<&Status>, status: &Status, now: Time) -> Self {
+        match earlier {
+            Some(earlier) if earlier.head == status.head => Self::SameHead,
+            None if now - status.changed_at >= ACTIVE_FOR => Self::Quiet,
+            _ => Self::NewHead,
+        }
+    }
+}
+
 impl Cadence {
     /// `busy` is true when a thread of the PR is running, or its checkout moved lately.
     pub fn due(&self, status: &Status, busy: bool, now: Time) -> Due {
@@ -45,6 +65,11 @@ impl Cadence {
                 }
             }
         }
+    }
+
+    /// Says whether [`Cadence::due`] took a PR for active when it was last read.
+    pub fn was_active(&self, read_at: Time, due_at: Time) -> bool {
+        due_at - read_at <= self.interval
     }
 
     pub fn quiet(&self) -> TimeDelta {

@@ -3,7 +3,7 @@
 use crewdeck_model::Time;
 use crewdeck_model::comment::Exchange;
 use crewdeck_model::id::PrId;
-use crewdeck_model::pr::cadence::Due;
+use crewdeck_model::pr::cadence::{DetailsRank, Due};
 use crewdeck_model::pr::{Check, Facts, PrRef, PullRequest, ReadError, Size, Status};
 use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::quoted;
@@ -222,15 +222,27 @@ pub async fn set_comments_wait(tx: &mut Tx<'_>, id: &PrId, any_wait: bool) -> Re
     change(tx, update).await.map(drop)
 }
 
-pub async fn set_change_mark(tx: &mut Tx<'_>, id: &PrId, mark: &str) -> Result<()> {
-    tx.run(sql!("UPDATE prs SET change_mark = ? WHERE id = ?", mark, id)).await.map(drop)
+/// A PR that already waits for its details keeps a better rank.
+pub async fn set_change_mark(tx: &mut Tx<'_>, id: &PrId, mark: &str, rank: DetailsRank) -> Result<()> {
+    let rank = rank as i64;
+    let update = sql!(
+        "UPDATE prs SET change_mark = ?, \
+             details_rank = CASE WHEN details_rank < ? THEN details_rank ELSE ? END WHERE id = ?",
+        mark,
+        rank,
+        rank,
+        id
+    );
+    tx.run(update).await.map(drop)
 }
 
 pub async fn note_details_read(tx: &mut Tx<'_>, id: &PrId, mark: &str, size: Size) -> Result<()> {
     let update = sql!(
-        "UPDATE prs SET details_mark = ?, details_at = ?, details_retry_at = NULL, size = ? WHERE id = ?",
+        "UPDATE prs SET details_mark = ?, details_at = ?, details_retry_at = NULL, details_rank = ?, size = ? \
+         WHERE id = ?",
         mark,
         tx.now,
+        DetailsRank::Quiet as i64,
         Json(size),
         id
     );

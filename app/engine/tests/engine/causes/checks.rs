@@ -114,7 +114,7 @@ async fn causes_count_as_code_and_stay_out_of_chat() {
         pr.open_thread("dev-c", "cart.js", 7, "A zebra?").checks = vec![failing("unit", "FAIL zebra")]
     })
     .await;
-    rig.engine.chat().deliver().await.unwrap();
+    rig.engine.loops().chat.deliver().await.unwrap();
     let posts = format!("{:?}", chat.received().accepted);
     assert!(posts.contains("unit") && posts.contains("dev-c") && !posts.contains("zebra"), "{posts}");
 

@@ -149,3 +149,19 @@ async fn an_agents_reply_on_someone_elses_pr_is_an_answer() {
     assert_eq!(rig.news(1, thread_by("dev-c")).await, ["comments by dev-c!"]);
     assert_eq!(rig.news(1, |pr| _ = pr.reply("dev-a", "It is rounded.")).await, NOTHING);
 }
+
+#[tokio::test]
+async fn a_new_comment_goes_ahead_of_the_prs_whose_details_were_never_read() {
+    let rig = Rig::new().await;
+    let lead = rig.lead("Lead").await;
+    for n in 1..=300 {
+        rig.worker(Some(&lead), &format!("old-{n}")).await;
+        rig.world().pr(SHOP, n).created_at -= TimeDelta::days(2);
+    }
+    let worker = rig.worker(Some(&lead), "fix").await;
+    rig.run_for(60).await;
+
+    thread_by("dev-c")(rig.world().pr(SHOP, 301));
+    rig.run_for(180).await;
+    assert_eq!(rig.verdict(&worker).await, "agent: comments by dev-c");
+}
