@@ -36,12 +36,23 @@ CREATE TABLE agent_sessions (
     readings BIGINT NOT NULL DEFAULT 0,
     purged_unhashed BIGINT NOT NULL DEFAULT 0,
     continues TEXT,
+    work_pending BIGINT NOT NULL DEFAULT 0,
+    work_reading TEXT,
+    root_id TEXT,
+    work_thread_id TEXT,
+    recorded TEXT,
+    recorded_since BIGINT,
+    has_copies BIGINT NOT NULL DEFAULT 0,
+    task TEXT,
+    answer TEXT,
     UNIQUE (host_id, file_key)
 );
 CREATE INDEX agent_sessions_by_own_id ON agent_sessions (own_id);
 CREATE INDEX agent_sessions_by_thread ON agent_sessions (thread_id);
+CREATE INDEX agent_sessions_by_total ON agent_sessions (recorded_since) WHERE recorded_since IS NOT NULL;
 CREATE INDEX agent_sessions_to_place ON agent_sessions (placed);
 CREATE INDEX agent_sessions_to_read ON agent_sessions (pending, placed, modified_at);
+CREATE INDEX agent_sessions_with_work ON agent_sessions (host_id, modified_at) WHERE work_pending = 1;
 
 CREATE TABLE agents (
     host_id TEXT NOT NULL REFERENCES hosts (id),
@@ -322,7 +333,8 @@ CREATE TABLE hosts (
     allows_runs BIGINT NOT NULL DEFAULT 1,
     max_runs BIGINT NOT NULL DEFAULT 4,
     join_token_id TEXT,
-    removed BIGINT NOT NULL DEFAULT 0
+    removed BIGINT NOT NULL DEFAULT 0,
+    shares_evidence BIGINT NOT NULL DEFAULT 1
 );
 
 CREATE TABLE invitations (
@@ -376,7 +388,8 @@ CREATE TABLE notices (
     routing TEXT NOT NULL DEFAULT 'usual',
     pr_id TEXT REFERENCES prs (id),
     pr_url TEXT,
-    pr_number BIGINT
+    pr_number BIGINT,
+    is_dealt_with BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX notices_by_digest ON notices (digest_id);
 CREATE INDEX notices_by_pr ON notices (pr_id, state);
@@ -403,7 +416,10 @@ CREATE TABLE people (
     github_login TEXT,
     waking TEXT,
     waking_from BIGINT,
-    is_away BIGINT NOT NULL DEFAULT 0
+    is_away BIGINT NOT NULL DEFAULT 0,
+    shares_evidence BIGINT NOT NULL DEFAULT 0,
+    budget TEXT,
+    caught_up_at BIGINT
 );
 CREATE UNIQUE INDEX people_by_github_account ON people (github_account);
 
@@ -451,6 +467,11 @@ CREATE TABLE presses (
     created_at BIGINT NOT NULL
 );
 CREATE INDEX presses_by_age ON presses (created_at);
+
+CREATE TABLE prices (
+    model TEXT PRIMARY KEY,
+    price TEXT NOT NULL
+);
 
 CREATE TABLE prs (
     id TEXT PRIMARY KEY,
@@ -539,6 +560,26 @@ CREATE TABLE required_checks (
     PRIMARY KEY (repo_key, branch)
 );
 
+CREATE TABLE responses (
+    owner_id TEXT NOT NULL,
+    response_key TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    thread_id TEXT NOT NULL,
+    written_after BIGINT NOT NULL,
+    by_run BIGINT NOT NULL,
+    model TEXT NOT NULL,
+    rate TEXT NOT NULL,
+    input BIGINT NOT NULL,
+    output BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL,
+    hour_cache_write BIGINT NOT NULL,
+    recorded BIGINT,
+    spent_at BIGINT NOT NULL,
+    PRIMARY KEY (owner_id, response_key)
+);
+CREATE INDEX responses_by_session ON responses (session_id);
+
 CREATE TABLE review_days (
     day BIGINT PRIMARY KEY,
     reviewer BIGINT NOT NULL,
@@ -607,6 +648,25 @@ CREATE TABLE snoozes (
     PRIMARY KEY (pr_id, person_id)
 );
 
+CREATE TABLE spending (
+    session_id TEXT NOT NULL,
+    thread_id TEXT NOT NULL,
+    by_run BIGINT NOT NULL,
+    model TEXT NOT NULL,
+    rate TEXT NOT NULL,
+    input BIGINT NOT NULL,
+    output BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL,
+    hour_cache_write BIGINT NOT NULL,
+    recorded BIGINT,
+    spent_at BIGINT NOT NULL,
+    place BIGINT NOT NULL,
+    PRIMARY KEY (session_id, place)
+);
+CREATE INDEX spending_by_thread ON spending (thread_id);
+CREATE INDEX spending_by_time ON spending (spent_at);
+
 CREATE TABLE store_state (
     id BIGINT PRIMARY KEY,
     last_seq BIGINT NOT NULL,
@@ -617,6 +677,16 @@ CREATE TABLE store_state (
     clock_doubted_until BIGINT,
     rules_version TEXT
 );
+
+CREATE TABLE test_changes (
+    pr_id TEXT PRIMARY KEY,
+    head TEXT NOT NULL,
+    base TEXT NOT NULL,
+    counts TEXT,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    due_at BIGINT
+);
+CREATE INDEX test_changes_due ON test_changes (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE thread_prs (
     thread_id TEXT NOT NULL REFERENCES threads (id),
@@ -663,7 +733,9 @@ CREATE TABLE threads (
     active_at BIGINT,
     last_answer TEXT,
     has_unread_answer BIGINT NOT NULL DEFAULT 0,
-    was_spawned BIGINT NOT NULL DEFAULT 0
+    was_spawned BIGINT NOT NULL DEFAULT 0,
+    evidence_shared BIGINT,
+    purged_at BIGINT
 );
 CREATE INDEX threads_by_host ON threads (host_id);
 CREATE INDEX threads_by_lead ON threads (lead_id);
@@ -711,6 +783,19 @@ CREATE TABLE wakes (
     PRIMARY KEY (sending_id, cause_id)
 );
 CREATE INDEX wakes_by_person ON wakes (person_id, created_at);
+
+CREATE TABLE work_steps (
+    thread_id TEXT NOT NULL,
+    step_key TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    kind TEXT,
+    subject TEXT NOT NULL,
+    output TEXT NOT NULL,
+    exit_code BIGINT,
+    PRIMARY KEY (thread_id, step_key)
+);
+CREATE INDEX work_steps_in_time ON work_steps (thread_id, created_at, seq);
 
 CREATE TABLE worktrees (
     id TEXT PRIMARY KEY,

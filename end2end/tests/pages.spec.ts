@@ -42,8 +42,9 @@ for (const [look, options] of Object.entries({
         "/worktrees",
         "/inbox",
         "/review",
+        "/cost",
         "/privacy",
-        ...["", "/agents", "/code", "/hosts", "/people", "/access", "/usage", "/audit"].map(
+        ...["", "/agents", "/code", "/hosts", "/people", "/access", "/prices", "/usage", "/audit"].map(
           (tab) => `/settings${tab}`,
         ),
       ]) {

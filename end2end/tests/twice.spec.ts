@@ -33,6 +33,7 @@ const DEMO: Record<string, Step> = {
   watch: { on: "/" },
   "watch-selection": { on: "/", tick: /Fix cart/ },
   "watch-crew": { on: "/" },
+  "catch-up": { on: "/inbox" },
   "mark-read": { on: "/inbox" },
   "mark-all-read": { on: "/inbox" },
   "dismiss-notice": { on: "/inbox" },
@@ -50,6 +51,7 @@ const DEMO: Record<string, Step> = {
   "detach-pr": { on: "$thread" },
   "pin-thread": { on: "$thread" },
   "settle-thread": { on: "$thread" },
+  "share-evidence": { on: "$thread" },
   "share-thread": { on: "$thread" },
   "preview-brief": { on: "$thread" },
   "purge-history": { on: "$thread" },
@@ -65,6 +67,7 @@ const DEMO: Record<string, Step> = {
   },
   "reclaim-policy": { on: "/worktrees" },
   "watch-new-prs": { on: "/settings" },
+  "share-all-evidence": { on: "/settings" },
   "share-words": { on: "/settings" },
   "add-repo": { on: "/settings", fill: { path: "$repo" } },
   "remove-repo": { on: "/settings" },
@@ -75,6 +78,9 @@ const DEMO: Record<string, Step> = {
   "remove-chat-webhook": { on: "/settings" },
   "switch-waking": { on: "/settings/agents" },
   "cap-waking": { on: "/settings/agents" },
+  budget: { on: "/settings/agents", fill: { per_day: "50" } },
+  "set-price": { on: "/settings/prices", fill: { input: "1", output: "2" } },
+  "remove-price": { on: "/settings/prices" },
   invite: { on: "/settings/people", fill: { name: "dev-new" }, adds: { invitations: 1 } },
   "withdraw-invitation": { on: "/settings/people", adds: { invitations: -1 } },
   "create-token": { on: "/settings/access", fill: { name: "Once" }, adds: { tokens: 1 } },
@@ -99,6 +105,7 @@ const ELSEWHERE = [
     "send-comments",
   ],
   ...["release-comments", "reopen-comment", "resolve-comment", "pass-on-comments", "ask-for-code"],
+  "ask-for-evidence",
 ];
 /** These need a second browser or a GitHub sign-in. Each only deletes one row, by its id. */
 const NOT_PRESSED = ["end-session", "dismiss-recoveries", "disconnect-github"];
@@ -339,6 +346,8 @@ test("each action of a review has one effect", async ({ deck, page, browser, cre
   await openLive(page, `${deck.origin}/inbox`);
   await expect(page.getByText("dev-b asks to see").first()).toBeVisible();
   await expect(page.locator("#for-you-card li")).toHaveCount(1);
+  await pressTwice(other, "ask-for-evidence");
+  await expect(page.locator("#for-you-card li")).toHaveCount(2);
   await deck.api("PUT", "/code-access", { repo: "acme/shop", role: "member" });
 
   await openLive(other, `${url}?at=pr&edit=new`);

@@ -55,6 +55,7 @@ async fn run(command: Command) -> ExitCode {
         Command::Token(TokenCommand::Create(flags)) => commands::create_token(flags).await.map(done),
         Command::SignInLink(flags) => commands::sign_in_link(flags).await.map(done),
         Command::Status(flags) => crewdeck_cli::commands::status(flags).await.map(done),
+        Command::Cost(flags) => crewdeck_cli::commands::cost(flags).await.map(done),
         Command::Spawn(flags) => crewdeck_cli::commands::spawn(flags).await.map(done),
         Command::Send(flags) => crewdeck_cli::commands::send(flags).await.map(done),
         Command::Resume(flags) => crewdeck_cli::commands::resume(flags).await,

@@ -12,7 +12,9 @@ pub mod runs;
 pub mod setup;
 pub mod tools;
 pub mod transcript;
+pub mod work;
 
+use self::work::WorkReader;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -82,6 +84,9 @@ pub trait AgentCli: Sync {
     /// Adds what one line says to the reader. Returns whether the line is surely this agent's, which
     /// decides whose a file is when only its path is known. So claim no line that another agent could write.
     fn read_record(&self, line: &[u8], reader: &mut Reader) -> serde_json::Result<bool>;
+
+    /// Adds what one line says of the session's responses, commands and edits. A damaged line adds nothing.
+    fn read_work(&self, line: &str, reader: &mut WorkReader<'_>);
 
     // These tell what a live session is doing.
 

@@ -4,6 +4,7 @@
 mod brief;
 mod cause;
 mod comment;
+mod cost;
 mod review;
 mod thread;
 
@@ -14,7 +15,8 @@ use utoipa::openapi::{ObjectBuilder, Type};
 pub use self::brief::Brief;
 pub use self::cause::Cause;
 pub use self::comment::{Comment, Reply};
-pub use self::review::{ReviewItem, Size};
+pub use self::cost::{Cost, CostLine, CostReport};
+pub use self::review::{ReviewItem, Size, TestChanges};
 pub use self::thread::{Pr, Thread};
 
 #[derive(Serialize, Deserialize, ToSchema)]

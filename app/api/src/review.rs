@@ -32,6 +32,9 @@ pub struct ReviewItem {
     /// Null until its details have been read.
     #[schema(required)]
     pub size: Option<Size>,
+    /// Null until they have been counted on its present commit.
+    #[schema(required)]
+    pub test_changes: Option<TestChanges>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -39,6 +42,13 @@ pub struct Size {
     pub additions: u64,
     pub deletions: u64,
     pub files: u64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TestChanges {
+    pub skipped: u64,
+    pub removed: u64,
+    pub weakened: u64,
 }
 
 fn turns() -> ObjectBuilder {

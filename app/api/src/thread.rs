@@ -40,7 +40,7 @@ pub struct Thread {
     /// When its agent last wrote anything.
     #[schema(required)]
     pub active_at: Option<DateTime<Utc>>,
-    /// One line of its last answer; null for whoever may not read its conversation.
+    /// One line of its last answer; null for whoever may not see its evidence.
     #[schema(required)]
     pub last_answer: Option<String>,
     /// A run has left an answer that neither its owner nor its lead has read.
@@ -67,6 +67,8 @@ pub struct Thread {
     pub tells_workers: bool,
     /// The team may read its conversation.
     pub shared: bool,
+    /// The team may see its task, last answer, test commands and cost.
+    pub evidence_shared: bool,
     /// Its current pull request.
     #[schema(required)]
     pub pr: Option<Pr>,
@@ -173,6 +175,7 @@ impl Thread {
             watched: thread.watched,
             tells_workers: thread.tells_workers,
             shared: thread.shared,
+            evidence_shared: thread.evidence_shared,
             pr: thread.pr.map(Pr::from),
             created_at: thread.created_at,
         }

@@ -5,7 +5,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use crewdeck_model::brief::Mode;
 use crewdeck_model::history::Agent;
@@ -40,6 +40,8 @@ pub enum Command {
     Token(TokenCommand),
     /// Print the board, or the review queue
     Status(StatusFlags),
+    /// Print what agents' work has cost, as an estimate at API prices
+    Cost(CostFlags),
     /// Start a worker on a task, in a new worktree of the repository that you are in
     Spawn(SpawnFlags),
     /// Send a thread's agent a message, which starts its next turn
@@ -325,6 +327,36 @@ pub struct StatusFlags {
 }
 
 #[derive(Args)]
+pub struct CostFlags {
+    /// Only this thread and the workers below it: its id, a unique start of that, its branch, or its pull request
+    pub thread: Option<String>,
+    /// How many days, by UTC, up to today
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    pub days: u32,
+    /// What each row is
+    #[arg(long, value_enum, default_value_t = CostGroup::Day)]
+    pub by: CostGroup,
+    /// Print every line, as JSON
+    #[arg(long, conflicts_with_all = ["csv", "by"])]
+    pub json: bool,
+    /// Print every line, as CSV for a spreadsheet
+    #[arg(long, conflicts_with = "by")]
+    pub csv: bool,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CostGroup {
+    Day,
+    Repo,
+    Model,
+    Outcome,
+    Thread,
+    Pr,
+}
+
+#[derive(Args)]
 pub struct FolderFlag {
     /// The data folder of this machine's server or host [default: the platform's]
     #[arg(long, value_name = "DIR")]
@@ -384,6 +416,9 @@ pub struct HostFlags {
     /// Send what is said in those repositories' sessions, and a worktree's changes when you open them. Without it, only when and where they ran
     #[arg(long)]
     pub share_conversations: bool,
+    /// Send only each session's task, last answer, test commands, edited files' names and cost
+    #[arg(long)]
+    pub share_evidence: bool,
     /// Let the server reclaim and restore their worktrees, behind this machine's own guard
     #[arg(long)]
     pub allow_reclaim: bool,

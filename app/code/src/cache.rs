@@ -1,5 +1,6 @@
 //! The folder of bare repositories. It is bounded, and all of it can be deleted at any time.
 
+use crate::test_changes::TestChanges;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,7 @@ pub struct Cache {
     pub(crate) diffs: Memo<Arc<Diff>>,
     pub(crate) blobs: Memo<Option<Blob>>,
     pub(crate) hunks: Memo<Arc<[Hunk]>>,
+    pub(crate) test_changes: Memo<Arc<TestChanges>>,
 }
 
 impl Cache {
@@ -47,6 +49,7 @@ impl Cache {
             diffs: Memo::new(64, |diff| diff.is_base_guessed.then_some(GUESSES_LAST)),
             blobs: Memo::new(4_000, |_| None),
             hunks: Memo::new(2_000, |_| None),
+            test_changes: Memo::new(64, |_| None),
         })
     }
 

@@ -8,6 +8,7 @@ mod content;
 mod fetch;
 mod memo;
 mod repo;
+pub mod test_changes;
 pub mod view;
 
 use crewdeck_host::GitError;

@@ -14,6 +14,8 @@ pub struct Caller {
     pub consent: Option<Stored>,
     /// The team may read their threads' histories, unless a thread says otherwise.
     pub shares_words: bool,
+    /// The team may see their threads' evidence, unless a thread says otherwise.
+    pub shares_evidence: bool,
     pub github_login: Option<String>,
     /// The token that they came with, or that their browser signed in with. What it starts ends with it.
     pub token: Option<TokenId>,

@@ -35,6 +35,7 @@ row_struct! {
         pub clock_ahead: i64,
         pub repos: u64,
         pub shares_words: bool,
+pub shares_evidence: bool,
         pub allows_reclaims: bool,
         pub allows_runs: bool,
         pub max_runs: u32,

@@ -29,6 +29,7 @@ mod steps;
 mod chat;
 mod forwarding;
 mod retention;
+mod test_counter;
 mod worker;
 
 mod fleet;
@@ -41,6 +42,7 @@ mod loops;
 
 pub mod audit;
 mod consent;
+pub mod cost;
 pub mod health;
 pub mod history;
 pub mod hosts;
@@ -64,6 +66,8 @@ pub mod worktrees;
 pub mod threads;
 
 pub mod agents;
+pub mod away;
+pub mod evidence;
 
 pub use self::caller::Caller;
 pub use self::chat::ChatSender;
@@ -78,4 +82,5 @@ pub use self::presses::Press;
 pub use self::retention::Retention;
 pub use self::store::Database;
 pub use self::store::copy::{back_up, copy};
+pub use self::test_counter::TestCounter;
 pub use self::worker::HostWorker;

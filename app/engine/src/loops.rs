@@ -1,5 +1,6 @@
 //! All that runs in the background, put together.
 
+use crate::test_counter::TestCounter;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ pub struct Loops {
     pub fleet: Arc<Fleet>,
     pub chat: ChatSender,
     pub retention: Retention,
+    pub test_counter: TestCounter,
     services: Arc<Services>,
 }
 
@@ -28,6 +30,7 @@ impl Engine {
             fleet: self.fleet.clone(),
             chat: ChatSender::new(self.services.clone()),
             retention: Retention::new(self.services.clone()),
+            test_counter: TestCounter::new(self.services.clone()),
             services: self.services.clone(),
         }
     }
@@ -46,6 +49,8 @@ impl Loops {
             self.keep_pulsing(),
             services.after_each_change(|| self.step_as_poller("usage", self.retention.drop_old_usage())),
             services.after_each_change(|| self.step_as_poller("chat", self.chat.deliver())),
+            services
+                .after_each_change(|| self.step_as_poller("tests", Box::pin(self.test_counter.count_due()))),
         );
     }
 

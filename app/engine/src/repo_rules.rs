@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crewdeck_model::Time;
-use crewdeck_model::id::{PersonId, PrId};
+use crewdeck_model::id::{PersonId, PrId, RepoId};
 use crewdeck_model::limits::{CHECK_NAME_CHARS, DEFAULT_PAGE, RULE_ENTRIES};
 use crewdeck_model::person::Need;
 use crewdeck_model::repo::{RepoRef, RepoRules};
@@ -76,6 +76,7 @@ impl Engine {
         rules.adopt_prefixes.extend(added.adopt_prefixes);
         rules.adopt_authors.extend(added.adopt_authors);
         rules.review_bots.extend(added.review_bots);
+        rules.test_commands.extend(added.test_commands);
         store(&mut tx, caller, &repo, rules, &adopter).await?;
         tx.commit().await
     }
@@ -147,8 +148,20 @@ async fn store(
         adopt_prefixes: checked_list(rules.adopt_prefixes)?,
         adopt_authors: checked_list(rules.adopt_authors)?,
         review_bots: checked_list(rules.review_bots)?,
+        test_commands: checked_list(rules.test_commands)?,
     };
-    if rules.review_bots != tables::repo_rules::get(tx, repo).await?.review_bots {
+    let earlier = tables::repo_rules::get(tx, repo).await?;
+    if rules.test_commands != earlier.test_commands {
+        let mut clones: Vec<(RepoId, Json<Vec<RepoRef>>)> =
+            tx.all(sql!("SELECT id, remotes FROM repos")).await?;
+        clones.retain(|(_, remotes)| remotes.0.iter().any(|remote| remote.key() == repo.key()));
+        tables::agent_sessions::work::read_again(
+            tx,
+            &clones.into_iter().map(|(id, _)| id).collect::<Vec<_>>(),
+        )
+        .await?;
+    }
+    if rules.review_bots != earlier.review_bots {
         tables::discussions::outdate_where(
             tx,
             sql!("pr_id IN (SELECT id FROM prs WHERE repo_key = ?)", repo.key()),

@@ -180,6 +180,7 @@ pub(crate) async fn queue(
         return Ok(None);
     };
     check_may_run(tx, caller, thread).await?;
+    steps::budget::require_room(tx, thread).await?;
     let length = turns.iter().map(|turn| turn.text.chars().count()).sum::<usize>();
     if length > LIVE_MESSAGE_CHARS
         && new.hand_over.is_none()

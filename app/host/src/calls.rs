@@ -67,6 +67,11 @@ pub enum Command {
         thread: String,
         request: brief::Request,
     },
+    /// The answer is a report of the last days' cost, of every thread or of one crew.
+    Cost {
+        days: u32,
+        thread: Option<String>,
+    },
     /// With no seconds, it is released.
     Lease {
         thread: String,

@@ -19,6 +19,8 @@ pub enum HostError {
     RunsNotAllowed,
     #[error("The host keeps its code to itself. Its owner can start it with --share-conversations.")]
     SharingNotAllowed,
+    #[error("The host keeps its evidence to itself. Its owner can start it with --share-evidence.")]
+    EvidenceNotShared,
     #[error("The host never reported that, so it refuses to touch it.")]
     NotReported,
     #[error("This host has no folder to save files in.")]

@@ -37,7 +37,7 @@ pub use self::reclaim::{
     Attempt, Identity, Inspection, PrHead, Reclaim, ReclaimOrder, ReclaimState, Subject,
 };
 pub use self::scan::{OwnWork, Remote, RepoScan, Upstream, WorktreeScan};
-pub use self::sessions::{Location, ProbedSession, TranscriptListing, TranscriptRead};
+pub use self::sessions::{Location, ProbedSession, TranscriptListing, TranscriptRead, WorkOrder, WorkRead};
 
 #[async_trait]
 pub trait Host: Send + Sync {
@@ -95,6 +95,8 @@ requests! {
     /// One answer for each transcript, in order; `None` for one that cannot be read.
     probe: Probe(Vec<HostPath>) -> Vec<Option<ProbedSession>>;
     read: Read((HostPath, Box<Cursor>)) -> TranscriptRead;
+    /// What a session spent, ran and edited; `None` when its transcript cannot be read.
+    read_work: ReadWork(Box<WorkOrder>) -> Option<Box<WorkRead>>;
     workspace: Workspace(HostPath) -> Workspace;
     /// What a worktree has changed since it left the default branch, committed or not.
     changes: Changes(ChangesOrder) -> Changes;
@@ -135,6 +137,8 @@ pub struct Machine {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     pub shares_words: bool,
+    /// Sharing the words shares this too.
+    pub shares_evidence: bool,
     pub allows_reclaims: bool,
     /// This also allows waking agents, and adding worktrees for workers.
     pub allows_runs: bool,
@@ -144,6 +148,12 @@ pub struct Terms {
 impl Default for Terms {
     /// Returns the terms of the server's own machine.
     fn default() -> Self {
-        Self { shares_words: true, allows_reclaims: true, allows_runs: true, max_runs: DEFAULT_RUNS_AT_ONCE }
+        Self {
+            shares_words: true,
+            shares_evidence: true,
+            allows_reclaims: true,
+            allows_runs: true,
+            max_runs: DEFAULT_RUNS_AT_ONCE,
+        }
     }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use crewdeck_agents::SessionFile;
-use crewdeck_agents::transcript::{Batch, Probe};
+use crewdeck_agents::transcript::{Batch, Gist, Probe};
+use crewdeck_agents::work::{WorkBatch, WorkCursor};
 use crewdeck_model::Time;
+use crewdeck_model::history::Agent;
 use crewdeck_model::path::HostPath;
 use serde::{Deserialize, Serialize};
 
@@ -38,4 +40,21 @@ pub enum TranscriptRead {
     Rewritten,
     Gone,
     Failed(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WorkOrder {
+    pub path: HostPath,
+    pub agent: Agent,
+    pub cursor: WorkCursor,
+    /// The starts of the repository's own test commands.
+    pub test_commands: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WorkRead {
+    /// The paths of its edits have their links resolved.
+    pub batch: WorkBatch,
+    /// A host that keeps its conversations sends this, once the transcript is read to its end.
+    pub gist: Option<Gist>,
 }

@@ -49,3 +49,13 @@ pub const CAUSES_PER_NOTICE: usize = 20;
 pub const LOG_BYTES: u64 = 500_000_000;
 /// The failed checks of one commit whose logs are read.
 pub const LOGS_PER_COMMIT: usize = 50;
+/// How much of a test command, and of the end of its output, is kept as evidence.
+pub const COMMAND_CHARS: usize = 1_000;
+pub const OUTPUT_CHARS: usize = 2_000;
+/// The newest commands and edited files of one PR that are given.
+pub const EVIDENCE_ROWS: usize = 500;
+/// The days that one report of cost covers.
+pub const COST_DAYS: u32 = 366;
+pub const OWN_PRICES: usize = 500;
+/// A budget, or a price for a million tokens.
+pub const DOLLARS: f64 = 1_000_000.0;

@@ -101,6 +101,9 @@ pub struct RepoRules {
     /// The bots whose review comments go to agents. It is left out while empty, since stored rules are compared as text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub review_bots: Vec<String>,
+    /// The starts of commands that run its tests, beside the common runners.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub test_commands: Vec<String>,
 }
 
 impl RepoRules {

@@ -33,6 +33,8 @@ pub struct Thread {
     pub shared: bool,
     /// Its owner's choice for this thread, which beats their choice for all.
     pub shared_choice: Option<bool>,
+    /// The team may see its evidence: its task, its last answer, its test commands and its cost.
+    pub evidence_shared: bool,
     pub host: String,
     pub host_id: HostId,
     pub host_owner: PersonId,
@@ -42,6 +44,7 @@ pub struct Thread {
     pub host_is_revoked: bool,
     pub host_allows_runs: bool,
     pub host_shares_words: bool,
+    pub host_shares_evidence: bool,
     /// What its agent cannot go on without.
     pub waits_for: Option<Activity>,
     /// How its last run ended, if no turn has begun since.
@@ -150,8 +153,12 @@ impl Thread {
         may_read(person, &self.owner_id, self.shared, self.trashed)
     }
 
+    pub fn shows_evidence_to(&self, person: &PersonId) -> bool {
+        may_read(person, &self.owner_id, self.evidence_shared, self.trashed)
+    }
+
     pub fn seen_by(mut self, person: &PersonId) -> Self {
-        let answer = self.stored_answer.take().filter(|_| self.is_readable_by(person));
+        let answer = self.stored_answer.take().filter(|_| self.shows_evidence_to(person));
         let answer = answer
             .map(|answer| answer.replace("**", "").replace("\n#", "\n").trim_start_matches('#').to_owned());
         self.last_answer = answer.map(|answer| {
@@ -258,7 +265,8 @@ impl Thread {
     }
 }
 
-fn may_read(person: &PersonId, owner: &PersonId, shared: bool, trashed: bool) -> bool {
+/// The one rule for a thread's conversation and for its evidence. `shared` is about the one that is asked for.
+pub fn may_read(person: &PersonId, owner: &PersonId, shared: bool, trashed: bool) -> bool {
     shared && !trashed || owner == person
 }
 
@@ -289,6 +297,8 @@ pub(crate) mod tests {
             host_is_revoked: false,
             host_allows_runs: true,
             host_shares_words: true,
+            host_shares_evidence: true,
+            evidence_shared: false,
             waits_for: None,
             ending: None,
             has_queued_run: false,

@@ -14,6 +14,7 @@ text_enum! {
         Review = "review",
         Worktrees = "worktrees",
         Inbox = "inbox",
+        Cost = "cost",
         Privacy = "privacy",
         Settings = "settings",
     }
@@ -42,7 +43,7 @@ impl Feature {
             "preview-brief" => Self::Brief,
             "claim" => Self::Claim,
             "snooze" => Self::Snooze,
-            "share-thread" | "share-words" => Self::Share,
+            "share-thread" | "share-words" | "share-evidence" | "share-all-evidence" => Self::Share,
             _ if endpoint.ends_with("-thread") => Self::EditThread,
             _ => return None,
         })

@@ -18,6 +18,8 @@ pub struct Transcript {
     pub clock: DateTime<Utc>,
     /// The next record's parent. Set it to an earlier value to rewind.
     pub tip: Option<String>,
+    /// While this is set, each record of the assistant is a response of this model, with this usage.
+    pub spending: Option<(String, Value)>,
     records: usize,
     unsaved: String,
 }
@@ -42,6 +44,7 @@ impl Transcript {
             branch: "main".into(),
             clock: next_start(),
             tip: None,
+            spending: None,
             records: 0,
             unsaved: String::new(),
         }
@@ -81,7 +84,26 @@ impl Transcript {
     }
 
     pub fn block(&mut self, role: &str, block: Value) -> &mut Self {
-        self.linked(json!({ "type": role, "message": { "role": role, "content": [block] } }))
+        let mut message = json!({ "role": role, "content": [block] });
+        if role == "assistant"
+            && let Some((model, usage)) = &self.spending
+        {
+            message["id"] = json!(format!("msg_{}_{:016}", self.id, self.records));
+            (message["model"], message["usage"]) = (json!(model), usage.clone());
+        }
+        self.linked(json!({ "type": role, "message": message }))
+    }
+
+    /// Has each later response cost this many tokens.
+    pub fn spends(&mut self, model: &str, input: u64, output: u64) -> &mut Self {
+        self.spending = Some((model.into(), json!({ "input_tokens": input, "output_tokens": output })));
+        self
+    }
+
+    pub fn edit(&mut self, file: &str) -> &mut Self {
+        let id = format!("toolu_{}", self.records);
+        let input = json!({ "file_path": self.cwd.join(file).to_string_lossy() });
+        self.call(&id, "Edit", input).result(&id, "The file was updated.", false)
     }
 
     /// Adds the fields that every linked record has, unless it sets them itself.

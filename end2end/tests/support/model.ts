@@ -87,12 +87,12 @@ function claudeBlock(id: string, reply: Output): [Json, Json] {
   ];
 }
 
-function claudeEvents(id: string, reply: Output): Json[] {
+function claudeEvents(id: string, reply: Output, model: string): Json[] {
   const message = {
     id: `msg_${id}`,
     type: "message",
     role: "assistant",
-    model: "standin",
+    model,
     content: [],
     usage,
   };
@@ -145,7 +145,9 @@ export class Model {
     if (!agent || !body) return void response.writeHead(404).end();
     const reply = await this.decide(agent, body);
     if ("status" in reply) return refuse(agent, response);
-    const events = (agent === "claude" ? claudeEvents : codexEvents)(`r${++this.replies}`, reply);
+    const id = `r${++this.replies}`;
+    const events =
+      agent === "claude" ? claudeEvents(id, reply, JSON.parse(body).model) : codexEvents(id, reply);
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
   }

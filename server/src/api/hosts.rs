@@ -30,6 +30,7 @@ pub struct Host {
     #[schema(required)]
     version: Option<String>,
     shares_conversations: bool,
+    shares_evidence: bool,
     allows_reclaim: bool,
     allows_runs: bool,
 }
@@ -46,6 +47,7 @@ impl From<HostListing> for Host {
             offline_since: host.away_since,
             version: host.version,
             shares_conversations: host.shares_words,
+            shares_evidence: host.shares_evidence,
             allows_reclaim: host.allows_reclaims,
             allows_runs: host.allows_runs,
         }

@@ -80,6 +80,8 @@ pub struct Me {
     github_login: Option<String>,
     /// The team may read the caller's conversations, unless a thread says otherwise.
     shared: bool,
+    /// The same for their evidence alone.
+    evidence_shared: bool,
 }
 
 impl From<&Caller> for Me {
@@ -90,6 +92,7 @@ impl From<&Caller> for Me {
             role: caller.role.as_str(),
             github_login: caller.github_login.clone(),
             shared: caller.shares_words,
+            evidence_shared: caller.shares_evidence,
         }
     }
 }
@@ -103,10 +106,13 @@ pub async fn get_me(Extension(caller): Extension<Caller>) -> Json<Me> {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MyChange {
-    shared: bool,
+    #[schema(nullable = false)]
+    shared: Option<bool>,
+    #[schema(nullable = false)]
+    evidence_shared: Option<bool>,
 }
 
-/// Shares the caller's conversations with the team, or stops that.
+/// Shares the caller's conversations or their evidence with the team, or stops that.
 #[utoipa::path(
     patch,
     path = "/me",
@@ -116,10 +122,23 @@ pub struct MyChange {
 pub async fn change_me(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
-    Body(MyChange { shared }): Body<MyChange>,
+    Body(MyChange { shared, evidence_shared }): Body<MyChange>,
 ) -> Answer<Me> {
-    engine.share_words(&caller, shared).await?;
-    Ok(Json(Me { shared, ..Me::from(&caller) }))
+    let mut me = Me::from(&caller);
+    if shared.or(evidence_shared).is_none() {
+        return Err(
+            crewdeck_engine::Error::Invalid("Give `shared`, `evidence_shared`, or both.".into()).into()
+        );
+    }
+    if let Some(shared) = shared {
+        engine.share_words(&caller, shared).await?;
+        me.shared = shared;
+    }
+    if let Some(shared) = evidence_shared {
+        engine.share_all_evidence(&caller, shared).await?;
+        me.evidence_shared = shared;
+    }
+    Ok(Json(me))
 }
 
 /// What is stored about the caller, as a file. It has each thread's turns; tool calls are at the messages route.
@@ -139,6 +158,7 @@ pub async fn export(
     let thread = |(thread, turns): (_, Vec<Turn>)| json!({ "thread": Thread::new(thread, engine.now()), "turns": turns.into_iter().map(turn).collect::<Vec<_>>() });
     let all: Value = json!({
         "person": Me::from(&caller),
+        "budget": engine.budget(&caller).await?.budget,
         "consent": caller.consent.map(|stored| json!({ "answer": stored.answer, "at": stored.at, "revision": stored.revision })),
         "events": export.events.into_iter().map(event).collect::<Vec<_>>(),
         "tokens": export.tokens.into_iter().map(pass).collect::<Vec<_>>(),

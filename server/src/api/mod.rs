@@ -3,7 +3,9 @@
 mod agui;
 mod briefs;
 mod comments;
+mod cost;
 mod crews;
+mod evidence;
 mod extract;
 mod hosts;
 mod me;
@@ -18,6 +20,7 @@ mod threads;
 mod waking;
 mod worktrees;
 
+pub use self::cost::to_json as cost_report;
 pub use self::crews::Worker;
 pub use self::review::to_json as review_item;
 
@@ -71,6 +74,12 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(prs::get_pr))
         .routes(routes!(prs::get_diff))
         .routes(routes!(prs::list_causes))
+        .routes(routes!(evidence::get_evidence))
+        .routes(routes!(cost::get_thread_cost))
+        .routes(routes!(cost::get_cost))
+        .routes(routes!(cost::get_cost_as_csv))
+        .routes(routes!(cost::get_budget, cost::set_budget))
+        .routes(routes!(cost::set_price))
         .routes(routes!(prs::mark_reviewed))
         .routes(routes!(prs::set_code_access))
         .routes(routes!(comments::list_comments, comments::add_comment))

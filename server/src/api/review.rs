@@ -3,7 +3,7 @@
 use axum::Extension;
 use axum::extract::State;
 use axum::http::StatusCode;
-use crewdeck_api::{Problem, ReviewItem, Size};
+use crewdeck_api::{Problem, ReviewItem, Size, TestChanges};
 use crewdeck_engine::review::{Item, ReviewFilter};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::{PrId, ThreadId};
@@ -129,6 +129,11 @@ pub fn to_json(item: Item) -> ReviewItem {
         unchecked: item.verdict.unchecked,
         claimed_until: item.claim.as_ref().map(|claim| claim.expires_at),
         claimed_by: item.claim.map(|claim| claim.person),
+        test_changes: item.test_changes.map(|counts| TestChanges {
+            skipped: counts.skipped,
+            removed: counts.removed,
+            weakened: counts.weakened,
+        }),
         size: item.size.map(|size| Size {
             additions: size.additions,
             deletions: size.deletions,

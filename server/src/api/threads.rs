@@ -136,6 +136,9 @@ pub struct ThreadChange {
     /// Whether the team may read its conversation. Null leaves it to its owner's choice for all.
     #[serde(deserialize_with = "nullable")]
     shared: Option<Option<bool>>,
+    /// The same for its evidence alone. A shared conversation shares that in any case.
+    #[serde(deserialize_with = "nullable")]
+    evidence_shared: Option<Option<bool>>,
 }
 
 /// Makes all of the changes, or none.
@@ -152,8 +155,18 @@ pub async fn change_thread(
     Path(id): Path<ThreadId>,
     Body(change): Body<ThreadChange>,
 ) -> Answer<Thread> {
-    let ThreadChange { title, lead_id, pr_url, archived, pinned, watched, tells_workers, settled, shared } =
-        change;
+    let ThreadChange {
+        title,
+        lead_id,
+        pr_url,
+        archived,
+        pinned,
+        watched,
+        tells_workers,
+        settled,
+        shared,
+        evidence_shared,
+    } = change;
     let change = threads::ThreadChange {
         title,
         lead_id: lead_id.map(|lead| lead.map(ThreadId::from)),
@@ -164,6 +177,7 @@ pub async fn change_thread(
         tells_workers,
         settled,
         shared,
+        evidence_shared,
     };
     Ok(Json(Thread::new(engine.change_thread(&caller, &id, change).await?, engine.now())))
 }

@@ -1,6 +1,7 @@
 //! Answering the client commands. They come the way that hooks and tools do, so they work through a host as well.
 
 use crewdeck_engine::agents::NewWorker;
+use crewdeck_engine::cost::CostFilter;
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::review::Item;
 use crewdeck_engine::runs::NewRun;
@@ -12,7 +13,7 @@ use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
 use serde_json::{Value, json};
 
-use crate::api::{Worker, review_item};
+use crate::api::{Worker, cost_report, review_item};
 
 pub async fn answer(command: Command, origin: &Origin, engine: &Engine, caller: &Caller) -> Result<Value> {
     let json_of = |thread| json!(crewdeck_api::Thread::new(thread, engine.now()));
@@ -102,6 +103,13 @@ pub async fn answer(command: Command, origin: &Origin, engine: &Engine, caller: 
         }
         Command::Brief { thread, request } => {
             json!(crewdeck_api::Brief::from(engine.brief(caller, &named(&thread).await?.id, request).await?))
+        }
+        Command::Cost { days, thread } => {
+            let crew = match thread {
+                Some(name) => Some(named(&name).await?.id),
+                None => None,
+            };
+            json!(cost_report(engine.cost_report(caller, &CostFilter { days, mine: false, crew }).await?))
         }
         Command::Lease { thread, name, seconds } => {
             let thread = named(&thread).await?;

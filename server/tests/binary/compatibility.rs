@@ -167,6 +167,8 @@ async fn every_command_flag_route_field_and_tool_of_every_release_is_still_offer
         let mut broken = breaks(&read(&release.join("offer.json")), &now);
         // A notice's `pr_url` is null only for a caller that asks for workers' reports, which no earlier one does.
         broken.retain(|change| !(change.contains("Notice/") && change.contains("/pr_url/type")));
+        // This request now demands less.
+        broken.retain(|change| !change.ends_with("MyChange/required"));
         assert_eq!(broken, [""; 0], "{}", release.display());
     }
     for (place, change) in [

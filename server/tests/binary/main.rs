@@ -9,6 +9,7 @@ mod briefs;
 mod commands;
 mod compatibility;
 mod consent;
+mod cost;
 mod crash;
 mod faults;
 mod harness;

@@ -4,8 +4,10 @@ mod processes;
 mod profile;
 mod records;
 mod setup;
+mod work;
 mod wrappers;
 
+use crate::work::WorkReader;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -71,6 +73,10 @@ impl AgentCli for ClaudeCode {
 
     fn read_record(&self, line: &[u8], reader: &mut Reader) -> serde_json::Result<bool> {
         Ok(records::read(reader, &serde_json::from_slice(line)?))
+    }
+
+    fn read_work(&self, line: &str, reader: &mut WorkReader<'_>) {
+        work::read(line, reader);
     }
 
     fn hook_meaning(&self, event: &HookEvent, before: Option<Activity>) -> Option<(Moment, Activity)> {

@@ -4,8 +4,10 @@ mod names;
 mod profile;
 mod records;
 mod setup;
+mod work;
 mod wrappers;
 
+use crate::work::WorkReader;
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -74,6 +76,10 @@ impl AgentCli for Codex {
         let Some(payload) = &record.payload else { return Ok(false) };
         records::read(reader, &record, payload);
         Ok(true)
+    }
+
+    fn read_work(&self, line: &str, reader: &mut WorkReader<'_>) {
+        work::read(line, reader);
     }
 
     fn hook_meaning(&self, event: &HookEvent, before: Option<Activity>) -> Option<(Moment, Activity)> {

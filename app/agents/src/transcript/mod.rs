@@ -15,7 +15,7 @@ mod tests;
 
 pub use self::cursor::{Cursor, Damage};
 pub use self::outline::{Conversation, read_for_brief};
-pub use self::probe::{Probe, moves, probe};
+pub use self::probe::{Gist, Probe, gist, moves, probe};
 pub use self::reader::{Batch, Reader, SessionFacts, read_batch};
 
 /// Where an agent keeps its transcripts, and what the shared reader must know of their records.

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crewdeck_model::Time;
-use crewdeck_model::history::Entry;
+use crewdeck_model::history::{Agent, Entry, Kind};
 use serde::{Deserialize, Serialize};
 
 use super::lines::{Lines, is_compressed};
@@ -34,14 +34,7 @@ pub fn probe(path: &Path) -> io::Result<Probe> {
     let mut facts = head.facts;
     let first = head.entries.into_iter().next();
     let first_cwd = facts.cwd.clone();
-    let mut tail = Reader { skips_tools: true, ..Reader::default() };
-    tail.cursor.agent = head.cursor.agent;
-    if !is_compressed(path) {
-        Lines::open(path, path.metadata()?.len().saturating_sub(TAIL_BYTES))?.each(|line| {
-            tail.read(&line);
-            ControlFlow::Continue(())
-        })?;
-    }
+    let tail = read_tail(path, head.cursor.agent)?;
     // A subagent counts where it began, and an inline one's folder is not its session's.
     if facts.parent.is_none() && tail.facts.parent.is_none() {
         facts.cwd = tail.facts.cwd.or(facts.cwd);
@@ -53,6 +46,35 @@ pub fn probe(path: &Path) -> io::Result<Probe> {
         last_at: tail.entries.iter().chain(&first).filter_map(|entry| entry.at).max(),
         first,
     })
+}
+
+/// A session's first prompt and last answer, which count as evidence.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Gist {
+    pub task: Option<Entry>,
+    pub answer: Option<Entry>,
+}
+
+pub fn gist(path: &Path, agent: Agent) -> io::Result<Gist> {
+    Ok(Gist {
+        task: probe(path)?.first.filter(|first| first.kind == Kind::User),
+        answer: read_tail(path, Some(agent))?
+            .entries
+            .into_iter()
+            .rfind(|entry| entry.kind == Kind::Assistant),
+    })
+}
+
+fn read_tail(path: &Path, agent: Option<Agent>) -> io::Result<Reader> {
+    let mut tail = Reader { skips_tools: true, ..Reader::default() };
+    tail.cursor.agent = agent;
+    if !is_compressed(path) {
+        Lines::open(path, path.metadata()?.len().saturating_sub(TAIL_BYTES))?.each(|line| {
+            tail.read(&line);
+            ControlFlow::Continue(())
+        })?;
+    }
+    Ok(tail)
 }
 
 /// Each folder that the session moves to after this offset, with the offset of the line that does. Also

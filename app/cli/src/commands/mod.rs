@@ -2,6 +2,7 @@
 
 mod brief;
 mod child;
+mod cost;
 mod hook;
 mod host;
 mod mcp;
@@ -9,9 +10,11 @@ mod rescue;
 mod run;
 mod setup;
 mod status;
+mod table;
 mod threads;
 
 pub use self::brief::brief;
+pub use self::cost::cost;
 pub use self::hook::{await_news, hook};
 pub use self::host::host;
 pub use self::mcp::mcp;

@@ -1,5 +1,6 @@
 //! `crewdeck status`: the board or the review queue, in a terminal.
 
+use super::table::{cell, table};
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
@@ -16,7 +17,6 @@ use crate::flags::StatusFlags;
 use crate::sources::Sources;
 use crate::{say, sources};
 
-const CELL_CHARS: usize = 60;
 const UNKNOWN: &str = "unknown";
 
 pub async fn status(flags: StatusFlags) -> Result<()> {
@@ -60,11 +60,6 @@ fn print_board(threads: Vec<Thread>, as_json: bool) -> Result<()> {
         eprintln!("Not refreshed: {}", one_line(error, 400));
     }
     Ok(())
-}
-
-/// Other people's text must not move the cursor.
-fn cell(text: &str) -> String {
-    one_line(text, CELL_CHARS)
 }
 
 fn short_name(url: &str) -> String {
@@ -139,16 +134,4 @@ fn pr_cells(pr: &Pr) -> [String; 4] {
     };
     let review = if pr.pushed_since_review { "pushed since review" } else { pr.review.as_str() };
     [short_name(&pr.url), cell(state), checks, review.replace('_', " ")]
-}
-
-fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = std::iter::once(head.map(str::to_owned)).chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default()
-    });
-    let line = |row: &[String; N]| {
-        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -93,6 +93,9 @@ impl Engine {
         if new.sender.is_some() {
             runs::check_agents_allowance(&mut db, caller, self.now()).await?;
         }
+        if new.prompt.is_some() {
+            crate::steps::budget::require_room_today(&mut db, &caller.id).await?;
+        }
         drop(db);
         let opening = || {
             one_line(

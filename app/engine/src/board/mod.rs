@@ -2,6 +2,7 @@
 
 mod counts;
 
+use crate::cost::{self, ThreadCost};
 use std::collections::{BTreeSet, HashMap};
 
 use crewdeck_model::board::Show;
@@ -44,6 +45,7 @@ pub struct Board {
     pub people: BTreeSet<String>,
     /// For each stuck PR on the page, the caller's thread to which its failure can be sent.
     pub stuck_workers: HashMap<PrId, ThreadId>,
+    pub costs: HashMap<ThreadId, ThreadCost>,
 }
 
 pub struct Group {
@@ -107,9 +109,14 @@ impl Engine {
             .filter_map(|row| row.thread.pr.as_ref());
         let broken = own_prs.filter(|pr| pr.verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent));
         let broken: Vec<_> = broken.map(|pr| pr.id.clone()).collect();
+        let groups = group(&mut db, caller, rows, in_crews).await?;
+        let listed =
+            groups.iter().flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
+        let listed: Vec<_> = listed.map(|thread| thread.id.clone()).collect();
         Ok(Board {
+            costs: cost::of_threads(&mut db, caller, &listed).await?,
             stuck_workers: self.stuck_workers(caller, &broken).await?,
-            groups: group(&mut db, caller, rows, in_crews).await?,
+            groups,
             matching,
             page,
             counts,

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crewdeck_code::test_changes::TestChanges;
 use crewdeck_code::view::{self, FileView, Fold, Wanted};
 use crewdeck_code::{Diff, Push, Repo};
-use crewdeck_model::brief::mask_code;
+use crewdeck_model::brief::{mask_code, redact};
 use crewdeck_model::diff::{ChangedFile, is_object_id, lossy};
 use crewdeck_model::text::quoted;
 
@@ -83,6 +84,16 @@ impl Comparison {
         }
         let patch = self.repo.patch(file, view::context_lines(file), wanted.ignores_whitespace).await?;
         view_of(file, patch, Wanted { masks_secrets: self.masks_secrets, ..wanted }).await
+    }
+
+    /// Returns what the whole PR does to its tests.
+    pub async fn test_changes(&self) -> Result<TestChanges> {
+        let found = self.repo.test_changes(&self.whole).await?;
+        let mut changes = found.changes.clone();
+        if self.masks_secrets {
+            changes.iter_mut().for_each(|change| change.text = redact(&change.text));
+        }
+        Ok(TestChanges { changes, unread_files: found.unread_files })
     }
 
     /// Returns a file's hunks as git prints them.

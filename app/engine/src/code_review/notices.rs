@@ -45,6 +45,7 @@ impl PersonalNotice {
                 "The run with your comments failed or was stopped, before they were answered".into()
             }
             PersonalNews::CommentsWait => format!("{from} has comments for your agent, which wait for you"),
+            PersonalNews::AskedForEvidence => format!("{from} asks to see what your agent ran"),
             PersonalNews::AskedForCode => {
                 format!("{from} asks to see the code of {}", self.pr.reference.repo.full_name())
             }

@@ -11,4 +11,4 @@ pub use self::post::Posted;
 pub(crate) use self::post::{add_turns, check_content};
 pub use self::read::{Message, ShownHistory, ToolUse};
 pub use self::sessions::{Import, Session};
-pub(crate) use self::share::share;
+pub(crate) use self::share::{share, share_evidence};

@@ -29,6 +29,7 @@ impl Engine {
         steps::runs::stop_where(&mut tx, sql!("thread_id = ? AND launched = 0", id)).await?;
         remember(&mut tx, &thread).await?;
         delete_copies(&mut tx, &thread).await?;
+        steps::purged::purge_steps(&mut tx, &thread).await?;
         if !is_caught_up {
             tables::agent_sessions::purge_unread(&mut tx, id).await?;
         }

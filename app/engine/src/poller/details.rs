@@ -1,6 +1,7 @@
 //! Reading the details of the PRs that have changed. A poll has room for a few at no extra price, so
 //! they ride on polls; only a small pass, or one that was asked for, sends requests for them alone.
 
+use crewdeck_code::test_changes::bears_on_tests;
 use crewdeck_github::{Failure, Poll, Polled};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::id::PrId;
@@ -138,6 +139,9 @@ impl Pass<'_> {
                 Some(threads) => tables::discussions::ask_for(&mut tx, &pr.id, threads).await?,
                 None => tables::discussions::outdate_where(&mut tx, sql!("pr_id = ?", pr.id)).await?,
             }
+            let has_tests =
+                !details.has_every_file() || details.files.iter().any(|(path, _)| bears_on_tests(path));
+            tables::test_changes::ask_for(&mut tx, &pr.id, &details, has_tests).await?;
             tables::review::set_details(&mut tx, &pr.id, details).await?;
         }
         tx.commit().await

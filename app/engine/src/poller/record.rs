@@ -217,6 +217,7 @@ async fn note_change(
     if !status.is_open() {
         tables::review::delete_details(tx, id).await?;
         tables::discussions::delete(tx, id).await?;
+        tables::test_changes::delete(tx, id).await?;
         tables::prs::forget_details(tx, id).await?;
     }
     Ok(())

@@ -1,13 +1,12 @@
 //! All that a reviewer needs of one PR before opening it.
 
 use crewdeck_model::Time;
-use crewdeck_model::brief::task_after;
 use crewdeck_model::cause::Cause;
 use crewdeck_model::pr::{Check, Details, Outcome};
 
 use super::Item;
 use crate::code_review::causes_seen_by;
-use crate::steps::reader::Audience;
+use crate::steps::reader::{self, Audience, Gist};
 use crate::store::tables::threads;
 use crate::store::{Db, Json};
 use crate::{Caller, Result};
@@ -21,7 +20,7 @@ pub struct Card {
     pub failing: Vec<Check>,
     /// `None` for whoever may not see the code.
     pub causes: Option<Vec<Cause>>,
-    /// The caller may read its worker's conversation.
+    /// The caller may see its worker's evidence.
     pub is_shared: bool,
     pub asked: Option<String>,
     pub answered: Option<String>,
@@ -39,21 +38,11 @@ pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> 
         .await?
         .unwrap_or_default();
     let thread = &item.workers[0].id;
-    let reader = Audience::of(&threads::get(db, thread).await?, caller);
-    let is_shared = reader.is_some();
-    let turn = |kind: &str, order| {
-        sql!(
-            "SELECT content FROM history WHERE ? = 1 AND thread_id = ? AND kind = ? AND withdrawn = 0 \
-             ORDER BY ",
-            is_shared,
-            thread,
-            kind
-        )
-        .then(order)
+    let reader = Audience::of_evidence(&threads::get(db, thread).await?, caller);
+    let gist = match reader {
+        Some(reader) => reader::gist(db, thread, reader).await?,
+        None => Gist::default(),
     };
-    let asked: Option<String> = db.value(turn("user", sql!("created_at, seq LIMIT 1"))).await?;
-    let answered: Option<String> =
-        db.value(turn("assistant", sql!("created_at DESC, seq DESC LIMIT 1"))).await?;
     let is_failing = |check: &Check| check.outcome == Outcome::Failed && !check.ignored;
     let causes = causes_seen_by(db, caller, &item.pr).await?;
     Ok(Card {
@@ -61,9 +50,9 @@ pub async fn load(db: &mut Db<'_>, caller: &Caller, item: Item) -> Result<Card> 
         details: details.map(|json| json.0).zip(read_at),
         is_outdated: mark != details_mark,
         failing: checks.into_iter().flat_map(|json| json.0).filter(is_failing).collect(),
-        is_shared,
-        asked: reader.zip(asked).map(|(reader, asked)| reader.sees(task_after(&asked).to_owned())),
-        answered: reader.zip(answered).map(|(reader, answered)| reader.sees(answered)),
+        is_shared: reader.is_some(),
+        asked: gist.task,
+        answered: gist.answer,
         item,
     })
 }

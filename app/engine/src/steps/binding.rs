@@ -151,6 +151,7 @@ pub async fn follow_rename(tx: &mut Tx<'_>, id: &PrId, from: &RepoRef, to: &PrRe
     tables::snoozes::end_all(tx, id).await?;
     tables::findings::delete_all(tx, id).await?;
     tables::discussions::delete(tx, id).await?;
+    tables::test_changes::delete(tx, id).await?;
     prs::delete(tx, id).await?;
     Ok(kept)
 }

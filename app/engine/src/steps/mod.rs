@@ -3,8 +3,10 @@
 pub mod arming;
 pub mod binding;
 pub mod brief;
+pub mod budget;
 pub mod causes;
 pub mod code;
+pub mod counting;
 pub mod crews;
 pub mod digests;
 pub mod exchange;
@@ -19,6 +21,7 @@ pub mod reader;
 pub mod reports;
 pub mod runs;
 pub mod search_index;
+pub mod spending;
 pub mod threads;
 pub mod turns;
 pub mod twins;

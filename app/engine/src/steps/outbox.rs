@@ -7,7 +7,7 @@ use crewdeck_model::Time;
 use crewdeck_model::id::{NoticeId, PrId, ThreadId};
 use crewdeck_model::pr::{PrRef, PrState, PullRequest};
 use crewdeck_model::thread::Thread;
-use crewdeck_model::watch::{self, Observed, Routing, Signal, Told};
+use crewdeck_model::watch::{self, NoticeState, Observed, Routing, Signal, Told};
 use crewdeck_model::worktree::WorktreeState;
 
 use crate::store::tables::notices::NewNotice;
@@ -38,16 +38,22 @@ row_struct! {
     }
 }
 
-/// Advances every watch on these PRs, and marks the pending notices that they prove wrong.
+/// Advances every watch on these PRs, and marks the notices that no longer hold.
 pub async fn observe(tx: &mut Tx<'_>, observations: &HashMap<PrId, Observation<'_>>) -> Result<()> {
     let prs: Vec<_> = observations.keys().cloned().collect();
-    let pending: Vec<(NoticeId, PrId, Json<Vec<Signal>>)> = tx
-        .all(sql!("SELECT id, pr_id, signals FROM notices WHERE state = 'pending' AND pr_id IN (?)", prs))
+    let standing: Vec<(NoticeId, PrId, NoticeState, bool, Json<Vec<Signal>>)> = tx
+        .all(sql!(
+            "SELECT id, pr_id, state, is_dealt_with, signals FROM notices WHERE pr_id IN (?) \
+             AND (state = 'pending' OR state = 'delivered' AND wakes = 1 AND is_dealt_with = 0)",
+            prs
+        ))
         .await?;
-    for (notice, pr, Json(signals)) in pending {
-        if observations.get(&pr).is_some_and(|seen| !signals.iter().any(|signal| signal.holds(seen.observed)))
-        {
+    for (notice, pr, state, is_dealt_with, Json(signals)) in standing {
+        let Some(Observation { observed, .. }) = observations.get(&pr) else { continue };
+        if state == NoticeState::Pending && !signals.iter().any(|signal| signal.holds(*observed)) {
             tables::notices::mark_stale(tx, &notice).await?;
+        } else if !is_dealt_with && signals.iter().all(|signal| signal.is_dealt_with(*observed)) {
+            tables::notices::mark_dealt_with(tx, &notice).await?;
         }
     }
 

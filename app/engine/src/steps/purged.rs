@@ -1,6 +1,7 @@
 //! Knowing what was purged when it comes again. The words outlive a purge in the agents' own files and in
 //! clients, and return with a fork, a rewritten file or a post that is repeated. So a purge leaves their hashes.
 
+use crewdeck_agents::work::Step;
 use std::collections::HashSet;
 
 use crewdeck_model::Time;
@@ -64,6 +65,38 @@ pub async fn remember_entries(tx: &mut Tx<'_>, owner: &PersonId, entries: &[&Ent
 /// Returns whether this entry, which was written at `at`, is a copy of a purged one.
 pub async fn is_purged(db: &mut Db<'_>, owner: &PersonId, entry: &Entry, at: Time) -> Result<bool> {
     Ok(!known(db, &Said::of(entry, at).hashes(owner)).await?.is_empty())
+}
+
+/// Returns the commands and edits that are no copies of purged ones.
+pub async fn drop_purged_steps(
+    db: &mut Db<'_>,
+    owner: &PersonId,
+    mut steps: Vec<(String, Step)>,
+) -> Result<Vec<(String, Step)>> {
+    let purged = known(db, &steps.iter().map(|(key, _)| step_hash(owner, key)).collect::<Vec<_>>()).await?;
+    steps.retain(|(key, _)| !purged.contains(&step_hash(owner, key)));
+    Ok(steps)
+}
+
+/// Deletes a thread's commands and edits, with their copies in its owner's other threads. Its cost stays.
+pub async fn purge_steps(tx: &mut Tx<'_>, thread: &Thread) -> Result<()> {
+    let keys = || sql!("SELECT step_key FROM work_steps WHERE thread_id = ?", thread.id);
+    let hashes: Vec<_> = tx
+        .column::<String, Vec<_>>(keys())
+        .await?
+        .iter()
+        .map(|key| step_hash(&thread.host_owner, key))
+        .collect();
+    tables::history::remember_purged(tx, &hashes).await?;
+    let copies =
+        sql!("thread_id IN (SELECT id FROM threads WHERE owner_id = ?) AND step_key IN (", thread.owner_id);
+    tables::work_steps::delete_where(tx, copies.then(keys()).then(sql!(")"))).await?;
+    tables::agent_sessions::work::purge(tx, &thread.id).await?;
+    tables::threads::mark_purged(tx, &thread.id).await
+}
+
+fn step_hash(owner: &PersonId, key: &str) -> String {
+    hash(&format!("{owner} step"), key)
 }
 
 /// An AG-UI client sends all the turns that it holds with each request.

@@ -1,5 +1,6 @@
 //! The queue's items, in order, from two queries.
 
+use crewdeck_model::evidence::TestChangeCounts;
 use std::collections::{BTreeMap, HashMap};
 
 use crewdeck_model::id::{HostId, PersonId, PrId, ThreadId};
@@ -22,6 +23,8 @@ pub struct Item {
     /// Its threads, never none: the running first, then the unarchived.
     pub workers: Vec<Worker>,
     pub size: Option<Size>,
+    /// It is `None` until they have been counted on its present commit.
+    pub test_changes: Option<TestChangeCounts>,
     pub claim: Option<Claim>,
     /// Whether the caller has snoozed it.
     pub is_snoozed: bool,
@@ -90,6 +93,7 @@ impl Worker {
 struct Stored {
     pr: PullRequest,
     size: Option<Size>,
+    test_changes: Option<TestChangeCounts>,
     claim: Option<Claim>,
     is_snoozed: bool,
 }
@@ -102,6 +106,7 @@ impl FromRow for Stored {
         Ok(Self {
             pr: PullRequest::from_row(row)?,
             size: row.json("size")?,
+            test_changes: row.json("counts")?,
             claim: row.get::<Option<_>>("claimant")?.map(claim).transpose()?,
             is_snoozed: row.get::<Option<PersonId>>("snoozed_by")?.is_some(),
         })
@@ -123,13 +128,14 @@ async fn load_where(db: &mut Db<'_>, caller: Option<&Caller>, picked: Sql) -> Re
     let stored: Vec<Stored> = db
         .all(
             sql!(
-                "SELECT p.size, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, \
+                "SELECT p.size, tc.counts, c.person_id AS claimant, o.name AS claimed_by, c.expires_at, \
                  z.person_id AS snoozed_by, "
             )
             .then(sql!(prs::COLUMNS))
             .then(sql!(
                 " FROM prs p LEFT JOIN claims c ON c.pr_id = p.id AND c.expires_at > ? \
-                 LEFT JOIN people o ON o.id = c.person_id \
+                 LEFT JOIN test_changes tc ON tc.pr_id = p.id AND tc.head = p.head AND tc.base = p.base \
+                     LEFT JOIN people o ON o.id = c.person_id \
                  LEFT JOIN snoozes z ON z.pr_id = p.id AND z.person_id = ? WHERE ",
                 now,
                 caller.map(|caller| caller.id.clone())
@@ -176,12 +182,12 @@ async fn load_where(db: &mut Db<'_>, caller: Option<&Caller>, picked: Sql) -> Re
     let is_at_work = |worker: &Worker| {
         is_running(worker) || worker.is_current && worker.spoke_at > Some(now - AT_WORK_FOR)
     };
-    let item = |Stored { pr, size, claim, is_snoozed }| {
+    let item = |Stored { pr, size, test_changes, claim, is_snoozed }| {
         let mut workers = by_pr.remove(&pr.id)?;
         workers.sort_by_key(|worker| (!is_running(worker), worker.archived));
         let verdict = pr.verdict()?;
         let is_stuck = verdict.turn() == Turn::Agent && claim.is_none() && !workers.iter().any(is_at_work);
-        Some(Item { pr, verdict, workers, size, claim, is_snoozed, is_stuck })
+        Some(Item { pr, verdict, workers, size, test_changes, claim, is_snoozed, is_stuck })
     };
     let mut items: Vec<_> = stored.into_iter().filter_map(item).collect();
     sort(&mut items, now);

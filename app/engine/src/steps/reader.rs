@@ -1,6 +1,6 @@
 //! What one person may see of a thread's words.
 
-use crewdeck_model::brief::redact;
+use crewdeck_model::brief::{redact, task_after};
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::thread::Thread;
 
@@ -22,6 +22,14 @@ impl Audience {
             return Some(Self::Owner);
         }
         thread.is_readable_by(&caller.id).then_some(Self::Teammate)
+    }
+
+    /// Returns `None` when the thread's evidence is not shared with the caller.
+    pub fn of_evidence(thread: &Thread, caller: &Caller) -> Option<Self> {
+        if thread.owner_id == caller.id {
+            return Some(Self::Owner);
+        }
+        thread.shows_evidence_to(&caller.id).then_some(Self::Teammate)
     }
 
     /// Returns the text with its secrets masked, unless it is the reader's own.
@@ -48,4 +56,35 @@ pub async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result
 /// [`Thread::is_readable_by`], as a condition on `threads ht` and its owner `people hp`.
 pub fn is_readable(caller: &Caller) -> crate::store::Sql {
     sql!("(hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1)", caller.id)
+}
+
+/// A thread's task and its last answer, which count as evidence.
+#[derive(Debug, Default)]
+pub struct Gist {
+    pub task: Option<String>,
+    pub answer: Option<String>,
+}
+
+/// A host that keeps its conversations sends these two with each session.
+pub async fn gist(db: &mut Db<'_>, thread: &ThreadId, reader: Audience) -> Result<Gist> {
+    let turn = |kind: &str| {
+        sql!(
+            "SELECT content FROM history WHERE thread_id = ? AND kind = ? AND withdrawn = 0 ORDER BY ",
+            thread,
+            kind
+        )
+    };
+    let sent = |column| {
+        sql!("SELECT ").then(column).then(sql!(" FROM agent_sessions WHERE thread_id = ? ORDER BY ", thread))
+    };
+    let either = sql!("SELECT COALESCE((")
+        .then(turn("user").then(sql!("created_at, seq LIMIT 1), (")))
+        .then(sent(sql!("task")).then(sql!("started_at LIMIT 1)), COALESCE((")))
+        .then(turn("assistant").then(sql!("created_at DESC, seq DESC LIMIT 1), (")))
+        .then(sent(sql!("answer")).then(sql!("last_at DESC LIMIT 1))")));
+    let (task, answer): (Option<String>, Option<String>) = db.one(either).await?;
+    Ok(Gist {
+        task: task.map(|task| reader.sees(task_after(&task).to_owned())),
+        answer: answer.map(|answer| reader.sees(answer)),
+    })
 }

@@ -107,7 +107,9 @@ pub async fn next_to_hand_over(tx: &mut Tx<'_>, thread: &ThreadId, agent: Agent)
             && run.hand_over.is_none()
             && run.agent.is_none_or(|wanted| wanted == agent)
     };
-    Ok(next.filter(fits).map(|run| run.id))
+    let Some(run) = next.filter(fits) else { return Ok(None) };
+    let thread = tables::threads::get(tx, thread).await?;
+    Ok(steps::budget::stop(tx, &thread).await?.is_none().then_some(run.id))
 }
 
 /// The turns that a run is for. Those that an agent sent say so.

@@ -28,6 +28,7 @@ pub struct ThreadChange {
     pub tells_workers: Option<bool>,
     pub settled: Option<Option<bool>>,
     pub shared: Option<Option<bool>>,
+    pub evidence_shared: Option<Option<bool>>,
 }
 
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]

@@ -1,5 +1,6 @@
 //! Holding each wake of an agent against its owner's caps.
 
+use crewdeck_model::cost::budget::Stop;
 use crewdeck_model::id::{NoticeId, PersonId, ThreadId};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::waking::{Admission, Spent, Switch, Waking};
@@ -42,7 +43,10 @@ pub async fn allowed(tx: &mut Tx<'_>, thread: &Thread, notices: &[News]) -> Resu
             Admission::Wake if !allows_runs => {
                 hold_back(tx, notice, "its host was started without --allow-runs").await?
             }
-            Admission::Wake => allowed.push(index),
+            Admission::Wake => match budgets_stop(tx, thread, news).await? {
+                Some(stop) => hold_back(tx, notice, stop.reason()).await?,
+                None => allowed.push(index),
+            },
             Admission::Hold(reason) => hold_back(tx, notice, &reason).await?,
             Admission::Wait => {}
         }
@@ -50,10 +54,21 @@ pub async fn allowed(tx: &mut Tx<'_>, thread: &Thread, notices: &[News]) -> Resu
     Ok(allowed)
 }
 
+/// A lead that is woken for a PR whose budget is spent could send its worker nothing.
+async fn budgets_stop(tx: &mut Tx<'_>, thread: &Thread, news: &News) -> Result<Option<Stop>> {
+    let own = steps::budget::stop(tx, thread).await?;
+    if own.is_some() || news.pr.is_none() || news.about == thread.id {
+        return Ok(own);
+    }
+    let worker = tables::threads::get(tx, &news.about).await?;
+    Ok(steps::budget::stop(tx, &worker).await?.filter(|stop| *stop == Stop::Pr))
+}
+
 /// A worker that writes to its lead wakes it, and counts against the cap as a PR does.
 pub async fn may_wake_for_message(tx: &mut Tx<'_>, lead: &Thread, worker: &ThreadId) -> Result<bool> {
     let (terms, _) = terms(tx, &lead.owner_id).await?;
-    Ok(terms.admit(spent(tx, lead, worker.as_str(), true).await?, tx.now) == Admission::Wake)
+    let is_admitted = terms.admit(spent(tx, lead, worker.as_str(), true).await?, tx.now) == Admission::Wake;
+    Ok(is_admitted && steps::budget::stop(tx, lead).await?.is_none())
 }
 
 async fn spent(tx: &mut Tx<'_>, thread: &Thread, cause: &str, is_about_a_worker: bool) -> Result<Spent> {

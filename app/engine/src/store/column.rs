@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::{self, AsOf};
 use crewdeck_model::{
-    Time, agent, board, comment, consent, diff, history, id, person, reclaim, repo, thread, watch, worktree,
+    Time, agent, board, comment, consent, cost, diff, evidence, history, id, person, reclaim, repo, thread,
+    watch, worktree,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -61,7 +62,7 @@ columns! {
     Text: HostPath, id::CommentId, id::OperationId, id::DigestId, id::CallId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
     Text: agent::Activity, agent::Requester, agent::ThreadState, agent::RunState, watch::digest::Route, board::Shelf, comment::CommentState, comment::PersonalNews, diff::Side,
-        consent::Answer, history::Agent, history::Kind, person::Role, watch::NoticeState, watch::Routing, worktree::WorktreeState,
+        consent::Answer, cost::Rate, evidence::CommandKind, history::Agent, history::Kind, person::Role, watch::NoticeState, watch::Routing, worktree::WorktreeState,
         reclaim::Action, reclaim::Policy, repo::RepoSource, pr::Readiness, thread::TitleSource => ToString::to_string, |text| Ok(text.parse()?);
 }
 

@@ -72,6 +72,11 @@ const TABLES: &[&str] = &[
     "flakes",
     "discussions",
     "bot_offers",
+    "responses",
+    "spending",
+    "prices",
+    "work_steps",
+    "test_changes",
 ];
 const BATCH_VALUES: usize = 10_000;
 const BATCH_BYTES: usize = 4 << 20;

@@ -38,6 +38,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0015_causes.sql"),
     include_str!("../../../../migrations/0016_crews.sql"),
     include_str!("../../../../migrations/0017_details_rank.sql"),
+    include_str!("../../../../migrations/0018_evidence.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

@@ -21,7 +21,7 @@ impl Engine {
         change: ThreadChange,
     ) -> Result<Thread> {
         // A viewer can still take back what they shared as a member.
-        if change.shared.is_none() || change.watched.is_some() {
+        if change.shared.is_none() && change.evidence_shared.is_none() || change.watched.is_some() {
             caller.require(Need::Member, "change a thread")?;
         }
         let checked = check_change(&self.services.github, change).await?;
@@ -37,9 +37,13 @@ impl Engine {
             tells_workers,
             settled,
             shared,
+            evidence_shared,
         } = &checked.change;
         if let Some(shared) = shared {
             history::share(&mut tx, caller, &thread, *shared).await?;
+        }
+        if let Some(shared) = evidence_shared {
+            history::share_evidence(&mut tx, caller, &thread, *shared).await?;
         }
         if lead_id.is_some() {
             caller.require(Need::Owner(&thread.owner_id), "set a thread's lead")?;

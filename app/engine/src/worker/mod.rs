@@ -40,6 +40,7 @@ pub struct HostWorker {
     pub(crate) span: Span,
     owner_id: PersonId,
     shares_words: bool,
+    shares_evidence: bool,
     allows_reclaims: bool,
     since: Time,
     /// This is held while transcripts are listed or read, and is taken before `scanning`. It holds the
@@ -75,6 +76,7 @@ impl HostWorker {
             span: tracing::info_span!(parent: None, "host", %id),
             owner_id: owner_id.clone(),
             shares_words: machine.terms.shares_words,
+            shares_evidence: machine.terms.shares_evidence,
             allows_reclaims: machine.terms.allows_reclaims,
             following: Mutex::default(),
             sweeping: Mutex::default(),

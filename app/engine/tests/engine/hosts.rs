@@ -21,8 +21,13 @@ use tokio::sync::oneshot;
 
 use crate::rig::*;
 
-const STATES_ONLY: Terms =
-    Terms { shares_words: false, allows_reclaims: false, allows_runs: false, max_runs: 1 };
+const STATES_ONLY: Terms = Terms {
+    shares_words: false,
+    shares_evidence: false,
+    allows_reclaims: false,
+    allows_runs: false,
+    max_runs: 1,
+};
 
 struct Laptop {
     owner: Caller,
@@ -372,7 +377,7 @@ async fn forms_offer_what_is_the_callers_own_first() {
 async fn a_purge_also_covers_what_an_offline_host_had_not_yet_sent() {
     let rig = Rig::new().await;
     let laptop = Laptop::new(&rig).await;
-    let terms = Terms { shares_words: true, ..STATES_ONLY };
+    let terms = Terms { shares_words: true, shares_evidence: true, ..STATES_ONLY };
     let mut session = laptop.session(&laptop.tree, "one");
     session.user("read before").save().unwrap();
     laptop.connect(&rig, terms).await.sleep().await;
@@ -400,4 +405,28 @@ async fn a_revoked_host_says_so_and_can_be_removed_without_its_threads() {
     rig.engine.remove_host(&laptop.owner, &thread.host_id).await.unwrap();
     assert_eq!((rig.engine.hosts(&rig.admin).await.unwrap().len(), rig.worktrees().await.len()), (1, 0));
     assert!(rig.thread(&thread.id).await.host_is_revoked);
+}
+
+#[tokio::test]
+async fn evidence_leaves_a_host_only_if_its_owner_allows_and_then_without_the_conversation() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let mut session = laptop.session(&laptop.tree, "work");
+    session.user("Fix it").assistant("A walrus").run("cat walrus", "walrus", false).user("More walrus");
+    session
+        .run("npm test", "3 passed", false)
+        .spends("claude-opus-5", 200_000, 0)
+        .assistant("Done")
+        .save()
+        .unwrap();
+
+    laptop.connect(&rig, STATES_ONLY).await.sleep().await;
+    assert_eq!(rig.evidence(&laptop.owner).await, "not sent");
+    let sent = laptop.sent.lock().unwrap().clone();
+    assert!(["Fix it", "npm test", "opus"].iter().all(|word| !sent.contains(word)), "{sent}");
+
+    let _online = laptop.connect(&rig, Terms { shares_evidence: true, ..STATES_ONLY }).await;
+    assert_eq!(rig.evidence(&laptop.owner).await, "Fix it; npm test (Some(0)) 3 passed; Done; $1.00");
+    assert_eq!(rig.evidence(&rig.admin).await, "not shared");
+    assert!(!laptop.sent.lock().unwrap().contains("walrus"));
 }

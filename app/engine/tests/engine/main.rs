@@ -12,6 +12,7 @@ mod corrections;
 mod crews;
 mod delivery;
 mod discovery;
+mod evidence;
 mod faults;
 mod history;
 mod hosts;

@@ -103,6 +103,7 @@ impl Gate {
                 return Err(HostError::RunsNotAllowed);
             }
             Request::Changes(_) if !self.terms.shares_words => return Err(HostError::SharingNotAllowed),
+            Request::ReadWork(_) if !self.terms.shares_evidence => return Err(HostError::EvidenceNotShared),
             _ => {}
         }
         let is_ours = |worktree: &Identity| self.is_named(&worktree.common_dir);
@@ -129,7 +130,7 @@ impl Gate {
             Request::Changes(order) => is_ours(&order.worktree),
             Request::Probe(paths) => paths.iter().all(was_reported),
             // It is answered as gone, and not read: its worktree may have been reclaimed since it was reported.
-            Request::Read(_) => true,
+            Request::Read(_) | Request::ReadWork(_) => true,
             Request::Workspace(path) => self.known().checkouts.get(path) == Some(&true),
             Request::TryMerge((common_dir, _)) => self.is_named(common_dir),
             Request::AddWorktree(new) => self.is_named(&new.common_dir),
@@ -184,6 +185,7 @@ impl Host for Gate {
         match request {
             Request::Probe(paths) => self.probe(paths).await.map(Reply::Probe),
             Request::Read((path, cursor)) => self.read(path, *cursor).await.map(Reply::Read),
+            Request::ReadWork(order) => self.read_work(*order).await.map(Reply::ReadWork),
             request => self.filter(self.local.call(request).await?).await,
         }
     }

@@ -1,6 +1,7 @@
 //! Which sessions leave the machine, and how much of them. A session is reported if it began in a named
 //! repository. Its words go only up to where it first enters another: after that, any of them could quote it.
 
+use crewdeck_agents::work::Step;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -11,7 +12,10 @@ use crewdeck_system::local_path;
 
 use super::Gate;
 use crate::local::blocking;
-use crate::{HostError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead, locate};
+use crate::{
+    HostError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead, WorkOrder, WorkRead,
+    locate,
+};
 
 #[derive(Clone)]
 pub struct Reported {
@@ -20,6 +24,7 @@ pub struct Reported {
     /// It stays in named repositories up to this offset.
     cleared_to: u64,
     has_strayed: bool,
+    is_subagent: bool,
 }
 
 impl Gate {
@@ -44,6 +49,7 @@ impl Gate {
                         began,
                         cleared_to: 0,
                         has_strayed: false,
+                        is_subagent: probe.facts.parent.is_some(),
                     };
                     self.known().reported.insert(file.path.clone(), reported);
                 }
@@ -106,6 +112,28 @@ impl Gate {
             TranscriptRead::Gone | TranscriptRead::Failed(_) => {}
         }
         Ok(reading)
+    }
+
+    /// Nothing goes from where the session enters another repository, and no edit of a file outside the named ones.
+    pub(super) async fn read_work(&self, order: WorkOrder) -> Result<Option<Box<WorkRead>>> {
+        let Some(file) = self.cleared(&order.path).await else { return Ok(None) };
+        let wants_gist = !self.terms.shares_words && !file.has_strayed && !file.is_subagent;
+        let Some(mut read) = self.local.read_work(order, file.cleared_to, wants_gist).await? else {
+            return Ok(None);
+        };
+        for (key, step) in std::mem::take(&mut read.batch.steps) {
+            let is_ours = match &step {
+                Step::Ran(_) => true,
+                Step::Edited { path, .. } => match locate(Path::new(path)) {
+                    Some(location) => self.admits(&location).await,
+                    None => false,
+                },
+            };
+            if is_ours {
+                read.batch.steps.push((key, step));
+            }
+        }
+        Ok(Some(read))
     }
 
     /// Follows the session's folders to the file's end by itself, since a cursor comes from the server.

@@ -168,6 +168,7 @@ impl Host for LocalHost {
             Request::Transcripts(since) => Reply::Transcripts(self.transcripts(since).await?),
             Request::Probe(paths) => Reply::Probe(self.probe(paths).await?),
             Request::Read((path, cursor)) => Reply::Read(self.read(path, *cursor, u64::MAX).await?),
+            Request::ReadWork(order) => Reply::ReadWork(self.read_work(*order, u64::MAX, false).await?),
             Request::Workspace(path) => Reply::Workspace(self.workspace(&local_path(&path)).await),
             Request::Changes(order) => Reply::Changes(self.changes(&order).await?),
             Request::TryMerge((repo, commits)) => {

@@ -1,5 +1,6 @@
 //! This machine's transcripts, and the folders that their sessions work in.
 
+use crewdeck_agents::work::{self, Step};
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -13,7 +14,9 @@ use crewdeck_system::{host_path, local_path};
 
 use super::inspect::STATUS;
 use super::{LocalHost, blocking, porcelain};
-use crate::{Clears, GitError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead};
+use crate::{
+    Clears, GitError, Location, ProbedSession, Result, TranscriptListing, TranscriptRead, WorkOrder, WorkRead,
+};
 
 impl LocalHost {
     pub(super) async fn transcripts(&self, since: Option<Time>) -> Result<TranscriptListing> {
@@ -59,6 +62,31 @@ impl LocalHost {
             )
         })
         .await
+    }
+
+    pub(crate) async fn read_work(
+        &self,
+        order: WorkOrder,
+        limit: u64,
+        wants_gist: bool,
+    ) -> Result<Option<Box<WorkRead>>> {
+        let folders = Folders::new(&self.env);
+        let read = move || {
+            let path = folders.admit(&local_path(&order.path)).ok()?;
+            let mut batch =
+                work::read_work(&path, order.agent, order.cursor, &order.test_commands, limit).ok()?;
+            for (_, step) in &mut batch.steps {
+                if let Step::Edited { path, .. } = step
+                    && let Some(location) = locate(Path::new(path))
+                {
+                    *path = location.cwd.to_string();
+                }
+            }
+            let gist =
+                if wants_gist && batch.at_end { transcript::gist(&path, order.agent).ok() } else { None };
+            Some(Box::new(WorkRead { batch, gist }))
+        };
+        blocking(move || Ok(read())).await
     }
 
     pub async fn workspace(&self, folder: &Path) -> Workspace {

@@ -31,6 +31,7 @@ text_enum! {
         /// A watched PR has been its agent's turn for a while, and nobody is on it.
         Stuck = "stuck",
         AskedForCode = "asked_for_code",
+        AskedForEvidence = "asked_for_evidence",
     }
 }
 

@@ -114,6 +114,7 @@ fn phrases(signals: &[Signal], name: impl Fn(&str) -> String, most: usize) -> St
         Signal::WorkerBlocked => "was denied a permission".to_owned(),
         Signal::WorkerFailed => "failed".to_owned(),
         Signal::WorkerWrote => "wrote to its lead".to_owned(),
+        Signal::BudgetSpent { stop } => format!("{}, so no more runs start", stop.reason()),
         Signal::Closed => "closed without merging".to_owned(),
         Signal::Conflict { base } => format!("conflicts with {}", name(base)),
         Signal::ChangesRequested { by } if by.is_empty() => "changes requested".to_owned(),

@@ -54,6 +54,8 @@ pub struct Notice {
     /// Why it did not wake its recipient, though waking is on.
     pub held: Option<String>,
     pub created_at: Time,
+    /// What it says has ended or been acted on since it was delivered.
+    pub is_dealt_with: bool,
     /// Whether the person who asked has read it.
     pub read: bool,
 }

@@ -1,5 +1,6 @@
 //! The things that a notice can say.
 
+use crate::cost::budget::Stop;
 use serde::{Deserialize, Serialize};
 
 use super::Observed;
@@ -45,6 +46,10 @@ pub enum Signal {
     WorkerFailed,
     /// A worker wrote to a lead that could not be woken then.
     WorkerWrote,
+    /// A run has used up a cap of its owner's budget. This is for people alone.
+    BudgetSpent {
+        stop: Stop,
+    },
 }
 
 text_enum! {
@@ -61,6 +66,7 @@ text_enum! {
         WorkerBlocked = "worker_blocked",
         WorkerFailed = "worker_failed",
         WorkerWrote = "worker_wrote",
+        BudgetSpent = "budget_spent",
     }
 }
 
@@ -78,6 +84,7 @@ impl Signal {
             Self::WorkerBlocked => SignalKind::WorkerBlocked,
             Self::WorkerFailed => SignalKind::WorkerFailed,
             Self::WorkerWrote => SignalKind::WorkerWrote,
+            Self::BudgetSpent { .. } => SignalKind::BudgetSpent,
         }
     }
 
@@ -90,14 +97,14 @@ impl Signal {
             | Self::Ejected { .. } => true,
             Self::WorkerDone | Self::WorkerBlocked | Self::WorkerFailed | Self::WorkerWrote => true,
             Self::ChecksFailed { own_is_new, .. } => *own_is_new,
-            Self::Merged | Self::Closed | Self::ChecksRecovered { .. } => false,
+            Self::Merged | Self::Closed | Self::ChecksRecovered { .. } | Self::BudgetSpent { .. } => false,
         }
     }
 
     /// Worth a person's attention in chat or on the desktop: the PR broke or finished, or a worker cannot go on.
     pub fn alerts(&self) -> bool {
         match self {
-            Self::Merged | Self::Closed => true,
+            Self::Merged | Self::Closed | Self::BudgetSpent { .. } => true,
             Self::WorkerDone | Self::WorkerWrote => false,
             _ => self.wakes(),
         }
@@ -113,6 +120,7 @@ impl Signal {
                 recovered.iter().any(|name| !status.checks.failing.contains(name))
             }
             Self::WorkerDone | Self::WorkerBlocked | Self::WorkerFailed | Self::WorkerWrote => true,
+            Self::BudgetSpent { .. } => true,
             // Bad news ends with the PR.
             _ if !status.is_open() => false,
             Self::Conflict { .. } => status.conflict != Some(false),
@@ -127,5 +135,11 @@ impl Signal {
                 status.queue.ejection().is_some_and(|ejection| ejection.id == *event)
             }
         }
+    }
+
+    /// A request for changes holds until its reviewer looks again, but a push has answered it.
+    pub fn is_dealt_with(&self, observed: Observed<'_>) -> bool {
+        !self.holds(observed)
+            || matches!(self, Self::ChangesRequested { .. }) && observed.status.pushed_since_review()
     }
 }

@@ -19,7 +19,7 @@ pub async fn invite_host(again: Option<HostId>) -> Result<Done, ActionError> {
         text: Some(join_command(ORIGIN, &engine.invite_host(&caller, again.as_ref()).await?)),
         title: "Run this in a repository on the machine".into(),
         advice: "It works once, within a day, and reports only that repository’s worktrees and states. \
-            Add `--share-conversations`, `--allow-reclaim` or `--allow-runs` to allow more, and run \
+            Add `--share-evidence`, `--share-conversations`, `--allow-reclaim` or `--allow-runs` to allow more, and run \
             `crewdeck setup` there for the hooks."
             .into(),
     };

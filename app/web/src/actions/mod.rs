@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod code;
 pub mod comments;
+pub mod cost;
 pub mod crews;
 pub mod history;
 pub mod hosts;

@@ -18,8 +18,8 @@ use tracing::Instrument;
 use url::{Host, Url};
 
 use super::{
-    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, crews, history, hosts, notices, review,
-    settings, team, threads, worktrees,
+    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, cost, crews, history, hosts, notices,
+    review, settings, team, threads, worktrees,
 };
 use crate::{Site, accepts_html, local_path, status_code};
 
@@ -65,6 +65,13 @@ pub fn routes() -> Router<Site> {
         entry::<hosts::SetHostPolicy>(),
         entry::<notices::MarkRead>(),
         entry::<notices::MarkAllRead>(),
+        entry::<notices::CatchUp>(),
+        entry::<cost::SetBudget>(),
+        entry::<cost::SetPrice>(),
+        entry::<cost::RemovePrice>(),
+        entry::<cost::ShareEvidence>(),
+        entry::<cost::ShareAllEvidence>(),
+        entry::<cost::AskForEvidence>(),
         entry::<review::Claim>(),
         entry::<review::Snooze>(),
         entry::<settings::WatchNewPrs>(),

@@ -47,13 +47,14 @@ pub async fn set_repo_rules(
     adopt_prefixes: String,
     adopt_authors: String,
     review_bots: String,
+    #[server(default)] test_commands: String,
 ) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     engine
         .set_repo_rules(
             &caller,
             &repo,
-            rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors, &review_bots),
+            rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors, &review_bots, &test_commands),
         )
         .await?;
     Ok(Done::saying("Rules saved."))
@@ -66,13 +67,14 @@ pub async fn add_repo_rules(
     adopt_prefixes: String,
     adopt_authors: String,
     review_bots: String,
+    #[server(default)] test_commands: String,
 ) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     engine
         .add_repo_rules(
             &caller,
             &repo,
-            rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors, &review_bots),
+            rules_in(&ignored_checks, &adopt_prefixes, &adopt_authors, &review_bots, &test_commands),
         )
         .await?;
     Ok(Done::saying("Rules saved, beside any that the repository had."))
@@ -89,14 +91,21 @@ pub async fn answer_bot_offer(repo: String, bot: String, listed: bool) -> Result
     })
 }
 
-fn rules_in(ignored_checks: &str, adopt_prefixes: &str, adopt_authors: &str, review_bots: &str) -> RepoRules {
-    // Only a check's name can hold a space or a comma.
+fn rules_in(
+    ignored_checks: &str,
+    adopt_prefixes: &str,
+    adopt_authors: &str,
+    review_bots: &str,
+    test_commands: &str,
+) -> RepoRules {
+    // Only a check's name and a command can hold a space or a comma.
     let words = |text: &str| text.replace(',', " ").split_whitespace().map(str::to_owned).collect();
     RepoRules {
         ignored_checks: ignored_checks.lines().map(str::to_owned).collect(),
         adopt_prefixes: words(adopt_prefixes),
         adopt_authors: words(adopt_authors),
         review_bots: words(review_bots),
+        test_commands: test_commands.lines().map(str::to_owned).collect(),
     }
 }
 

@@ -1,7 +1,6 @@
 //! Counts by day, as stacked columns drawn on the server.
 
 use crewdeck_model::Time;
-use crewdeck_model::text::number;
 use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};
@@ -10,7 +9,8 @@ use crate::markup::{Draw, Markup};
 pub type Series = (&'static str, &'static str);
 
 /// Each day has one count for each series, or none when nothing is known of it.
-pub fn by_day(what: &str, series: &[Series], days: &[(Time, Vec<u64>)]) -> Markup {
+/// `number` puts a count into words.
+pub fn by_day(what: &str, series: &[Series], days: &[(Time, Vec<u64>)], number: fn(u64) -> String) -> Markup {
     let date = |day: &Time| day.format("%-d %b").to_string();
     let most = days.iter().map(|(_, counts)| counts.iter().sum::<u64>()).max().unwrap_or_default();
     let words = |(day, counts): &(Time, Vec<u64>)| {

@@ -159,6 +159,22 @@ pub fn TextInput(
     .draw()
 }
 
+#[component]
+pub fn DollarInput(name: FieldName, value: Option<f64>, placeholder: &'static str) -> Markup {
+    let value = value.map(|amount| amount.to_string()).unwrap_or_default();
+    view! {
+        <input
+            class="input"
+            type="text"
+            inputmode="decimal"
+            name=name.as_str()
+            value=value
+            placeholder=placeholder
+        />
+    }
+    .draw()
+}
+
 /// It sends `true` when it is ticked, and nothing otherwise.
 #[component]
 pub fn Checkbox(name: FieldName, label: &'static str) -> Markup {

@@ -5,6 +5,7 @@ pub mod bot;
 pub mod cause;
 pub mod chart;
 pub mod consent;
+pub mod evidence;
 pub mod forms;
 pub mod markdown;
 pub mod notice;

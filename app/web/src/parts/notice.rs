@@ -12,6 +12,7 @@ pub fn headline(notice: &Notice) -> State {
         Some(Signal::WorkerWrote) => (Tone::Plain, "reply"),
         Some(Signal::WorkerBlocked) => (Tone::Warn, "lock"),
         Some(Signal::WorkerFailed) => (Tone::Bad, "fail"),
+        Some(Signal::BudgetSpent { .. }) => (Tone::Warn, "stop"),
         Some(Signal::Closed) | None => (Tone::Plain, "closed"),
         Some(Signal::Conflict { .. }) => (Tone::Warn, "conflict"),
         Some(Signal::ChangesRequested { .. }) => (Tone::Warn, "changes"),
@@ -26,6 +27,7 @@ pub fn headline(notice: &Notice) -> State {
         letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect();
     match notice.state {
         NoticeState::Stale => State::new(Tone::Quiet, icon, sentence).detail("No longer true"),
+        _ if notice.is_dealt_with => State::new(Tone::Quiet, icon, sentence).detail("Dealt with since"),
         _ if notice.routing == Routing::Copy => {
             State::new(Tone::Plain, icon, sentence).detail("Goes straight to the worker")
         }

@@ -74,7 +74,8 @@ pub fn sidebar(visit: &Visit, current: Section) -> Markup {
                             "inbox",
                             "Inbox",
                             (overview.unread > 0).then(|| (unread(overview), " unread")),
-                        )} {item(Section::Privacy, "/privacy", "shield", "Privacy", None)}
+                        )} {item(Section::Cost, "/cost", "coin", "Cost", None)}
+                        {item(Section::Privacy, "/privacy", "shield", "Privacy", None)}
                         {item(Section::Settings, "/settings", "settings", "Settings", None)}
                     </ul>
                 </nav>

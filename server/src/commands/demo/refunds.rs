@@ -60,7 +60,7 @@ const FIRST_PUSH: [Edit; 6] = [
     ("package-lock.json", "2.3.0", "2.4.0"),
 ];
 
-const SECOND_PUSH: [Edit; 4] = [
+const SECOND_PUSH: [Edit; 5] = [
     (
         REFUNDS,
         "  const limit = payment.amount;",
@@ -77,6 +77,7 @@ const SECOND_PUSH: [Edit; 4] = [
         "    await createRefund(db, payment.id, 3_000);\n    const refund = createRefund(db, payment.id, 2_001);",
     ),
     (TESTS, "'too_large'", "'exceeds_remaining'"),
+    (TESTS, "it('refunds a captured payment'", "it.skip('refunds a captured payment'"),
 ];
 
 /// Commits the PR as it was first opened, and returns that commit.

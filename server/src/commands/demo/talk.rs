@@ -11,6 +11,11 @@ use serde_json::json;
 pub fn write(home: &Path, worktree: &Path, branch: &str, title: &str, hours_old: i64) -> io::Result<()> {
     let mut session = Transcript::new(home, worktree, &branch.replace('/', "-"));
     (session.branch, session.clock) = (branch.into(), session.clock - TimeDelta::hours(hours_old));
+    let model = if hours_old % 3 == 0 { "claude-sonnet-5" } else { "claude-opus-5" };
+    session.spends(model, 4_000 * title.len() as u64, 2_500);
+    if branch == "chore/card-sdk-9" {
+        return card_sdk(&mut session).save();
+    }
     if branch == "fix/cart-totals" {
         return cart_totals(&mut session).save();
     }
@@ -19,6 +24,22 @@ pub fn write(home: &Path, worktree: &Path, branch: &str, title: &str, hours_old:
         .run("npm test", "48 passed", false)
         .assistant("Done. I added one test, and all 48 pass on this machine.")
         .save()
+}
+
+/// Its last edit comes after its last test run.
+fn card_sdk(session: &mut Transcript) -> &mut Transcript {
+    session.user("Upgrade the card SDK to v9. Keep the change small, add a test, and open a pull request.");
+    session.edit("src/card-sdk-9.ts").run(
+        "npx vitest run | tail -3",
+        "Tests  2 failed, 39 passed\nDuration  6.4 s",
+        false,
+    );
+    session.clock += TimeDelta::minutes(7);
+    session.run("npm test -- card", "Exit code 1\nFAIL is on in ch\nTests  1 failed, 7 passed", true);
+    session.clock += TimeDelta::minutes(4);
+    session.edit("test/card-sdk-9.test.ts").run("npm test", "Tests  41 passed\nDuration  6.2 s", false);
+    session.clock += TimeDelta::minutes(3);
+    session.edit("src/card-sdk-9.ts").assistant("The SDK is at v9, behind a flag, and the tests pass.")
 }
 
 fn cart_totals(session: &mut Transcript) -> &mut Transcript {
@@ -47,7 +68,7 @@ fn cart_totals(session: &mut Transcript) -> &mut Transcript {
         .assistant("Both now use `roundTotal()`:\n\n```ts\nconst total = roundTotal(lines, discount);\n```");
     session.run(
         "npm test -- cart",
-        "FAIL cart/shipping.test.ts\n  free shipping starts at 50.00\n  expected 0, received 495",
+        "Exit code 1\nFAIL cart/shipping.test.ts\n  free shipping starts at 50.00\n  expected 0, received 495",
         true,
     );
     session.assistant(

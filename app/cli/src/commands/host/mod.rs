@@ -39,6 +39,7 @@ pub async fn host(flags: HostFlags) -> Result<()> {
     let data_dir = flags.folder.resolve(&env)?;
     let terms = Terms {
         shares_words: flags.share_conversations,
+        shares_evidence: flags.share_evidence || flags.share_conversations,
         allows_reclaims: flags.allow_reclaim,
         allows_runs: flags.allow_runs,
         max_runs: flags.max_runs,
@@ -166,8 +167,9 @@ async fn serve(socket: WebSocketStream<reqwest::Upgraded>, gate: &Arc<Gate>, rel
 fn in_words(terms: Terms) -> String {
     let may = |allowed| if allowed { "may" } else { "may not" };
     format!(
-        "It {} read conversations, {} reclaim worktrees, and {} start agents here.",
+        "It {} read conversations, {} see evidence, {} reclaim worktrees, and {} start agents here.",
         may(terms.shares_words),
+        may(terms.shares_evidence),
         may(terms.allows_reclaims),
         may(terms.allows_runs)
     )

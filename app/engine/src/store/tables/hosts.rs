@@ -110,13 +110,14 @@ pub async fn set_reclaim_policy(tx: &mut Tx<'_>, id: &HostId, policy: Policy) ->
 
 pub async fn note_connection(tx: &mut Tx<'_>, id: &HostId, machine: &Machine, connection: i64) -> Result<()> {
     let update = sql!(
-        "UPDATE hosts SET name = ?, home = ?, data_dir = ?, version = ?, shares_words = ?, \
+        "UPDATE hosts SET name = ?, home = ?, data_dir = ?, version = ?, shares_words = ?, shares_evidence = ?, \
          allows_reclaims = ?, allows_runs = ?, max_runs = ?, link = ? WHERE id = ?",
         one_line(&machine.name, NAME_CHARS),
         machine.home,
         machine.data_dir,
         one_line(&machine.version, NAME_CHARS),
         machine.terms.shares_words,
+        machine.terms.shares_evidence,
         machine.terms.allows_reclaims,
         machine.terms.allows_runs,
         machine.terms.max_runs,

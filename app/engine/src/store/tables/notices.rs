@@ -20,7 +20,7 @@ const GATHERS_FOR: TimeDelta = TimeDelta::seconds(10);
 /// Whole notices, as `n`, as read or unread for `reader`.
 pub fn select(reader: Option<&PersonId>) -> Sql {
     sql!(
-        "SELECT n.id, n.seq, n.pr_id, n.routing, n.causes, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.created_at, \
+        "SELECT n.id, n.seq, n.pr_id, n.routing, n.causes, n.pr_url, n.pr_number, n.signals, n.text, n.state, n.held, n.is_dealt_with, n.created_at, \
              n.to_id, r.owner_id AS to_owner, n.about_id, a.owner_id AS about_owner, r.title AS to_title, \
              a.title AS about_title, CAST(CASE WHEN "
     )
@@ -31,11 +31,11 @@ pub fn select(reader: Option<&PersonId>) -> Sql {
     ))
 }
 
-/// A condition on `notices n`. Neither a stale notice nor a lead's copy asks for anybody's attention.
+/// A condition on `notices n`. Neither a lead's copy nor what is stale or dealt with asks for anybody's attention.
 pub fn is_unread(person: Option<&PersonId>) -> Sql {
     let person = person.cloned();
     sql!(
-        "n.seq > (SELECT read_through FROM people WHERE id = ?) AND n.state <> 'stale' AND n.routing <> 'copy' \
+        "n.seq > (SELECT read_through FROM people WHERE id = ?) AND n.state <> 'stale' AND n.routing <> 'copy' AND n.is_dealt_with = 0 \
          AND NOT EXISTS (SELECT 1 FROM notice_reads WHERE person_id = ? AND notice_seq = n.seq)",
         person,
         person
@@ -62,6 +62,7 @@ impl FromRow for Notice {
             text: row.get("text")?,
             state: row.get("state")?,
             held: row.get("held")?,
+            is_dealt_with: row.get("is_dealt_with")?,
             created_at: row.get("created_at")?,
             read: row.get("is_read")?,
         })
@@ -209,6 +210,22 @@ pub async fn stop_waiting(tx: &mut Tx<'_>, id: &NoticeId, recipient: &ThreadId) 
 
 pub async fn mark_stale(tx: &mut Tx<'_>, id: &NoticeId) -> Result<()> {
     tx.run(sql!("UPDATE notices SET state = 'stale' WHERE id = ?", id)).await.map(drop)
+}
+
+pub async fn mark_dealt_with(tx: &mut Tx<'_>, id: &NoticeId) -> Result<()> {
+    tx.run(sql!("UPDATE notices SET is_dealt_with = 1 WHERE id = ?", id)).await.map(drop)
+}
+
+/// How a worker's turn ended is no news once its next one has begun.
+pub async fn deal_with_endings(tx: &mut Tx<'_>, worker: &ThreadId) -> Result<()> {
+    let endings =
+        [Signal::WorkerDone, Signal::WorkerBlocked, Signal::WorkerFailed].map(|signal| Json(vec![signal]));
+    let update = sql!(
+        "UPDATE notices SET is_dealt_with = 1 WHERE about_id = ? AND is_dealt_with = 0 AND signals IN (?)",
+        worker,
+        endings
+    );
+    tx.run(update).await.map(drop)
 }
 
 pub async fn stop_waking(tx: &mut Tx<'_>, ids: &[NoticeId]) -> Result<()> {

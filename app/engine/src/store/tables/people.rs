@@ -1,6 +1,8 @@
 //! The `people` table, and `github_accounts`, which remembers whose each account has been.
 
+use crewdeck_model::Time;
 use crewdeck_model::consent::{Answer, REVISION, Stored};
+use crewdeck_model::cost::budget::Budget;
 use crewdeck_model::id::{HostId, PersonId};
 use crewdeck_model::person::{Person, Role};
 use crewdeck_model::text::quoted;
@@ -28,6 +30,7 @@ impl FromRow for Caller {
             person: Person { id: row.get("id")?, name: row.get("name")?, role: row.get("role")? },
             consent: row.get::<Option<_>>("consent")?.map(stored).transpose()?,
             shares_words: row.get("shares_words")?,
+            shares_evidence: row.get("shares_evidence")?,
             github_login: row.get("github_login")?,
             token: None,
             let_in_by: None,
@@ -64,6 +67,17 @@ pub async fn set_waking(
 ) -> Result<()> {
     tx.run(sql!("UPDATE people SET waking = ?, waking_from = ? WHERE id = ?", terms.map(Json), from, id))
         .await?;
+    notify_hosts(tx, id).await
+}
+
+pub async fn set_budget(tx: &mut Tx<'_>, id: &PersonId, budget: Budget) -> Result<()> {
+    tx.run(sql!("UPDATE people SET budget = ? WHERE id = ?", budget.is_set().then_some(Json(budget)), id))
+        .await?;
+    notify_hosts(tx, id).await
+}
+
+/// What waited under the old terms may start now.
+async fn notify_hosts(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
     for host in tx.column::<HostId, Vec<_>>(sql!("SELECT id FROM hosts WHERE owner_id = ?", id)).await? {
         tx.notify(Channel::Deliveries(host));
     }
@@ -94,7 +108,11 @@ pub async fn reinstate(tx: &mut Tx<'_>, id: &PersonId) -> Result<Option<String>>
 }
 
 pub async fn remove(tx: &mut Tx<'_>, id: &PersonId) -> Result<()> {
-    let update = sql!("UPDATE people SET removed_at = ?, shares_words = 0 WHERE id = ?", tx.now, id);
+    let update = sql!(
+        "UPDATE people SET removed_at = ?, shares_words = 0, shares_evidence = 0 WHERE id = ?",
+        tx.now,
+        id
+    );
     if tx.run(update).await? {
         tx.notify(Channel::LocalToken);
     }
@@ -130,6 +148,23 @@ pub async fn set_shares_words(tx: &mut Tx<'_>, id: &PersonId, shared: bool) -> R
     let update =
         sql!("UPDATE people SET shares_words = ? WHERE id = ? AND shares_words <> ?", shared, id, shared);
     tx.run(update).await
+}
+
+/// Returns false when it was so already.
+pub async fn set_shares_evidence(tx: &mut Tx<'_>, id: &PersonId, shared: bool) -> Result<bool> {
+    tx.run(sql!(
+        "UPDATE people SET shares_evidence = ? WHERE id = ? AND shares_evidence <> ?",
+        shared,
+        id,
+        shared
+    ))
+    .await
+}
+
+pub async fn set_caught_up(tx: &mut Tx<'_>, id: &PersonId, at: Time) -> Result<()> {
+    let update =
+        sql!("UPDATE people SET caught_up_at = ? WHERE id = ? AND COALESCE(caught_up_at, 0) < ?", at, id, at);
+    tx.run(update).await.map(drop)
 }
 
 pub async fn set_watch_new_prs(tx: &mut Tx<'_>, id: &PersonId, wanted: bool) -> Result<()> {

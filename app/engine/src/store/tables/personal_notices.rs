@@ -6,7 +6,7 @@ use crewdeck_model::id::{PersonId, PrId};
 use crate::Result;
 use crate::store::{Sql, Tx};
 
-/// A person has one notice for each PR from its agent, and one from each teammate. Later news only changes its words.
+/// A person has one notice for each PR from its agent, whose words later news changes, and one of each kind from each teammate.
 pub async fn insert(
     tx: &mut Tx<'_>,
     to: &PersonId,
@@ -16,7 +16,7 @@ pub async fn insert(
 ) -> Result<()> {
     let from = from.cloned();
     let same = match &from {
-        Some(from) => sql!("from_id = ?", from),
+        Some(from) => sql!("from_id = ? AND news = ?", from, news),
         None => sql!("from_id IS NULL"),
     };
     let update =

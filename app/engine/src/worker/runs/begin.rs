@@ -190,7 +190,7 @@ impl HostWorker {
     }
 }
 
-/// Nothing else runs in the thread, and its host is under its cap.
+/// Nothing else runs in the thread, its host is under its cap, and its owner's budget is not spent.
 async fn has_room(db: &mut Db<'_>, thread: &Thread, now: Time) -> Result<bool> {
     let is_under_cap = sql!(
         "SELECT 1 FROM hosts h \
@@ -202,7 +202,8 @@ async fn has_room(db: &mut Db<'_>, thread: &Thread, now: Time) -> Result<bool> {
     );
     // An agent that is out of quota is just the one to hand over from.
     Ok((!thread.is_running(now) || thread.waits_for == Some(Activity::Quota))
-        && db.exists(is_under_cap).await?)
+        && db.exists(is_under_cap).await?
+        && steps::budget::stop(db, thread).await?.is_none())
 }
 
 /// The turns since the run's session last wrote that it was never sent. For a new session, that is all.

@@ -5,6 +5,7 @@ mod import;
 mod list;
 mod place;
 mod title;
+mod work;
 
 use std::time::{Duration, Instant};
 
@@ -29,7 +30,7 @@ impl HostWorker {
         let look = async {
             self.list_sessions(&mut listed_at).await?;
             for _ in 0..if is_asked { BATCHES_WHEN_ASKED } else { 0 } {
-                if !self.import_batch(None).await? {
+                if !self.read_batch(None).await? {
                     break;
                 }
             }
@@ -47,8 +48,14 @@ impl HostWorker {
     pub(crate) async fn catch_up_on(&self, thread: Option<&ThreadId>) -> Result<()> {
         let mut listed_at = self.following.lock().await;
         self.list_sessions(&mut listed_at).await?;
-        while thread.is_some() && self.import_batch(thread).await? {}
+        while thread.is_some() && self.read_batch(thread).await? {}
         Ok(())
+    }
+
+    /// History goes first, since it tells when a session has moved to another thread. Returns false when there
+    /// was nothing to read.
+    async fn read_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
+        Ok(self.import_batch(of).await? || self.shares_evidence && Box::pin(self.work_batch(of)).await?)
     }
 
     pub(crate) async fn keep_following_transcripts(&self) {
@@ -70,7 +77,7 @@ impl HostWorker {
         let began = Instant::now();
         while began.elapsed() < SHORTEST_WAIT {
             let _following = self.following.lock().await;
-            if !self.import_batch(None).await? {
+            if !self.read_batch(None).await? {
                 return Ok((listing_took * IDLE_SHARE).clamp(SHORTEST_WAIT, LONGEST_WAIT));
             }
         }

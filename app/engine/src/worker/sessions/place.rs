@@ -256,20 +256,22 @@ impl Unplaced {
         folder: &Folder,
         parent: &str,
     ) -> Result<()> {
-        let lead: Option<(ThreadId, Time)> = tx
+        let above: Option<(SessionId, ThreadId, Time, Option<ThreadId>)> = tx
             .optional(sql!(
-                "SELECT thread_id, started_at FROM agent_sessions \
-                 WHERE own_id = ? AND host_id = ? AND thread_id IS NOT NULL ORDER BY modified_at DESC",
+                "SELECT r.id, r.thread_id, r.started_at, p.work_thread_id FROM agent_sessions p \
+                 JOIN agent_sessions r ON r.id = COALESCE(p.root_id, p.id) \
+                 WHERE p.own_id = ? AND p.host_id = ? AND r.thread_id IS NOT NULL ORDER BY p.modified_at DESC",
                 parent,
                 worker.id
             ))
             .await?;
-        let Some((lead, lead_started_at)) = lead else { return Ok(()) };
-        tables::agent_sessions::mark_placed(tx, &self.id).await?;
+        let Some((root, lead, lead_started_at, parents_thread)) = above else { return Ok(()) };
         if folder.is_main || Time::from_timestamp_nanos(folder.made_ns) < lead_started_at {
-            return Ok(());
+            return tables::agent_sessions::place_subagent(tx, &self.id, &root, parents_thread.as_ref())
+                .await;
         }
         let worker_thread = worktree_thread(tx, worker, folder).await?;
+        tables::agent_sessions::place_subagent(tx, &self.id, &root, Some(&worker_thread)).await?;
         let is_free = sql!(
             "SELECT 1 FROM threads t \
              WHERE id = ? AND lead_id IS NULL \

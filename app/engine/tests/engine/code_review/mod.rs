@@ -3,6 +3,7 @@
 mod code;
 mod comments;
 mod sending;
+mod test_changes;
 
 use std::collections::HashMap;
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! Following workers: their states, their reports, spawning, and taking a crew over. These tests play the agents'
 //! part; `end2end` has the real ones.
 
+mod budget;
 mod night;
 mod reports;
 mod spawning;

@@ -171,10 +171,11 @@ impl Rows<'_> {
             )
         });
         let twin = (thread.shares_pr && !thread.trashed).then(|| "shares its PR".to_owned());
-        let asides: Vec<_> = [self.several_people.then(|| thread.owner.clone()), lead, twin, gone, offline]
-            .into_iter()
-            .flatten()
-            .collect();
+        let asides: Vec<_> =
+            [self.several_people.then(|| thread.owner.clone()), self.cost(thread), lead, twin, gone, offline]
+                .into_iter()
+                .flatten()
+                .collect();
         let branch = thread.branch().filter(|branch| *branch != thread.title);
         let aside = (!asides.is_empty())
             .then(|| format!("{}{}", if branch.is_some() { " · " } else { "" }, asides.join(" · ")));
@@ -190,6 +191,15 @@ impl Rows<'_> {
             {thread.pr.is_some().then(|| last_answer(thread))}
         }
         .draw()
+    }
+
+    fn cost(&self, thread: &Thread) -> Option<String> {
+        let cost = self.board.costs.get(&thread.id).filter(|cost| !cost.crew.is_empty())?;
+        if cost.crew == cost.own {
+            return Some(cost.own.in_words());
+        }
+        let is_partial = !cost.withheld.is_empty();
+        Some(format!("crew {}{}", if is_partial { "over " } else { "" }, cost.crew.in_words()))
     }
 
     fn facts(&self, thread: &Thread, workers: Option<&Counts>) -> Markup {

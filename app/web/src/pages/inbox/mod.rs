@@ -1,5 +1,6 @@
 //! The inbox: every notice, newest first.
 
+mod away;
 mod personal;
 
 use std::collections::HashMap;
@@ -51,6 +52,7 @@ pub async fn inbox(visit: Visit) -> Response {
         let unread = NoticeFilter { unread_only: true, ..filter };
         let newest_unread =
             engine.notices(caller, &unread, PageRequest::new(Some(1), None)?).await?.items.pop();
+        let away = if query.cursor.is_empty() { Some(engine.since_away(caller).await?) } else { None };
         let mut broken: Vec<_> = notices
             .items
             .iter()
@@ -62,18 +64,19 @@ pub async fn inbox(visit: Visit) -> Response {
             (notices, engine.stuck_workers(caller, &broken).await?),
             newest_unread,
             engine.recipients(caller).await?,
-            (engine.personal_notices(caller).await?, engine.bot_offers(caller).await?),
+            (engine.personal_notices(caller).await?, engine.bot_offers(caller).await?, away),
             query,
         ))
     };
     visit.respond(
         Section::Inbox,
         loaded.await,
-        |((notices, stuck), newest_unread, recipients, (personal, bots), query)| {
+        |((notices, stuck), newest_unread, recipients, (personal, bots, away), query)| {
             let mark_all = newest_unread.map(|newest| mark_all_read(&query, &newest));
             let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
             let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
             let content = view! {
+                {away.and_then(|away| away::card(away, &query.lead, &visit))}
                 {personal::card(&personal, &bots, &visit)}
                 <div class="table-frame" id="notices">
                     {if notices.items.is_empty() {
@@ -170,7 +173,7 @@ fn nothing(query: &InboxQuery) -> Markup {
 }
 
 fn is_open_fault(notice: &Notice) -> bool {
-    notice.wakes() && notice.state != NoticeState::Stale
+    notice.wakes() && notice.state != NoticeState::Stale && !notice.is_dealt_with
 }
 
 /// Of a stuck PR's notices, the newest one gets the button.
@@ -250,7 +253,12 @@ fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup
             </th>
             <td class="cell-news">
                 {headline(notice).view()}
-                {cause::causes(&notice.causes, notice.id.as_str(), notice.state != NoticeState::Stale, 0)}
+                {cause::causes(
+                    &notice.causes,
+                    notice.id.as_str(),
+                    notice.state != NoticeState::Stale && !notice.is_dealt_with,
+                    0,
+                )}
             </td>
             <td class="cell-to" data-label="Told to">
                 {recipient}

@@ -16,6 +16,7 @@ pub fn card(notices: &[PersonalNotice], bots: &[BotOffer], visit: &Visit) -> Opt
     let row = |notice: &PersonalNotice| {
         let href = match notice.news {
             PersonalNews::AskedForCode => "/settings/code".to_owned(),
+            PersonalNews::AskedForEvidence => format!("/prs/{}#evidence-card", notice.pr.id),
             _ => format!("/prs/{}", notice.pr.id),
         };
         view! {

@@ -1,6 +1,7 @@
 //! The top of a PR's page, and what stands in place of code that cannot be shown.
 
 use crewdeck_engine::code_review::{CodeAccess, PrSummary};
+use crewdeck_engine::evidence::Evidence;
 use crewdeck_model::cause::Cause;
 use crewdeck_model::diff::short;
 use crewdeck_model::person::Need;
@@ -94,7 +95,7 @@ fn claim(summary: &PrSummary, visit: &Visit) -> Option<Markup> {
     )
 }
 
-pub fn facts(summary: &PrSummary, diff: Option<&ShownDiff>, visit: &Visit) -> Markup {
+pub fn facts(summary: &PrSummary, evidence: &Evidence, diff: Option<&ShownDiff>, visit: &Visit) -> Markup {
     let fact = |name: &'static str, value: Markup| {
         view! {
             <div>
@@ -143,6 +144,7 @@ pub fn facts(summary: &PrSummary, diff: Option<&ShownDiff>, visit: &Visit) -> Ma
             {turn}
             {fact("Checks", facts.checks().view())}
             {fact("Review", facts.review().view())}
+            {fact("Evidence", super::evidence::in_short(evidence, diff, visit.overview.now))}
             {size}
             {thread}
         </dl>

@@ -1,4 +1,4 @@
-//! What GitHub has pinned to the code: its reviews and threads, and the places that a failure names.
+//! What is pinned to the code: GitHub's reviews and threads, the places that a failure names, and changes to tests.
 
 use crewdeck_engine::code_review::Explanation;
 use crewdeck_model::cause::CauseKind;
@@ -35,6 +35,13 @@ enum About {
         title: String,
         text: String,
     },
+    TestChange(String),
+}
+
+impl Mark {
+    pub fn is_a_test_change(&self) -> bool {
+        matches!(self.about, About::TestChange(_))
+    }
 }
 
 /// GitHub counts lines on the PR's newest commit, so on any other no mark has one.
@@ -53,6 +60,15 @@ pub fn place(explanation: &Explanation, diff: &ShownDiff) -> Vec<Mark> {
                 About::Fault { kind: cause.kind, title: cause.title.clone(), text: location.text.clone() };
             marks.push(Mark { path: Some(path.to_owned()), lines: at(Side::New, location.line), about });
         }
+    }
+    for change in diff.tests.iter().flatten().flat_map(|tests| &tests.changes) {
+        let has_line = change.side == Side::New || !diff.is_since();
+        let lines = at(change.side, has_line.then_some(change.line));
+        marks.push(Mark {
+            path: Some(change.path.clone()),
+            lines,
+            about: About::TestChange(change.text.clone()),
+        });
     }
     for topic in &discussion.topics {
         let (path, lines) = match &topic.subject {
@@ -76,6 +92,9 @@ pub fn place(explanation: &Explanation, diff: &ShownDiff) -> Vec<Mark> {
 pub fn mark(diff: &ShownDiff, mark: &Mark, visit: &Visit) -> Markup {
     match &mark.about {
         About::Topic(said, waiting) => topic(diff, said, waiting, visit),
+        About::TestChange(text) => {
+            view! { <div class="talk fault">{State::new(Tone::Warn, "warning", text.replace('`', "\"")).view()}</div> }.draw()
+        }
         About::Fault { kind, title, text } => {
             let (tone, icon) =
                 cause::look(*kind, diff.summary().is_some_and(|summary| summary.pr.current().is_some()));

@@ -4,6 +4,7 @@ mod address;
 mod bar;
 mod comments;
 mod editor;
+mod evidence;
 mod files;
 mod head;
 mod lines;
@@ -14,6 +15,7 @@ mod shown;
 mod side;
 mod worktree;
 
+use crewdeck_engine::evidence::Evidence;
 use std::time::Duration;
 
 use axum::extract::Path;
@@ -58,15 +60,20 @@ enum Loaded {
 
 pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
     let loaded = load(&visit, &id).await;
-    let is_refused = matches!(&loaded, Ok((Loaded::Without(summary, ..), _)) if summary.access.is_refused());
-    let mut response = visit.respond(Section::Review, loaded, |(loaded, causes)| match loaded {
+    let is_refused = matches!(&loaded, Ok((Loaded::Without(summary, ..), ..)) if summary.access.is_refused());
+    let mut response = visit.respond(Section::Review, loaded, |(loaded, causes, evidence)| match loaded {
         Loaded::Code(diff, bodies) => {
             let summary = diff.summary();
             let content = view! {
-                {summary.map(|summary| head::facts(summary, Some(&diff), &visit))}
+                {summary.map(|summary| head::facts(summary, &evidence, Some(&diff), &visit))}
                 {head::warnings(&diff)}
                 {summary.and_then(|summary| head::causes(summary, &causes))}
-                {layout(&diff, bodies, &visit)}
+                {layout(
+                    &diff,
+                    bodies,
+                    summary.map(|summary| evidence::card(summary, &evidence, Some(&diff), &visit)),
+                    &visit,
+                )}
                 {bar::bar(&diff, &visit)}
             };
             Page {
@@ -79,7 +86,13 @@ pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
         Loaded::Without(summary, address, why) => Page {
             title: head::title(&summary),
             top: head::top(&summary, &address, &visit),
-            content: (head::facts(&summary, None, &visit), head::causes(&summary, &causes), why).draw(),
+            content: (
+                head::facts(&summary, &evidence, None, &visit),
+                head::causes(&summary, &causes),
+                why,
+                evidence::card(&summary, &evidence, None, &visit),
+            )
+                .draw(),
             keys: &[("x", "next PR")],
         },
     });
@@ -89,11 +102,12 @@ pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
     response
 }
 
-async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>), Error> {
+async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>, Evidence), Error> {
     let engine = &visit.site.engine;
     let summary = engine.pr_summary(&visit.caller, id).await?;
     let address = Address::read(format!("/prs/{id}"), visit.query()?);
     let explanation = engine.explanation(&summary).await?;
+    let evidence = engine.evidence(&visit.caller, &summary).await?;
     let wait = if visit.is_redraw && !address.head.is_empty() { REDRAW_WAIT } else { FIRST_WAIT };
     let why = match tokio::time::timeout(wait, engine.comparison(&summary, &shown::scope(&address, &summary)))
         .await
@@ -101,7 +115,7 @@ async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>), Error> {
         Ok(Ok(comparison)) => {
             let diff = ShownDiff::of_pr(address, summary, comparison, &explanation, visit).await?;
             let bodies = diff.bodies(visit).await;
-            return Ok((Loaded::Code(Box::new(diff), bodies), explanation.causes));
+            return Ok((Loaded::Code(Box::new(diff), bodies), explanation.causes, evidence));
         }
         Ok(Err(Error::Forbidden(_))) => head::refused(&summary, visit),
         Ok(Err(error)) => head::failed(&summary, &address, &error.report()),
@@ -110,7 +124,7 @@ async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>), Error> {
             engine.code_cache_bytes(&visit.caller, Some(&summary.pr.reference.repo)).await,
         ),
     };
-    Ok((Loaded::Without(Box::new(summary), address, why), explanation.causes))
+    Ok((Loaded::Without(Box::new(summary), address, why), explanation.causes, evidence))
 }
 
 /// Answers with the body of the file that is named in `file`, for the browser to put in its place.
@@ -157,7 +171,7 @@ pub async fn next_pr(visit: Visit, Path(id): Path<PrId>) -> Response {
 }
 
 /// An open tab fetches `data-address` again, and not its own address, so a push never swaps the code in it.
-fn layout(diff: &ShownDiff, bodies: Vec<Body>, visit: &Visit) -> Markup {
+fn layout(diff: &ShownDiff, bodies: Vec<Body>, evidence: Option<Markup>, visit: &Visit) -> Markup {
     /// A PR up to this size is fetched whole, so that the browser's search finds all of it.
     const WHOLE_UP_TO_LINES: u64 = 3_000;
     let is_small =
@@ -179,7 +193,7 @@ fn layout(diff: &ShownDiff, bodies: Vec<Body>, visit: &Visit) -> Markup {
                 {files::files(diff, bodies, visit)}
             </section>
             <div class="stack pr-side" id="side">
-                {side::side(diff, visit)}
+                {side::side(diff, evidence, visit)}
             </div>
         </div>
     }

@@ -1,6 +1,7 @@
 //! All that is loaded for a diff's page, and which of its files are drawn at once. The browser fetches the others
 //! as they come into view, so the first code appears as soon in a large PR as in a small one.
 
+use crewdeck_code::test_changes::TestChanges;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
@@ -24,12 +25,17 @@ const LINES_AROUND: u64 = 12;
 /// Comments and ticks of other pushes get this long to be followed. The page then asks again.
 const FOLLOWING: Duration = Duration::from_secs(2);
 
+/// The first code waits no longer than this for the marks on its tests.
+const READING_TESTS: Duration = Duration::from_millis(300);
+
 pub struct ShownDiff {
     /// It names the commits that are shown, whether or not the request did.
     pub address: Address,
     pub code: Code,
     pub comments: Vec<Comment>,
     pub marks: Vec<Mark>,
+    /// It is `None` while they are still being read, and for a worktree.
+    pub tests: Option<Result<TestChanges, Error>>,
     pub viewed: HashMap<String, Viewed>,
     /// Following took too long, so some places or ticks are not known yet.
     pub is_incomplete: bool,
@@ -86,13 +92,22 @@ impl ShownDiff {
         };
         let deadline = Instant::now() + FOLLOWING;
         let mut comments = engine.stored_comments(&visit.caller, &summary).await?;
-        let ((), viewed) = tokio::join!(
+        let ((), viewed, tests) = tokio::join!(
             comparison.place(&mut comments, deadline),
-            engine.viewed_files(&visit.caller, &summary, &comparison, deadline)
+            engine.viewed_files(&visit.caller, &summary, &comparison, deadline),
+            tokio::time::timeout(READING_TESTS, comparison.test_changes())
         );
-        let is_incomplete = Instant::now() >= deadline;
+        let is_incomplete = Instant::now() >= deadline || tests.is_err();
         let code = Code::Pr(Box::new(summary), comparison);
-        let mut diff = Self { address, code, comments, marks: Vec::new(), viewed: viewed?, is_incomplete };
+        let mut diff = Self {
+            address,
+            code,
+            comments,
+            marks: Vec::new(),
+            tests: tests.ok(),
+            viewed: viewed?,
+            is_incomplete,
+        };
         diff.marks = marks::place(explanation, &diff);
         Ok(diff)
     }
@@ -103,6 +118,7 @@ impl ShownDiff {
             code: Code::Worktree(Box::new(changes)),
             comments: Vec::new(),
             marks: Vec::new(),
+            tests: None,
             viewed: HashMap::new(),
             is_incomplete: false,
         }

@@ -1,4 +1,4 @@
-//! Beside the diff: its files, its comments, and its pushes.
+//! Beside the diff: its files, its evidence, its comments, and its pushes.
 
 use crewdeck_code::file_key;
 use crewdeck_engine::code_review::{SeenPush, Viewed};
@@ -19,8 +19,8 @@ use crate::site::Visit;
 
 const PUSHES_OFFERED: usize = 100;
 
-pub fn side(diff: &ShownDiff, visit: &Visit) -> Markup {
-    (files(diff), comments(diff, visit), pushes(diff, visit)).draw()
+pub fn side(diff: &ShownDiff, evidence: Option<Markup>, visit: &Visit) -> Markup {
+    (files(diff), evidence, comments(diff, visit), pushes(diff, visit)).draw()
 }
 
 fn files(diff: &ShownDiff) -> Markup {
@@ -32,7 +32,7 @@ fn files(diff: &ShownDiff) -> Markup {
             .comments_on(file)
             .filter(|comment| comment.state != CommentState::Resolved && !comment.is_blank())
             .count()
-            + diff.marks_on(file).count();
+            + diff.marks_on(file).filter(|mark| !mark.is_a_test_change()).count();
         let open = (open > 0).then(|| view! { <Tag icon="comment">{open} <span class="visually-hidden">" open comments"</span></Tag> }.draw());
         view! {
             <li>

@@ -35,7 +35,7 @@ pub async fn changes(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         Page {
             title: format!("Changes · {title}"),
             top: top.draw(),
-            content: super::layout(&diff, bodies, &visit),
+            content: super::layout(&diff, bodies, None, &visit),
             keys: &[("j k", "file"), ("n p", "change"), ("↓ ↑", "line")],
         }
     })

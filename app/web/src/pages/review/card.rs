@@ -10,7 +10,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::markdown::markdown;
 use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Hint, ThreadLink, cause, link_to};
+use crate::parts::{Age, Hint, ThreadLink, cause, evidence, link_to};
 use crate::site::Visit;
 
 const WORDS_SHOWN: usize = 700;
@@ -90,6 +90,7 @@ pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Marku
                         .stale_note(true)
                         .unwrap_or_else(|| why(&item.verdict, item.is_stuck).view())}
                 </p>
+                {evidence::test_changes(item.test_changes).map(|changes| view! { <p>{changes}</p> })}
                 {claim}
                 <div class="cluster">
                     {links(card, visit)}
@@ -212,7 +213,7 @@ fn failing(card: &Card) -> Option<Markup> {
 
 fn conversation(card: &Card) -> Markup {
     if !card.is_shared {
-        let words = format!("{} has not shared its conversation.", card.item.workers[0].owner);
+        let words = format!("{} has not shared its evidence.", card.item.workers[0].owner);
         return view! { <p class="card-body">{State::new(Tone::Quiet, "lock", words).view()}</p> }.draw();
     }
     let words = |title, text: &Option<String>| {

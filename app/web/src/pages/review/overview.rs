@@ -103,8 +103,7 @@ pub fn chart(queue: &Queue) -> Markup {
     ];
     let days: Vec<_> =
         queue.days.iter().map(|(day, counts)| (*day, counts.map(Vec::from).unwrap_or_default())).collect();
-    let body =
-        view! { <div class="card-body">{chart::by_day("Open pull requests by turn", &series, &days)}</div> };
+    let body = view! { <div class="card-body">{chart::by_day("Open pull requests by turn", &series, &days, number)}</div> };
     view! {
         <Card id="days" title="Open PRs by turn" beside=view! { <Hint text="The last 30 days" /> }.draw()>
             {body}

@@ -13,7 +13,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::cause::send_button;
 use crate::parts::forms::{Hidden, ServerForm};
 use crate::parts::pr::why;
-use crate::parts::{Age, Hint, Icon};
+use crate::parts::{Age, Hint, Icon, evidence};
 use crate::site::Visit;
 
 pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> Markup {
@@ -115,7 +115,11 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
                     {format!(" · {}{thread}", item.workers[0].owner)}
                 </span>
             </th>
-            {why(&item.verdict, item.is_stuck).cell("cell-why")}
+            <td class="cell-why">
+                {why(&item.verdict, item.is_stuck).view()}
+                {evidence::test_changes(item.test_changes)
+                    .map(|changes| view! { <div class="test-changes">{changes}</div> })}
+            </td>
             <td class="number">{size}</td>
             <td class="number" data-label="Waiting">
                 {item.verdict.since.map(|since| view! { <Age since now=visit.overview.now /> }.draw())}

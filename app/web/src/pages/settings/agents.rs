@@ -16,8 +16,9 @@ use crate::shell::Section;
 use crate::site::Visit;
 
 pub async fn agents(visit: Visit) -> Response {
-    let loaded = visit.site.engine.waking(&visit.caller).await;
-    visit.respond(Section::Settings, loaded, |status| {
+    let engine = &visit.site.engine;
+    let loaded = async { Ok((engine.waking(&visit.caller).await?, engine.budget(&visit.caller).await?)) };
+    visit.respond(Section::Settings, loaded.await, |(status, budget)| {
         let setup = view! {
             <div class="card-body">
                 <p>
@@ -33,6 +34,7 @@ pub async fn agents(visit: Visit) -> Response {
         };
         let content = (
             waking(&status, &visit),
+            super::budget::card(&budget, &visit),
             latest(&status.latest, &visit),
             view! {
                 <Card id="setup" title="Hooks and tools">

@@ -62,6 +62,7 @@ fn row(host: &HostListing, visit: &Visit) -> Markup {
     };
     let allowed = [
         (host.shares_words, "conversations"),
+        (host.shares_evidence && !host.shares_words, "evidence"),
         (host.allows_reclaims, "reclaims"),
         (host.allows_runs, "runs"),
     ];

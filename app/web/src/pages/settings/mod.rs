@@ -3,11 +3,13 @@
 mod access;
 mod agents;
 mod audit;
+mod budget;
 mod chat;
 mod code;
 mod hosts;
 mod people;
 mod personal;
+mod prices;
 mod repos;
 mod usage;
 
@@ -21,6 +23,7 @@ pub use self::audit::audit;
 pub use self::code::code;
 pub use self::hosts::hosts;
 pub use self::people::people;
+pub use self::prices::prices;
 pub use self::usage::usage;
 use crate::markup::{Draw, Markup};
 use crate::shell::{Page, Section};
@@ -50,13 +53,14 @@ pub async fn settings(visit: Visit) -> Response {
 }
 
 /// Each with its path, and whether only admins have it.
-const TABS: [(&str, &str, bool); 8] = [
+const TABS: [(&str, &str, bool); 9] = [
     ("General", "/settings", false),
     ("Agents", "/settings/agents", false),
     ("Code review", "/settings/code", false),
     ("Hosts", "/settings/hosts", false),
     ("People", "/settings/people", false),
     ("Tokens and sessions", "/settings/access", false),
+    ("Prices", "/settings/prices", true),
     ("Usage", "/settings/usage", true),
     ("Audit trail", "/settings/audit", true),
 ];

@@ -1,5 +1,6 @@
 //! What each person sets for themselves.
 
+use crate::actions::cost::ShareAllEvidence;
 use crewdeck_model::person::Need;
 use leptos::prelude::*;
 
@@ -25,6 +26,13 @@ pub fn personal(watches_new_prs: bool, visit: &Visit) -> Markup {
             name=field!(ShareWords.shared)
             on=visit.caller.shares_words
             label="Share my conversations"
+        />
+    };
+    let evidence = view! {
+        <SwitchButton
+            name=field!(ShareAllEvidence.shared)
+            on=visit.caller.shares_evidence
+            label="Share my evidence"
         />
     };
     let github = visit.site.has_github_sign_in.then(|| {
@@ -69,6 +77,16 @@ pub fn personal(watches_new_prs: bool, visit: &Visit) -> Markup {
                 <p class="hint">
                     "Arms the watch when one of your threads gets a pull request. A worker’s is armed \
                      either way."
+                </p>
+            </div>
+        </div>
+        <div class="card-body setting">
+            <h3>"Share my evidence"</h3>
+            <div>
+                <ServerForm<ShareAllEvidence>>{evidence}</ServerForm<ShareAllEvidence>>
+                <p class="hint">
+                    "Lets the team see each thread’s task, last answer, test commands and cost, without the rest of \
+                    its conversation. A thread’s own choice beats this."
                 </p>
             </div>
         </div>

@@ -183,6 +183,13 @@ fn rule_fields(rules: &RepoRules) -> Markup {
                 placeholder="codecov/*"
             />
         </Field>
+        <Field label="Its own test commands, one a line; the common runners are known">
+            <TextArea
+                name=field!(AddRepoRules.test_commands)
+                value=rules.test_commands.join("\n")
+                placeholder="./ci all"
+            />
+        </Field>
         <Field label="Review bots whose comments go to agents">
             <TextInput
                 name=field!(AddRepoRules.review_bots)
@@ -223,6 +230,7 @@ fn in_short(rules: &RepoRules) -> String {
     let parts = [
         part("ignores", &rules.ignored_checks),
         part("passes on", &rules.review_bots),
+        part("tests with", &rules.test_commands),
         part("adopts", &rules.adopt_prefixes),
         part("adopts PRs by", &rules.adopt_authors),
     ];

@@ -31,7 +31,7 @@ fn charts(usage: Usage) -> Markup {
     let who = view! { <Hint text=format!("The last 90 days, from {people} in {}", counted(usage.browsers, "browser")) /> }.draw();
     let views = view! {
         <div class="card-body">
-            {chart::by_day("Page views a day", &[("page views", "fill-accent")], &days)}
+            {chart::by_day("Page views a day", &[("page views", "fill-accent")], &days, number)}
         </div>
     };
     (

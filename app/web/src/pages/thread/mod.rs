@@ -3,6 +3,7 @@
 mod activity;
 mod brief;
 mod composer;
+mod cost;
 mod details;
 mod head;
 mod history;
@@ -61,8 +62,10 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         };
         engine.mark_answer_read(caller, &detail.thread).await?;
         let resumption = engine.resumption(caller, &detail.thread).await?;
+        let shows_cost = !detail.thread.trashed && detail.thread.shows_evidence_to(&caller.id);
+        let cost = if shows_cost { Some(engine.thread_cost(caller, &id).await?) } else { None };
         Ok((
-            (detail, causes, resumption),
+            (detail, causes, resumption, cost),
             notices,
             shown,
             (paging, choice),
@@ -74,7 +77,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     visit.respond(
         Section::Thread,
         loaded.await,
-        |((detail, causes, resumption), notices, shown, (paging, choice), brief, runs, leads)| {
+        |((detail, causes, resumption, cost), notices, shown, (paging, choice), brief, runs, leads)| {
             let thread = &detail.thread;
             let content = view! {
                 {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
@@ -100,6 +103,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                     <div class="stack" id="side">
                         {step_in::card(thread, resumption, &visit)}
                         {details::worktree(&detail, &visit)}
+                        {cost.and_then(|cost| cost::card(thread, &cost, &visit))}
                         {brief
                             .map(|brief| brief::preview(
                                 &thread.id,

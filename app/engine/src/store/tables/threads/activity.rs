@@ -47,6 +47,7 @@ pub async fn note_last_answer(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
 }
 
 pub async fn begin_turn(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    crate::store::tables::notices::deal_with_endings(tx, id).await?;
     change(
         tx,
         sql!(

@@ -13,7 +13,7 @@ use crewdeck_model::thread::TitleSource;
 pub use self::activity::{
     begin_turn, end_run, mark_answers_read, mark_spawned, note_activity, note_last_answer, set_agent,
 };
-pub use self::read::{get, get_untrashed, load, select, select_with, title_as_seen_by};
+pub use self::read::{EVIDENCE_SHARED, get, get_untrashed, load, select, select_with, title_as_seen_by};
 use super::worktrees;
 use crate::Result;
 use crate::ids::new_id;
@@ -262,7 +262,18 @@ pub async fn set_shared(tx: &mut Tx<'_>, id: &ThreadId, shared: Option<bool>) ->
 
 pub async fn unshare_all(tx: &mut Tx<'_>, owner: &PersonId) -> Result<()> {
     let update = sql!("UPDATE threads SET shared = NULL WHERE owner_id = ? AND shared = 1", owner);
+    change(tx, update).await?;
+    let update =
+        sql!("UPDATE threads SET evidence_shared = NULL WHERE owner_id = ? AND evidence_shared = 1", owner);
     change(tx, update).await.map(drop)
+}
+
+pub async fn set_evidence_shared(tx: &mut Tx<'_>, id: &ThreadId, shared: Option<bool>) -> Result<()> {
+    change(tx, sql!("UPDATE threads SET evidence_shared = ? WHERE id = ?", shared, id)).await.map(drop)
+}
+
+pub async fn mark_purged(tx: &mut Tx<'_>, id: &ThreadId) -> Result<()> {
+    tx.run_quietly(sql!("UPDATE threads SET purged_at = ? WHERE id = ?", tx.now, id)).await.map(drop)
 }
 
 /// A worker's row says whether its lead is live.

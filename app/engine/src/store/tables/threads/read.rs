@@ -12,6 +12,10 @@ use crate::store::tables::{hosts, prs};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 use crate::{Error, Result};
 
+/// Whether the evidence of `threads t`, whose owner is `people o`, is shared. Sharing a conversation shares that too.
+pub const EVIDENCE_SHARED: &str =
+    "COALESCE(t.shared, o.shares_words) + COALESCE(t.evidence_shared, o.shares_evidence)";
+
 /// Whole threads, as `t`. Add the joins and conditions that pick them.
 pub fn select() -> Sql {
     select_with(sql!(""))
@@ -22,7 +26,8 @@ pub fn select_with(columns: Sql) -> Sql {
     sql!("SELECT ")
         .then(columns)
         .then(sql!(hosts::REVOKED))
-        .then(sql!("h.allows_runs, h.shares_words AS host_shares_words, "))
+        .then(sql!(EVIDENCE_SHARED))
+.then(sql!(" AS evidence_shared, h.allows_runs, h.shares_words AS host_shares_words, h.shares_evidence AS host_shares_evidence, "))
         .then(sql!(
             "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, t.tells_workers, \
              t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, \
@@ -140,6 +145,8 @@ impl FromRow for Thread {
             opening: row.get("opening")?,
             shared: row.get::<Option<_>>("shared")?.unwrap_or(row.get("shares_words")?),
             shared_choice: row.get("shared")?,
+            evidence_shared: row.get("evidence_shared")?,
+            host_shares_evidence: row.get("host_shares_evidence")?,
             lead: row.get::<Option<_>>("lead_id")?.map(lead).transpose()?,
             owner_id: row.get("owner_id")?,
             owner: row.get("owner")?,

@@ -1,5 +1,7 @@
 //! The `agent_sessions` table: one row for each transcript, with how far it has been read.
 
+pub mod work;
+
 use crewdeck_agents::SessionFile;
 use crewdeck_agents::transcript::{Cursor, SessionFacts};
 use crewdeck_host::Location;
@@ -16,7 +18,8 @@ pub async fn store_file(tx: &mut Tx<'_>, id: &SessionId, host: &HostId, file: &S
         "INSERT INTO agent_sessions (id, host_id, agent, file_key, path, bytes, modified_at) VALUES (?, \
          ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET path = excluded.path, bytes = excluded.bytes, \
          modified_at = excluded.modified_at, pending = CASE WHEN agent_sessions.parent_id IS NULL THEN 1 \
-         ELSE 0 END",
+         ELSE 0 END, work_pending = CASE WHEN agent_sessions.thread_id IS NULL AND agent_sessions.root_id IS NULL \
+         THEN 0 ELSE 1 END",
         id,
         host,
         file.agent,
@@ -105,9 +108,12 @@ pub async fn stop_reading(tx: &mut Tx<'_>, id: &SessionId, error: Option<String>
 }
 
 pub async fn give_up_file(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
-    tx.run_quietly(sql!("UPDATE agent_sessions SET file_key = NULL, pending = 0 WHERE id = ?", id))
-        .await
-        .map(drop)
+    tx.run_quietly(sql!(
+        "UPDATE agent_sessions SET file_key = NULL, pending = 0, work_pending = 0 WHERE id = ?",
+        id
+    ))
+    .await
+    .map(drop)
 }
 
 /// Has the sessions read again that a host sent without their words.
@@ -152,7 +158,7 @@ pub async fn place(
 ) -> Result<()> {
     let update = sql!(
         "UPDATE agent_sessions SET has_moved = CASE WHEN thread_id <> ? THEN 1 ELSE has_moved END, \
-         thread_id = ?, home_id = ?, placed = 1 WHERE id = ? RETURNING host_id",
+         thread_id = ?, home_id = ?, placed = 1, work_pending = 1 WHERE id = ? RETURNING host_id",
         thread,
         thread,
         home,
@@ -165,8 +171,20 @@ pub async fn place(
     Ok(())
 }
 
-pub async fn mark_placed(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
-    tx.run_quietly(sql!("UPDATE agent_sessions SET placed = 1 WHERE id = ?", id)).await.map(drop)
+/// A subagent's work counts for `thread`, or else for the thread of its root session.
+pub async fn place_subagent(
+    tx: &mut Tx<'_>,
+    id: &SessionId,
+    root: &SessionId,
+    thread: Option<&ThreadId>,
+) -> Result<()> {
+    let update = sql!(
+        "UPDATE agent_sessions SET placed = 1, work_pending = 1, root_id = ?, work_thread_id = ? WHERE id = ?",
+        root,
+        thread.cloned(),
+        id
+    );
+    tx.run_quietly(update).await.map(drop)
 }
 
 pub async fn mark_repo_offered(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
