@@ -18,6 +18,13 @@ UPDATE agent_sessions SET root_id = (
     WHERE p.own_id = agent_sessions.parent_id AND p.host_id = agent_sessions.host_id AND p.thread_id IS NOT NULL
     ORDER BY p.modified_at DESC LIMIT 1
 ) WHERE parent_id IS NOT NULL;
+UPDATE agent_sessions SET work_thread_id = (
+    SELECT t.id FROM worktrees w JOIN threads t ON t.worktree_id = w.id JOIN threads l ON l.id = t.lead_id
+    JOIN agent_sessions r ON r.thread_id = l.id
+    WHERE r.id = agent_sessions.root_id AND w.host_id = r.host_id AND w.path = agent_sessions.checkout
+        AND w.is_main = 0 AND t.owner_id = l.owner_id
+    ORDER BY t.seq LIMIT 1
+) WHERE root_id IS NOT NULL;
 UPDATE agent_sessions SET work_pending = 1 WHERE file_key IS NOT NULL AND (thread_id IS NOT NULL OR root_id IS NOT NULL);
 CREATE INDEX agent_sessions_with_work ON agent_sessions (host_id, modified_at) WHERE work_pending = 1;
 CREATE INDEX agent_sessions_by_total ON agent_sessions (recorded_since) WHERE recorded_since IS NOT NULL;
@@ -85,6 +92,8 @@ CREATE TABLE work_steps (
     subject TEXT NOT NULL,
     output TEXT NOT NULL,
     exit_code BIGINT,
+    -- The repository's own test command, if nothing else makes it known.
+    rule TEXT,
     PRIMARY KEY (thread_id, step_key)
 );
 CREATE INDEX work_steps_in_time ON work_steps (thread_id, created_at, seq);
@@ -113,6 +122,12 @@ ALTER TABLE people ADD COLUMN shares_evidence BIGINT NOT NULL DEFAULT 0;
 -- JSON.
 ALTER TABLE people ADD COLUMN budget TEXT;
 ALTER TABLE people ADD COLUMN caught_up_at BIGINT;
+-- What happened since then.
+CREATE INDEX prs_merged ON prs (checked_at) WHERE state = 'merged';
+CREATE INDEX threads_spawned ON threads (created_at) WHERE was_spawned = 1;
+CREATE INDEX deeds_in_time ON deeds (created_at);
+ALTER TABLE runs ADD COLUMN began_at BIGINT;
+UPDATE runs SET began_at = created_at WHERE began_seq IS NOT NULL;
 ALTER TABLE hosts ADD COLUMN shares_evidence BIGINT NOT NULL DEFAULT 1;
 UPDATE hosts SET shares_evidence = shares_words;
 ALTER TABLE notices ADD COLUMN is_dealt_with BIGINT NOT NULL DEFAULT 0;

@@ -210,6 +210,7 @@ CREATE TABLE deeds (
 );
 CREATE INDEX deeds_by_expiry ON deeds (expires_at);
 CREATE INDEX deeds_by_worktree ON deeds (worktree_id, done);
+CREATE INDEX deeds_in_time ON deeds (created_at);
 
 CREATE TABLE digests (
     id TEXT PRIMARY KEY,
@@ -504,6 +505,7 @@ CREATE TABLE prs (
     UNIQUE (repo_key, number)
 );
 CREATE INDEX prs_by_due ON prs (due_at);
+CREATE INDEX prs_merged ON prs (checked_at) WHERE state = 'merged';
 CREATE INDEX prs_with_old_details ON prs (
     host, (CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT)), (COALESCE(details_at, 0)), number
 ) WHERE state = 'open' AND change_mark <> COALESCE(details_mark, '');
@@ -616,7 +618,8 @@ CREATE TABLE runs (
     error TEXT,
     created_at BIGINT NOT NULL,
     ended_at BIGINT,
-    reports BIGINT NOT NULL DEFAULT 0
+    reports BIGINT NOT NULL DEFAULT 0,
+    began_at BIGINT
 );
 CREATE INDEX runs_by_own_id ON runs (own_id);
 CREATE INDEX runs_by_state ON runs (host_id, state);
@@ -741,6 +744,7 @@ CREATE INDEX threads_by_host ON threads (host_id);
 CREATE INDEX threads_by_lead ON threads (lead_id);
 CREATE INDEX threads_by_pr ON threads (pr_id);
 CREATE INDEX threads_by_worktree ON threads (worktree_id);
+CREATE INDEX threads_spawned ON threads (created_at) WHERE was_spawned = 1;
 
 CREATE TABLE tokens (
     id TEXT PRIMARY KEY,
@@ -793,6 +797,7 @@ CREATE TABLE work_steps (
     subject TEXT NOT NULL,
     output TEXT NOT NULL,
     exit_code BIGINT,
+    rule TEXT,
     PRIMARY KEY (thread_id, step_key)
 );
 CREATE INDEX work_steps_in_time ON work_steps (thread_id, created_at, seq);

@@ -47,8 +47,7 @@ for (const agent of ["claude", "codex"] as const) {
     await expect(reviewer.locator(".file")).toContainText('The test "adds" is skipped');
     await reviewer.goto(`${deck.origin}/review`);
     await expect(reviewer.getByText("1 test skipped").first()).toBeVisible();
-    const [counted] = (await deck.api("GET", "/cost")).lines as { cost: object }[];
-    expect(counted?.cost).toMatchObject({ input_tokens: 30, output_tokens: 6 });
+    expect((await deck.api("GET", "/cost")).total).toMatchObject({ input_tokens: 30, output_tokens: 6 });
   });
 }
 

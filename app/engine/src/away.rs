@@ -39,6 +39,8 @@ pub struct CrewNews {
     pub reclaimed: Vec<Thread>,
     /// It has the threads whose evidence the caller may see.
     pub cost: Sum,
+    /// Other threads of it have spent something too.
+    pub has_withheld_cost: bool,
     is_own: bool,
 }
 
@@ -129,7 +131,8 @@ impl CrewNews {
             Event::Spawned => self.spawned.push(thread.clone()),
             Event::Reclaimed => self.reclaimed.push(thread.clone()),
             Event::Spent(sum) if thread.shows_evidence_to(&caller.id) => self.cost += &sum,
-            Event::Spent(_) | Event::Touched => {}
+            Event::Spent(_) => self.has_withheld_cost = true,
+            Event::Touched => {}
         }
     }
 
@@ -139,8 +142,19 @@ impl CrewNews {
     }
 }
 
-fn is_for_a_person(pr: &PullRequest) -> bool {
-    pr.verdict().is_some_and(|verdict| matches!(verdict.turn(), Turn::Reviewer | Turn::Merger))
+/// What was fixed stays fixed while GitHub is down. A merge fixes nothing by itself.
+fn is_fixed(pr: &PullRequest) -> bool {
+    match pr.last_known() {
+        Some(status) if status.state == PrState::Merged => status.checks.failing.is_empty(),
+        Some(status) if status.is_open() => {
+            pr.last_verdict().is_some_and(|verdict| matches!(verdict.turn(), Turn::Reviewer | Turn::Merger))
+        }
+        _ => false,
+    }
+}
+
+fn was_last_seen_broken(pr: &PullRequest) -> bool {
+    pr.is_unfinished() && pr.last_verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent)
 }
 
 /// A broken PR that an agent is at work on needs nobody yet.
@@ -148,7 +162,7 @@ fn needs_a_person(thread: &Thread, now: Time) -> bool {
     let needs_one = match Attention::of(thread) {
         Some(Attention::Thread) => true,
         Some(Attention::Pr(_)) => !thread.is_running(now),
-        None => thread.pr.as_ref().is_some_and(is_for_a_person),
+        None => thread.pr.as_ref().is_some_and(|pr| pr.current().is_none() && was_last_seen_broken(pr)),
     };
     needs_one && Shelf::of(thread, now) == Shelf::Active
 }
@@ -171,7 +185,9 @@ async fn events_of_prs(db: &mut Db<'_>, since: Time) -> Result<Vec<(ThreadId, Ev
     let mut events = Vec::new();
     let mut broke = HashMap::new();
     for (about, pr, Json(signals)) in db.all::<(ThreadId, Option<PrId>, Json<Vec<Signal>>)>(told).await? {
-        if let Some(pr) = pr.filter(|_| signals.iter().any(Signal::wakes)) {
+        let shows_a_break =
+            |signal: &Signal| signal.wakes() || matches!(signal, Signal::ChecksRecovered { .. });
+        if let Some(pr) = pr.filter(|_| signals.iter().any(shows_a_break)) {
             broke.insert(pr, about.clone());
         }
         events.push((about, Event::Touched));
@@ -184,9 +200,7 @@ async fn events_of_prs(db: &mut Db<'_>, since: Time) -> Result<Vec<(ThreadId, Ev
     }
     all.sort_by_key(|pr| pr.reference.number);
     for pr in all {
-        if let Some(thread) =
-            broke.remove(&pr.id).filter(|_| pr.state() == Some(PrState::Merged) || is_for_a_person(&pr))
-        {
+        if let Some(thread) = broke.remove(&pr.id).filter(|_| is_fixed(&pr)) {
             events.push((thread, Event::Fixed(pr.clone())));
         }
         // GitHub's times are in whole seconds.
@@ -220,7 +234,7 @@ async fn events_of_threads(db: &mut Db<'_>, since: Time) -> Result<Vec<(ThreadId
     );
     events
         .extend(db.column::<ThreadId, Vec<_>>(reclaimed).await?.into_iter().map(|id| (id, Event::Reclaimed)));
-    let spent = spending::priced(db, sql!("s.spent_at > ?", since)).await?;
+    let spent = spending::by_thread(db, sql!("s.spent_at > ?", since)).await?;
     events.extend(spent.into_iter().map(|(spent, sum)| (spent.thread_id, Event::Spent(sum))));
     Ok(events)
 }

@@ -68,11 +68,19 @@ impl Engine {
         };
         let threads: Vec<_> = summary.threads.iter().filter(is_its_work).collect();
         let ids: Vec<_> = threads.iter().map(|thread| thread.id.clone()).collect();
-        let sessions = sql!("SELECT work_pending FROM agent_sessions WHERE thread_id IN (?)", ids);
+        let sessions = sql!(
+            "SELECT work_pending FROM agent_sessions WHERE thread_id IN (?) UNION ALL SELECT 1 FROM agent_sessions s \
+             JOIN agent_sessions r ON r.id = s.root_id WHERE s.work_pending = 1 AND COALESCE(s.work_thread_id, r.thread_id) IN (?)",
+            ids,
+            ids
+        );
         let pending: Vec<bool> = db.column(sessions).await?;
 
         let span = span(&summary.pr, PrsOfThreads::load(&mut db, vec![&first.id]).await?.of(&first.id));
-        let commands = commands(&mut db, steps_of(&ids, &span), reader).await?;
+        let mut commands = commands(&mut db, steps_of(&ids, &span), reader).await?;
+        if threads.iter().any(|thread| !thread.is_readable_by(&caller.id)) {
+            commands = commands.into_iter().map(CommandRun::for_evidence_alone).collect();
+        }
         let last_test = sql!("SELECT created_at, seq")
             .then(steps_of(&ids, &span))
             .then(sql!(" AND kind = ? ORDER BY created_at DESC, seq DESC LIMIT 1", CommandKind::Test));
@@ -142,15 +150,16 @@ fn steps_of(threads: &[ThreadId], span: &RangeInclusive<Time>) -> Sql {
 }
 
 async fn commands(db: &mut Db<'_>, steps: Sql, reader: Audience) -> Result<Vec<CommandRun>> {
-    let select = sql!("SELECT kind, subject, created_at, output, exit_code")
+    let select = sql!("SELECT kind, subject, created_at, output, exit_code, rule")
         .then(steps)
         .then(sql!(" AND kind IS NOT NULL ORDER BY created_at DESC, seq DESC LIMIT ?", EVIDENCE_ROWS));
-    let run = |(kind, command, at, output, exit_code)| CommandRun {
+    let run = |(kind, command, at, output, exit_code, rule)| CommandRun {
         kind,
         command: reader.sees(command),
         at,
         output: reader.sees(output),
         exit_code,
+        rule,
     };
     Ok(db.all(select).await?.into_iter().rev().map(run).collect())
 }

@@ -25,6 +25,20 @@ pub struct CommandRun {
     pub output: String,
     /// It is `None` where the transcript has none, or where the rest of the line could hide it.
     pub exit_code: Option<i64>,
+    /// The repository's own test command that it matched, if it has no runner that Crewdeck knows.
+    pub rule: Option<String>,
+}
+
+impl CommandRun {
+    /// An admin writes the rules, and must not read a conversation by naming `cat` as a test command.
+    pub fn for_evidence_alone(mut self) -> Self {
+        if let Some(rule) = &self.rule {
+            self.command = rule.clone();
+            self.output =
+                "(Its arguments and output are part of the conversation, which is not shared.)".into();
+        }
+        self
+    }
 }
 
 text_enum! {
@@ -65,12 +79,12 @@ impl TestChangeCounts {
         }
     }
 
-    /// Returns `1 test skipped, 2 checks weakened`, or `None` when there is nothing to say.
+    /// Returns `1 test skipped, 2 safeguards weakened`, or `None` when there is nothing to say.
     pub fn in_words(self) -> Option<String> {
         let all = [
             (self.skipped, "test", "skipped"),
             (self.removed, "test", "removed"),
-            (self.weakened, "check", "weakened"),
+            (self.weakened, "safeguard", "weakened"),
         ];
         let some = all.into_iter().filter(|(count, ..)| *count > 0);
         some.map(|(count, noun, verb)| format!("{} {verb}", counted(count, noun)))

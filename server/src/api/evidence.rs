@@ -32,7 +32,7 @@ pub struct Evidence {
     last_answer: Option<String>,
     #[schema(required)]
     cost: Option<Cost>,
-    /// Why each part that is null is so.
+    /// Why each part that is null or incomplete is so.
     missing: Vec<String>,
 }
 
@@ -79,20 +79,24 @@ pub async fn get_evidence(
     let mut answer = Evidence::default();
     match engine.evidence(&caller, &summary).await? {
         evidence::Evidence::Shown(work) => {
-            let command = |model::CommandRun { kind, command, at, output, exit_code }| Command {
+            let command = |model::CommandRun { kind, command, at, output, exit_code, .. }| Command {
                 kind: kind.as_str(),
                 command,
                 at,
                 output,
                 exit_code,
             };
+            if work.is_partial {
+                answer.missing.push("Its transcripts have not been read to their end yet.".into());
+            }
             answer.commands = Some(work.commands.into_iter().map(command).collect());
             answer.edited_since = Some(work.edited_since.into_iter().map(|(path, _)| path).collect());
             (answer.task, answer.last_answer, answer.cost) =
                 (work.gist.task, work.gist.answer, Some(Cost::from(&work.cost)));
         }
         evidence::Evidence::NoSession => {
-            (answer.commands, answer.edited_since) = (Some(Vec::new()), Some(Vec::new()))
+            (answer.commands, answer.edited_since) = (Some(Vec::new()), Some(Vec::new()));
+            answer.missing.push("No session of its agent is known here.".into());
         }
         evidence::Evidence::NotSent => {
             answer.missing.push("Its host was started without --share-evidence.".into())
@@ -111,6 +115,10 @@ pub async fn get_evidence(
                 side: side.as_str(),
                 text,
             };
+            if tests.unread_files > 0 {
+                let files = crewdeck_model::text::counted(tests.unread_files as u64, "file");
+                answer.missing.push(format!("Too large to look into for changes to tests: {files}."));
+            }
             answer.test_changes = Some(tests.changes.into_iter().map(change).collect());
         }
         Err(error) => answer.missing.push(error.report()),

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crewdeck_model::Time;
+use crewdeck_model::brief::without_brief;
 use crewdeck_model::history::{Agent, Entry, Kind};
 use serde::{Deserialize, Serialize};
 
@@ -56,8 +57,9 @@ pub struct Gist {
 }
 
 pub fn gist(path: &Path, agent: Agent) -> io::Result<Gist> {
+    let first = probe(path)?.first.filter(|first| first.kind == Kind::User);
     Ok(Gist {
-        task: probe(path)?.first.filter(|first| first.kind == Kind::User),
+        task: first.and_then(|first| Some(Entry { text: without_brief(&first.text)?, ..first })),
         answer: read_tail(path, Some(agent))?
             .entries
             .into_iter()

@@ -42,13 +42,28 @@ struct Call {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum Act {
-    Run(String, Recognised),
+    Run { command: String, recognised: Recognised, rule: Option<String> },
     Edit(Vec<String>),
 }
 
 impl WorkCursor {
     pub fn forget_calls_until(&mut self, time: Time) {
         self.calls.retain(|call| call.at > time);
+    }
+
+    /// See [`CommandRun::for_evidence_alone`].
+    pub fn keep_evidence_alone(&mut self) {
+        for call in &mut self.calls {
+            if let Act::Run { command, rule: Some(rule), .. } = &mut call.act {
+                command.clone_from(rule);
+            }
+        }
+    }
+
+    /// Forgets every command and every path.
+    pub fn keep_counts_alone(&mut self) {
+        self.calls.clear();
+        self.notes.remove("cwd");
     }
 }
 
@@ -109,9 +124,13 @@ impl<'a> WorkReader<'a> {
 
     /// Does nothing unless the line tests, lints or builds.
     pub(crate) fn begin_command(&mut self, id: &str, line: &str) {
-        if let Some(recognised) = shell::recognise(line, self.test_commands) {
-            self.begin(id, Act::Run(abridged(line.trim(), COMMAND_CHARS).into_owned(), recognised));
-        }
+        let Some(recognised) = shell::recognise(line, self.test_commands) else { return };
+        let matches = |rule: &&String| shell::recognise(line, std::slice::from_ref(rule)).is_some();
+        let needs_a_rule = !self.test_commands.is_empty() && shell::recognise(line, &[]).is_none();
+        let rule = if needs_a_rule { self.test_commands.iter().find(matches).cloned() } else { None };
+        let command =
+            abridged(&shell::without_documents(line, self.test_commands), COMMAND_CHARS).into_owned();
+        self.begin(id, Act::Run { command, recognised, rule });
     }
 
     /// A relative path starts at `folder`.
@@ -134,8 +153,8 @@ impl<'a> WorkReader<'a> {
         let Some(call) = self.cursor.calls.iter().find(|call| call.id == id).cloned() else { return };
         self.cancel(id);
         match call.act {
-            Act::Run(command, recognised) => {
-                let key = self.key(id, &command);
+            Act::Run { command, recognised, rule } => {
+                let key = self.key(id, rule.as_ref().unwrap_or(&command));
                 let exit_code = exit_code.filter(|code| recognised.shows(*code));
                 let run = CommandRun {
                     kind: recognised.kind,
@@ -143,6 +162,7 @@ impl<'a> WorkReader<'a> {
                     at: call.at,
                     output: end_of(output),
                     exit_code,
+                    rule,
                 };
                 self.batch.steps.push((key, Step::Ran(run)));
             }

@@ -11,6 +11,7 @@ const MOST_BYTES: usize = 20_000;
 const MOST_NESTING_MARKS: usize = 150;
 const MOST_SUBSTITUTIONS: usize = 10;
 const MOST_SHELLS: usize = 3;
+const MOST_LINES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Recognised {
@@ -37,6 +38,23 @@ pub fn recognise(line: &str, test_commands: &[String]) -> Option<Recognised> {
     let shows_success = walk.commands.iter().all(|(kind, decides)| kind.is_none() || *decides);
     let ends_with_runner = walk.commands.last().is_some_and(|(kind, _)| kind.is_some());
     Some(Recognised { kind, shows_success, shows_failure: shows_success && ends_with_runner })
+}
+
+/// A here-document is a file's content, which is no evidence. Of a script that has one, only the runners' lines are kept.
+pub fn without_documents(script: &str, test_commands: &[String]) -> String {
+    let script = script.trim();
+    if !script.contains("<<") {
+        return script.to_owned();
+    }
+    let mut runs: Vec<_> = script
+        .lines()
+        .rev()
+        .take(MOST_LINES)
+        .filter(|line| recognise(line, test_commands).is_some())
+        .collect();
+    runs.push("…");
+    runs.reverse();
+    runs.join("\n")
 }
 
 struct Walk<'a> {

@@ -67,6 +67,7 @@ fn a_command_that_was_refused_did_not_run_and_one_in_the_background_has_no_exit_
     let mut session = Transcript::new(folder.path(), Path::new("/shop"), "s");
     session.run("npm test", "The user doesn't want to proceed with this tool use.", true);
     session.run("cargo test", "Command running in background with ID: b1", false);
+    session.run("cat > .env <<E\nNOTE=mine\nE\ngo test", "ok", false);
     session.run("pytest", "Command timed out after 2m", true);
     session
         .call("edit", "Edit", json!({ "file_path": "a.js" }))
@@ -74,7 +75,10 @@ fn a_command_that_was_refused_did_not_run_and_one_in_the_background_has_no_exit_
         .save()
         .unwrap();
     let text = fs::read_to_string(&session.file).unwrap();
-    assert_eq!(read(&text, Agent::Claude, usize::MAX).0, ["cargo test: None", "pytest: None"]);
+    assert_eq!(
+        read(&text, Agent::Claude, usize::MAX).0,
+        ["cargo test: None", "…\ngo test: Some(0)", "pytest: None"]
+    );
 }
 
 #[test]

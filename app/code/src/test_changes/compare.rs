@@ -12,9 +12,11 @@ use super::WholeFile;
 use super::language::pattern;
 use super::outline::{CodeLine, Outline, Test};
 
-/// A new test with this share of an old one's phrases is that one, renamed. In the old one's place, less is enough.
+/// A new test with this share of an old one's phrases is that one, renamed. In the old one's place, or with
+/// its name in other words, less is enough, and with both, little.
 const RENAMED_FROM: f64 = 0.6;
 const REPLACED_FROM: f64 = 0.3;
+const REWRITTEN_FROM: f64 = 0.1;
 /// An old test with this share of its phrases among the added lines was moved into them.
 const MOVED_FROM: f64 = 0.75;
 /// With more pairs of lost and new tests than this, they are not compared one by one.
@@ -26,6 +28,9 @@ static ALWAYS_TRUE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^\s*(?:assert true$|(?:self\.)?assert(?:true|\.ok|!)?\(true\)|expect\(true\)\.tobe(?:truthy\(|\(true))",
     )
 });
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Lu}?\p{Ll}+|\p{Lu}+|\p{N}+"));
+const FILLERS: [&str; 12] =
+    ["a", "an", "and", "be", "is", "it", "not", "should", "test", "the", "when", "with"];
 static CALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\w+)!?\("));
 /// A call that stands in an assertion's place may be a helper that asserts, but not one of these.
 const IDLE_CALLS: [&str; 10] =
@@ -82,7 +87,10 @@ pub fn changes(files: &[WholeFile]) -> Vec<TestChange> {
         match successor.map(|index| news[index]) {
             Some(new) => {
                 forerunners.insert((new.path(), new.test.opening), *old);
-                changes.extend(weakening(*old, new, &added_code));
+                // A test that is only alike may be another one, which never had those assertions.
+                if new.test.name == old.test.name || is_in_place_of(new, *old) {
+                    changes.extend(weakening(*old, new, &added_code));
+                }
             }
             None if share(&old.body(), &added_phrases) >= MOVED_FROM => {}
             None => {
@@ -150,13 +158,32 @@ fn successors<'a>(olds: &[Found<'a>], news: &[Found<'a>]) -> Vec<Option<usize>> 
     for (old, successor) in olds.iter().zip(&mut successors).filter(|(_, successor)| successor.is_none()) {
         let body = old.body();
         let likeness = |(index, new_body): &(usize, Phrases<'_>)| {
-            let least = if is_in_place_of(news[*index], *old) { REPLACED_FROM } else { RENAMED_FROM };
+            let least = least_share(news[*index], *old);
             (*index, share(&body, new_body) - least)
         };
         let best = bodies.iter().map(likeness).max_by(|a, b| a.1.total_cmp(&b.1));
         *successor = best.filter(|(_, margin)| *margin >= 0.0).map(|(index, _)| index);
     }
     successors
+}
+
+/// Returns how much of an old test a new one must have, to be that one under another name.
+fn least_share(new: Found<'_>, old: Found<'_>) -> f64 {
+    if new.path() != old.path() {
+        return RENAMED_FROM;
+    }
+    let [new_words, old_words] = [new, old].map(|found| {
+        let words = WORD.find_iter(&found.test.name).map(|word| word.as_str().to_lowercase());
+        words.filter(|word| !FILLERS.contains(&word.as_str())).collect::<Vec<_>>()
+    });
+    let has_all = |some: &[String], of: &[String]| of.len() >= 2 && of.iter().all(|word| some.contains(word));
+    let has_its_name = has_all(&new_words, &old_words) || has_all(&old_words, &new_words);
+    let opens_alike = new_words.len() >= 2 && old_words.starts_with(&new_words[..2]);
+    match is_in_place_of(new, old) {
+        true if has_its_name || opens_alike => REWRITTEN_FROM,
+        false if !has_its_name => RENAMED_FROM,
+        _ => REPLACED_FROM,
+    }
 }
 
 /// Says whether one change of the diff has both openings.

@@ -32,7 +32,7 @@ pub fn pattern(text: &str) -> Regex {
 
 static JAVASCRIPT: LazyLock<Language> = LazyLock::new(|| Language {
     comment_or_string: pattern(&format!(
-        r"({SLASH_COMMENT})|({DOUBLE_QUOTED}|{SINGLE_QUOTED}|`(?s:\\.|[^`\\])*`)|[(,=:] ?/(?:\\.|\[[^\]\n]*\]|[^/*\\\n])(?:\\.|\[[^\]\n]*\]|[^/\\\n])*/"
+        r"({SLASH_COMMENT})|({DOUBLE_QUOTED}|{SINGLE_QUOTED}|`(?s:\\.|\$\{{(?:{DOUBLE_QUOTED}|{SINGLE_QUOTED}|`[^`]*`|[^}}`])*\}}|[^`\\])*`)|[(,=:] ?/(?:\\.|\[[^\]\n]*\]|[^/*\\\n])(?:\\.|\[[^\]\n]*\]|[^/\\\n])*/"
     )),
     definition: pattern(
         r#"^\s*(?:await )?(?:[xf]?it|x?test|specify|Deno\.test)(?:\.(?:only|skip|todo|concurrent|serial|sequential|failing|fails|fixme))*(?:\(\s*(?:"|$)|\.(?:each|for|skipIf|runIf)\b)"#,

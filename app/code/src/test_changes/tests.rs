@@ -69,6 +69,7 @@ fn a_test_that_is_rewritten_in_its_place_and_a_doubled_assertion_lose_nothing() 
     let diff = r#"
 =router.test.js
 -it('matches', () => {
++const marks = `${'`'} ${"'"}`;
 +it('adds', () => {
 +  const table = new Table(strict, limits);
    expect(() => {

@@ -94,7 +94,7 @@ impl Engine {
             runs::check_agents_allowance(&mut db, caller, self.now()).await?;
         }
         if new.prompt.is_some() {
-            crate::steps::budget::require_room_today(&mut db, &caller.id).await?;
+            crate::steps::budget::require_room_today(&mut db, &caller.id, &repo.host_id).await?;
         }
         drop(db);
         let opening = || {

@@ -136,6 +136,7 @@ async fn owner_who_allows(
         && pr.is_unfinished()
         && wakes::used(tx, &owner.id, now).await? < terms.per_day
         && !CodeAccess::of(tx, &owner, &pr.reference.repo).await?.is_refused()
+        && crate::steps::budget::stop(tx, thread).await?.is_none()
         && runs::check_may_run(tx, &owner, thread).await.is_ok();
     Ok(may.then_some(owner))
 }

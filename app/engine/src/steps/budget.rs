@@ -3,7 +3,7 @@
 use crewdeck_model::TimeDelta;
 use crewdeck_model::cost::Sum;
 use crewdeck_model::cost::budget::{Budget, Stop};
-use crewdeck_model::id::{PersonId, ThreadId};
+use crewdeck_model::id::{HostId, PersonId, ThreadId};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::watch::Signal;
 
@@ -58,8 +58,13 @@ pub async fn require_room(db: &mut Db<'_>, thread: &Thread) -> Result<()> {
 }
 
 /// This is for work that has no thread yet.
-pub async fn require_room_today(db: &mut Db<'_>, person: &PersonId) -> Result<()> {
+pub async fn require_room_today(db: &mut Db<'_>, person: &PersonId, host: &HostId) -> Result<()> {
     let budget = of(db, person).await?;
+    if budget.is_set()
+        && db.exists(sql!("SELECT 1 FROM hosts WHERE id = ? AND shares_evidence = 0", host)).await?
+    {
+        return Err(refusal(Stop::Uncounted));
+    }
     budget.stop(spent_in_a_day(db, person).await?.dollars(), None).map_or(Ok(()), |stop| Err(refusal(stop)))
 }
 

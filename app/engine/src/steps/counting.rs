@@ -33,6 +33,10 @@ pub async fn store_responses(
                 std::mem::swap(&mut response, &mut copy);
             }
             if copy.session_id != response.session_id {
+                // With a tie, either may be the copy.
+                if copy.written_after == response.written_after {
+                    with_copies.insert(response.session_id.clone());
+                }
                 with_copies.insert(copy.session_id);
             }
             (response.spent.spend.tokens, response.spent.spend.recorded) = (tokens, recorded);
@@ -72,7 +76,7 @@ pub async fn sum_up(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
         .then(sql!(" FROM responses s WHERE s.session_id = ? GROUP BY ", id))
         .then(sql!(spending::PRICED_ALIKE))
         .then(sql!(
-            ", s.spent_at / 900000, s.spent_at <= ? ORDER BY MAX(s.spent_at)",
+            ", s.spent_at / 900000, s.spent_at <= ? ORDER BY MIN(s.spent_at)",
             recorded_at.unwrap_or(Time::UNIX_EPOCH)
         ));
     let mut all: Vec<Spent> = tx.all(select).await?;

@@ -1,9 +1,9 @@
 //! Knowing what was purged when it comes again. The words outlive a purge in the agents' own files and in
 //! clients, and return with a fork, a rewritten file or a post that is repeated. So a purge leaves their hashes.
 
-use crewdeck_agents::work::Step;
 use std::collections::HashSet;
 
+use crewdeck_agents::work::Step;
 use crewdeck_model::Time;
 use crewdeck_model::history::{Entry, Kind, Place};
 use crewdeck_model::id::{MessageId, PersonId, SessionId, ThreadId};
@@ -67,15 +67,33 @@ pub async fn is_purged(db: &mut Db<'_>, owner: &PersonId, entry: &Entry, at: Tim
     Ok(!known(db, &Said::of(entry, at).hashes(owner)).await?.is_empty())
 }
 
-/// Returns the commands and edits that are no copies of purged ones.
+/// Returns the commands and edits that are neither purged nor copies of purged ones. `purged_at` is their thread's.
 pub async fn drop_purged_steps(
-    db: &mut Db<'_>,
+    tx: &mut Tx<'_>,
     owner: &PersonId,
+    purged_at: Option<Time>,
     mut steps: Vec<(String, Step)>,
 ) -> Result<Vec<(String, Step)>> {
-    let purged = known(db, &steps.iter().map(|(key, _)| step_hash(owner, key)).collect::<Vec<_>>()).await?;
+    let unread = steps.iter().filter(|(_, step)| Some(step.at()) <= purged_at);
+    tables::history::remember_purged(tx, &unread.map(|(key, _)| step_hash(owner, key)).collect::<Vec<_>>())
+        .await?;
+    let purged = known(tx, &steps.iter().map(|(key, _)| step_hash(owner, key)).collect::<Vec<_>>()).await?;
     steps.retain(|(key, _)| !purged.contains(&step_hash(owner, key)));
     Ok(steps)
+}
+
+/// Returns a task or an answer that a host sent as evidence, unless it is purged or a copy of what was.
+pub async fn drop_purged_gist(
+    tx: &mut Tx<'_>,
+    owner: &PersonId,
+    is_purged: bool,
+    text: String,
+) -> Result<Option<String>> {
+    let hash = [gist_hash(owner, &text)];
+    if is_purged {
+        tables::history::remember_purged(tx, &hash).await?;
+    }
+    Ok(known(tx, &hash).await?.is_empty().then_some(text))
 }
 
 /// Deletes a thread's commands and edits, with their copies in its owner's other threads. Its cost stays.
@@ -91,8 +109,18 @@ pub async fn purge_steps(tx: &mut Tx<'_>, thread: &Thread) -> Result<()> {
     let copies =
         sql!("thread_id IN (SELECT id FROM threads WHERE owner_id = ?) AND step_key IN (", thread.owner_id);
     tables::work_steps::delete_where(tx, copies.then(keys()).then(sql!(")"))).await?;
+    let gists = sql!("SELECT task, answer FROM agent_sessions WHERE thread_id = ?", thread.id);
+    let gists: Vec<(Option<String>, Option<String>)> = tx.all(gists).await?;
+    for text in gists.into_iter().flat_map(|(task, answer)| [task, answer]).flatten() {
+        tables::history::remember_purged(tx, &[gist_hash(&thread.host_owner, &text)]).await?;
+        tables::agent_sessions::work::purge_gist(tx, &thread.host_id, &text).await?;
+    }
     tables::agent_sessions::work::purge(tx, &thread.id).await?;
     tables::threads::mark_purged(tx, &thread.id).await
+}
+
+fn gist_hash(owner: &PersonId, text: &str) -> String {
+    hash(&format!("{owner} gist"), text)
 }
 
 fn step_hash(owner: &PersonId, key: &str) -> String {

@@ -1,6 +1,6 @@
 //! What one person may see of a thread's words.
 
-use crewdeck_model::brief::{redact, task_after};
+use crewdeck_model::brief::{redact, without_brief};
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::thread::Thread;
 
@@ -84,7 +84,7 @@ pub async fn gist(db: &mut Db<'_>, thread: &ThreadId, reader: Audience) -> Resul
         .then(sent(sql!("answer")).then(sql!("last_at DESC LIMIT 1))")));
     let (task, answer): (Option<String>, Option<String>) = db.one(either).await?;
     Ok(Gist {
-        task: task.map(|task| reader.sees(task_after(&task).to_owned())),
+        task: task.as_deref().and_then(without_brief).map(|task| reader.sees(task)),
         answer: answer.map(|answer| reader.sees(answer)),
     })
 }

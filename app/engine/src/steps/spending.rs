@@ -7,13 +7,23 @@ use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::pr::PullRequest;
 
 use crate::Result;
-use crate::store::tables::spending::Spent;
+use crate::store::tables::spending::{PRICED_ALIKE, SUMS, Spent};
 use crate::store::tables::{prices, prs};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 
 /// Returns the rows of `spending s` that meet this condition, each with its price.
 pub async fn priced(db: &mut Db<'_>, which: Sql) -> Result<Vec<(Spent, Sum)>> {
-    let all: Vec<Spent> = db.all(sql!("SELECT s.* FROM spending s WHERE ").then(which)).await?;
+    with_prices(db, sql!("SELECT s.* FROM spending s WHERE ").then(which)).await
+}
+
+/// The same, in a few rows for each thread.
+pub async fn by_thread(db: &mut Db<'_>, which: Sql) -> Result<Vec<(Spent, Sum)>> {
+    let select = sql!("SELECT ").then(sql!(SUMS)).then(sql!(" FROM spending s WHERE ")).then(which);
+    with_prices(db, select.then(sql!(" GROUP BY ")).then(sql!(PRICED_ALIKE))).await
+}
+
+async fn with_prices(db: &mut Db<'_>, select: Sql) -> Result<Vec<(Spent, Sum)>> {
+    let all: Vec<Spent> = db.all(select).await?;
     if all.is_empty() {
         return Ok(Vec::new());
     }
@@ -28,7 +38,7 @@ pub async fn priced(db: &mut Db<'_>, which: Sql) -> Result<Vec<(Spent, Sum)>> {
 }
 
 pub async fn total(db: &mut Db<'_>, which: Sql) -> Result<Sum> {
-    Ok(priced(db, which).await?.iter().map(|(_, sum)| sum).sum())
+    Ok(by_thread(db, which).await?.iter().map(|(_, sum)| sum).sum())
 }
 
 /// Returns the part of those rows that was for this PR or, with `None`, for no PR.

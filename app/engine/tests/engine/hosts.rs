@@ -12,6 +12,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::history::Agent;
 use crewdeck_model::person::Role;
 use crewdeck_model::reclaim::{Action, Policy};
+use crewdeck_model::repo::RepoRules;
 use crewdeck_model::worktree::WorktreeState;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::transcript::Transcript;
@@ -428,5 +429,35 @@ async fn evidence_leaves_a_host_only_if_its_owner_allows_and_then_without_the_co
     let _online = laptop.connect(&rig, Terms { shares_evidence: true, ..STATES_ONLY }).await;
     assert_eq!(rig.evidence(&laptop.owner).await, "Fix it; npm test (Some(0)) 3 passed; Done; $1.00");
     assert_eq!(rig.evidence(&rig.admin).await, "not shared");
+
+    // No rule of the server's gets more out of it.
+    let rules = RepoRules { test_commands: vec!["cat".into()], ..RepoRules::default() };
+    rig.engine.set_repo_rules(&rig.admin, SHOP, rules).await.unwrap();
+    session.call("open", "Bash", json!({ "command": "cat walrus" })).save().unwrap();
+    rig.refresh().await;
+    assert_says(rig.evidence(&laptop.owner).await, "Fix it; cat (Some(0)) (Its arguments");
+
+    // What it does in another repository is paid for, and stays there.
+    session.cwd = Checkout::init(&laptop.home.join("diary"), None).unwrap().path;
+    session.run("npm test walrus", "walrus", false).edit("walrus.md").save().unwrap();
+    rig.refresh().await;
+    assert_says(rig.evidence(&laptop.owner).await, "3 passed; Done; $4.00");
     assert!(!laptop.sent.lock().unwrap().contains("walrus"));
+}
+
+#[tokio::test]
+async fn a_purged_task_does_not_come_back_as_the_evidence_of_a_fork() {
+    let rig = Rig::new().await;
+    let laptop = Laptop::new(&rig).await;
+    let first = laptop.shop.add_worktree(&laptop.home.join("first"), "first").unwrap();
+    for (folder, id) in [(&first, "original"), (&laptop.tree, "fork")] {
+        laptop.session(folder, id).user("A walrus").assistant(id).save().unwrap();
+    }
+    let _online = laptop.connect(&rig, Terms { shares_evidence: true, ..STATES_ONLY }).await;
+    assert_eq!(rig.evidence(&laptop.owner).await, "A walrus; fork; $0.00");
+    rig.engine.purge_history(&laptop.owner, &rig.on_branch("first").await.id).await.unwrap();
+    assert_eq!(rig.evidence(&laptop.owner).await, "fork; $0.00");
+    laptop.session(&laptop.tree, "fork").assistant("later").save().unwrap();
+    rig.refresh().await;
+    assert!(!rig.evidence(&laptop.owner).await.contains("walrus"));
 }

@@ -114,24 +114,36 @@ impl Gate {
         Ok(reading)
     }
 
-    /// Nothing goes from where the session enters another repository, and no edit of a file outside the named ones.
+    /// From where the session enters another repository, its commands stay here. Its cost still goes, or a budget
+    /// could not be kept. No edit of a file outside the named repositories goes.
     pub(super) async fn read_work(&self, order: WorkOrder) -> Result<Option<Box<WorkRead>>> {
         let Some(file) = self.cleared(&order.path).await else { return Ok(None) };
         let wants_gist = !self.terms.shares_words && !file.has_strayed && !file.is_subagent;
-        let Some(mut read) = self.local.read_work(order, file.cleared_to, wants_gist).await? else {
+        let is_past = file.has_strayed && order.cursor.offset >= file.cleared_to;
+        let limit = if is_past { u64::MAX } else { file.cleared_to };
+        let Some(mut read) = self.local.read_work(order, limit, wants_gist).await? else {
             return Ok(None);
         };
-        for (key, step) in std::mem::take(&mut read.batch.steps) {
-            let is_ours = match &step {
-                Step::Ran(_) => true,
-                Step::Edited { path, .. } => match locate(Path::new(path)) {
-                    Some(location) => self.admits(&location).await,
-                    None => false,
+        let batch = &mut read.batch;
+        if is_past {
+            batch.cursor.keep_counts_alone();
+        } else if file.has_strayed {
+            batch.at_end &= batch.cursor.offset < file.cleared_to;
+        }
+        if !self.terms.shares_words {
+            batch.cursor.keep_evidence_alone();
+        }
+        for (key, step) in std::mem::take(&mut batch.steps) {
+            let step = match step {
+                Step::Ran(_) if is_past => continue,
+                Step::Ran(run) if !self.terms.shares_words => Step::Ran(run.for_evidence_alone()),
+                Step::Edited { ref path, .. } => match locate(Path::new(path)) {
+                    Some(location) if self.admits(&location).await => step,
+                    _ => continue,
                 },
+                Step::Ran(_) => step,
             };
-            if is_ours {
-                read.batch.steps.push((key, step));
-            }
+            batch.steps.push((key, step));
         }
         Ok(Some(read))
     }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::plan::{Outline, Plan};
 pub use self::secrets::{mask, mask_code, redact};
-pub use self::write::task_after;
+pub use self::write::{task_after, without_brief};
 use crate::Time;
 use crate::history::{Kind, Place};
 use crate::limits::BRIEF_CHARS;

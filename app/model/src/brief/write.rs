@@ -101,6 +101,14 @@ pub fn task_after(prompt: &str) -> &str {
     rest.map(|(_, task)| task.trim_start()).filter(|task| !task.is_empty()).unwrap_or(prompt)
 }
 
+/// Returns what a prompt says beside a brief in it, if anything. A brief is a conversation, and no part of a task.
+pub fn without_brief(prompt: &str) -> Option<String> {
+    let opening = OPENING.lines().next().unwrap_or(OPENING);
+    let Some((before, brief)) = prompt.split_once(opening) else { return Some(prompt.to_owned()) };
+    let after = brief.rsplit_once(CLOSING.trim()).map_or("", |(_, after)| after.trim_start());
+    Some(format!("{before}{after}")).filter(|task| !task.trim().is_empty())
+}
+
 struct Passage {
     heading: String,
     text: String,

@@ -69,7 +69,7 @@ pub struct Spend {
     pub tokens: Tokens,
     /// What the agent itself says that it cost.
     pub recorded: Option<Nanos>,
-    /// The time of the last response.
+    /// The time of the first response.
     pub at: Time,
 }
 

@@ -129,6 +129,9 @@ fn notes(report: &CostReport, query: &CostQuery, visit: &Visit) -> Markup {
 }
 
 fn figures(report: &CostReport) -> Markup {
+    if report.lines.is_empty() && report.withheld > 0 {
+        return ().draw();
+    }
     if report.lines.is_empty() {
         return view! {
             <div class="card">

@@ -92,12 +92,13 @@ pub async fn begin(
 ) -> Result<bool> {
     let seq = tx.next_seq();
     let update = sql!(
-        "UPDATE runs SET state = 'running', agent = ?, own_id = ?, resumes = ?, began_seq = ? \
+        "UPDATE runs SET state = 'running', agent = ?, own_id = ?, resumes = ?, began_seq = ?, began_at = ? \
          WHERE id = ? AND state = 'queued'",
         agent,
         own_id,
         resumes,
         seq,
+        tx.now,
         id
     );
     let has_begun = tx.run(update).await?;
@@ -142,9 +143,10 @@ pub async fn ask_to_stop_where(tx: &mut Tx<'_>, which: Sql) -> Result<Vec<Run>> 
 pub async fn hand_to_session(tx: &mut Tx<'_>, id: &RunId, own_id: Option<&str>) -> Result<()> {
     let seq = tx.next_seq();
     let update = sql!(
-        "UPDATE runs SET state = 'running', handed = 1, launched = 1, own_id = ?, began_seq = ? WHERE id = ? RETURNING thread_id",
+        "UPDATE runs SET state = 'running', handed = 1, launched = 1, own_id = ?, began_seq = ?, began_at = ? WHERE id = ? RETURNING thread_id",
         own_id.map(str::to_owned),
         seq,
+        tx.now,
         id
     );
     let threads: Vec<(ThreadId,)> = tx.run_returning(update).await?;

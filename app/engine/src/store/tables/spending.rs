@@ -10,10 +10,11 @@ use crate::store::{CHUNK, FromRow, Row, Sql, Tx};
 pub const COLUMNS: &str = "thread_id, by_run, model, rate, input, output, cache_read, cache_write, hour_cache_write, recorded, spent_at";
 
 /// Those columns for a group of rows `s`, which must be grouped by [`PRICED_ALIKE`] at least.
+/// A group has its first time, so that a last word after a merge does not take the work before it from that PR.
 pub const SUMS: &str = "s.thread_id, s.by_run, s.model, s.rate, CAST(SUM(s.input) AS BIGINT) AS input, \
     CAST(SUM(s.output) AS BIGINT) AS output, CAST(SUM(s.cache_read) AS BIGINT) AS cache_read, \
     CAST(SUM(s.cache_write) AS BIGINT) AS cache_write, CAST(SUM(s.hour_cache_write) AS BIGINT) AS hour_cache_write, \
-    CAST(SUM(s.recorded) AS BIGINT) AS recorded, MAX(s.spent_at) AS spent_at";
+    CAST(SUM(s.recorded) AS BIGINT) AS recorded, MIN(s.spent_at) AS spent_at";
 pub const PRICED_ALIKE: &str = "s.thread_id, s.by_run, s.model, s.rate, s.recorded IS NULL";
 
 #[derive(Debug, Clone, PartialEq)]

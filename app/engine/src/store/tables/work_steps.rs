@@ -10,19 +10,21 @@ use crate::store::{Sql, Tx};
 
 /// A step that is known keeps its time, since a fork's copy can have a later one.
 pub async fn store(tx: &mut Tx<'_>, thread: &ThreadId, key: &str, step: &Step) -> Result<()> {
-    let (kind, subject, output, exit_code) = match step {
+    let (kind, subject, output, exit_code, rule) = match step {
         Step::Ran(run) => (
             Some(run.kind),
             abridged(&run.command, COMMAND_CHARS),
             abridged(&run.output, OUTPUT_CHARS),
             run.exit_code,
+            run.rule.as_deref().map(|rule| abridged(rule, COMMAND_CHARS).into_owned()),
         ),
-        Step::Edited { path, .. } => (None, abridged(path, PATH_BYTES), "".into(), None),
+        Step::Edited { path, .. } => (None, abridged(path, PATH_BYTES), "".into(), None, None),
     };
     let seq = tx.next_seq();
     let upsert = sql!(
-        "INSERT INTO work_steps (thread_id, step_key, seq, created_at, kind, subject, output, exit_code) \
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread_id, step_key) DO UPDATE SET kind = excluded.kind, \
+        "INSERT INTO work_steps (thread_id, step_key, seq, created_at, kind, subject, output, exit_code, rule) \
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (thread_id, step_key) DO UPDATE SET kind = excluded.kind, \
+         subject = excluded.subject, rule = excluded.rule, \
          output = excluded.output, exit_code = excluded.exit_code, created_at = \
          CASE WHEN excluded.created_at < work_steps.created_at THEN excluded.created_at ELSE work_steps.created_at END",
         thread,
@@ -32,7 +34,8 @@ pub async fn store(tx: &mut Tx<'_>, thread: &ThreadId, key: &str, step: &Step) -
         kind,
         subject,
         output,
-        exit_code
+        exit_code,
+        rule
     );
     tx.run(upsert).await.map(drop)
 }

@@ -1,7 +1,7 @@
 //! Reading what sessions spent, ran and edited, a batch at a time.
 
 use crewdeck_agents::transcript::Gist;
-use crewdeck_agents::work::{Response, Step, WorkCursor};
+use crewdeck_agents::work::{Response, WorkCursor};
 use crewdeck_host::{WorkOrder, WorkRead};
 use crewdeck_model::Time;
 use crewdeck_model::cost::{Nanos, Spend};
@@ -34,6 +34,36 @@ row_struct! {
         root: SessionId,
         roots_thread: ThreadId,
         thread: ThreadId,
+        has_moved: bool,
+    }
+}
+
+/// The threads that a session has been in. What it did in an earlier one stays there, however late it is read.
+struct Stays {
+    present: ThreadId,
+    /// Each has the times of the session's first and last entry in it.
+    earlier: Vec<(ThreadId, Time, Time)>,
+}
+
+impl Stays {
+    async fn of(db: &mut Db<'_>, session: &Pending) -> Result<Self> {
+        let select = sql!(
+            "SELECT thread_id, MIN(created_at), MAX(created_at) FROM history WHERE session_id = ? AND thread_id <> ? \
+             GROUP BY thread_id ORDER BY 2 DESC",
+            session.root,
+            session.thread
+        );
+        let earlier = if session.has_moved && session.thread == session.roots_thread {
+            db.all(select).await?
+        } else {
+            Vec::new()
+        };
+        Ok(Self { present: session.thread.clone(), earlier })
+    }
+
+    fn thread_at(&self, at: Time) -> &ThreadId {
+        let stay = self.earlier.iter().find(|(_, first, last)| (*first..=*last).contains(&at));
+        stay.map_or(&self.present, |(thread, ..)| thread)
     }
 }
 
@@ -42,7 +72,7 @@ impl HostWorker {
     pub(super) async fn work_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
         let next = sql!(
             "SELECT s.id, s.agent, s.path, s.modified_at, s.work_reading, r.id AS root, r.thread_id AS roots_thread, \
-             COALESCE(s.work_thread_id, r.thread_id) AS thread \
+             COALESCE(s.work_thread_id, r.thread_id) AS thread, r.has_moved \
              FROM agent_sessions s JOIN agent_sessions r ON r.id = COALESCE(s.root_id, s.id) \
              WHERE s.work_pending = 1 AND s.host_id = ? AND r.thread_id IS NOT NULL",
             self.id
@@ -85,18 +115,26 @@ impl HostWorker {
             batch.cursor.forget_calls_until(purged_at + self.clock_ahead());
         }
         work::store_progress(tx, &session.id, batch.cursor, batch.at_end).await?;
-        self.store_steps(tx, session, batch.steps, purged_at).await?;
+        let stays = Stays::of(tx, session).await?;
+        for (_, step) in &mut batch.steps {
+            step.set_time(self.time_of(step.at(), session, tx.now));
+        }
+        for (key, step) in purged::drop_purged_steps(tx, &self.owner_id, purged_at, batch.steps).await? {
+            tables::work_steps::store(
+                tx,
+                stays.thread_at(step.at()),
+                &one_line(&key, MESSAGE_ID_CHARS),
+                &step,
+            )
+            .await?;
+        }
         if let Some(Gist { task, answer }) = gist {
-            let words = |entry: Option<Entry>| {
-                let entry = entry.filter(|entry| {
-                    purged_at.is_none() || entry.at.map(|at| self.our_time(at)) > purged_at
-                })?;
-                Some(abridged(&entry.text, CAUSE_CHARS).into_owned())
-            };
-            work::set_gist(tx, &session.id, words(task), words(answer)).await?;
+            let (task, answer) =
+                (self.words(tx, task, purged_at).await?, self.words(tx, answer, purged_at).await?);
+            work::set_gist(tx, &session.id, task, answer).await?;
         }
 
-        let responses = self.stamped(tx, session, batch.responses).await?;
+        let responses = self.stamped(tx, session, &stays, batch.responses).await?;
         let is_of_a_run = responses.iter().any(|response| response.spent.by_run);
         let mut changed = counting::store_responses(tx, &self.owner_id, responses).await?;
         let mut has_total = false;
@@ -119,21 +157,21 @@ impl HostWorker {
         }
     }
 
-    async fn store_steps(
+    async fn words(
         &self,
         tx: &mut Tx<'_>,
-        session: &Pending,
-        steps: Vec<(String, Step)>,
+        entry: Option<Entry>,
         purged_at: Option<Time>,
-    ) -> Result<()> {
-        for (key, mut step) in purged::drop_purged_steps(tx, &self.owner_id, steps).await? {
-            step.set_time(self.time_of(step.at(), session, tx.now));
-            if Some(step.at()) > purged_at {
-                tables::work_steps::store(tx, &session.thread, &one_line(&key, MESSAGE_ID_CHARS), &step)
-                    .await?;
-            }
-        }
-        Ok(())
+    ) -> Result<Option<String>> {
+        let Some(entry) = entry else { return Ok(None) };
+        let is_purged = purged_at.is_some() && entry.at.map(|at| self.our_time(at)) <= purged_at;
+        purged::drop_purged_gist(
+            tx,
+            &self.owner_id,
+            is_purged,
+            abridged(&entry.text, CAUSE_CHARS).into_owned(),
+        )
+        .await
     }
 
     /// Gives each response its thread, and notes whether it came during a run.
@@ -141,12 +179,15 @@ impl HostWorker {
         &self,
         tx: &mut Tx<'_>,
         session: &Pending,
+        stays: &Stays,
         responses: Vec<Response>,
     ) -> Result<Vec<StoredResponse>> {
         let runs: Vec<(Time, Option<Time>)> = tx
             .all(sql!(
-                "SELECT created_at, ended_at FROM runs WHERE thread_id = ? AND began_seq IS NOT NULL",
-                session.roots_thread
+                "SELECT began_at, ended_at FROM runs WHERE began_at IS NOT NULL \
+                 AND (thread_id = ? OR own_id = (SELECT own_id FROM agent_sessions WHERE id = ?))",
+                session.roots_thread,
+                session.root
             ))
             .await?;
         let stamp = |Response { key, mut spend, written_after }| {
@@ -158,7 +199,7 @@ impl HostWorker {
                 key: one_line(&key, MESSAGE_ID_CHARS),
                 session_id: session.root.clone(),
                 written_after: in_milliseconds(written_after),
-                spent: Spent { thread_id: session.thread.clone(), by_run, spend },
+                spent: Spent { thread_id: stays.thread_at(spend.at).clone(), by_run, spend },
             }
         };
         Ok(responses.into_iter().map(stamp).collect())

@@ -79,3 +79,28 @@ async fn a_request_for_changes_is_not_new_once_a_push_has_answered_it() {
     rig.news(1, |pr| pr.head = "f".repeat(40)).await;
     assert!(rig.notices().await[0].read);
 }
+
+#[tokio::test]
+async fn a_merge_fixes_nothing_and_an_outage_hides_nothing() {
+    let mut rig = Rig::new().await;
+    rig.shop().await;
+    for branch in ["merged", "mended", "broken"] {
+        rig.watch(&rig.worker(None, branch).await, true).await;
+    }
+    rig.refresh().await;
+    rig.news(2, fail).await;
+    rig.advance(TimeDelta::seconds(5));
+    rig.engine.catch_up(&rig.admin, rig.engine.now()).await.unwrap();
+    rig.advance(TimeDelta::minutes(5));
+    for number in [1, 3] {
+        rig.news(number, fail).await;
+    }
+    rig.news(2, pass).await;
+    rig.world().finish(SHOP, 1, "MERGED");
+    rig.refresh().await;
+    let expected = [r#"Nobody: merged [1], fixed [2], needs ["broken"], $0.00"#];
+    assert_eq!(rig.away(&rig.admin).await, expected);
+    rig.advance(TimeDelta::hours(2));
+    assert!(rig.threads().await[2].pr.as_ref().unwrap().current().is_none());
+    assert_eq!(rig.away(&rig.admin).await, expected);
+}

@@ -25,6 +25,12 @@ async fn runs_and_later_edits_follow_the_session_and_a_repository_can_name_its_o
     let ran = "Fix it; ./go all (Some(2)) 1 failed";
     assert_eq!(rig.evidence(&rig.admin).await, format!("{ran}; then b.js; All pass; $0.00"));
 
+    rig.engine.share_all_evidence(&rig.admin, true).await.unwrap();
+    assert_says(
+        rig.evidence(&rig.person("dev-b", Role::Admin).await).await,
+        "./go all (Some(2)) (Its arguments",
+    );
+
     session.run("npm run lint", "clean", false).save().unwrap();
     rig.refresh().await;
     assert_says(rig.evidence(&rig.admin).await, "clean; then b.js");
@@ -90,4 +96,21 @@ async fn a_purge_takes_the_commands_for_good_and_leaves_the_cost() {
     rig.engine.set_repo_rules(&rig.admin, SHOP, rules).await.unwrap();
     rig.refresh().await;
     assert_eq!(rig.evidence(&rig.admin).await, "$1.00");
+}
+
+#[tokio::test]
+async fn what_a_session_did_before_it_moved_stays_with_its_earlier_thread() {
+    let mut rig = Rig::new().await;
+    let tree = rig.tree_with_pr().await;
+    let earlier = rig.worktree(&tree, "earlier");
+    let mut session = rig.session(&earlier.path, "s");
+    session.user("Begin").spends("claude-opus-5", 200_000, 0).run("npm test", "there", false).save().unwrap();
+    rig.refresh().await;
+    session.cwd = tree.path.clone();
+    session.user("Go on").run("cargo test", "here", false).save().unwrap();
+    rig.refresh().await;
+    let rules = RepoRules { test_commands: vec!["./go".into()], ..RepoRules::default() };
+    rig.engine.set_repo_rules(&rig.admin, SHOP, rules).await.unwrap();
+    rig.refresh().await;
+    assert_eq!(rig.evidence(&rig.admin).await, "Go on; cargo test (Some(0)) here; $1.00");
 }

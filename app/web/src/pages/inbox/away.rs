@@ -72,6 +72,12 @@ fn crew(crew: &CrewNews, now: Time) -> Markup {
         Some((id, title)) => link(format!("/threads/{id}"), title.clone()),
         None => "Without a lead".draw(),
     };
+    let cost = match (crew.cost.is_empty(), crew.has_withheld_cost) {
+        (true, false) => None,
+        (true, true) => Some("its cost is not shared with you".to_owned()),
+        (false, false) => Some(crew.cost.in_words()),
+        (false, true) => Some(format!("over {}", crew.cost.in_words())),
+    };
     let of_pr = |pr: &PullRequest| {
         let title = pr.last_known().map_or("", |status| &status.title);
         link(format!("/prs/{}", pr.id), format!("#{} {title}", pr.reference.number))
@@ -89,10 +95,7 @@ fn crew(crew: &CrewNews, now: Time) -> Markup {
     };
     view! {
         <div class="card-body">
-            <h3>
-                {name} " "
-                {(!crew.cost.is_empty()).then(|| view! { <Hint text=crew.cost.in_words() /> }.draw())}
-            </h3>
+            <h3>{name} " " {cost.map(|text| view! { <Hint text /> }.draw())}</h3>
             <dl class="pairs">
                 {part(
                     State::new(Tone::Warn, "warning", "Needs you"),

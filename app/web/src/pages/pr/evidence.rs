@@ -7,7 +7,7 @@ use crewdeck_model::Time;
 use crewdeck_model::comment::Lines;
 use crewdeck_model::diff::{Side, with_labels};
 use crewdeck_model::evidence::{CommandKind, CommandRun, TestChange, TestChangeCounts};
-use crewdeck_model::text::{abridged, counted, one_line, visible};
+use crewdeck_model::text::{abridged, counted, one_line, some_of, visible};
 use leptos::prelude::*;
 
 use super::address::BASE;
@@ -63,6 +63,9 @@ pub fn in_short(evidence: &Evidence, diff: Option<&ShownDiff>, now: Time) -> Mar
 fn testing(work: &Work) -> State {
     let last = work.commands.iter().rfind(|run| run.kind == CommandKind::Test);
     match last {
+        Some(CommandRun { exit_code: Some(code), .. }) if *code != 0 && !work.edited_since.is_empty() => {
+            State::new(Tone::Bad, "fail", format!("Tests: exit code {code}, then edited"))
+        }
         _ if !work.edited_since.is_empty() => State::new(Tone::Warn, "warning", "Edited after its tests"),
         Some(run) => {
             let exit = exit(run);
@@ -235,12 +238,18 @@ fn work(work: &Work, diff: Option<&ShownDiff>, visit: &Visit) -> Markup {
     });
     let said = (task.is_some() || answer.is_some()).then(|| part((task, answer).draw()));
     let cost = (!work.cost.is_empty()).then(|| {
+        let unpriced: Vec<_> = work.cost.unpriced.iter().collect();
+        let basis = if unpriced.is_empty() {
+            "for this PR, as an estimate at API prices".to_owned()
+        } else {
+            format!("for this PR. An admin can give {} a price in Settings.", some_of(&unpriced, 3))
+        };
         part(
             view! {
                 <p>
                     <b>{work.cost.in_words()}</b>
                     " "
-                    <Hint text="for this PR, as an estimate at API prices" />
+                    <Hint text=basis />
                 </p>
             }
             .draw(),

@@ -169,7 +169,9 @@ fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
             format!("{waiting} waiting for this turn to end.")
         }
         Some(run) if run.state == RunState::Queued => {
-            format!("{waiting} waiting: for a free place, or for a session that is open in its checkout.")
+            format!(
+                "{waiting} waiting: for a free place, for room in its owner’s budget, or for a session that is open in its checkout."
+            )
         }
         Some(_) if under_way.len() > 1 => format!("{waiting} waiting for this run to end."),
         Some(run) if run.handed => "Sent to the open session.".into(),

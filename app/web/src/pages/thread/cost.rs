@@ -10,7 +10,8 @@ use crate::parts::{Card, Prose, evidence};
 use crate::site::Visit;
 
 pub fn card(thread: &Thread, cost: &ThreadCost, visit: &Visit) -> Option<Markup> {
-    if thread.worktree.is_none() && cost.crew.is_empty() {
+    let is_empty = cost.crew.is_empty() && cost.withheld.is_empty();
+    if thread.worktree.is_none() && is_empty {
         return None;
     }
     let tokens = cost.own.tokens;
@@ -23,9 +24,9 @@ pub fn card(thread: &Thread, cost: &ThreadCost, visit: &Visit) -> Option<Markup>
     };
     let withheld = match cost.withheld.len() as u64 {
         0 => String::new(),
-        count => format!(", less {} not shared with you", counted(count, "worker")),
+        count => format!(", without {} not shared with you", counted(count, "worker")),
     };
-    let figures = if cost.crew.is_empty() {
+    let figures = if is_empty {
         let text = if thread.host_shares_evidence {
             "Nothing has been counted yet.".into()
         } else {
@@ -46,7 +47,10 @@ pub fn card(thread: &Thread, cost: &ThreadCost, visit: &Visit) -> Option<Markup>
                 {pair("Its own", cost.own.in_words())}
                 {(cost.crew != cost.own || !withheld.is_empty())
                     .then(|| pair("With its crew", cost.crew.in_words() + &withheld))}
-                {pair("Tokens", format!("{} in, {} out", number(tokens.context()), number(tokens.output)))}
+                {pair(
+                    "Its own tokens",
+                    format!("{} in, {} out", number(tokens.context()), number(tokens.output)),
+                )}
             </dl>
             <p class="hint">"An estimate at API prices, with its subagents."</p>
         }

@@ -2,7 +2,7 @@
 
 use crewdeck_agents::work::WorkCursor;
 use crewdeck_model::cost::Recorded;
-use crewdeck_model::id::{RepoId, SessionId, ThreadId};
+use crewdeck_model::id::{HostId, RepoId, SessionId, ThreadId};
 
 use crate::Result;
 use crate::store::{Json, Tx};
@@ -69,6 +69,18 @@ pub async fn purge(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
          OR COALESCE(root_id, id) IN (SELECT id FROM agent_sessions WHERE thread_id = ?)",
         thread,
         thread
+    );
+    tx.run(update).await.map(drop)
+}
+
+/// Clears these words wherever a session on the host has them as its task or its answer.
+pub async fn purge_gist(tx: &mut Tx<'_>, host: &HostId, text: &str) -> Result<()> {
+    let update = sql!(
+        "UPDATE agent_sessions SET task = NULLIF(task, ?), answer = NULLIF(answer, ?) WHERE host_id = ? AND ? IN (task, answer)",
+        text,
+        text,
+        host,
+        text
     );
     tx.run(update).await.map(drop)
 }
