@@ -8,7 +8,8 @@ use super::runners::{self, Meaning};
 
 /// The parser recurses, and reads each substitution more than once. These keep its stack and its time small.
 const MOST_BYTES: usize = 20_000;
-const MOST_NESTING_MARKS: usize = 150;
+const MOST_OPENINGS: usize = 64;
+const MOST_SEPARATORS: usize = 150;
 const MOST_SUBSTITUTIONS: usize = 10;
 const MOST_SHELLS: usize = 3;
 const MOST_LINES: usize = 200;
@@ -138,10 +139,11 @@ fn is_small(script: &str) -> bool {
         ["if", "elif", "for", "while", "until", "case", "select", "time", "coproc"].contains(word)
     };
     let keywords = script.split(|letter: char| !letter.is_alphabetic()).filter(is_keyword).count();
-    let marks = script.matches(['(', '{', '[', '!', '&', '|', ';']).count();
+    let openings = keywords + script.matches(['(', '{', '[', '!']).count();
+    let separators = script.matches(['&', '|', ';']).count();
     let substitutions: usize =
         ["$(", "<(", ">(", "${", "`"].iter().map(|mark| script.matches(mark).count()).sum();
-    keywords + marks <= MOST_NESTING_MARKS && substitutions <= MOST_SUBSTITUTIONS
+    openings <= MOST_OPENINGS && separators <= MOST_SEPARATORS && substitutions <= MOST_SUBSTITUTIONS
 }
 
 #[cfg(test)]
@@ -201,8 +203,22 @@ mod tests {
 
     #[test]
     fn a_line_of_any_depth_is_read_or_passed_over() {
-        for opening in ["( ", "{ ", "$(", "\"$(", "if ", "! ", "a && ", "env ", "sh -c ", "[[ ( ", "$(( "] {
-            for depth in [10, 70, 140, 3_000] {
+        for opening in [
+            "( ",
+            "{ ",
+            "$(",
+            "\"$(",
+            "if ",
+            "! ",
+            "a && ",
+            "a | ",
+            "( a | a; ",
+            "env ",
+            "sh -c ",
+            "[[ ( ",
+            "$(( ",
+        ] {
+            for depth in [10, 21, 32, 64, 75, 150, 3_000] {
                 let line =
                     format!("cat <<E\nx\nE\n{} x {}\nnpm test", opening.repeat(depth), ")".repeat(depth));
                 assert!(described(&line).starts_with("test"), "{depth} times {opening}");

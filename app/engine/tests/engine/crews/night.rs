@@ -49,6 +49,7 @@ async fn each_report_is_told_once_nothing_waits_unseen_and_the_wakes_keep_to_the
         }
     }
 
+    crew.tend_after(0).await;
     let Rig { engine, admin, .. } = &crew.rig;
     let wakes = engine.waking(admin).await.unwrap();
     assert_eq!((wakes.used, crew.told().len()), (WAKES_A_DAY, WAKES_A_DAY as usize));
@@ -60,7 +61,7 @@ async fn each_report_is_told_once_nothing_waits_unseen_and_the_wakes_keep_to_the
     let notices = crew.rig.notices().await;
     let waiting: Vec<_> = notices.iter().filter(|notice| notice.state.as_str() == "pending").collect();
     assert!(reports.len() > WORKERS && notices.len() == reports.len() && !waiting.is_empty());
-    assert!(waiting.iter().all(|notice| notice.held.is_some() && !notice.read));
+    assert!(waiting.iter().all(|notice| notice.held.is_some() && notice.read == notice.is_dealt_with));
     assert_eq!(crew.rig.overview().await.held, waiting.len() as u64);
 
     // In the morning, what the cap held back goes with the lead's next turns.
