@@ -28,6 +28,9 @@ static ALWAYS_TRUE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)^\s*(?:assert true$|(?:self\.)?assert(?:true|\.ok|!)?\(true\)|expect\(true\)\.tobe(?:truthy\(|\(true))",
     )
 });
+static TABLE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\.parametrize\(|\b(?:it|test)\.(?:each|for)\b|@ParameterizedTest|#\[(?:test_)?case\b")
+});
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Lu}?\p{Ll}+|\p{Lu}+|\p{N}+"));
 const FILLERS: [&str; 12] =
     ["a", "an", "and", "be", "is", "it", "not", "should", "test", "the", "when", "with"];
@@ -217,6 +220,11 @@ fn weakening(old: Found<'_>, new: Found<'_>, added_code: &HashSet<String>) -> Op
         test.assertions().map(|line| test.outline.language.assertion.find_iter(&line.bare).count()).sum()
     };
     let lost = count(old).checked_sub(count(new)).filter(|lost| *lost > 0)?;
+    // Its assertions have become the rows of a table.
+    let has_table = |test: Found<'_>| test.lines().iter().any(|line| TABLE.is_match(&line.bare));
+    if has_table(new) && !has_table(old) && count(new) > 0 {
+        return None;
+    }
     let calls = |test: Found<'_>| -> HashSet<String> {
         let lines = test.outline.lines[test.test.opening + 1..test.test.lines.end]
             .iter()

@@ -21,6 +21,9 @@ const BUILDS: &str = r"(?:^|/)(?:Cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|\.
 /// A command that tests or lints. Its group is what tells it from others.
 const CHECK: &str = r"\b(pytest|tox|mypy|ruff|flake8|jest|vitest|mocha|eslint|tsc|golangci-lint|clippy|nextest|(?:cargo|go|npm|pnpm|yarn|make|mvnw?|gradlew?)(?: run)? (?:test|lint|vet|check|verify))\b";
 
+/// More lines than this in a row, which one rule finds, get one flag.
+const LONGEST_RUN: usize = 3;
+
 struct Rule {
     files: Regex,
     added: Regex,
@@ -137,7 +140,18 @@ fn loosened(file: &WholeFile, files: &[&WholeFile]) -> Vec<Finding> {
             files.iter().flat_map(|file| matching(file, Side::Old)).map(|(_, text)| squeezed(text)).collect();
         if matching(file, Side::New).count() > matching(file, Side::Old).count() {
             let new = matching(file, Side::New).filter(|(_, text)| !moved.contains(&squeezed(text)));
-            found.extend(new.map(|(line, _)| (Side::New, line, rule.text.to_owned())));
+            let lines: Vec<_> = new.map(|(line, _)| line).collect();
+            for run in lines.chunk_by(|line, next| line + 1 == *next) {
+                if run.len() > LONGEST_RUN {
+                    found.push((
+                        Side::New,
+                        run[0],
+                        format!("{}, on each of {} lines from here", rule.text, run.len()),
+                    ));
+                } else {
+                    found.extend(run.iter().map(|line| (Side::New, *line, rule.text.to_owned())));
+                }
+            }
         }
     }
     found

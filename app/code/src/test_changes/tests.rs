@@ -85,6 +85,26 @@ fn a_test_that_is_rewritten_in_its_place_and_a_doubled_assertion_lose_nothing() 
 }
 
 #[test]
+fn a_test_that_becomes_a_table_loses_nothing_and_a_block_of_rules_is_one_flag() {
+    let diff = r#"
+=tests/test_cart.py
++@pytest.mark.parametrize("price, expected", [(1, 2), (2, 4)])
++def test_total(price, expected):
+-def test_total():
+-    assert total(1) == 2
+-    assert total(2) == 4
++    assert total(price) == expected
+=eslint.config.js
+ export default {
++  a: 'off',
++  b: 'off',
++  c: 'off',
++  d: 'off',
+ }"#;
+    assert_eq!(found(diff).len(), 1, "{:?}", found(diff));
+}
+
+#[test]
 fn python() {
     let diff = r#"
 =tests/test_cart.py
