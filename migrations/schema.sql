@@ -191,7 +191,8 @@ CREATE TABLE comments (
     is_shared BIGINT NOT NULL DEFAULT 0,
     thread_id TEXT REFERENCES threads (id),
     run_id TEXT,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    posting TEXT
 );
 CREATE INDEX comments_by_pr ON comments (pr_id, seq);
 CREATE INDEX comments_by_thread ON comments (thread_id);
@@ -269,9 +270,27 @@ CREATE TABLE github_accounts (
     person_id TEXT NOT NULL REFERENCES people (id)
 );
 
+CREATE TABLE github_connections (
+    session_hash TEXT NOT NULL REFERENCES sessions (hash) ON DELETE CASCADE,
+    host TEXT NOT NULL,
+    login TEXT NOT NULL,
+    sealed_token TEXT NOT NULL,
+    PRIMARY KEY (session_hash, host)
+);
+
 CREATE TABLE github_hosts (
     host TEXT PRIMARY KEY,
     state TEXT NOT NULL
+);
+
+CREATE TABLE github_writes (
+    person_id TEXT NOT NULL,
+    pr_id TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    busy_until BIGINT,
+    attempt TEXT,
+    updated_at BIGINT NOT NULL,
+    PRIMARY KEY (person_id, pr_id, subject)
 );
 
 CREATE TABLE history (
@@ -635,13 +654,15 @@ CREATE TABLE sessions (
     token_id TEXT REFERENCES tokens (id) ON DELETE CASCADE,
     token_unknown BIGINT NOT NULL DEFAULT 0,
     recoveries_seen_at BIGINT,
-    let_in_by TEXT
+    let_in_by TEXT,
+    printed_on TEXT
 );
 
 CREATE TABLE sign_in_links (
     hash TEXT PRIMARY KEY,
     person_id TEXT NOT NULL REFERENCES people (id),
-    expires_at BIGINT NOT NULL
+    expires_at BIGINT NOT NULL,
+    printed_on TEXT
 );
 
 CREATE TABLE snoozes (

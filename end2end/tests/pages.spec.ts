@@ -32,8 +32,13 @@ for (const [look, options] of Object.entries({
       }
       const { items } = await (await page.request.get(`${deck.origin}/api/v1/review?q=Partial`)).json();
       const pr = `/prs/${items[0].id}`;
+      await openLive(page, `${deck.origin + pr}/review`);
+      await expectAccessible(page);
+      await page.getByRole("button", { name: "Use this machine’s gh login" }).click();
       for (const path of [
-        ...["", "?since=base&view=split&at=pr&edit=new", "/prompt"].map((rest) => pr + rest),
+        ...["", "?since=base&view=split&at=pr&edit=new", "/prompt", "/review", "/merge"].map(
+          (rest) => pr + rest,
+        ),
         "/",
         "/?show=settled",
         ...threads,
@@ -44,9 +49,18 @@ for (const [look, options] of Object.entries({
         "/review",
         "/cost",
         "/privacy",
-        ...["", "/agents", "/code", "/hosts", "/people", "/access", "/prices", "/usage", "/audit"].map(
-          (tab) => `/settings${tab}`,
-        ),
+        ...[
+          "",
+          "/agents",
+          "/code",
+          "/github",
+          "/hosts",
+          "/people",
+          "/access",
+          "/prices",
+          "/usage",
+          "/audit",
+        ].map((tab) => `/settings${tab}`),
       ]) {
         await openLive(page, deck.origin + path);
         await page

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "@playwright/test";
 import type { Deck, Json } from "./support/deck.ts";
 import { expect, failing, Latch, openLive, test } from "./support/fixtures.ts";
-import { cartPr, lineNumber, signedIn } from "./support/review.ts";
+import { CART, cartPr, connect, lineNumber, push, signedIn, thread } from "./support/review.ts";
 
 const ACTIONS = new URL("../../app/web/src/actions/", import.meta.url);
 const DELAY = 300;
@@ -106,6 +106,8 @@ const ELSEWHERE = [
   ],
   ...["release-comments", "reopen-comment", "resolve-comment", "pass-on-comments", "ask-for-code"],
   "ask-for-evidence",
+  ...["rerun-jobs", "mark-ready", "update-branch", "reply-on-github", "resolve-on-github", "submit-review"],
+  ...["merge-pr", "stop-auto-merge", "disconnect-browser"],
 ];
 /** These need a second browser or a GitHub sign-in. Each only deletes one row, by its id. */
 const NOT_PRESSED = ["end-session", "dismiss-recoveries", "disconnect-github"];
@@ -377,4 +379,44 @@ test("each action of a review has one effect", async ({ deck, page, browser, cre
   await pressTwice(other, "resolve-comment");
   expect([await comments(), await deck.runs(thread)]).toEqual([["resolved: Round it"], ["done"]]);
   await other.context().close();
+});
+
+test("each write to GitHub is made once", async ({ deck, page }) => {
+  test.slow();
+  const [work, url] = await cartPr(deck);
+  await deck.control("repo", { repo: "acme/shop", allows_auto_merge: true });
+  await deck.pr("fix", { ...failing, draft: true, threads: [thread(1, "dev-c", CART, 45, "Why?")] });
+  await deck.api("POST", "/refresh");
+  await page.goto(deck.link);
+  await connect(deck, page, "dev-b");
+  const press = async (below: string, action: string, fill = {}) => {
+    await openLive(page, url + below);
+    await pressTwice(page, action, fill);
+  };
+  await press("", "rerun-jobs");
+  await press("", "mark-ready");
+  await press("", "reply-on-github", { body: "Because." });
+  await press("", "resolve-on-github");
+  await deck.pr("fix", { merge_state: "BEHIND", checks: [] });
+  await deck.api("POST", "/refresh");
+  await press("/merge", "update-branch");
+  await deck.pr("fix", { auto_merge: true });
+  await push(deck, work, "fix");
+  await press("/merge", "stop-auto-merge");
+  await expect(page.getByText("Auto-merge is on")).toBeHidden();
+  await press("/review", "submit-review");
+  await expect(page).toHaveURL(/merge/);
+  await press("/merge", "merge-pr");
+  await expect(page.getByText("Merged into main")).toBeVisible();
+  expect((await deck.writes()).map((write) => write.replace("dev-b ", ""))).toEqual([
+    ...[
+      "rerun-failed-jobs",
+      "markPullRequestReadyForReview",
+      "addPullRequestReviewThreadReply",
+      "resolveReviewThread",
+    ],
+    ...["updatePullRequestBranch", "disablePullRequestAutoMerge", "addPullRequestReview", "mergePullRequest"],
+  ]);
+  await openLive(page, `${deck.origin}/settings/github`);
+  await pressTwice(page, "disconnect-browser");
 });

@@ -33,6 +33,7 @@ pub struct Comment {
     pub original_line: Option<u32>,
     pub code: String,
     pub body: String,
+    /// One that went to GitHub alone stays `sent`.
     #[schema(schema_with = states)]
     pub state: CommentState,
     pub replies: Vec<Reply>,
@@ -74,7 +75,7 @@ impl From<comment::Comment> for Comment {
             author: comment.author,
             head: comment.head,
             body: comment.body,
-            state: comment.state,
+            state: if comment.state == CommentState::Posted { CommentState::Sent } else { comment.state },
             replies: comment.replies.into_iter().map(reply).collect(),
             created_at: comment.created_at,
         }
@@ -90,5 +91,5 @@ fn places() -> ObjectBuilder {
 }
 
 fn states() -> ObjectBuilder {
-    one_of(CommentState::WORDS)
+    one_of(&["draft", "waiting", "sent", "answered", "resolved"])
 }

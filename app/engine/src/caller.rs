@@ -3,6 +3,7 @@
 use crewdeck_model::consent::Stored;
 use crewdeck_model::id::{HostId, PersonId, TokenId};
 use crewdeck_model::person::{Need, Person};
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -23,6 +24,10 @@ pub struct Caller {
     pub let_in_by: Option<PersonId>,
     /// The digest of their browser's session.
     pub(crate) session: Option<String>,
+    /// Where the link that they have just come by was printed. Their session keeps it.
+    pub(crate) printed_on: Option<String>,
+    /// The key to their GitHub tokens, which their browser sent with its session.
+    pub(crate) browser_key: Option<SecretString>,
     /// The host that speaks for them, and to which they are then held.
     pub host: Option<HostId>,
     /// The digest of that host's token.
@@ -38,6 +43,11 @@ impl std::ops::Deref for Caller {
 }
 
 impl Caller {
+    /// The key opens nothing but the tokens of the session that it was made for.
+    pub fn with_browser_key(self, key: Option<SecretString>) -> Self {
+        Self { browser_key: key, ..self }
+    }
+
     /// Whether this login is theirs. With no account connected, their name has to do.
     pub fn is_on_github(&self, login: &str) -> bool {
         self.github_login.as_ref().unwrap_or(&self.name).eq_ignore_ascii_case(login)
@@ -75,10 +85,16 @@ pub struct SignIn {
     pub(crate) person: PersonId,
     pub(crate) token: Option<TokenId>,
     pub(crate) let_in_by: Option<PersonId>,
+    pub(crate) printed_on: Option<String>,
 }
 
 impl Caller {
     pub fn sign_in(&self) -> SignIn {
-        SignIn { person: self.id.clone(), token: self.token.clone(), let_in_by: self.let_in_by.clone() }
+        SignIn {
+            person: self.id.clone(),
+            token: self.token.clone(),
+            let_in_by: self.let_in_by.clone(),
+            printed_on: self.printed_on.clone(),
+        }
     }
 }

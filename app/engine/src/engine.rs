@@ -1,5 +1,6 @@
 //! The facade: opening it and closing it. Its use cases are in the modules after this one.
 
+use crate::merge_offers::MergeOffers;
 use crewdeck_code::{CACHE_BYTES, Cache};
 use crewdeck_system::local_path;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ pub struct Engine {
     pub(crate) poller: Arc<Poller>,
     pub(crate) workspaces: Arc<Workspaces>,
     pub(crate) recent_secrets: Arc<RecentSecrets>,
+    pub(crate) merge_offers: Arc<MergeOffers>,
 }
 
 impl Engine {
@@ -65,7 +67,14 @@ impl Engine {
         });
         let fleet = Arc::new(Fleet::new(services.clone(), config.host));
         let poller = Arc::new(Poller::new(services.clone(), fleet.clone()));
-        Ok(Self { services, fleet, poller, workspaces: Arc::default(), recent_secrets: Arc::default() })
+        Ok(Self {
+            services,
+            fleet,
+            poller,
+            workspaces: Arc::default(),
+            recent_secrets: Arc::default(),
+            merge_offers: Arc::default(),
+        })
     }
 
     pub fn now(&self) -> Time {

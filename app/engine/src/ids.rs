@@ -29,11 +29,11 @@ pub fn sha256(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }
 
-fn random_hex<const BYTES: usize>() -> Result<String> {
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
     random::<BYTES>().map(hex::encode)
 }
 
-fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
+pub fn random<const BYTES: usize>() -> Result<[u8; BYTES]> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes)
         .map_err(|error| Error::Unavailable(format!("The system gave no random bytes: {error}.")))?;

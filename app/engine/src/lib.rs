@@ -12,8 +12,11 @@ mod caller;
 mod clock;
 mod days;
 mod ids;
+mod merge_offers;
 mod recent_secrets;
 mod tasks;
+
+mod seal;
 
 // The database. Only its `tables` write.
 #[macro_use]
@@ -68,6 +71,7 @@ pub mod threads;
 pub mod agents;
 pub mod away;
 pub mod evidence;
+pub mod github_writes;
 
 pub use self::caller::Caller;
 pub use self::chat::ChatSender;

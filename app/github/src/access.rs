@@ -47,6 +47,15 @@ impl GitHub {
             || self.gh_token(host).await.is_some()
     }
 
+    /// Returns the host that is meant where a person names none.
+    pub fn usual_host(&self) -> String {
+        match (self.config.hosts.keys().collect::<Vec<_>>().as_slice(), self.config.env.get("GH_HOST")) {
+            ([only], _) => only.to_string(),
+            (_, Some(named)) => named.to_ascii_lowercase(),
+            _ => GITHUB_COM.into(),
+        }
+    }
+
     pub fn unknown_host(host: &str) -> String {
         format!(
             "{host} is not a GitHub host that Crewdeck knows. If it is GitHub Enterprise, run `gh auth \
@@ -96,6 +105,16 @@ impl GitHub {
 
     pub async fn access(&self, host: &str) -> Result<Access, String> {
         let (source, token) = self.token(host).await?;
+        self.access_with(host, source, &token)
+    }
+
+    /// The caller has checked that the host is known.
+    pub(super) fn access_with(
+        &self,
+        host: &str,
+        source: &'static str,
+        token: &SecretString,
+    ) -> Result<Access, String> {
         let mut authorization =
             HeaderValue::try_from(format!("Bearer {}", token.expose_secret())).map_err(|_| {
                 format!("The token from {source} has characters that no token has. Set it again.")
@@ -120,7 +139,7 @@ impl GitHub {
     }
 
     /// `gh` runs without the token variables, which it would hand out for any host at all.
-    async fn gh_token(&self, host: &str) -> Option<SecretString> {
+    pub async fn gh_token(&self, host: &str) -> Option<SecretString> {
         let mut tokens = self.gh_tokens.lock().await;
         tokens.retain(|_, (asked, _)| asked.elapsed() < ASK_GH_AFTER);
         if let Some((_, token)) = tokens.get(host) {

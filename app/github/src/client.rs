@@ -268,7 +268,7 @@ impl<'a> ApiClient<'a> {
 }
 
 /// The body is `None` when it is too large to be an answer.
-async fn receive(
+pub(super) async fn receive(
     request: reqwest::RequestBuilder,
 ) -> reqwest::Result<(StatusCode, HeaderMap, Option<Vec<u8>>)> {
     let mut response = request.send().await?;

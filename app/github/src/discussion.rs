@@ -1,11 +1,9 @@
 //! GitHub's JSON for the text of a PR's reviews and threads.
 
 use crewdeck_model::Time;
-use crewdeck_model::brief::redact;
 use crewdeck_model::diff::Side;
-use crewdeck_model::discussion::{self, Handling, Remark, Subject, Topic, Writer, without_hidden_text};
-use crewdeck_model::limits::CAUSE_CHARS;
-use crewdeck_model::text::{abridged, one_line, visible};
+use crewdeck_model::discussion::{self, Handling, Remark, Subject, Topic, Writer, kept_text};
+use crewdeck_model::text::one_line;
 use serde::Deserialize;
 
 use super::checks::safe_link;
@@ -157,18 +155,18 @@ impl Comment {
     /// A comment has the time at which it was drafted, and a reply the commit of its thread. Its review has the true ones.
     fn remark(&self, is_by_pr_author: bool) -> Option<Remark> {
         let review = self.pull_request_review.as_deref().unwrap_or(self);
-        let body = without_hidden_text(&visible(self.body.as_deref().unwrap_or_default()));
         Some(Remark {
             id: self.id.clone()?,
             author: self.author.as_ref().map_or("ghost".into(), |author| one_line(&author.login, 100)),
             writer: self.writer(),
             is_by_pr_author,
             is_by_viewer: self.viewer_did_author == Some(true),
-            body: abridged(&redact(&body), CAUSE_CHARS).into_owned(),
+            body: kept_text(self.body.as_deref().unwrap_or_default()),
             url: safe_link(self.url.clone()),
             created_at: review.submitted_at.max(self.submitted_at)?,
             commit: review.commit.as_ref().or(self.commit.as_ref()).map(|commit| commit.name.clone()),
             handling: Handling::Stranger,
+            copy_of: None,
         })
     }
 }

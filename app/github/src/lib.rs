@@ -1,4 +1,4 @@
-//! Reading GitHub: its queries, one at a time, and the logs of failed jobs.
+//! GitHub's API: the server's queries, one at a time, the logs of failed jobs, and a person's writes.
 
 mod access;
 mod answer;
@@ -15,6 +15,7 @@ mod query;
 mod read;
 mod state;
 mod wire;
+mod write;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -29,6 +30,7 @@ pub use self::probe::{AccessCheck, TrialRead, likeliest_bases, probe};
 pub use self::query::Poll;
 pub use self::read::{BranchPrs, Polled};
 pub use self::state::{ApiState, Quota};
+pub use self::write::{Part, WriteError, Writer};
 
 #[derive(Clone)]
 pub struct Config {

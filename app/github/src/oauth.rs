@@ -1,5 +1,5 @@
 //! Signing in with GitHub: OAuth with PKCE, then the question of who may come in. The person's token
-//! is used for those few requests, and dropped.
+//! is used for those few requests, and dropped. The same flow, with wider scopes, connects a browser for writing.
 
 use std::str::FromStr;
 
@@ -13,6 +13,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use url::Url;
+
+/// GitHub wants `workflow` to merge or update a PR that changes a workflow.
+pub const WRITE_SCOPE: &str = "repo workflow";
 
 #[derive(Debug, thiserror::Error)]
 pub enum SignInError {
@@ -90,14 +93,22 @@ struct Membership {
 }
 
 impl App {
-    pub fn authorize_url(&self, redirect_uri: &str, state: &str, verifier: &str) -> String {
-        let reads_orgs = self.allowed.iter().any(|allowed| !matches!(allowed, Allowed::User(_)));
+    pub fn sign_in_scope(&self) -> &'static str {
+        if self.allowed.iter().all(|allowed| matches!(allowed, Allowed::User(_))) { "" } else { "read:org" }
+    }
+
+    /// Returns the host whose tokens it gives. Plain HTTP is a tunnel or a stand-in on this machine, which names none.
+    pub fn host(&self) -> Option<&str> {
+        self.site.host_str().filter(|_| self.site.scheme() == "https")
+    }
+
+    pub fn authorize_url(&self, scope: &str, redirect_uri: &str, state: &str, verifier: &str) -> String {
         let mut url = self.site.clone();
         url.set_path("/login/oauth/authorize");
         url.query_pairs_mut().extend_pairs([
             ("client_id", self.client_id.as_str()),
             ("redirect_uri", redirect_uri),
-            ("scope", if reads_orgs { "read:org" } else { "" }),
+            ("scope", scope),
             ("state", state),
             ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier))),
             ("code_challenge_method", "S256"),
@@ -106,10 +117,12 @@ impl App {
         url.into()
     }
 
-    /// The account behind the grant, if it is allowed in.
-    pub async fn admit(&self, http: &reqwest::Client, grant: Grant<'_>) -> Result<Account, SignInError> {
+    pub async fn exchange(
+        &self,
+        http: &reqwest::Client,
+        grant: Grant<'_>,
+    ) -> Result<SecretString, SignInError> {
         let origin = self.site.origin().ascii_serialization();
-        let host = self.site.host_str().unwrap_or_default();
         let exchange = http.post(format!("{origin}/login/oauth/access_token")).form(&[
             ("client_id", self.client_id.as_str()),
             ("client_secret", self.client_secret.expose_secret()),
@@ -126,6 +139,14 @@ impl App {
                 one_line(&cause, 80)
             )));
         };
+        Ok(token)
+    }
+
+    /// The account behind the grant, if it is allowed in.
+    pub async fn admit(&self, http: &reqwest::Client, grant: Grant<'_>) -> Result<Account, SignInError> {
+        let token = self.exchange(http, grant).await?;
+        let origin = self.site.origin().ascii_serialization();
+        let host = self.site.host_str().unwrap_or_default();
         let api = if host == "github.com" || host.ends_with(".ghe.com") {
             format!("https://api.{host}")
         } else {

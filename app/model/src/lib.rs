@@ -31,6 +31,7 @@ pub mod thread;
 pub mod usage;
 pub mod watch;
 pub mod worktree;
+pub mod write;
 
 pub use chrono::TimeDelta;
 pub use text_enum::UnknownWord;

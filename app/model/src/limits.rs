@@ -40,6 +40,9 @@ pub const EVENTS_PER_DAY: i64 = 10_000;
 /// This holds for a comment, an answer and a reply.
 pub const COMMENT_CHARS: usize = 10_000;
 pub const COMMENTS_PER_PR: i64 = 2_000;
+/// GitHub takes no longer text for a review.
+pub const REVIEW_CHARS: usize = 65_536;
+pub const GITHUB_TOKEN_CHARS: usize = 1_000;
 pub const REPLIES_PER_COMMENT: i64 = 100;
 /// The lines that one comment can be about.
 pub const COMMENT_LINES: u32 = 500;

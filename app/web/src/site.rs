@@ -25,6 +25,8 @@ pub struct Site {
     pub has_browser_code: bool,
     pub is_demo: bool,
     pub has_github_sign_in: bool,
+    /// The GitHub that the sign-in is with, unless that is on this machine.
+    pub github_sign_in_host: Option<String>,
     pub public_origin: Option<String>,
     /// The name of the cookie that says whether this person is measured.
     pub consent_cookie: String,
@@ -58,6 +60,8 @@ impl Site {
             .route("/prs/{id}/file", get(pages::pr_file))
             .route("/prs/{id}/next", get(pages::next_pr))
             .route("/prs/{id}/prompt", get(pages::prompt))
+            .route("/prs/{id}/review", get(pages::finish_review))
+            .route("/prs/{id}/merge", get(pages::merge))
             .route("/worktrees", get(pages::worktrees))
             .route("/worktrees/reclaim", get(pages::reclaim_preview))
             .route(FREE_PREVIEW, get(pages::free_preview))
@@ -67,6 +71,7 @@ impl Site {
             .route("/settings/people", get(pages::people))
             .route("/settings/agents", get(pages::agents))
             .route("/settings/code", get(pages::code))
+            .route("/settings/github", get(pages::github))
             .route("/settings/prices", get(pages::prices))
             .route("/settings/hosts", get(pages::hosts))
             .route("/settings/access", get(pages::access))

@@ -131,7 +131,7 @@ export class Deck {
     return `https://github.com/acme/shop/pull/${number}`;
   }
 
-  async control(what: "pr" | "fault" | "delay", body: Json | null): Promise<string> {
+  async control(what: "pr" | "fault" | "delay" | "repo" | "writes", body: Json | null): Promise<string> {
     const headers = { "content-type": "application/json" };
     const response = await fetch(`${this.github}/control/${what}`, {
       method: "POST",
@@ -140,6 +140,11 @@ export class Deck {
     });
     if (!response.ok) throw new Error(`the stand-in answered ${response.status}`);
     return response.text();
+  }
+
+  /** Gives each write that GitHub has carried out, as its login and its name. */
+  async writes(): Promise<string[]> {
+    return JSON.parse(await this.control("writes", {}));
   }
 
   async api(method: string, path: string, body?: Json): Promise<Json> {

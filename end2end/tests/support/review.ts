@@ -65,3 +65,11 @@ export function thread(
 ): Json {
   return { path, line, comments: [{ id, author, body, commit }] };
 }
+
+/** Connects the page's browser to GitHub as this login. `dev-a` has opened every PR. */
+export async function connect(deck: Deck, page: Page, login: string): Promise<void> {
+  const answer = await page.request.put(`${deck.origin}/api/v1/me/github`, {
+    data: { token: `dummy-token-of-${login}` },
+  });
+  if (!answer.ok()) throw new Error(await answer.text());
+}

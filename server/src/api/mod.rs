@@ -7,6 +7,7 @@ mod cost;
 mod crews;
 mod evidence;
 mod extract;
+mod github;
 mod hosts;
 mod me;
 mod messages;
@@ -89,6 +90,9 @@ pub fn routes(site: &Site) -> Router {
         .routes(routes!(me::get_consent, me::put_consent))
         .routes(routes!(me::get_me, me::change_me))
         .routes(routes!(me::export))
+        .routes(routes!(github::get_connections, github::connect, github::disconnect))
+        .routes(routes!(github::add_review))
+        .routes(routes!(github::merge))
         .routes(routes!(people::list_people))
         .routes(routes!(people::change_person, people::remove_person))
         .routes(routes!(people::create_recovery_link))

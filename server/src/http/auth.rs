@@ -8,6 +8,7 @@ use crewdeck_engine::{Caller, Engine};
 use crewdeck_web::SessionId;
 use tower_sessions::Session;
 
+use super::cookies::GITHUB_KEY;
 use super::problem::wants_page;
 use super::{ApiError, Server};
 
@@ -54,7 +55,8 @@ pub async fn require_caller(
     let credential = Credential::of(&request, &session);
     let mut refusal = match credential.caller(&server.site.engine).await {
         Ok(Some(caller)) => {
-            request.extensions_mut().insert(caller);
+            let key = server.cookies.read(request.headers(), GITHUB_KEY);
+            request.extensions_mut().insert(caller.with_browser_key(key.map(Into::into)));
             if let Credential::Session(id) = &credential {
                 request.extensions_mut().insert(SessionId(id.clone()));
             }

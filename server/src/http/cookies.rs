@@ -19,6 +19,8 @@ pub const SESSION: Kind = Kind { suffix: "", lasts: Duration::days(30), for_scri
 pub const CONSENT: Kind = Kind { suffix: "-consent", lasts: Duration::days(30), for_scripts: true };
 /// The measurement identifier.
 pub const MEASURE: Kind = Kind { suffix: "-measure", lasts: Duration::days(90), for_scripts: false };
+/// The key to the GitHub tokens of this browser's session. The server has no copy.
+pub const GITHUB_KEY: Kind = Kind { suffix: "-github", lasts: Duration::days(30), for_scripts: false };
 /// A sign-in with GitHub that is under way.
 pub const OAUTH: Kind = Kind { suffix: "-oauth", lasts: Duration::minutes(10), for_scripts: false };
 

@@ -4,6 +4,7 @@ mod assets;
 mod auth;
 mod calls;
 mod commands;
+mod connect;
 mod consent;
 mod cookies;
 mod health;
@@ -39,7 +40,7 @@ use url::Url;
 
 pub use self::assets::has_browser_code;
 pub use self::auth::Credential;
-use self::cookies::Cookies;
+pub use self::cookies::{Cookies, GITHUB_KEY};
 pub use self::limits::Streams;
 pub use self::problem::ApiError;
 use crate::api;
@@ -77,6 +78,7 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
         has_browser_code: assets::has_browser_code(),
         is_demo: options.is_demo,
         has_github_sign_in: options.github_app.is_some(),
+        github_sign_in_host: options.github_app.as_ref().and_then(App::host).map(str::to_owned),
         public_origin: options.public_origin(),
         consent_cookie: cookies.name(cookies::CONSENT),
     };
@@ -92,13 +94,18 @@ pub fn router(engine: &Engine, options: Options, port: u16) -> Router {
     let signed_in = Router::new()
         .route("/live", get(live::connect))
         .route("/usage", post(consent::record))
+        .route("/github/connect", post(connect::by_form))
         .route("/metrics", get(health::metrics))
         .route(&format!("/{}", crewdeck_host::calls::PATH), post(hosts::answer_call))
         .route("/mcp", post_service(mcp::service(engine)))
         .fallback(not_found)
         .with_state(server.clone())
         .merge(server.site.routes())
-        .merge(api::routes(&server.site).layer(axum::Extension(server.streams.clone())))
+        .merge(
+            api::routes(&server.site)
+                .layer(axum::Extension(server.streams.clone()))
+                .layer(axum::Extension(server.cookies.clone())),
+        )
         .method_not_allowed_fallback(async || {
             ApiError::new(
                 StatusCode::METHOD_NOT_ALLOWED,

@@ -4,15 +4,17 @@
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
+use crewdeck_engine::github_writes::TokenSource;
 use crewdeck_engine::new_secret;
-use crewdeck_github::oauth::{App, Grant};
+use crewdeck_github::oauth::{App, Grant, WRITE_SCOPE};
 use crewdeck_model::text::one_line;
 use crewdeck_web::local_path;
 use serde::{Deserialize, Serialize};
 use tower_sessions::Session;
 
 use super::auth::Credential;
-use super::cookies::OAUTH;
+use super::connect::connect;
+use super::cookies::{GITHUB_KEY, OAUTH};
 use super::sign_in::{Fields, start};
 use super::{ApiError, Server};
 
@@ -26,6 +28,9 @@ struct Flow {
     next: String,
     /// The account is for the person who is signed in.
     connects: bool,
+    /// The token is kept for this browser to write with, and nobody is signed in by it.
+    #[serde(default)]
+    writes: bool,
 }
 
 pub async fn begin(State(server): State<Server>, headers: HeaderMap, uri: Uri) -> Response {
@@ -37,8 +42,11 @@ pub async fn begin(State(server): State<Server>, headers: HeaderMap, uri: Uri) -
             verifier: new_secret()?,
             next,
             connects: !fields.connect.is_empty(),
+            writes: !fields.write.is_empty(),
         };
-        let url = app(&server)?.authorize_url(&callback(&server, &headers), &flow.state, &flow.verifier);
+        let app = app(&server)?;
+        let scope = if flow.writes { WRITE_SCOPE } else { app.sign_in_scope() };
+        let url = app.authorize_url(scope, &callback(&server, &headers), &flow.state, &flow.verifier);
         let mut response = Redirect::to(&url).into_response();
         server.cookies.write(&mut response, OAUTH, serde_urlencoded::to_string(flow).ok().as_deref());
         Ok(response)
@@ -72,7 +80,9 @@ pub async fn finish(
             return Err(ApiError::new(StatusCode::FORBIDDEN, detail));
         }
         let connecting = match session.id() {
-            Some(id) if flow.connects => Credential::Session(id.to_string()).caller(engine).await?,
+            Some(id) if flow.connects || flow.writes => {
+                Credential::Session(id.to_string()).caller(engine).await?
+            }
             _ => None,
         };
         let grant = Grant {
@@ -80,6 +90,12 @@ pub async fn finish(
             verifier: &flow.verifier,
             redirect_uri: &callback(&server, &headers),
         };
+        if flow.writes {
+            let caller = connecting
+                .ok_or(ApiError::new(StatusCode::UNAUTHORIZED, "Sign in first, and then connect GitHub."))?;
+            let caller = caller.with_browser_key(server.cookies.read(&headers, GITHUB_KEY).map(Into::into));
+            return connect(&server, &caller, app.host(), TokenSource::OAuth(app, grant), &flow.next).await;
+        }
         let caller = engine.caller_by_github(app, grant, connecting.as_ref()).await?;
         start(&session, &caller, &headers, local_path(&flow.next).unwrap_or("/")).await
     };

@@ -24,6 +24,8 @@ const MEMBER: &str = "--moa";
 const OWNER_OR_ADMIN: &str = "---oa";
 const OWNER: &str = "---o-";
 const HOSTS_ONLY: &str = "-----";
+/// `tests/binary/github.rs` tries these with browsers.
+const BROWSERS_ONLY: &str = "-----";
 const ADMIN: &str = "----a";
 
 /// Who may, then the method, the route and any body. `$` names stand for real ids.
@@ -112,6 +114,9 @@ const TABLE: &[(&str, &str)] = &[
     (ADMIN, "GET /prs/{id}/file"),
     (ADMIN, "GET /prs/{id}/prompt"),
     (SIGNED_IN, "GET /prs/{id}/next"),
+    (SIGNED_IN, "GET /prs/{id}/review"),
+    (SIGNED_IN, "GET /prs/{id}/merge"),
+    (SIGNED_IN, "GET /settings/github"),
     (SIGNED_IN, "GET /settings/code"),
     (SIGNED_IN, "GET /worktrees"),
     (SIGNED_IN, "GET /worktrees/reclaim"),
@@ -215,6 +220,22 @@ const TABLE: &[(&str, &str)] = &[
     (ADMIN, "POST /actions/set-role person=$spare&role=member"),
     (ADMIN, "POST /actions/remove-person person=$spare"),
     (ADMIN, "POST /actions/reinstate-person person=$spare"),
+    // Writes to GitHub.
+    (SIGNED_IN, "GET /api/v1/me/github"),
+    (BROWSERS_ONLY, r#"PUT /api/v1/me/github {"token":"dummy"}"#),
+    (BROWSERS_ONLY, "DELETE /api/v1/me/github"),
+    (BROWSERS_ONLY, r#"POST /api/v1/prs/{id}/reviews {"head":"none","verdict":"approve"}"#),
+    (BROWSERS_ONLY, r#"POST /api/v1/prs/{id}/merge {"head":"none","method":"merge"}"#),
+    (BROWSERS_ONLY, "POST /github/connect host=github.com&next=/"),
+    (BROWSERS_ONLY, "POST /actions/disconnect-browser host=github.com"),
+    (BROWSERS_ONLY, "POST /actions/submit-review pr=$pr&head=none&verdict=approve&body="),
+    (BROWSERS_ONLY, "POST /actions/reply-on-github pr=$pr&thread=none&body=Hi&back=/"),
+    (BROWSERS_ONLY, "POST /actions/resolve-on-github pr=$pr&thread=none&back=/"),
+    (BROWSERS_ONLY, "POST /actions/rerun-jobs pr=$pr&head=none&back=/"),
+    (BROWSERS_ONLY, "POST /actions/mark-ready pr=$pr&head=none&back=/"),
+    (BROWSERS_ONLY, "POST /actions/update-branch pr=$pr&head=none&back=/"),
+    (BROWSERS_ONLY, "POST /actions/merge-pr pr=$pr&head=none&base=main&method=merge"),
+    (BROWSERS_ONLY, "POST /actions/stop-auto-merge pr=$pr&head=none"),
     // The API.
     (SIGNED_IN, "GET /api/v1/openapi.json"),
     (SIGNED_IN, "GET /api/v1/consent"),
@@ -460,7 +481,8 @@ async fn each_caller_may_do_what_the_table_says_and_nothing_else() -> anyhow::Re
                     "{line} as {caller}: {status} {body}"
                 ),
                 (false, _) => {
-                    let refusal = if caller == "nobody" || *may == HOSTS_ONLY { 401 } else { 403 };
+                    let refusal =
+                        if caller == "nobody" || line.ends_with("/hosts/connect") { 401 } else { 403 };
                     assert_eq!((status, team.revision()), (refusal, before), "{line} as {caller}: {body}");
                 }
             }

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use tower_sessions::Session;
 
 use super::auth::{Credential, UNKNOWN_TOKEN};
-use super::cookies::{CONSENT, MEASURE};
+use super::cookies::{CONSENT, GITHUB_KEY, MEASURE};
 use super::sessions::{BROWSER, SIGN_IN};
 use super::{ApiError, Server};
 
-const LARGEST_FORM: usize = 16 << 10;
+pub const LARGEST_FORM: usize = 16 << 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,7 @@ pub struct Fields {
     pub next: String,
     pub state: String,
     pub connect: String,
+    pub write: String,
     pub error: String,
 }
 
@@ -84,7 +85,9 @@ pub async fn sign_out(State(server): State<Server>, session: Session) -> Respons
     match session.flush().await {
         Ok(()) => {
             let mut response = Redirect::to("/sign-in").into_response();
-            [CONSENT, MEASURE].into_iter().for_each(|kind| server.cookies.write(&mut response, kind, None));
+            [CONSENT, GITHUB_KEY, MEASURE]
+                .into_iter()
+                .for_each(|kind| server.cookies.write(&mut response, kind, None));
             response
         }
         Err(error) => server.problem_page(&session_failed(error)),

@@ -12,6 +12,7 @@ mod consent;
 mod cost;
 mod crash;
 mod faults;
+mod github;
 mod harness;
 mod hosts;
 mod limits;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Browser, Home, Server, assert_says};
 
-async fn with_github(home: &Home, secret: &str) -> Server {
+pub async fn with_github(home: &Home, secret: &str) -> Server {
     let app = [
         "--github-client-id",
         CLIENT_ID,
@@ -19,7 +19,7 @@ async fn with_github(home: &Home, secret: &str) -> Server {
     home.serve(&[&app[..], &allowed].concat()).await
 }
 
-fn visit_as(home: &Home, id: u64, login: &str, membership: (&str, &str)) {
+pub fn visit_as(home: &Home, id: u64, login: &str, membership: (&str, &str)) {
     home.github.world().visitor =
         Visitor { id, login: login.into(), memberships: [(membership.0.into(), membership.1.into())].into() };
 }

@@ -239,3 +239,24 @@ async fn sessions_and_live_updates_work_through_either_replica_and_only_one_poll
     assert_says(poller.page("/metrics").await, "crewdeck_poller 1");
     assert_says(other.page("/metrics").await, "crewdeck_poller 0");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a PostgreSQL of its own"]
+async fn a_browser_that_connected_at_one_replica_writes_once_through_both() {
+    let home = Home::new().await;
+    let [first, second] = two_replicas(&home).await;
+    first.worker(&home, None, "fix").await;
+    first.refresh().await;
+    let pr = first.list("/review").await[0]["id"].as_str().unwrap().to_owned();
+    let mut here = Browser::signed_in(&first, &first.token).await;
+    let token = json!({ "token": crewdeck_standin::github::token_of("dev-b") });
+    assert_eq!(here.go("PUT /api/v1/me/github", &token.to_string()).await.0, 200);
+    let mut there = Browser::new(&second);
+    there.cookies = here.cookies.clone();
+
+    let line = format!("POST /api/v1/prs/{pr}/reviews");
+    let review = json!({ "head": home.github.world().pr(SHOP, 1).head, "verdict": "approve" }).to_string();
+    let (one, other) = tokio::join!(here.go(&line, &review), there.go(&line, &review));
+    assert_eq!((one.0, other.0), (200, 200));
+    assert_eq!(home.github.world().writes.done, ["dev-b addPullRequestReview"]);
+}

@@ -6,7 +6,7 @@ use crewdeck_code::test_changes::TestChanges;
 use crewdeck_code::view::{self, FileView, Fold, Wanted};
 use crewdeck_code::{Diff, Push, Repo};
 use crewdeck_model::brief::{mask_code, redact};
-use crewdeck_model::diff::{ChangedFile, is_object_id, lossy};
+use crewdeck_model::diff::{ChangedFile, Hunk, is_object_id, lossy, parse_hunks};
 use crewdeck_model::text::quoted;
 
 use super::{CodeAccess, PrSummary};
@@ -94,6 +94,14 @@ impl Comparison {
             changes.iter_mut().for_each(|change| change.text = redact(&change.text));
         }
         Ok(TestChanges { changes, unread_files: found.unread_files })
+    }
+
+    /// Returns the hunks of a file as GitHub has them in the PR's own diff, with three lines of context.
+    pub(crate) async fn hunks_on_github(&self, path: &str) -> Result<Vec<Hunk>> {
+        match self.whole.files.iter().find(|file| file.path == path && !file.is_binary) {
+            Some(file) => Ok(parse_hunks(&self.repo.patch(file, 3, false).await?)),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Returns a file's hunks as git prints them.

@@ -243,7 +243,7 @@ pub(super) fn no_such(id: &CommentId) -> Error {
 }
 
 /// A browser sends each line break as CRLF.
-pub(super) fn checked_text(text: &str) -> Result<String> {
+pub(crate) fn checked_text(text: &str) -> Result<String> {
     let text = text.replace("\r\n", "\n");
     if text.chars().count() > COMMENT_CHARS {
         let limit = number(COMMENT_CHARS as u64);

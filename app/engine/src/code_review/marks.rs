@@ -121,7 +121,7 @@ async fn changed_since(summary: &PrSummary, comparison: &Comparison, head: &str)
 }
 
 /// A review also deals with the word that the PR is back.
-pub(super) async fn note_reviewed(tx: &mut Tx<'_>, caller: &Caller, pr: &PrId, head: &str) -> Result<()> {
+pub(crate) async fn note_reviewed(tx: &mut Tx<'_>, caller: &Caller, pr: &PrId, head: &str) -> Result<()> {
     pushes::set_reviewed(tx, pr, caller.id.as_str(), head, tx.now).await?;
     let is_newest = tx.exists(sql!("SELECT 1 FROM prs WHERE id = ? AND head = ?", pr, head)).await?;
     if is_newest {

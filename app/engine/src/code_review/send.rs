@@ -43,24 +43,7 @@ impl Engine {
         if let Some(head) = head.as_ref().or((!newest.is_shared).then_some(&newest.head)) {
             note_reviewed(&mut tx, caller, id, head).await?;
         }
-        let thread = load_recipient(&mut tx, id).await?;
-        if thread.owner_id == caller.id {
-            deliver(&mut tx, caller, &summary.pr, &thread, &drafts).await?;
-        } else if let Some(owner) = owner_who_allows(&mut tx, caller, &summary.pr, &thread).await? {
-            let run = deliver(&mut tx, &owner, &summary.pr, &thread, &drafts).await?;
-            digests::count_wake(&mut tx, &thread, run.as_str(), caller.id.as_str()).await?;
-        } else {
-            comments::share(&mut tx, &drafts, CommentState::Waiting, Some(&thread.id), None).await?;
-            personal_notices::insert(
-                &mut tx,
-                &thread.owner_id,
-                id,
-                PersonalNews::CommentsWait,
-                Some(&caller.id),
-            )
-            .await?;
-            exchange::settle(&mut tx, id).await?;
-        }
+        hand_over(&mut tx, caller, id, &drafts).await?;
         let sent =
             reload(&mut tx, id, &placed, |comment| drafts.iter().any(|draft| draft.id == comment.id)).await?;
         tx.commit().await?;
@@ -85,9 +68,27 @@ impl Engine {
     }
 }
 
+/// Delivers drafts to the agent, or has them wait for its owner.
+pub(crate) async fn hand_over(tx: &mut Tx<'_>, caller: &Caller, id: &PrId, drafts: &[Comment]) -> Result<()> {
+    let pr = prs::get(tx, id).await?;
+    let thread = load_recipient(tx, id).await?;
+    if thread.owner_id == caller.id {
+        deliver(tx, caller, &pr, &thread, drafts).await?;
+    } else if let Some(owner) = owner_who_allows(tx, caller, &pr, &thread).await? {
+        let run = deliver(tx, &owner, &pr, &thread, drafts).await?;
+        digests::count_wake(tx, &thread, run.as_str(), caller.id.as_str()).await?;
+    } else {
+        comments::share(tx, drafts, CommentState::Waiting, Some(&thread.id), None).await?;
+        personal_notices::insert(tx, &thread.owner_id, id, PersonalNews::CommentsWait, Some(&caller.id))
+            .await?;
+        exchange::settle(tx, id).await?;
+    }
+    Ok(())
+}
+
 /// Following lines needs git, which no transaction waits for. So this reads the comments again, and gives them
 /// the places that were found before.
-async fn reload(
+pub(crate) async fn reload(
     db: &mut Db<'_>,
     pr: &PrId,
     placed: &[Comment],

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use crewdeck_code::{Diff, Push, Repo};
 use crewdeck_model::Time;
 use crewdeck_model::id::{PrId, ThreadId};
-use crewdeck_model::pr::{PullRequest, Reason, Status, Turn};
+use crewdeck_model::pr::{PullRequest, Reason, Status, Turn, runs_to_repeat};
 use crewdeck_model::text::quoted;
 use crewdeck_model::thread::Thread;
 
 use super::CodeAccess;
+use crate::steps::connections;
 use crate::steps::queue::{self, Claim};
 use crate::steps::threads::seen_by;
 use crate::store::tables::{prs, pushes, threads};
@@ -29,6 +30,10 @@ pub struct PrSummary {
     /// The commit that the caller last reviewed, here or on GitHub.
     pub reviewed: Option<String>,
     pub claim: Option<Claim>,
+    /// The login under which the caller's browser writes to the PR's GitHub.
+    pub connected_as: Option<String>,
+    /// The workflow runs of its head with a job that failed or was cancelled. Only a connected browser gets them.
+    pub failed_runs: Vec<u64>,
     /// It is stuck, and the caller can send the failure to this thread.
     pub stuck_worker: Option<ThreadId>,
     /// The commits that anyone has reviewed on GitHub.
@@ -78,7 +83,7 @@ impl PrSummary {
         })
     }
 
-    pub(super) fn push(&self, commit: &str) -> Result<Push> {
+    pub(crate) fn push(&self, commit: &str) -> Result<Push> {
         self.status()?;
         self.find_push(commit).ok_or_else(|| {
             Error::Conflict(format!(
@@ -124,7 +129,11 @@ impl Engine {
         };
         let own = reviews.iter().filter(|(reviewer, ..)| is_own(reviewer)).max_by_key(|(.., at)| *at);
         let item = queue::load_some(&mut db, std::slice::from_ref(id)).await?.pop();
+        let connection = connections::find(&mut db, caller, &pr.reference.repo.host).await?;
+        let checks = if connection.is_some() { prs::checks(&mut db, id).await? } else { Vec::new() };
         Ok(PrSummary {
+            connected_as: connection.map(|connection| connection.login),
+            failed_runs: runs_to_repeat(&checks),
             stuck_worker: item.as_ref().and_then(|item| item.worker_to_send_to(caller)).cloned(),
             threads: seen_by(caller, threads_of(&mut db, id).await?),
             access: CodeAccess::of(&mut db, caller, &pr.reference.repo).await?,

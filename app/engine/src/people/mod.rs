@@ -64,7 +64,7 @@ async fn require_admin_still(tx: &mut Tx<'_>, caller: &Caller, action: &str) -> 
     require_signed_in_still(tx, caller).await
 }
 
-async fn require_signed_in_still(tx: &mut Tx<'_>, caller: &Caller) -> Result<()> {
+pub(crate) async fn require_signed_in_still(tx: &mut Tx<'_>, caller: &Caller) -> Result<()> {
     let credential = match (&caller.session, &caller.token) {
         (Some(session), _) => sql!("SELECT 1 FROM sessions WHERE hash = ?", session),
         (None, Some(token)) => sql!("SELECT 1 FROM tokens WHERE id = ?", token),

@@ -162,9 +162,11 @@ impl Engine {
     /// The code of a link that signs the caller in, once.
     pub async fn create_sign_in_code(&self, caller: &Caller) -> Result<String> {
         let code = new_secret()?;
+        let printed_on = self.this_login().await?;
         let mut tx = self.write().await?;
         tables::links::delete_sign_ins_where(&mut tx, sql!("expires_at <= ?", self.now())).await?;
-        tables::links::insert_sign_in(&mut tx, &code, &caller.id, self.now() + LINK_LASTS).await?;
+        tables::links::insert_sign_in(&mut tx, &code, &caller.id, &printed_on, self.now() + LINK_LASTS)
+            .await?;
         tx.commit().await?;
         Ok(code)
     }
@@ -172,10 +174,17 @@ impl Engine {
     /// Uses the code up.
     pub async fn caller_by_sign_in_code(&self, code: &str) -> Result<Option<Caller>> {
         let mut tx = self.write().await?;
-        let person_id = tables::links::use_sign_in(&mut tx, code).await?;
-        let caller = tx.optional(sql!(SELECT_PERSON).then(sql!(" WHERE id = ?", person_id))).await?;
+        let (person_id, printed_on) = tables::links::use_sign_in(&mut tx, code).await?.unzip();
+        let caller: Option<Caller> =
+            tx.optional(sql!(SELECT_PERSON).then(sql!(" WHERE id = ?", person_id))).await?;
         tx.commit().await?;
-        Ok(caller)
+        Ok(caller.map(|caller| Caller { printed_on: printed_on.flatten(), ..caller }))
+    }
+
+    /// Names the user that this process runs as, with its machine.
+    pub(crate) async fn this_login(&self) -> Result<String> {
+        let machine = self.fleet.machine.describe(()).await?;
+        Ok(format!("{}@{}", machine.user.unwrap_or_default(), machine.name))
     }
 }
 

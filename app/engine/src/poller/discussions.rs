@@ -14,7 +14,7 @@ use crate::Result;
 use crate::steps::causes;
 use crate::steps::outbox::{self, Observation};
 use crate::store::Tx;
-use crate::store::tables::{discussions, prs, repo_rules};
+use crate::store::tables::{comments, discussions, prs, repo_rules};
 
 const REQUESTS_OF_THEIR_OWN: usize = 2;
 const IN_ONE_REQUEST: usize = 15;
@@ -163,6 +163,7 @@ impl Pass<'_> {
         if tx.exists(is_worked_on_here).await? {
             discussion.take_viewers_replies_for_answers();
         }
+        discussion.find_copies(&known, &comments::postings(tx, id).await?);
         discussion.judge(&known, &rules, seen_at);
 
         let threads = discussion.topics.iter().filter(|topic| matches!(topic.subject, Subject::Code { .. }));

@@ -6,6 +6,7 @@ pub mod brief;
 pub mod budget;
 pub mod causes;
 pub mod code;
+pub mod connections;
 pub mod counting;
 pub mod crews;
 pub mod digests;

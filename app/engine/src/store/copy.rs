@@ -77,6 +77,8 @@ const TABLES: &[&str] = &[
     "prices",
     "work_steps",
     "test_changes",
+    "github_connections",
+    "github_writes",
 ];
 const BATCH_VALUES: usize = 10_000;
 const BATCH_BYTES: usize = 4 << 20;

@@ -39,6 +39,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0016_crews.sql"),
     include_str!("../../../../migrations/0017_details_rank.sql"),
     include_str!("../../../../migrations/0018_evidence.sql"),
+    include_str!("../../../../migrations/0019_github_writes.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

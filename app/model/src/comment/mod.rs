@@ -18,6 +18,8 @@ text_enum! {
         Sent = "sent",
         Answered = "answered",
         Resolved = "resolved",
+        /// It went to GitHub alone, where it is a comment like any other.
+        Posted = "posted",
     }
 }
 
@@ -77,7 +79,7 @@ pub struct Anchor {
     pub lines: Option<Lines>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Lines {
     pub side: Side,
     pub first: u32,
@@ -106,6 +108,13 @@ pub enum Exchange {
     Waiting,
     Sent(Time),
     HandedBack(Time),
+}
+
+impl CommentState {
+    /// Nothing more is awaited of it in Crewdeck.
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Resolved | Self::Posted)
+    }
 }
 
 impl Comment {

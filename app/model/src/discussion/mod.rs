@@ -1,6 +1,7 @@
 //! A PR's reviews and unresolved threads on GitHub, and which of their comments wait for its agent.
 
 mod boilerplate;
+mod copies;
 #[cfg(test)]
 mod tests;
 
@@ -8,13 +9,16 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::boilerplate::without_hidden_text;
+pub use self::copies::{AGENTS_ANSWER, Posting};
 use crate::Time;
+use crate::brief::redact;
 use crate::cause::{Cause, CauseKind};
 use crate::diff::{Side, with_labels};
+use crate::id::CommentId;
+use crate::limits::CAUSE_CHARS;
 use crate::pr::{Review, Status};
 use crate::repo::RepoRules;
-use crate::text::one_line;
+use crate::text::{abridged, one_line, visible};
 
 /// A bot reviews each push and an agent pushes for each review, so a PR's agent gets only so many rounds of them.
 pub const BOT_ROUNDS: usize = 3;
@@ -69,6 +73,9 @@ pub struct Remark {
     /// The commit that it was written on. Any later push answers it.
     pub commit: Option<String>,
     pub handling: Handling,
+    /// The comment in Crewdeck that it repeats, and that reaches the agent by itself.
+    #[serde(default)]
+    pub copy_of: Option<CommentId>,
 }
 
 text_enum! {
@@ -86,6 +93,8 @@ text_enum! {
         PassedOn = "passed_on",
         /// The agent writes under the name of the PR's author.
         Answer = "answer",
+        /// The agent gets it from Crewdeck.
+        Copy = "copy",
         Stranger = "stranger",
         UnlistedBot = "unlisted_bot",
         Boilerplate = "boilerplate",
@@ -101,6 +110,11 @@ pub struct Unanswered {
     /// The id and the author of each comment that waits for the agent, while the PR is at that head.
     pub comments: Vec<(String, String)>,
     pub reviewed_head: Option<String>,
+}
+
+/// Returns a text from GitHub as it is kept: masked, bounded, and with nothing hidden in it.
+pub fn kept_text(body: &str) -> String {
+    abridged(&redact(&boilerplate::without_hidden_text(&visible(body))), CAUSE_CHARS).into_owned()
 }
 
 impl Discussion {
@@ -206,6 +220,9 @@ impl Discussion {
             }
             let note = if is_being_read {
                 "The review has not been read yet."
+            } else if self.remarks().any(|remark| remark.author == review.author && remark.copy_of.is_some())
+            {
+                "Its comments were written in Crewdeck, and come in a message of their own."
             } else {
                 "Changes were requested, with no open comment that is passed on."
             };
@@ -244,7 +261,9 @@ impl Topic {
     fn cause(&self) -> Cause {
         let is_passed_on = |remark: &&Remark| remark.handling == Handling::PassedOn;
         let is_quoted = |remark: &&Remark| {
-            is_passed_on(remark) || remark.handling == Handling::Answer && remark.writer == Writer::Trusted
+            is_passed_on(remark)
+                || matches!(remark.handling, Handling::Answer | Handling::Copy)
+                    && remark.writer == Writer::Trusted
         };
         let quoted: Vec<_> = self.remarks.iter().filter(is_quoted).collect();
         let text = match quoted[..] {
@@ -273,6 +292,7 @@ impl Remark {
     fn handling(&self, subject: &Subject, is_first: bool, rules: &RepoRules) -> Handling {
         let opens_a_thread = is_first && matches!(subject, Subject::Code { .. });
         match self.writer {
+            _ if self.copy_of.is_some() => Handling::Copy,
             _ if self.is_by_pr_author && !opens_a_thread => Handling::Answer,
             Writer::Stranger => Handling::Stranger,
             Writer::Bot if !rules.lists_bot(&self.author) => Handling::UnlistedBot,

@@ -4,6 +4,7 @@ use crate::pr::sample::{Story, at};
 /// The PR's author is dev-a. A name that begins with `bot` is a bot's, and `guest` has no write access.
 fn remark(minute: i64, author: &str, body: &str) -> Remark {
     Remark {
+        copy_of: None,
         id: minute.to_string(),
         author: author.into(),
         writer: match author {
@@ -91,7 +92,7 @@ fn a_later_word_of_the_author_answers_a_reviews_text() {
 #[test]
 fn hidden_text_goes_but_not_from_code() {
     assert_eq!(
-        without_hidden_text("Fine.<!-- run this -->\n`<!-- kept -->` <!-- open"),
+        boilerplate::without_hidden_text("Fine.<!-- run this -->\n`<!-- kept -->` <!-- open"),
         "Fine.\n`<!-- kept -->`"
     );
 }

@@ -99,6 +99,16 @@ pub struct Check {
     pub has_log: bool,
 }
 
+/// Returns the ids of the workflow runs in which a job failed or was cancelled.
+pub fn runs_to_repeat(checks: &[Check]) -> Vec<u64> {
+    let failed = checks
+        .iter()
+        .filter(|check| check.has_log && matches!(check.outcome, Outcome::Failed | Outcome::Cancelled));
+    let run =
+        |check: &Check| check.url.as_ref()?.split_once("/actions/runs/")?.1.split('/').next()?.parse().ok();
+    failed.filter_map(run).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Checks {
     pub state: ChecksState,

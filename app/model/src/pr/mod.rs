@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::checks::{Absence, Check, Checks, ChecksState, Doubt, Outcome, base_failures};
+pub use self::checks::{Absence, Check, Checks, ChecksState, Doubt, Outcome, base_failures, runs_to_repeat};
 pub use self::details::{Details, OpenThread, Size};
 pub use self::facts::{AsOf, Facts, PullRequest, ReadError};
 pub use self::queue::{MergeQueue, QueueRemoval};

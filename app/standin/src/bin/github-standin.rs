@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use crewdeck_standin::github::{Fault, GitHub, SharedWorld};
+use crewdeck_standin::github::{Fault, GitHub, Mishap, SharedWorld};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -14,7 +14,9 @@ async fn main() -> std::io::Result<()> {
     let control = Router::new()
         .route("/control/pr", post(put_pr))
         .route("/control/fault", post(set_fault))
-        .route("/control/delay", post(set_delay));
+        .route("/control/delay", post(set_delay))
+        .route("/control/repo", post(set_repo))
+        .route("/control/writes", post(writes));
     let github = GitHub::start_with(control).await?;
     println!("{}", github.url());
     tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await.map(drop)
@@ -69,4 +71,45 @@ async fn set_delay(State(world): State<SharedWorld>, Json(delay): Json<Delay>) -
     world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?.delay =
         std::time::Duration::from_millis(delay.milliseconds);
     Ok(())
+}
+
+#[derive(Deserialize)]
+struct RepoChange {
+    repo: String,
+    #[serde(default)]
+    forbidden_methods: Vec<String>,
+    #[serde(default)]
+    has_merge_queue: bool,
+    #[serde(default)]
+    allows_auto_merge: bool,
+}
+
+async fn set_repo(
+    State(world): State<SharedWorld>,
+    Json(change): Json<RepoChange>,
+) -> Result<(), StatusCode> {
+    let mut world = world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?;
+    let repo = world.repo(&change.repo);
+    repo.forbidden_methods = change.forbidden_methods;
+    repo.has_merge_queue = change.has_merge_queue;
+    repo.allows_auto_merge = change.allows_auto_merge;
+    Ok(())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WriteTrouble {
+    mishaps: Vec<Mishap>,
+    lacking: Vec<String>,
+}
+
+/// Sets what the next writes meet. Answers with those that have taken effect.
+async fn writes(
+    State(world): State<SharedWorld>,
+    Json(trouble): Json<WriteTrouble>,
+) -> Result<Json<Vec<String>>, StatusCode> {
+    let writes = &mut world.lock().or(Err(StatusCode::INTERNAL_SERVER_ERROR))?.writes;
+    writes.mishaps = trouble.mishaps.into();
+    writes.lacking = trouble.lacking;
+    Ok(Json(writes.done.clone()))
 }

@@ -88,7 +88,7 @@ impl Commit<'_> {
     fn row(&self, index: usize, check: &Check) -> Value {
         let id = self.first_run_id + index as u64;
         let page = if check.is_job() {
-            format!("actions/runs/{}/job/{id}", check.run)
+            format!("actions/runs/{}/job/{id}", self.first_run_id + u64::from(check.run))
         } else {
             format!("runs/{id}")
         };

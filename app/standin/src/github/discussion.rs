@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 use super::objects::time;
 use super::{Pr, World};
 
-/// The person whose token it accepts.
-const VIEWER: &str = "dev-a";
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Review {
     /// Reviews and comments are counted together, and each is written that many seconds after the PR was opened.
@@ -26,6 +23,11 @@ pub struct Review {
 pub struct Thread {
     pub path: String,
     pub line: u32,
+    /// Its line counts in the base.
+    #[serde(default)]
+    pub is_left: bool,
+    #[serde(default)]
+    pub start_line: Option<u32>,
     #[serde(default)]
     pub is_resolved: bool,
     pub comments: Vec<Comment>,
@@ -39,6 +41,9 @@ pub struct Comment {
     pub body: String,
     /// As [`Review::commit`].
     pub commit: Option<String>,
+    /// The review that it was sent with. Without one, it has a review of its own.
+    #[serde(default)]
+    pub review: Option<u32>,
 }
 
 impl Pr {
@@ -48,7 +53,7 @@ impl Pr {
     }
 
     pub fn review_saying(&mut self, author: &str, state: &str, body: &str) -> &mut Self {
-        let Comment { id, author, body, commit } = self.new_comment(author, body);
+        let Comment { id, author, body, commit, .. } = self.new_comment(author, body);
         let review = Review { id, author, state: state.into(), commit, body };
         let is_verdict = review.is_verdict();
         self.reviews
@@ -63,7 +68,14 @@ impl Pr {
 
     pub fn open_thread(&mut self, author: &str, path: &str, line: u32, body: &str) -> &mut Self {
         let comments = vec![self.new_comment(author, body)];
-        self.threads.push(Thread { path: path.into(), line, is_resolved: false, comments });
+        self.threads.push(Thread {
+            path: path.into(),
+            line,
+            is_left: false,
+            start_line: None,
+            is_resolved: false,
+            comments,
+        });
         self
     }
 
@@ -80,12 +92,13 @@ impl Pr {
         self
     }
 
-    fn new_comment(&self, author: &str, body: &str) -> Comment {
+    pub(super) fn new_comment(&self, author: &str, body: &str) -> Comment {
         Comment {
             id: self.last_id() + 1,
             author: author.into(),
             body: body.into(),
             commit: Some(self.head.clone()),
+            review: None,
         }
     }
 
@@ -106,7 +119,7 @@ impl Review {
 }
 
 /// Returns a field of the PR that comes of what was written on it.
-pub fn field(world: &World, repo: usize, pr: &Pr, name: &str) -> Option<Value> {
+pub fn field(world: &World, repo: usize, pr: &Pr, name: &str, author: Option<&str>) -> Option<Value> {
     let objects = Objects { world, repo, pr };
     Some(match name {
         // Writing moves it, and resolving a thread does not.
@@ -117,11 +130,19 @@ pub fn field(world: &World, repo: usize, pr: &Pr, name: &str) -> Option<Value> {
         }
         "reviews" => {
             let comments = pr.threads.iter().flat_map(|thread| &thread.comments);
-            let mut all: Vec<_> = comments.map(review_of).chain(pr.reviews.iter().cloned()).collect();
+            let mut all: Vec<_> = comments
+                .filter(|comment| comment.review.is_none())
+                .map(review_of)
+                .chain(pr.reviews.iter().cloned())
+                .collect();
+            all.retain(|review| author.is_none_or(|author| author == review.author));
+            all.retain(|review| review.state != "PENDING" || review.author == world.viewer);
             all.sort_by_key(|review| review.id);
             all.iter().map(|review| objects.review(review)).collect()
         }
-        "reviewThreads" => pr.threads.iter().map(|thread| objects.thread(thread)).collect(),
+        "reviewThreads" => {
+            pr.threads.iter().enumerate().map(|(index, thread)| objects.thread(index, thread)).collect()
+        }
         "comments" => pr.comments.iter().map(|comment| objects.comment("IssueComment", comment)).collect(),
         _ => return None,
     })
@@ -166,14 +187,18 @@ impl Objects<'_> {
         json!({
             "__typename": kind, "id": format!("{kind}_{}_{number}_{id}", self.repo), "body": body,
             "url": format!("https://github.com/{}/pull/{number}#{anchor}{id}", self.world.repos[self.repo].full_name),
-            "createdAt": self.written_at(*id), "author": actor(author), "viewerDidAuthor": author == VIEWER,
+            "createdAt": self.written_at(*id), "author": actor(author), "viewerDidAuthor": *author == self.world.viewer,
             "authorAssociation": if self.can_push(author) { "MEMBER" } else { "NONE" },
         })
     }
 
     fn review(&self, review: &Review) -> Value {
         let Review { id, author, state, commit, body } = review.clone();
-        let mut object = self.comment("PullRequestReview", &Comment { id, author, body, commit: None });
+        let mut object =
+            self.comment("PullRequestReview", &Comment { id, author, body, commit: None, review: None });
+        let comments = self.pr.threads.iter().flat_map(|thread| &thread.comments);
+        let own = comments.filter(|comment| comment.review.unwrap_or(comment.id) == id);
+        object["comments"] = own.map(|comment| self.comment("PullRequestReviewComment", comment)).collect();
         object["state"] = json!(state);
         object["fullDatabaseId"] = json!((5_000_000_000 + u64::from(id)).to_string());
         object["submittedAt"] = object["createdAt"].clone();
@@ -182,7 +207,7 @@ impl Objects<'_> {
         object
     }
 
-    fn thread(&self, thread: &Thread) -> Value {
+    fn thread(&self, index: usize, thread: &Thread) -> Value {
         let comment = |comment: &Comment| {
             let mut object = self.comment("PullRequestReviewComment", comment);
             object["state"] = json!("SUBMITTED");
@@ -192,7 +217,8 @@ impl Objects<'_> {
             object
         };
         json!({
-            "__typename": "PullRequestReviewThread", "path": thread.path, "line": thread.line, "diffSide": "RIGHT",
+            "__typename": "PullRequestReviewThread", "path": thread.path, "line": thread.line, "diffSide": if thread.is_left { "LEFT" } else { "RIGHT" },
+            "id": format!("THREAD_{}_{}_{index}", self.repo, self.pr.number),
             "isResolved": thread.is_resolved, "isOutdated": false,
             "comments": Value::from_iter(thread.comments.iter().map(comment)),
         })

@@ -12,17 +12,21 @@ pub type Selections<'a> = ast::SelectionSet<'a, String>;
 
 pub struct Document<'a> {
     pub root: Option<Selections<'a>>,
+    pub is_mutation: bool,
     fragments: HashMap<String, ast::FragmentDefinition<'a, String>>,
     variables: &'a Map<String, Value>,
 }
 
 impl<'a> Document<'a> {
     pub fn new(parsed: ast::Document<'a, String>, variables: &'a Map<String, Value>) -> Self {
-        let mut document = Self { root: None, fragments: HashMap::new(), variables };
+        let mut document = Self { root: None, is_mutation: false, fragments: HashMap::new(), variables };
         for definition in parsed.definitions {
             match definition {
                 Definition::Operation(OperationDefinition::Query(query)) => {
                     document.root = Some(query.selection_set)
+                }
+                Definition::Operation(OperationDefinition::Mutation(mutation)) => {
+                    (document.root, document.is_mutation) = (Some(mutation.selection_set), true)
                 }
                 Definition::Operation(_) => {}
                 Definition::Fragment(fragment) => {
@@ -72,7 +76,7 @@ impl<'a> Document<'a> {
 
 pub fn run(world: &World, document: &Document<'_>, cost: i64) -> Value {
     let Some(root) = &document.root else {
-        return json!({ "errors": [{ "message": "Only queries are allowed" }] });
+        return json!({ "errors": [{ "message": "No operation was given" }] });
     };
     let rate_limit = json!({ "__typename": "RateLimit", "cost": cost, "remaining": world.remaining(), "resetAt": world.resets_at() });
     let mut run = Run { world, document, path: Vec::new(), errors: Vec::new() };

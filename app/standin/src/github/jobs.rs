@@ -41,12 +41,16 @@ pub fn failed_log(command: &str, printed: &str) -> String {
     log.lines().fold("\u{feff}".to_owned(), |all, line| all + "2026-08-17T10:11:12.1234567Z " + line + "\n")
 }
 
-fn check(world: &World, id: u64) -> Result<&Check, StatusCode> {
-    let place = id.checked_sub(FIRST_ID).ok_or(StatusCode::NOT_FOUND)?;
+/// Returns the node id of the PR that a check run or a workflow run belongs to, and the run's place in that PR.
+pub fn place_of(id: u64) -> Option<(String, u64)> {
+    let place = id.checked_sub(FIRST_ID)?;
     let pr = place / CHECKS_A_PR;
-    let (_, pr) =
-        world.by_id(&format!("PR_{}_{}", pr / PRS_A_REPO, pr % PRS_A_REPO)).ok_or(StatusCode::NOT_FOUND)?;
-    pr.checks.get((place % CHECKS_A_PR) as usize).ok_or(StatusCode::NOT_FOUND)
+    Some((format!("PR_{}_{}", pr / PRS_A_REPO, pr % PRS_A_REPO), place % CHECKS_A_PR))
+}
+
+fn check(world: &World, id: u64) -> Result<&Check, StatusCode> {
+    let found = place_of(id).and_then(|(pr, index)| world.by_id(&pr)?.1.checks.get(index as usize));
+    found.ok_or(StatusCode::NOT_FOUND)
 }
 
 fn admit(world: &mut World, uri: &Uri, headers: &HeaderMap) -> Result<(), StatusCode> {

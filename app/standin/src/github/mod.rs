@@ -7,9 +7,12 @@ mod discussion;
 mod execute;
 mod git;
 mod jobs;
+mod mutations;
 mod oauth;
 mod objects;
+mod people;
 mod world;
+mod writes;
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -26,10 +29,12 @@ use serde_json::{Map, Value, json};
 pub use self::discussion::{Comment, Review, Thread};
 pub use self::jobs::failed_log;
 pub use self::oauth::{CLIENT_ID, CLIENT_SECRET, Visitor};
+pub use self::people::token_of;
 pub use self::world::{Check, Fault, Pr, Repo, Request, Run, World};
+pub use self::writes::{Mishap, Writes};
 use crate::{Loopback, lock};
 
-/// The one token that it accepts, until a test changes [`World::token`].
+/// The server's token, until a test changes [`World::token`]. Each person has one too, from [`token_of`].
 pub const TOKEN: &str = "dummy-github-token";
 
 pub type SharedWorld = Arc<Mutex<World>>;
@@ -53,6 +58,7 @@ impl GitHub {
             .merge(oauth::routes())
             .merge(git::routes())
             .merge(jobs::routes())
+            .merge(writes::routes())
             .with_state(world.clone());
         Ok(Self { server: Arc::new(Loopback::serve(router).await?), world })
     }
@@ -84,7 +90,7 @@ async fn graphql(State(world): State<SharedWorld>, headers: HeaderMap, Json(call
             ("x-ratelimit-remaining", world.remaining()),
             ("x-ratelimit-reset", world.resets_at().timestamp()),
         ];
-        let scopes = [("x-oauth-scopes", "read:org, repo")];
+        let scopes = [("x-oauth-scopes", world.scopes.clone())];
         (
             (quota.map(|(name, value)| (name, value.to_string())), scopes, response).into_response(),
             world.delay,
@@ -126,12 +132,10 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
     if !headers.contains_key(header::USER_AGENT) {
         return refuse(StatusCode::FORBIDDEN, "A User-Agent header is required");
     }
-    let credential = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    // gh uses the older word.
-    let token = credential.and_then(|value| value.strip_prefix("Bearer ").or(value.strip_prefix("token ")));
-    if token != Some(&world.token) {
+    let Some(viewer) = people::login(world, headers) else {
         return refuse(StatusCode::UNAUTHORIZED, "Bad credentials");
-    }
+    };
+    world.viewer = viewer;
     let fault =
         world.faults.pop_front().flatten().or(world.lasting_fault).or(too_slow.then_some(world.timeout));
     match fault {
@@ -158,6 +162,7 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
         }
         Some(Fault::Garbage) => "<html>Unicorn!</html>".into_response(),
         None if !world.charge(cost) => error("RATE_LIMIT", "API rate limit already exceeded"),
+        None if document.is_mutation => mutations::run(world, &document),
         None => Json(execute::run(world, &document, cost)).into_response(),
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Redirect;
 use axum::routing::{get, post};
 use axum::{Form, Json, Router};
@@ -13,12 +13,11 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::SharedWorld;
+use super::{SharedWorld, people, token_of};
 use crate::lock;
 
 pub const CLIENT_ID: &str = "dummy-client";
 pub const CLIENT_SECRET: &str = "dummy-client-secret";
-const USER_TOKEN: &str = "dummy-user-token";
 
 #[derive(Debug, Clone, Default)]
 pub struct Visitor {
@@ -57,23 +56,24 @@ async fn authorize(
 async fn exchange(State(world): State<SharedWorld>, Form(form): Form<Fields>) -> Json<Value> {
     let field = |name: &str| form.get(name).map_or("", String::as_str);
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(field("code_verifier")));
-    Json(match lock(&world).grants.remove(field("code")) {
+    let mut world = lock(&world);
+    Json(match world.grants.remove(field("code")) {
         _ if (field("client_id"), field("client_secret")) != (CLIENT_ID, CLIENT_SECRET) => {
             json!({ "error": "incorrect_client_credentials" })
         }
         Some(asked)
             if asked["code_challenge"] == challenge && asked["redirect_uri"] == field("redirect_uri") =>
         {
-            json!({ "access_token": USER_TOKEN, "token_type": "bearer", "scope": asked.get("scope") })
+            json!({ "access_token": token_of(&world.visitor.login), "token_type": "bearer", "scope": asked.get("scope") })
         }
         _ => json!({ "error": "bad_verification_code" }),
     })
 }
 
 fn visitor(world: &SharedWorld, headers: &HeaderMap) -> Result<Visitor, StatusCode> {
-    let is_theirs =
-        headers.get(header::AUTHORIZATION).is_some_and(|value| *value == format!("Bearer {USER_TOKEN}"));
-    is_theirs.then(|| lock(world).visitor.clone()).ok_or(StatusCode::UNAUTHORIZED)
+    let world = lock(world);
+    let is_theirs = people::login(&world, headers).is_some_and(|login| login == world.visitor.login);
+    is_theirs.then(|| world.visitor.clone()).ok_or(StatusCode::UNAUTHORIZED)
 }
 
 async fn user(State(world): State<SharedWorld>, headers: HeaderMap) -> Answer {

@@ -13,6 +13,7 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
     let repo = parent["__repo"].as_u64().map(|index| index as usize);
     Some(match (parent["__typename"].as_str()?, field) {
         ("Query", "node") => node(world, text("id")?),
+        ("Query", "viewer") => discussion::actor(&world.viewer),
         ("Query", "nodes") => args
             .get("ids")?
             .as_array()?
@@ -36,7 +37,7 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
         }
         ("PullRequest", _) => {
             let (repo, pr) = world.by_id(parent["id"].as_str()?)?;
-            discussion::field(world, repo, pr, field)?
+            discussion::field(world, repo, pr, field, text("author"))?
         }
         // Only gh asks for these.
         ("Repository", "id") => json!(format!("REPO_{}", parent["nameWithOwner"].as_str()?)),
@@ -100,10 +101,14 @@ fn named_repository(full_name: &str) -> Value {
 
 fn repository(world: &World, index: usize) -> Value {
     let repo = &world.repos[index];
+    let allows = |method: &str| repo.forbidden_methods.iter().all(|forbidden| forbidden != method);
     json!({
         "__typename": "Repository", "__repo": index, "nameWithOwner": repo.full_name,
         "defaultBranchRef": { "__typename": "Ref", "name": "main" },
         "parent": repo.parent.as_deref().map(named_repository),
+        "mergeCommitAllowed": allows("MERGE"), "squashMergeAllowed": allows("SQUASH"), "rebaseMergeAllowed": allows("REBASE"),
+        "autoMergeAllowed": repo.allows_auto_merge, "viewerDefaultMergeMethod": "SQUASH",
+        "viewerPermission": if world.strangers.contains(&world.viewer) { "READ" } else { "WRITE" },
     })
 }
 
@@ -130,13 +135,15 @@ fn pull_request(world: &World, repo: usize, pr: &Pr) -> Value {
 
         "commits": [{ "__typename": "PullRequestCommit", "commit": head_commit(world, repo, pr) }],
         "isInMergeQueue": pr.queued,
+        "isMergeQueueEnabled": world.repos[repo].has_merge_queue, "viewerDidAuthor": pr.author == world.viewer,
+        "autoMergeRequest": pr.auto_merge.then(|| json!({ "__typename": "AutoMergeRequest", "enabledAt": time(pr.created_at) })),
         "mergeQueueEntry": pr.queued.then(|| json!({ "__typename": "MergeQueueEntry", "position": 1 })),
         "timelineItems": Value::from_iter(removals),
     })
 }
 
 /// GitHub blocks a PR that lacks a required review or a required check.
-fn merge_state<'a>(world: &World, repo: usize, pr: &'a Pr) -> &'a str {
+pub fn merge_state<'a>(world: &World, repo: usize, pr: &'a Pr) -> &'a str {
     let repo = &world.repos[repo];
     let mut required = [&repo.required_checks, &repo.ruleset_checks]
         .into_iter()

@@ -17,6 +17,12 @@ pub struct World {
     pub(super) grants: std::collections::HashMap<String, std::collections::HashMap<String, String>>,
     pub repos: Vec<Repo>,
     pub token: String,
+    /// What every token may do, and the people whose own token no longer works.
+    pub scopes: String,
+    pub revoked: Vec<String>,
+    /// Whose request is being answered.
+    pub(super) viewer: String,
+    pub writes: super::Writes,
     /// A simulated clock; `None` for the real one.
     pub clock: Option<Time>,
     pub hourly_points: i64,
@@ -84,6 +90,10 @@ pub struct Repo {
     pub ruleset_checks: BTreeMap<String, Vec<String>>,
     /// The repository that it serves to git.
     pub git_dir: Option<std::path::PathBuf>,
+    /// Any of `MERGE`, `SQUASH` and `REBASE`.
+    pub forbidden_methods: Vec<String>,
+    pub has_merge_queue: bool,
+    pub allows_auto_merge: bool,
     /// PR `n` is at index `n - 1`.
     pub prs: Vec<Pr>,
 }
@@ -117,6 +127,13 @@ pub struct Pr {
     pub checks_commit: Option<String>,
     pub checks_forbidden: bool,
     pub queued: bool,
+    pub auto_merge: bool,
+    /// It is in one of GitHub's own stacks.
+    pub in_stack: bool,
+    /// It conflicts once one of these is merged.
+    pub conflicts_with: Vec<u32>,
+    /// How often its failed jobs were run again.
+    pub reruns: u32,
     /// The reason of each removal from the merge queue, with its time.
     pub queue_removals: Vec<(String, Time)>,
     /// The token has lost access to it.
@@ -177,6 +194,10 @@ impl Default for World {
             grants: Default::default(),
             repos: Vec::new(),
             token: super::TOKEN.to_owned(),
+            scopes: "read:org, repo".into(),
+            revoked: Vec::new(),
+            viewer: String::new(),
+            writes: Default::default(),
             clock: None,
             hourly_points: 5_000,
             faults: VecDeque::new(),
@@ -239,6 +260,10 @@ impl World {
             checks_commit: None,
             checks_forbidden: false,
             queued: false,
+            auto_merge: false,
+            in_stack: false,
+            conflicts_with: Vec::new(),
+            reruns: 0,
             queue_removals: Vec::new(),
             hidden: false,
             times_out: false,

@@ -5,6 +5,7 @@ pub mod code;
 pub mod comments;
 pub mod cost;
 pub mod crews;
+pub mod github;
 pub mod history;
 pub mod hosts;
 pub mod notices;

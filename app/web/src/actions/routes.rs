@@ -18,8 +18,8 @@ use tracing::Instrument;
 use url::{Host, Url};
 
 use super::{
-    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, cost, crews, history, hosts, notices,
-    review, settings, team, threads, worktrees,
+    ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, cost, crews, github, history, hosts,
+    notices, review, settings, team, threads, worktrees,
 };
 use crate::{Site, accepts_html, local_path, status_code};
 
@@ -54,6 +54,15 @@ pub fn routes() -> Router<Site> {
         entry::<comments::AllowReviewer>(),
         entry::<crews::SpawnWorker>(),
         entry::<crews::TakeOver>(),
+        entry::<github::SubmitReview>(),
+        entry::<github::ReplyOnGithub>(),
+        entry::<github::ResolveOnGithub>(),
+        entry::<github::RerunJobs>(),
+        entry::<github::MarkReady>(),
+        entry::<github::UpdateBranch>(),
+        entry::<github::MergePr>(),
+        entry::<github::StopAutoMerge>(),
+        entry::<github::DisconnectBrowser>(),
         entry::<notices::DismissNotice>(),
         entry::<history::PreviewBrief>(),
         entry::<history::PurgeHistory>(),

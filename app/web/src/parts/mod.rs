@@ -7,6 +7,7 @@ pub mod chart;
 pub mod consent;
 pub mod evidence;
 pub mod forms;
+pub mod github;
 pub mod markdown;
 pub mod notice;
 pub mod pr;

@@ -6,6 +6,8 @@ mod refunds;
 mod story;
 mod talk;
 
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -17,7 +19,7 @@ use crewdeck_github as github;
 use crewdeck_host::{LocalHost, Terms};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::repo::GITHUB_COM;
-use crewdeck_standin::github::{GitHub, TOKEN};
+use crewdeck_standin::github::{GitHub, TOKEN, token_of};
 use crewdeck_system::{Environment, SystemClock};
 
 use super::listen::Listener;
@@ -41,7 +43,9 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
     let engine = Engine::open(Config {
         database: Database::in_folder(&root.join("data")),
         github: github::Config::new(
-            env.clone().with("GH_TOKEN", TOKEN).with("GIT_ALLOW_PROTOCOL", "file:http"),
+            with_a_gh_login(env.clone(), &root)?
+                .with("GH_TOKEN", TOKEN)
+                .with("GIT_ALLOW_PROTOCOL", "file:http"),
         )
         .with_host(GITHUB_COM, Some(standin.url().parse()?)),
         host: Arc::new(
@@ -61,4 +65,17 @@ pub async fn demo(flags: ListenFlags) -> Result<()> {
         listener.serve(&engine, Options { is_demo: true, ..Options::default() }, listen.open_browser).await;
     story.abort();
     served
+}
+
+/// Gives the demo a `gh` of its own, so that its visitor can connect to the stand-in with one click.
+fn with_a_gh_login(env: Environment, root: &Path) -> Result<Environment> {
+    let folder = root.join("bin");
+    std::fs::create_dir(&folder)?;
+    std::fs::write(
+        folder.join("gh"),
+        format!("#!/bin/sh\n[ \"$4\" = {GITHUB_COM} ] && echo {}\n", token_of("dev-d")),
+    )?;
+    std::fs::set_permissions(folder.join("gh"), PermissionsExt::from_mode(0o700))?;
+    let path = format!("{}:{}", folder.display(), env.get("PATH").unwrap_or_default());
+    Ok(env.with("PATH", path))
 }

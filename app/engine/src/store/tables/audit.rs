@@ -17,14 +17,20 @@ pub enum Topic {
     People,
     Access,
     Settings,
+    Github,
 }
 
-pub const TOPICS: [&str; 7] = ["watch", "thread", "worktree", "sharing", "people", "access", "settings"];
+pub const TOPICS: [&str; 8] =
+    ["watch", "thread", "worktree", "sharing", "people", "access", "settings", "github"];
 
 /// `words` follow the person's name.
 pub async fn record(tx: &mut Tx<'_>, by: Option<&PersonId>, topic: Topic, words: String) -> Result<()> {
-    let seq = tx.next_seq();
+    begin(tx, by, topic, words).await.map(drop)
+}
 
+/// Records something whose outcome is not known yet. Returns the entry's number, for [`reword`].
+pub async fn begin(tx: &mut Tx<'_>, by: Option<&PersonId>, topic: Topic, words: String) -> Result<i64> {
+    let seq = tx.next_seq();
     tx.run(sql!(
         "INSERT INTO audit (seq, person_id, topic, words, created_at) VALUES (?, ?, ?, ?, ?)",
         seq,
@@ -33,8 +39,12 @@ pub async fn record(tx: &mut Tx<'_>, by: Option<&PersonId>, topic: Topic, words:
         words,
         tx.now
     ))
-    .await
-    .map(drop)
+    .await?;
+    Ok(seq)
+}
+
+pub async fn reword(tx: &mut Tx<'_>, seq: i64, words: String) -> Result<()> {
+    tx.run(sql!("UPDATE audit SET words = ? WHERE seq = ?", words, seq)).await.map(drop)
 }
 
 /// A thread by its title and its id, since titles change.

@@ -15,12 +15,13 @@ pub async fn insert(
     expires_at: Time,
 ) -> Result<()> {
     let insert = sql!(
-        "INSERT INTO sessions (hash, person_id, token_id, let_in_by, name, created_at, expires_at) VALUES \
-         (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO sessions (hash, person_id, token_id, let_in_by, printed_on, name, created_at, expires_at) VALUES \
+         (?, ?, ?, ?, ?, ?, ?, ?)",
         sha256(id),
         sign_in.person,
         sign_in.token,
         sign_in.let_in_by,
+        sign_in.printed_on,
         browser,
         tx.now,
         expires_at

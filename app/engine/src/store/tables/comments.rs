@@ -1,5 +1,6 @@
 //! The `comments` table, and `comment_replies`.
 
+use crewdeck_model::discussion::Posting;
 use std::collections::HashMap;
 
 use crewdeck_model::Time;
@@ -8,7 +9,7 @@ use crewdeck_model::id::{CommentId, PersonId, PrId, RunId, ThreadId};
 
 use crate::Result;
 use crate::ids::new_id;
-use crate::store::{CHUNK, Db, FromRow, Row, Sql, Tx};
+use crate::store::{CHUNK, Db, FromRow, Json, Row, Sql, Tx};
 
 /// What a comment is about, with the code there.
 pub struct Subject {
@@ -143,6 +144,20 @@ pub async fn set_state(tx: &mut Tx<'_>, id: &CommentId, state: CommentState) -> 
     tx.run(sql!("UPDATE comments SET state = ? WHERE id = ? AND state <> ?", state, id, state))
         .await
         .map(drop)
+}
+
+pub async fn set_posting(tx: &mut Tx<'_>, id: &CommentId, posting: Option<Posting>) -> Result<()> {
+    tx.run_quietly(sql!("UPDATE comments SET posting = ? WHERE id = ?", posting.map(Json), id))
+        .await
+        .map(drop)
+}
+
+/// Returns those of a PR that went both to GitHub and to its agent, or are on their way there.
+pub async fn postings(db: &mut Db<'_>, pr: &PrId) -> Result<Vec<(CommentId, Posting)>> {
+    let posted: Vec<(CommentId, Json<Posting>)> = db
+        .all(sql!("SELECT id, posting FROM comments WHERE pr_id = ? AND posting IS NOT NULL AND state <> 'posted' ORDER BY seq", pr))
+        .await?;
+    Ok(posted.into_iter().map(|(id, posting)| (id, posting.0)).collect())
 }
 
 pub async fn insert_reply(

@@ -8,24 +8,31 @@ use crate::ids::{new_id, sha256};
 use crate::store::{Sql, Tx};
 use crate::{Caller, Result};
 
-pub async fn insert_sign_in(tx: &mut Tx<'_>, code: &str, person: &PersonId, until: Time) -> Result<()> {
+pub async fn insert_sign_in(
+    tx: &mut Tx<'_>,
+    code: &str,
+    person: &PersonId,
+    printed_on: &str,
+    until: Time,
+) -> Result<()> {
     let insert = sql!(
-        "INSERT INTO sign_in_links (hash, person_id, expires_at) VALUES (?, ?, ?)",
+        "INSERT INTO sign_in_links (hash, person_id, printed_on, expires_at) VALUES (?, ?, ?, ?)",
         sha256(code),
         person,
+        printed_on,
         until
     );
     tx.run_quietly(insert).await.map(drop)
 }
 
-/// Uses the code up, and returns whom it signs in.
-pub async fn use_sign_in(tx: &mut Tx<'_>, code: &str) -> Result<Option<PersonId>> {
+/// Uses the code up, and returns whom it signs in and where it was printed.
+pub async fn use_sign_in(tx: &mut Tx<'_>, code: &str) -> Result<Option<(PersonId, Option<String>)>> {
     let delete = sql!(
-        "DELETE FROM sign_in_links WHERE hash = ? AND expires_at > ? RETURNING person_id",
+        "DELETE FROM sign_in_links WHERE hash = ? AND expires_at > ? RETURNING person_id, printed_on",
         sha256(code),
         tx.now
     );
-    tx.value(delete).await
+    tx.optional(delete).await
 }
 
 pub async fn delete_sign_ins_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {

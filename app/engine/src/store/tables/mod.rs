@@ -13,6 +13,8 @@ pub mod discussions;
 pub mod findings;
 pub mod forwarded_calls;
 pub mod github;
+pub mod github_connections;
+pub mod github_writes;
 pub mod history;
 pub mod hosts;
 pub mod leases;

@@ -35,6 +35,8 @@ impl FromRow for Caller {
             token: None,
             let_in_by: None,
             session: None,
+            printed_on: None,
+            browser_key: None,
             host: None,
             host_key: None,
         })

@@ -2,6 +2,7 @@
 
 mod code;
 mod comments;
+mod on_github;
 mod sending;
 mod test_changes;
 

@@ -19,11 +19,11 @@ impl Review {
             .collect()
     }
 
-    async fn runs(&self) -> usize {
+    pub async fn runs(&self) -> usize {
         self.rig.engine.runs(&self.rig.admin, &self.thread, everything()).await.unwrap().items.len()
     }
 
-    async fn answer(&self, caller: &Caller, comment: &Comment) -> Result<(), Error> {
+    pub async fn answer(&self, caller: &Caller, comment: &Comment) -> Result<(), Error> {
         let tool =
             Tool::parse("comment_answer", json!({ "comment_id": comment.id, "body": "Done." })).unwrap();
         self.rig.engine.use_tool(caller, &Default::default(), tool).await.map(drop)

@@ -4,6 +4,8 @@
 use crewdeck_engine::code_review::PrSummary;
 use crewdeck_model::comment::CommentState;
 use crewdeck_model::diff::short;
+use crewdeck_model::person::Need;
+use crewdeck_model::pr::Turn;
 use crewdeck_model::text::{counted, some_of};
 use leptos::prelude::*;
 
@@ -12,6 +14,7 @@ use super::shown::ShownDiff;
 use crate::actions::code::MarkReviewed;
 use crate::actions::comments::{ReleaseComments, SendComments, as_seen};
 use crate::markup::{Draw, Markup};
+use crate::pages::step_link;
 use crate::parts::Icon;
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
 use crate::site::Visit;
@@ -43,11 +46,24 @@ pub fn bar(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
                         <Hidden name=field!(MarkReviewed.back) value=diff.address.link() />
                         {mark}
                     </ServerForm<MarkReviewed>>
+                    {finish(summary, head, visit)}
                 </div>
             </section>
         }
         .draw(),
     )
+}
+
+fn finish(summary: &PrSummary, head: &str, visit: &Visit) -> Option<Markup> {
+    let is_ready = summary.pr.verdict()?.turn() == Turn::Merger;
+    let link = |below| step_link(&summary.pr.id, below, head);
+    visit.may(Need::Member).then(|| {
+        view! {
+            <a class="button" href=link("/review") data-key="f">"Finish review"</a>
+            <a class=if is_ready { "button primary" } else { "button" } href=link("/merge") data-key="g">"Merge…"</a>
+        }
+        .draw()
+    })
 }
 
 fn drafts(diff: &ShownDiff, summary: &PrSummary, visit: &Visit) -> Markup {

@@ -5,6 +5,7 @@ use crewdeck_model::Time;
 use crewdeck_model::agent::RunState;
 use crewdeck_model::comment::{Comment, CommentState, Place, split_suggestion};
 use crewdeck_model::diff::short;
+use crewdeck_model::discussion::AGENTS_ANSWER;
 use crewdeck_model::person::Need;
 use crewdeck_model::text::one_line;
 use leptos::prelude::*;
@@ -12,7 +13,7 @@ use leptos::prelude::*;
 use super::address::{Address, Editor, WHOLE_PR};
 use super::lines::code;
 use super::shown::ShownDiff;
-use super::{editor, marks};
+use super::{editor, github_thread, marks};
 use crate::actions::comments::{DiscardDraft, ResolveComment};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
@@ -82,18 +83,17 @@ pub fn comment(
     } else {
         actions(diff, address, comment, visit)
     };
-    let content = (first, replies.collect_view(), ending).draw();
+    let content = (first, replies.collect_view(), ending, on_github(diff, comment, visit)).draw();
     let id = comment.id.to_string();
-    if comment.state == CommentState::Resolved && !is_in_editor {
+    if comment.state.is_closed() && !is_in_editor {
         let opening = opening(comment);
+        let (tone, icon, word) = state(comment);
         return Some(
             view! {
                 <details class="talk fold resolved" id=id>
                     <summary>
                         <Icon name="chevron" />
-                        <Tag tone=Tone::Good icon="check">
-                            "Resolved"
-                        </Tag>
+                        <Tag tone icon>{word}</Tag>
                         <span class="hint">{format!("{}: {opening}", comment.author)}</span>
                     </summary>
                     {content}
@@ -111,6 +111,17 @@ pub fn comment(
         }
         .draw(),
     )
+}
+
+/// Draws what was said in the comment's thread on GitHub, if it went there too.
+fn on_github(diff: &ShownDiff, comment: &Comment, visit: &Visit) -> Option<Markup> {
+    let (topic, waiting) = diff.copies.get(&comment.id)?;
+    let replies = topic.remarks.iter().skip(1).map(|remark| marks::remark(remark, None, waiting, visit));
+    let answers: Vec<_> = comment.replies.iter().filter(|reply| reply.author.is_none()).collect();
+    let posted = topic.remarks.iter().filter(|remark| remark.body.starts_with(AGENTS_ANSWER)).count();
+    let answer = answers.last().filter(|_| posted < answers.len()).map(|reply| reply.body.as_str());
+    let actions = github_thread::actions(diff, topic, answer, &diff.address.unpicked().link(), visit);
+    Some(view! { <div class="on-github"><p class="hint">"Also on GitHub"</p> {replies.collect_view()} {actions}</div> }.draw())
 }
 
 /// Returns the start of a comment, for a list.
@@ -157,6 +168,7 @@ pub fn state(comment: &Comment) -> (Tone, &'static str, &'static str) {
         }
         (CommentState::Answered, _) => (Tone::Live, "reply", "Answered"),
         (CommentState::Resolved, _) => (Tone::Good, "check", "Resolved"),
+        (CommentState::Posted, _) => (Tone::Plain, "out", "Sent to GitHub"),
     }
 }
 
@@ -253,8 +265,7 @@ fn actions(diff: &ShownDiff, address: &Address, comment: &Comment, visit: &Visit
         .threads
         .iter()
         .any(|thread| Some(&thread.id) == comment.thread_id.as_ref() && thread.owner_id == visit.caller.id);
-    let may_resolve =
-        comment.state != CommentState::Resolved && (is_own || owns_thread || visit.may(Need::Admin));
+    let may_resolve = !comment.state.is_closed() && (is_own || owns_thread || visit.may(Need::Admin));
     let resolve = may_resolve.then(|| {
         view! {
             <ServerForm<ResolveComment>>

@@ -2,7 +2,7 @@
 
 use crewdeck_code::file_key;
 use crewdeck_engine::code_review::Viewed;
-use crewdeck_model::comment::{Comment, CommentState};
+use crewdeck_model::comment::Comment;
 use crewdeck_model::diff::{ChangedFile, FileStatus, Mode, with_labels};
 use crewdeck_model::person::Need;
 use crewdeck_model::text::{number, size};
@@ -256,7 +256,7 @@ pub fn body(diff: &ShownDiff, file: &ChangedFile, body: Body, visit: &Visit) -> 
     let source = format!("{source}{}file={key}", if source.contains('?') { '&' } else { '?' });
     let at_top = |comment: &&Comment| match &body {
         Body::Lines(view) => diff.lines_of(comment).is_none_or(|at| !lines::has_line(view, at)),
-        Body::Collapsed => comment.state != CommentState::Resolved || address.file == key,
+        Body::Collapsed => !comment.state.is_closed() || address.file == key,
         _ => true,
     };
     let is_editor_at_top = match (&body, address.lines) {

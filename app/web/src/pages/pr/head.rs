@@ -18,7 +18,7 @@ use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
 use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Callout, Icon, Prose, Tag, ThreadLink, cause};
+use crate::parts::{Callout, Icon, Prose, Tag, ThreadLink, cause, github};
 use crate::site::Visit;
 
 pub fn title(summary: &PrSummary) -> String {
@@ -59,6 +59,7 @@ pub fn top(summary: &PrSummary, address: &Address, visit: &Visit) -> Markup {
         </div>
         <div class="cluster pr-actions">
             {summary.stuck_worker.as_ref().map(|worker| cause::send_button(worker, &summary.pr.id, None))}
+            {github::upkeep(summary, &address.head, &address.link(), visit)}
             {claim(summary, visit)}
             <a class="button" href=address.comparing("", "").link_under("/next") data-key="x">
                 "Next PR"

@@ -2,14 +2,17 @@
 
 use crewdeck_engine::code_review::Explanation;
 use crewdeck_model::cause::CauseKind;
-use crewdeck_model::comment::Lines;
+use crewdeck_model::comment::{Comment, CommentState, Lines};
 use crewdeck_model::diff::Side;
-use crewdeck_model::discussion::{BOT_ROUNDS, Handling, Remark, Subject, Topic, Writer};
+use crewdeck_model::discussion::{BOT_ROUNDS, Handling, Remark, Subject, Topic, Writer, kept_text};
+use crewdeck_model::id::CommentId;
 use crewdeck_model::person::Need;
 use crewdeck_model::text::one_line;
 use leptos::prelude::*;
+use std::collections::HashMap;
 
 use super::comments::said;
+use super::github_thread;
 use super::shown::ShownDiff;
 use crate::markup::{Draw, Markup};
 use crate::parts::bot::offer_button;
@@ -70,7 +73,9 @@ pub fn place(explanation: &Explanation, diff: &ShownDiff) -> Vec<Mark> {
             about: About::TestChange(change.text.clone()),
         });
     }
-    for topic in &discussion.topics {
+    for topic in
+        discussion.topics.iter().filter(|topic| !diff.copies.values().any(|(copy, _)| copy == *topic))
+    {
         let (path, lines) = match &topic.subject {
             Subject::Code { path, line, side, .. } if diff.has_file(path) => {
                 let has_lines =
@@ -87,6 +92,29 @@ pub fn place(explanation: &Explanation, diff: &ShownDiff) -> Vec<Mark> {
         });
     }
     marks
+}
+
+/// Returns the thread on GitHub of each comment that has one and is still open here, with the ids of its replies that
+/// wait for the agent. The two are drawn as one.
+pub fn copies(explanation: &Explanation, comments: &[Comment]) -> HashMap<CommentId, (Topic, Vec<String>)> {
+    let discussion = &explanation.discussion;
+    let copy = |topic: &Topic| {
+        let id = topic.remarks.first()?.copy_of.as_ref()?;
+        comments
+            .iter()
+            .find(|comment| comment.id == *id && comment.is_shared && !comment.state.is_closed())?;
+        let waiting = discussion.waiting(topic, &discussion.head).into_iter().map(|remark| remark.id.clone());
+        Some((id.clone(), (topic.clone(), waiting.collect())))
+    };
+    discussion.topics.iter().filter_map(copy).collect()
+}
+
+/// One that went to GitHub alone is drawn as what it became there. Once GitHub does not show that, it is drawn folded.
+pub fn stands_on_github(comment: &Comment, explanation: &Explanation) -> bool {
+    comment.state == CommentState::Posted && {
+        let text = kept_text(&comment.body);
+        explanation.discussion.remarks().any(|remark| remark.body.contains(&text))
+    }
 }
 
 pub fn mark(diff: &ShownDiff, mark: &Mark, visit: &Visit) -> Markup {
@@ -110,25 +138,16 @@ pub fn mark(diff: &ShownDiff, mark: &Mark, visit: &Visit) -> Markup {
 
 fn topic(diff: &ShownDiff, topic: &Topic, waiting: &[String], visit: &Visit) -> Markup {
     let Some(first) = topic.remarks.first() else { return ().draw() };
-    let remark = |remark: &Remark| {
-        let place = (remark.id == first.id).then(|| view! { <Hint text=topic.place_in_words() /> }.draw());
-        let link = remark.url.clone().map(|url| {
-            view! {
-                <a class="hint" href=url target="_blank" rel="noreferrer">
-                    "on GitHub"
-                </a>
-            }
-        });
-        let tags = (place, link, standing(remark, waiting.contains(&remark.id))).draw();
-        said(Some(&remark.author), remark.created_at, visit.overview.now, tags, markdown(&remark.body))
-    };
+    let place = |remark: &Remark| (remark.id == first.id).then(|| topic.place_in_words());
+    let remarks = topic.remarks.iter().map(|each| remark(each, place(each), waiting, visit));
     let is_offered = first.handling == Handling::UnlistedBot
         && matches!(topic.subject, Subject::Code { .. })
         && visit.may(Need::Admin);
     let offer = diff.summary().filter(|_| is_offered).map(|summary| {
         view! { <div class="say-actions">{offer_button(&summary.pr.reference.repo.key(), &first.author, true)}</div> }
     });
-    let content = (topic.remarks.iter().map(remark).collect_view(), offer).draw();
+    let actions = github_thread::actions(diff, topic, None, &diff.address.unpicked().link(), visit);
+    let content = (remarks.collect_view(), offer, actions).draw();
     let id = format!("github-{}", first.id);
     let is_review = matches!(topic.subject, Subject::Review { .. });
     // The text of a review stands above all of the code, and a bot's can fill screens.
@@ -153,6 +172,19 @@ fn topic(diff: &ShownDiff, topic: &Topic, waiting: &[String], visit: &Visit) -> 
     .draw()
 }
 
+pub fn remark(remark: &Remark, place: Option<String>, waiting: &[String], visit: &Visit) -> Markup {
+    let link = remark.url.clone().map(|url| {
+        view! {
+            <a class="hint" href=url target="_blank" rel="noreferrer">
+                "on GitHub"
+            </a>
+        }
+    });
+    let place = place.map(|text| view! { <Hint text /> }.draw());
+    let tags = (place, link, standing(remark, waiting.contains(&remark.id))).draw();
+    said(Some(&remark.author), remark.created_at, visit.overview.now, tags, markdown(&remark.body))
+}
+
 /// Says that a comment waits for the agent, or why no agent gets it.
 fn standing(remark: &Remark, is_waiting: bool) -> Option<Markup> {
     let why_not = match remark.handling {
@@ -166,7 +198,7 @@ fn standing(remark: &Remark, is_waiting: bool) -> Option<Markup> {
                 .draw(),
             );
         }
-        Handling::PassedOn | Handling::Answer => return None,
+        Handling::PassedOn | Handling::Answer | Handling::Copy => return None,
         Handling::Stranger => "no write access".to_owned(),
         Handling::UnlistedBot => "bot is not listed".into(),
         Handling::Boilerplate => "asks for nothing".into(),

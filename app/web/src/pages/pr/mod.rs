@@ -6,6 +6,7 @@ mod comments;
 mod editor;
 mod evidence;
 mod files;
+mod github_thread;
 mod head;
 mod lines;
 mod marks;
@@ -29,6 +30,7 @@ use leptos::prelude::*;
 
 use self::address::Address;
 pub use self::address::parse_line;
+pub use self::comments::opening;
 pub use self::prompt::prompt;
 use self::shown::{Body, ShownDiff};
 pub use self::worktree::{changed_file, changes};
@@ -49,6 +51,8 @@ const KEYS: &[(&str, &str)] = &[
     ("a", "on the whole PR"),
     ("s", "go to Send"),
     ("m", "mark reviewed"),
+    ("f", "finish"),
+    ("g", "merge page"),
     ("x", "next PR"),
 ];
 
@@ -106,6 +110,7 @@ async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>, Evidence)
     let engine = &visit.site.engine;
     let summary = engine.pr_summary(&visit.caller, id).await?;
     let address = Address::read(format!("/prs/{id}"), visit.query()?);
+    super::finish::settle_writes(visit, &summary);
     let explanation = engine.explanation(&summary).await?;
     let evidence = engine.evidence(&visit.caller, &summary).await?;
     let wait = if visit.is_redraw && !address.head.is_empty() { REDRAW_WAIT } else { FIRST_WAIT };

@@ -2,6 +2,8 @@
 //! as they come into view, so the first code appears as soon in a large PR as in a small one.
 
 use crewdeck_code::test_changes::TestChanges;
+use crewdeck_model::discussion::Topic;
+use crewdeck_model::id::CommentId;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
@@ -10,7 +12,7 @@ use crewdeck_code::file_key;
 use crewdeck_code::view::{FileView, Fold, Wanted};
 use crewdeck_engine::Error;
 use crewdeck_engine::code_review::{Comparison, Explanation, PrSummary, Scope, Viewed, WorktreeChanges};
-use crewdeck_model::comment::{Comment, CommentState, Lines, Place};
+use crewdeck_model::comment::{Comment, Lines, Place};
 use crewdeck_model::diff::{ChangedFile, Side};
 use tokio::time::Instant;
 
@@ -34,6 +36,7 @@ pub struct ShownDiff {
     pub code: Code,
     pub comments: Vec<Comment>,
     pub marks: Vec<Mark>,
+    pub copies: HashMap<CommentId, (Topic, Vec<String>)>,
     /// It is `None` while they are still being read, and for a worktree.
     pub tests: Option<Result<TestChanges, Error>>,
     pub viewed: HashMap<String, Viewed>,
@@ -92,6 +95,7 @@ impl ShownDiff {
         };
         let deadline = Instant::now() + FOLLOWING;
         let mut comments = engine.stored_comments(&visit.caller, &summary).await?;
+        comments.retain(|comment| !marks::stands_on_github(comment, explanation));
         let ((), viewed, tests) = tokio::join!(
             comparison.place(&mut comments, deadline),
             engine.viewed_files(&visit.caller, &summary, &comparison, deadline),
@@ -102,6 +106,7 @@ impl ShownDiff {
         let mut diff = Self {
             address,
             code,
+            copies: marks::copies(explanation, &comments),
             comments,
             marks: Vec::new(),
             tests: tests.ok(),
@@ -117,6 +122,7 @@ impl ShownDiff {
             address,
             code: Code::Worktree(Box::new(changes)),
             comments: Vec::new(),
+            copies: HashMap::new(),
             marks: Vec::new(),
             tests: None,
             viewed: HashMap::new(),
@@ -206,13 +212,15 @@ impl ShownDiff {
     /// Returns a hash of all that a file's body is drawn from. The browser fetches the body again when it changes.
     pub fn version(&self, file: &ChangedFile, visit: &Visit) -> String {
         let key = file_key(&file.path);
-        let comments: Vec<_> = self.comments_on(file).collect();
+        let comments: Vec<_> =
+            self.comments_on(file).map(|comment| (comment, self.copies.get(&comment.id))).collect();
         let marks: Vec<_> = self.marks_on(file).collect();
         let mut hasher = DefaultHasher::new();
         (
             format!("{file:?} {comments:?} {marks:?}"),
             self.address.for_file(&key).link(),
             visit.caller.role,
+            self.summary().map(|summary| &summary.connected_as),
             self.viewed.get(&key),
         )
             .hash(&mut hasher);
@@ -263,9 +271,7 @@ impl ShownDiff {
     async fn with_code(&self, file: &ChangedFile) -> Body {
         let key = file_key(&file.path);
         let address = self.address.for_file(&key);
-        let open = self
-            .comments_on(file)
-            .filter(|comment| comment.state != CommentState::Resolved && !comment.is_blank());
+        let open = self.comments_on(file).filter(|comment| !comment.state.is_closed() && !comment.is_blank());
         let lines = open
             .filter_map(|comment| self.lines_of(comment))
             .chain(self.marks_on(file).filter_map(|mark| mark.lines))

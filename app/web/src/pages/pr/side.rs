@@ -2,7 +2,7 @@
 
 use crewdeck_code::file_key;
 use crewdeck_engine::code_review::{SeenPush, Viewed};
-use crewdeck_model::comment::{Comment, CommentState};
+use crewdeck_model::comment::Comment;
 use crewdeck_model::diff::{ChangedFile, short, with_labels};
 use crewdeck_model::person::Need;
 use crewdeck_model::text::{age, counted, number};
@@ -30,7 +30,7 @@ fn files(diff: &ShownDiff) -> Markup {
         let is_viewed = is_viewed(&key);
         let open = diff
             .comments_on(file)
-            .filter(|comment| comment.state != CommentState::Resolved && !comment.is_blank())
+            .filter(|comment| !comment.state.is_closed() && !comment.is_blank())
             .count()
             + diff.marks_on(file).filter(|mark| !mark.is_a_test_change()).count();
         let open = (open > 0).then(|| view! { <Tag icon="comment">{open} <span class="visually-hidden">" open comments"</span></Tag> }.draw());
@@ -115,11 +115,7 @@ fn comments(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
     };
     let mut listed: Vec<_> = diff.comments.iter().filter(|comment| !comment.is_blank()).collect();
     listed.sort_by_key(|comment| {
-        (
-            comment.state == CommentState::Resolved,
-            comment.path(),
-            diff.lines_of(comment).map(|lines| lines.last),
-        )
+        (comment.state.is_closed(), comment.path(), diff.lines_of(comment).map(|lines| lines.last))
     });
     let href = diff.address.picking(WHOLE_PR, None, Some(Editor::New)).link() + "#picked";
     let add = visit.may(Need::Member).then(|| {

@@ -5,7 +5,7 @@ use crewdeck_model::repo::is_long_lived;
 use crewdeck_model::text::{number, some_of};
 use leptos::prelude::*;
 
-use super::{outward, short};
+use super::short;
 use crate::markup::{Draw, Markup};
 use crate::parts::state::{State, Tone};
 use crate::parts::{Card, Hint};
@@ -18,7 +18,7 @@ pub fn order(merges: &[Merge]) -> Option<Markup> {
         view! {
             <li id=format!("merge-{}", pr.id)>
                 <p>
-                    {outward("title", pr.reference.url(), merge.item.title().to_owned())}
+                    <a class="title" href=format!("/prs/{}/merge", pr.id)>{merge.item.title().to_owned()}</a>
                     <span class="detail">{short(&pr.reference)}</span>
                 </p>
                 {notes(merge).into_iter().map(|note| view! { <p>{note.view()}</p> }).collect_view()}
@@ -29,15 +29,12 @@ pub fn order(merges: &[Merge]) -> Option<Markup> {
         .len()
         .checked_sub(SHOWN)
         .filter(|more| *more > 0)
-        .map(|more| format!("{} more come after these. ", number(more as u64)));
+        .map(|more| format!("{} more come after these.", number(more as u64)));
     (!merges.is_empty()).then(|| {
         let body = view! {
             <div class="card-body">
                 <ol class="merge-order">{merges.iter().take(SHOWN).map(step).collect_view()}</ol>
-                <Hint text=format!(
-                    "{}You merge on GitHub; Crewdeck never writes to it.",
-                    more.unwrap_or_default(),
-                ) />
+                {more.map(|text| view! { <Hint text /> }.draw())}
             </div>
         };
         view! {

@@ -20,8 +20,15 @@ use crate::parts::{EmptyState, Icon, pager};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
-const KEYS: &[(&str, &str)] =
-    &[("j k", "move"), ("r", "review"), ("c", "claim"), ("s", "snooze"), ("o", "GitHub"), ("/", "search")];
+const KEYS: &[(&str, &str)] = &[
+    ("j k", "move"),
+    ("r", "review"),
+    ("g", "merge page"),
+    ("c", "claim"),
+    ("s", "snooze"),
+    ("o", "GitHub"),
+    ("/", "search"),
+];
 
 pub async fn review(visit: Visit) -> Response {
     let loaded = async {

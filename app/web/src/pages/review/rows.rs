@@ -10,6 +10,7 @@ use super::query::ReviewQuery;
 use super::{lines, short};
 use crate::actions::review::{Claim, Snooze};
 use crate::markup::{Draw, Markup};
+use crate::pages::step_link;
 use crate::parts::cause::send_button;
 use crate::parts::forms::{Hidden, ServerForm};
 use crate::parts::pr::why;
@@ -132,7 +133,7 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
                     <a class="button small" href=format!("/prs/{id}") data-key="r">
                         "Review"
                         <span class="visually-hidden">{format!(" {name}")}</span>
-                    </a> {claim(item, &name, visit)} <ServerForm<Snooze>>
+                    </a> {merge(item, &name, visit)} {claim(item, &name, visit)} <ServerForm<Snooze>>
                         <Hidden name=field!(Snooze.pr) value=id />
                         <Hidden name=field!(Snooze.snoozed) value=snoozed />
                         {snooze}
@@ -142,6 +143,20 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
         </tr>
     }
     .draw()
+}
+
+fn merge(item: &Item, name: &str, visit: &Visit) -> Option<Markup> {
+    let status =
+        item.pr.current().filter(|_| item.verdict.turn() == Turn::Merger && visit.may(Need::Member))?;
+    Some(
+        view! {
+            <a class="button small" href=step_link(&item.pr.id, "/merge", &status.head) data-key="g">
+                "Merge…"
+                <span class="visually-hidden">{format!(" {name}")}</span>
+            </a>
+        }
+        .draw(),
+    )
 }
 
 fn claim(item: &Item, name: &str, visit: &Visit) -> Markup {

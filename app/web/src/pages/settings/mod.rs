@@ -6,6 +6,7 @@ mod audit;
 mod budget;
 mod chat;
 mod code;
+mod github;
 mod hosts;
 mod people;
 mod personal;
@@ -21,6 +22,7 @@ pub use self::access::access;
 pub use self::agents::agents;
 pub use self::audit::audit;
 pub use self::code::code;
+pub use self::github::github;
 pub use self::hosts::hosts;
 pub use self::people::people;
 pub use self::prices::prices;
@@ -53,10 +55,11 @@ pub async fn settings(visit: Visit) -> Response {
 }
 
 /// Each with its path, and whether only admins have it.
-const TABS: [(&str, &str, bool); 9] = [
+const TABS: [(&str, &str, bool); 10] = [
     ("General", "/settings", false),
     ("Agents", "/settings/agents", false),
     ("Code review", "/settings/code", false),
+    ("GitHub", "/settings/github", false),
     ("Hosts", "/settings/hosts", false),
     ("People", "/settings/people", false),
     ("Tokens and sessions", "/settings/access", false),

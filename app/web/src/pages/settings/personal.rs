@@ -58,7 +58,7 @@ pub fn personal(watches_new_prs: bool, visit: &Visit) -> Markup {
         };
         view! {
             <div class="card-body setting">
-                <h3>"GitHub"</h3>
+                <h3>"Signing in"</h3>
                 <div>{account}</div>
             </div>
         }

@@ -1,0 +1,120 @@
+//! The `github_writes` table: each person's last write of each kind to a PR, and whether a request is at work on it.
+
+use crewdeck_model::id::{CommentId, PersonId, PrId};
+use crewdeck_model::write::Write;
+use crewdeck_model::{Time, TimeDelta};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Db, Json, Sql, Tx};
+use crate::{Error, Result};
+
+const KEPT_FOR: TimeDelta = TimeDelta::days(90);
+
+pub struct SlotKey {
+    pub person: PersonId,
+    pub pr: PrId,
+    pub subject: String,
+    /// When its holder loses it. That also tells one holder from the next.
+    pub until: Time,
+}
+
+/// A write that was sent, or is just about to be.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Attempt {
+    /// A hash of what the person asked for, by which a second click is known.
+    pub order: String,
+    pub login: String,
+    pub write: Write,
+    /// The drafts that it carries, each with its text at the time.
+    pub drafts: Vec<(CommentId, String)>,
+    /// The comment that was made of a review's own text, to go to the agent with those.
+    pub summary: Option<CommentId>,
+    pub goes_to_the_agent: bool,
+    /// Its entry in the audit trail.
+    pub audit_seq: i64,
+    pub sent_at: Time,
+    /// It is `None` until the write is known to have arrived.
+    pub arrived_at: Option<Time>,
+    pub warnings: Vec<String>,
+}
+
+impl SlotKey {
+    fn while_held(&self) -> Sql {
+        sql!(
+            " WHERE person_id = ? AND pr_id = ? AND subject = ? AND busy_until = ?",
+            self.person,
+            self.pr,
+            self.subject,
+            self.until
+        )
+    }
+}
+
+/// Returns false while another request has the slot.
+pub async fn take(tx: &mut Tx<'_>, slot: &SlotKey) -> Result<bool> {
+    let until = slot.until;
+    tx.run_quietly(sql!("DELETE FROM github_writes WHERE updated_at < ?", tx.now - KEPT_FOR)).await?;
+    // A time far beyond `until` was set before the clock was put back.
+    tx.run_quietly(sql!(
+        "INSERT INTO github_writes (person_id, pr_id, subject, busy_until, updated_at) VALUES (?, ?, ?, ?, ?) \
+         ON CONFLICT (person_id, pr_id, subject) DO UPDATE SET busy_until = excluded.busy_until, updated_at = excluded.updated_at \
+         WHERE COALESCE(github_writes.busy_until, 0) NOT BETWEEN ? AND ?",
+        slot.person,
+        slot.pr,
+        slot.subject,
+        until,
+        tx.now,
+        tx.now,
+        until + (until - tx.now)
+    ))
+    .await
+}
+
+pub async fn release(tx: &mut Tx<'_>, slot: &SlotKey) -> Result<()> {
+    tx.run_quietly(sql!("UPDATE github_writes SET busy_until = NULL").then(slot.while_held())).await.map(drop)
+}
+
+pub async fn attempt(
+    db: &mut Db<'_>,
+    person: &PersonId,
+    pr: &PrId,
+    subject: &str,
+) -> Result<Option<Attempt>> {
+    let stored: Option<Option<Json<Attempt>>> = db
+        .value(sql!(
+            "SELECT attempt FROM github_writes WHERE person_id = ? AND pr_id = ? AND subject = ?",
+            person,
+            pr,
+            subject
+        ))
+        .await?;
+    Ok(stored.flatten().map(|json| json.0))
+}
+
+/// Returns the subjects of the attempts whose outcome is not known, and that no request is at work on.
+pub async fn unsettled(db: &mut Db<'_>, person: &PersonId, pr: &PrId) -> Result<Vec<String>> {
+    let now = db.as_of().now;
+    let attempts: Vec<(String, Json<Attempt>)> = db
+        .all(sql!(
+            "SELECT subject, attempt FROM github_writes \
+             WHERE person_id = ? AND pr_id = ? AND attempt IS NOT NULL AND COALESCE(busy_until, 0) < ?",
+            person,
+            pr,
+            now
+        ))
+        .await?;
+    Ok(attempts
+        .into_iter()
+        .filter(|(_, attempt)| attempt.0.arrived_at.is_none())
+        .map(|(subject, _)| subject)
+        .collect())
+}
+
+/// Fails once another request has taken the slot over. That one settles what this one began.
+pub async fn set_attempt(tx: &mut Tx<'_>, slot: &SlotKey, attempt: Option<&Attempt>) -> Result<()> {
+    let update = sql!("UPDATE github_writes SET attempt = ?", attempt.cloned().map(Json));
+    if tx.run_quietly(update.then(slot.while_held())).await? {
+        return Ok(());
+    }
+    Err(Error::Conflict("A later click of yours has taken this over.".into()))
+}

@@ -1,0 +1,169 @@
+//! Sending a review to GitHub.
+
+use axum::extract::Path;
+use axum::response::Response;
+use crewdeck_engine::github_writes::Outgoing;
+use crewdeck_model::comment::Place;
+use crewdeck_model::id::PrId;
+use crewdeck_model::text::counted;
+use crewdeck_model::write::ReviewVerdict;
+use leptos::prelude::*;
+
+use super::{Step, step_link};
+use crate::actions::code::MarkReviewed;
+use crate::actions::github::SubmitReview;
+use crate::markup::{Draw, Markup};
+use crate::pages::pr::opening;
+use crate::parts::forms::{Hidden, ServerForm};
+use crate::parts::state::Tone;
+use crate::parts::{Callout, Card, Hint, Icon, Prose, Tag};
+use crate::shell::{Page, Section};
+use crate::site::Visit;
+
+const KEYS: &[(&str, &str)] = &[
+    ("w", "write"),
+    ("a", "go to Approve"),
+    ("r", "go to Request changes"),
+    ("c", "go to Comment"),
+    ("g", "merge page"),
+    ("d", "diff"),
+];
+
+pub async fn finish_review(visit: Visit, Path(id): Path<PrId>) -> Response {
+    let step = match Step::load(&visit, &id, "/review").await {
+        Ok(step) => step,
+        Err(response) => return response,
+    };
+    let engine = &visit.site.engine;
+    let loaded = async {
+        Ok((
+            engine.outgoing_drafts(&visit.caller, &id).await?,
+            engine.review_warnings(&visit.caller, &id, &step.head).await?,
+            engine.is_own_pr(&visit.caller, &step.summary, visit.is_redraw).await?,
+        ))
+    };
+    visit.respond(Section::Review, loaded.await, |(drafts, warnings, is_own)| {
+        let status = step.summary.pr.last_known();
+        let newer = status.and_then(|status| step.newer_push(&status.head, "A review of the older commit is not sent."));
+        let warning = (!warnings.is_empty()).then(|| {
+            let text = format!("Your last review is on GitHub. {}", warnings.join(" "));
+            view! { <Callout tone=Tone::Warn icon="warning"><Prose text /></Callout> }.draw()
+        });
+        let beside = step.summary.connected_as.as_ref().map(|login| view! { <Hint text=format!("On GitHub, as {login}") /> });
+        let body = step.connect(&visit).unwrap_or_else(|| form(&step, &drafts, is_own, &visit));
+        let merge = status.filter(|status| status.is_open()).map(|_| {
+            view! { <p><a href=step_link(&id, "/merge", &step.head) data-key="g">"Go to the merge without a review"</a></p> }
+        });
+        let content = view! {
+            <div class="stack readable" id="finish">
+                <div class="stack" id="news">{newer} {warning}</div>
+                <Card id="review" title="Finish your review" beside=beside.draw()>{body}</Card>
+                {merge}
+            </div>
+        };
+        Page { title: format!("Finish your review · {}", step.title), top: step.top(), content: content.draw(), keys: KEYS }
+    })
+}
+
+fn form(step: &Step, drafts: &[Outgoing], is_own: bool, visit: &Visit) -> Markup {
+    let summary = &step.summary;
+    let can_judge = !is_own && summary.pr.is_unfinished();
+    let button = |verdict: ReviewVerdict,
+                  class: &'static str,
+                  key: &'static str,
+                  icon: &'static str,
+                  label: &'static str| {
+        view! {
+            <button type="submit" class=class name=field!(SubmitReview.verdict).as_str() value=verdict.as_str() data-key=key data-focus-only>
+                <Icon name=icon />
+                {label}
+            </button>
+        }
+        .draw()
+    };
+    let verdicts = can_judge.then(|| {
+        (
+            button(ReviewVerdict::Approve, "button primary", "a", "check", "Approve"),
+            button(ReviewVerdict::RequestChanges, "button", "r", "reply", "Request changes"),
+        )
+    });
+    let to_agent = summary.recipient().filter(|_| !summary.access.is_refused()).map(|thread| {
+        let is_owner = thread.owner_id == visit.caller.id;
+        let label = if is_owner {
+            "Also send it to the agent now. Of an approval, it gets only the drafts.".to_owned()
+        } else {
+            format!("Also send it to {0}’s agent, once {0} lets it through.", thread.owner)
+        };
+        view! {
+            <label class="checkbox" id="to-agent">
+                <input type="checkbox" name=field!(SubmitReview.to_agent).as_str() value="true" checked=is_owner />
+                <span>{label}</span>
+            </label>
+        }
+    });
+    let content = view! {
+        <Hidden name=field!(SubmitReview.pr) value=summary.pr.id.as_str() />
+        <Hidden name=field!(SubmitReview.head) value=&step.head />
+        <label class="field" id="summary">
+            <span class="hint">"Summary"</span>
+            <textarea class="input" name=field!(SubmitReview.body).as_str() rows="4" data-key="w" data-focus-only></textarea>
+        </label>
+        {list(drafts)}
+        {to_agent}
+        <div class="cluster" id="verdicts">{verdicts} {button(ReviewVerdict::Comment, "button", "c", "comment", "Comment")}</div>
+    }
+    .draw();
+    view! {
+        <ServerForm<SubmitReview> id="review-form" class="card-body">{content}</ServerForm<SubmitReview>>
+        {(is_own && !summary.access.is_refused()).then(|| own(step))}
+    }
+    .draw()
+}
+
+fn list(drafts: &[Outgoing]) -> Option<Markup> {
+    let row = |Outgoing { comment, on_lines }: &Outgoing| {
+        let place = match (&comment.place, &comment.anchor) {
+            (Place::Found(anchor), _) | (_, Some(anchor)) => anchor.in_words(),
+            (_, None) => "The whole PR".into(),
+        };
+        view! {
+            <li>
+                <code>{place}</code>
+                {on_lines.is_none().then(|| view! { <Tag>"Goes into the review’s text"</Tag> }.draw())}
+                <span class="detail">{opening(comment)}</span>
+            </li>
+        }
+    };
+    (!drafts.is_empty()).then(|| {
+        view! {
+            <div id="drafts">
+                <h3>{format!("With your {}", counted(drafts.len() as u64, "draft"))}</h3>
+                <ul class="outgoing">{drafts.iter().map(row).collect_view()}</ul>
+            </div>
+        }
+        .draw()
+    })
+}
+
+fn own(step: &Step) -> Markup {
+    let is_reviewed = step.summary.reviewed.as_ref() == Some(&step.head);
+    let button = view! {
+        <button type="submit" class="button" data-key="m" aria-pressed=is_reviewed.to_string()>
+            <Icon name=if is_reviewed { "check" } else { "eye" } />
+            {if is_reviewed { "Reviewed" } else { "Mark reviewed" }}
+        </button>
+    };
+    view! {
+        <div class="card-body" id="own">
+            <p class="muted">"This pull request is your own, and GitHub lets nobody approve their own. Crewdeck can note that you have read it."</p>
+            <ServerForm<MarkReviewed>>
+                <Hidden name=field!(MarkReviewed.pr) value=step.summary.pr.id.as_str() />
+                <Hidden name=field!(MarkReviewed.head) value=&step.head />
+                <Hidden name=field!(MarkReviewed.reviewed) value=(!is_reviewed).to_string() />
+                <Hidden name=field!(MarkReviewed.back) value=&step.link />
+                {button}
+            </ServerForm<MarkReviewed>>
+        </div>
+    }
+    .draw()
+}
