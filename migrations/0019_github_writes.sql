@@ -26,3 +26,11 @@ CREATE TABLE github_writes (
 
 -- JSON: how it went to GitHub. It is set before the review is sent.
 ALTER TABLE comments ADD COLUMN posting TEXT;
+
+-- What each person has typed for their next review of a PR.
+CREATE TABLE review_summaries (
+    person_id TEXT NOT NULL,
+    pr_id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (person_id, pr_id)
+);

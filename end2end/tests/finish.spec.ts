@@ -63,6 +63,13 @@ test("a push while the question is open takes the button away, and a refusal kee
   await expect(page.getByText("needs write access to Pull requests")).toBeVisible();
   await expect(page.getByLabel("Summary")).toHaveValue("Nearly.");
 
+  await deck.control("writes", {});
+  await page.getByLabel("Summary").fill("Nearly there.");
+  await page.keyboard.press("Control+Enter");
+  await expect(page.locator("[aria-busy]")).toHaveCount(0);
+  await openLive(page, `${url}/review`);
+  await expect(page.getByLabel("Summary")).toHaveValue("Nearly there.");
+
   await openLive(page, `${url}/merge`);
   await expect(page.locator(".concerns")).toContainText(
     /Failing: unit.*It is not approved.*You have not reviewed/,

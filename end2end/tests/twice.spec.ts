@@ -111,6 +111,8 @@ const ELSEWHERE = [
 ];
 /** These need a second browser or a GitHub sign-in. Each only deletes one row, by its id. */
 const NOT_PRESSED = ["end-session", "dismiss-recoveries", "disconnect-github"];
+/** It has no button. */
+const SAVES_ITSELF = "save-summary";
 
 /** Double-clicks the action's first button, and checks that all that it sent was one press with one answer. */
 async function pressTwice(page: Page, action: string, fill: Record<string, string> = {}): Promise<void> {
@@ -155,7 +157,7 @@ async function list(page: Page, path: string): Promise<Json[]> {
 test("these tests know every action", () => {
   const source = readdirSync(ACTIONS).map((file) => readFileSync(new URL(file, ACTIONS), "utf8"));
   const all = [...source.join().matchAll(/endpoint = "([^"]+)"/g)].map((match) => match[1]);
-  expect([...Object.keys(DEMO), ...ELSEWHERE, ...NOT_PRESSED].sort()).toEqual(all.sort());
+  expect([...Object.keys(DEMO), ...ELSEWHERE, ...NOT_PRESSED, SAVES_ITSELF].sort()).toEqual(all.sort());
 });
 
 test("each action of the demo has one effect", async ({ deck, page }) => {

@@ -36,8 +36,12 @@ pub fn start() {
             && let Some(form) = closest(&event, EDITOR)
         {
             event.prevent_default();
-            // Escape only saves. The main button may do more.
-            let button = if is_submit { form.query_selector(".primary").ok().flatten() } else { None };
+            // Escape only saves. The main button may do more, unless that cannot be undone.
+            let button = if is_submit {
+                form.query_selector(".primary:not([data-focus-only])").ok().flatten()
+            } else {
+                None
+            };
             let _ = form
                 .unchecked_into::<HtmlFormElement>()
                 .request_submit_with_submitter(button.map(JsCast::unchecked_into).as_ref());

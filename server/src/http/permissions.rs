@@ -228,6 +228,7 @@ const TABLE: &[(&str, &str)] = &[
     (BROWSERS_ONLY, r#"POST /api/v1/prs/{id}/merge {"head":"none","method":"merge"}"#),
     (BROWSERS_ONLY, "POST /github/connect host=github.com&next=/"),
     (BROWSERS_ONLY, "POST /actions/disconnect-browser host=github.com"),
+    (MEMBER, "POST /actions/save-summary pr=$pr&body=Hi"),
     (BROWSERS_ONLY, "POST /actions/submit-review pr=$pr&head=none&verdict=approve&body="),
     (BROWSERS_ONLY, "POST /actions/reply-on-github pr=$pr&thread=none&body=Hi&back=/"),
     (BROWSERS_ONLY, "POST /actions/resolve-on-github pr=$pr&thread=none&back=/"),

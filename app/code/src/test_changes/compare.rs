@@ -31,6 +31,7 @@ static ALWAYS_TRUE: LazyLock<Regex> = LazyLock::new(|| {
 static TABLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\.parametrize\(|\b(?:it|test)\.(?:each|for)\b|@ParameterizedTest|#\[(?:test_)?case\b")
 });
+static GROUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:test\.)?describe\("));
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Lu}?\p{Ll}+|\p{Lu}+|\p{N}+"));
 const FILLERS: [&str; 12] =
     ["a", "an", "and", "be", "is", "it", "not", "should", "test", "the", "when", "with"];
@@ -95,7 +96,7 @@ pub fn changes(files: &[WholeFile]) -> Vec<TestChange> {
                     changes.extend(weakening(*old, new, &added_code));
                 }
             }
-            None if share(&old.body(), &added_phrases) >= MOVED_FROM => {}
+            None if share(&old.body(), &added_phrases) >= MOVED_FROM || has_become_a_group(*old, &after) => {}
             None => {
                 let text = format!("The test {} was removed", old.name());
                 changes.push(old.outline.file.change(
@@ -168,6 +169,20 @@ fn successors<'a>(olds: &[Found<'a>], news: &[Found<'a>]) -> Vec<Option<usize>> 
         *successor = best.filter(|(_, margin)| *margin >= 0.0).map(|(index, _)| index);
     }
     successors
+}
+
+/// Says whether a group of tests opens in its place, with some of its phrases.
+fn has_become_a_group(old: Found<'_>, after: &[Outline<'_>]) -> bool {
+    let Some(new) = after.iter().find(|outline| outline.file.path == old.path()) else { return false };
+    let is_in_its_place = |line: &CodeLine| {
+        let between = line.place.min(old.opening().place)..=line.place.max(old.opening().place);
+        new.file.lines[between].iter().all(|line| line.is_changed())
+    };
+    let mut lines =
+        new.lines.iter().skip_while(|line| !(GROUP.is_match(&line.bare) && is_in_its_place(line)));
+    let Some(opening) = lines.next() else { return false };
+    let group = lines.take_while(|line| line.is_blank() || line.indent() > opening.indent());
+    share(&old.body(), &phrases(group)) >= REPLACED_FROM
 }
 
 /// Returns how much of an old test a new one must have, to be that one under another name.
@@ -293,6 +308,12 @@ fn new_skips(
         let old = test.and_then(|test| forerunners.get(&(outline.file.path.as_str(), test.opening)));
         let is_new = match old {
             Some(old) => !old.test.lines.clone().any(|index| is_alike(mark(old.outline, index))),
+            // The function was there and was no test, so it did not run before either.
+            None if test.is_some_and(|test| !outline.lines[test.opening].is_changed)
+                && outline.language.test_mark.is_some() =>
+            {
+                false
+            }
             None if found == Mark::Conditional => false,
             None => !was_marked_elsewhere(outline, line, before, is_alike),
         };

@@ -105,6 +105,34 @@ fn a_test_that_becomes_a_table_loses_nothing_and_a_block_of_rules_is_one_flag() 
 }
 
 #[test]
+fn a_test_that_is_split_into_a_group_and_a_function_that_never_ran_lose_nothing() {
+    let diff = r#"
+=cart.test.js
+-it('totals', () => {
+-  let sum = total(cart, 'net')
+-  expect(sum.cents).toBe(100)
+-  sum = total(cart, 'gross')
+-  expect(sum.cents).toBeGreaterThan(rounded(tax, 119))
++describe('the sum', () => {
++  it('is net', () => {
++    expect(total(cart, 'net').cents).toBe(100)
++  })
++  it('is gross', () => {
++    expect(total(cart, 'gross')).toEqual(119)
++  })
+ })
+=src/test/CartTest.java
+ class CartTest {
++  @Test
++  @Ignore
+   public void disabled_testTotal() {
+     assertEquals(1, total());
+   }
+ }"#;
+    assert_eq!(found(diff), [""; 0]);
+}
+
+#[test]
 fn python() {
     let diff = r#"
 =tests/test_cart.py

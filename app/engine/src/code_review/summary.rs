@@ -1,5 +1,6 @@
 //! What the store knows of a PR under review. None of it needs git.
 
+use crewdeck_model::write::Write;
 use std::sync::Arc;
 
 use crewdeck_code::{Diff, Push, Repo};
@@ -13,7 +14,7 @@ use super::CodeAccess;
 use crate::steps::connections;
 use crate::steps::queue::{self, Claim};
 use crate::steps::threads::seen_by;
-use crate::store::tables::{prs, pushes, threads};
+use crate::store::tables::{github_writes, prs, pushes, threads};
 use crate::store::{Db, FromRow, Row};
 use crate::{Caller, Engine, Error, Result};
 
@@ -34,6 +35,8 @@ pub struct PrSummary {
     pub connected_as: Option<String>,
     /// The workflow runs of its head with a job that failed or was cancelled. Only a connected browser gets them.
     pub failed_runs: Vec<u64>,
+    /// The caller's writes to it that got no answer, and may have arrived.
+    pub unanswered_writes: Vec<Write>,
     /// It is stuck, and the caller can send the failure to this thread.
     pub stuck_worker: Option<ThreadId>,
     /// The commits that anyone has reviewed on GitHub.
@@ -130,10 +133,16 @@ impl Engine {
         let own = reviews.iter().filter(|(reviewer, ..)| is_own(reviewer)).max_by_key(|(.., at)| *at);
         let item = queue::load_some(&mut db, std::slice::from_ref(id)).await?.pop();
         let connection = connections::find(&mut db, caller, &pr.reference.repo.host).await?;
-        let checks = if connection.is_some() { prs::checks(&mut db, id).await? } else { Vec::new() };
+        let (checks, unsettled) = match connection {
+            Some(_) => {
+                (prs::checks(&mut db, id).await?, github_writes::unsettled(&mut db, &caller.id, id).await?)
+            }
+            None => Default::default(),
+        };
         Ok(PrSummary {
             connected_as: connection.map(|connection| connection.login),
             failed_runs: runs_to_repeat(&checks),
+            unanswered_writes: unsettled.into_iter().map(|(_, write)| write).collect(),
             stuck_worker: item.as_ref().and_then(|item| item.worker_to_send_to(caller)).cloned(),
             threads: seen_by(caller, threads_of(&mut db, id).await?),
             access: CodeAccess::of(&mut db, caller, &pr.reference.repo).await?,

@@ -5,6 +5,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::evidence::TestChangeCounts;
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::{Details, PrState, PullRequest, Status};
+use crewdeck_model::write::Snapshot;
 use crewdeck_model::write::concerns::{LooseEnds, concerns};
 
 use super::writer::PrWriter;
@@ -80,13 +81,18 @@ impl Engine {
         Ok(merging)
     }
 
-    /// Says whether the caller's login opened the PR. While GitHub cannot say, a review finds that out itself.
-    pub async fn is_own_pr(&self, caller: &Caller, summary: &PrSummary, is_redraw: bool) -> Result<bool> {
+    /// Returns the PR as GitHub shows it to the caller, if their browser is connected and GitHub answers.
+    pub async fn as_seen_on_github(
+        &self,
+        caller: &Caller,
+        summary: &PrSummary,
+        is_redraw: bool,
+    ) -> Result<Option<Snapshot>> {
         if summary.connected_as.is_none() {
-            return Ok(false);
+            return Ok(None);
         }
         let offer = self.merge_offer(caller, &summary.pr.id, summary.status()?, is_redraw).await;
-        Ok(offer.is_ok_and(|offer| offer.snapshot.is_own))
+        Ok(offer.ok().map(|offer| offer.snapshot))
     }
 
     async fn merge_offer(&self, caller: &Caller, id: &PrId, status: &Status, is_redraw: bool) -> Answer {

@@ -48,11 +48,9 @@ pub enum Order {
     Resolve {
         thread: String,
     },
-    /// `jobs` tells a second click from a run that has failed anew.
     Rerun {
         head: String,
         run: u64,
-        jobs: Vec<i64>,
     },
     MarkReady {
         head: String,
@@ -112,10 +110,9 @@ impl Engine {
                 "No job of Actions is failing now, so there is nothing to re-run.".into(),
             ));
         }
-        let jobs: Vec<_> = checks.iter().filter_map(|check| check.run_id).collect();
         let mut outcome = Ok(());
         for run in runs {
-            let order = Order::Rerun { head: head.to_owned(), run, jobs: jobs.clone() };
+            let order = Order::Rerun { head: head.to_owned(), run };
             outcome = outcome.and(self.write_to_github(caller, id, order).await.map(drop));
         }
         outcome

@@ -37,7 +37,7 @@ pub async fn carry_out(writer: &PrWriter<'_>, order: &Order) -> Result<Written> 
 pub async fn settle_all(writer: &PrWriter<'_>) -> Result<()> {
     let subjects =
         github_writes::unsettled(&mut writer.engine.read().await?, &writer.caller.id, writer.id).await?;
-    for subject in subjects {
+    for (subject, _) in subjects {
         let slot = Slot::take(writer, subject).await?;
         let outcome = settle(writer, &slot).await;
         slot.release().await;
@@ -161,13 +161,21 @@ async fn look_for(writer: &PrWriter<'_>, write: &Write) -> Option<Snapshot> {
 
 /// Says whether the same order as the last one asks for nothing new.
 fn is_repeat(writer: &PrWriter<'_>, last: &Attempt, drafts: &[Outgoing], pr: &Snapshot) -> bool {
-    if last.write.pinned_head().is_some_and(|head| head != pr.head) {
-        return false;
+    let is_recent = last.arrived_at.is_some_and(|at| writer.engine.now() - at < DOUBLE_CLICK);
+    match &last.write {
+        Write::Review { head, .. } if *head != pr.head => false,
+        Write::Review { .. } if is_recent => {
+            drafts.iter().all(|draft| last.drafts.iter().any(|(id, _)| *id == draft.comment.id))
+        }
+        Write::Review { .. } => {
+            drafts.is_empty()
+                && last.write.review_in(pr).is_some_and(|review| pr.own_reviews.last() == Some(review))
+        }
+        Write::Reply { .. } | Write::UpdateBranch { .. } => is_recent,
+        Write::Rerun { .. } => is_recent && pr.run.is_some_and(|run| !run.is_finished),
+        // The others ask for a state, and the PR shows whether it still has that.
+        _ => false,
     }
-    if last.arrived_at.is_some_and(|at| writer.engine.now() - at < DOUBLE_CLICK) {
-        return drafts.iter().all(|draft| last.drafts.iter().any(|(id, _)| *id == draft.comment.id));
-    }
-    drafts.is_empty() && last.write.review_in(pr).is_some_and(|review| pr.own_reviews.last() == Some(review))
 }
 
 impl From<Attempt> for Written {

@@ -1,5 +1,6 @@
 //! A review's drafts: where each goes on GitHub, and what becomes of it here.
 
+use crewdeck_model::person::Need;
 use std::collections::HashMap;
 
 use crewdeck_model::comment::{Comment, CommentState};
@@ -17,6 +18,7 @@ use crate::code_review::{Scope, checked_text, hand_over, note_reviewed, reload};
 use crate::store::Tx;
 use crate::store::tables::comments::{self, Subject};
 use crate::store::tables::github_writes::{self, Attempt};
+use crate::store::tables::{prs, review_summaries};
 use crate::{Caller, Engine, Error, Result};
 
 pub const SUBJECT: &str = "review";
@@ -71,9 +73,27 @@ impl Engine {
         Ok(outgoing)
     }
 
+    /// Returns what the caller has typed for their next review.
+    pub async fn review_summary(&self, caller: &Caller, id: &PrId) -> Result<String> {
+        review_summaries::get(&mut self.read().await?, &caller.id, id).await
+    }
+
+    pub async fn save_review_summary(&self, caller: &Caller, id: &PrId, text: &str) -> Result<()> {
+        caller.require(Need::Member, "write a review")?;
+        let text = text.replace("\r\n", "\n");
+        require_fit(&text)?;
+        let mut tx = self.write().await?;
+        prs::get(&mut tx, id).await?;
+        review_summaries::set(&mut tx, &caller.id, id, &text).await?;
+        tx.commit().await
+    }
+
     /// Returns what did not go as asked with the caller's last review, if that was of this commit.
     pub async fn review_warnings(&self, caller: &Caller, id: &PrId, head: &str) -> Result<Vec<String>> {
-        let last = self.last_review(caller, id).await?.filter(|last| last.write.pinned_head() == Some(head));
+        let last = self
+            .last_review(caller, id)
+            .await?
+            .filter(|last| matches!(&last.write, Write::Review { head: reviewed, .. } if reviewed == head));
         Ok(last.map(|last| last.warnings).unwrap_or_default())
     }
 
@@ -93,12 +113,7 @@ pub fn write(
     let apart: Vec<_> =
         drafts.iter().filter(|draft| draft.on_lines.is_none()).map(|draft| &draft.comment).collect();
     let body = with_comments(&text.replace("\r\n", "\n"), &apart);
-    if body.chars().count() > REVIEW_CHARS {
-        return Err(Error::Invalid(format!(
-            "The review’s text, with the comments that go into it, is over GitHub’s limit of {} characters. Shorten it.",
-            number(REVIEW_CHARS as u64)
-        )));
-    }
+    require_fit(&body)?;
     if body.is_empty() && drafts.is_empty() && verdict != ReviewVerdict::Approve {
         return Err(Error::Invalid(
             "Only an approval can be without words. Write a summary, or a comment on the diff.".into(),
@@ -111,6 +126,16 @@ pub fn write(
         comments: drafts.iter().filter_map(|draft| draft.on_lines.clone()).collect(),
         earlier: pr.own_reviews.iter().map(|review| review.id.clone()).collect(),
     })
+}
+
+fn require_fit(body: &str) -> Result<()> {
+    if body.chars().count() > REVIEW_CHARS {
+        return Err(Error::Invalid(format!(
+            "The review’s text, with the comments that go into it, is over GitHub’s limit of {} characters. Shorten it.",
+            number(REVIEW_CHARS as u64)
+        )));
+    }
+    Ok(())
 }
 
 pub fn has_line_comments(write: &Write) -> bool {
@@ -154,10 +179,9 @@ pub async fn note_postings(
     let mut places: Vec<_> =
         drafts.iter().map(|draft| (draft.comment.id.clone(), draft.on_lines.as_ref())).collect();
     if let Some(summary) = summary {
-        let subject = Subject { head: head.clone(), anchor: None, blob: None, code: String::new() };
-        let id = comments::insert(tx, writer.id, &writer.caller.id, &subject, summary).await?;
-        attempt.drafts.push((id.clone(), summary.to_owned()));
-        attempt.summary = Some(id.clone());
+        // It stays blank, and so unseen, until the review has arrived.
+        let id = comments::insert(tx, writer.id, &writer.caller.id, &whole_pr(head), "").await?;
+        attempt.summary = Some((id.clone(), summary.to_owned()));
         places.insert(0, (id, None));
     }
     for (id, on_lines) in places {
@@ -172,13 +196,17 @@ pub async fn note_postings(
     Ok(())
 }
 
+fn whole_pr(head: &str) -> Subject {
+    Subject { head: head.to_owned(), anchor: None, blob: None, code: String::new() }
+}
+
 pub async fn forget_postings(tx: &mut Tx<'_>, attempt: &Attempt) -> Result<()> {
     for (id, _) in &attempt.drafts {
         comments::set_posting(tx, id, None).await?;
     }
-    // Its text is still in the form that sent it.
-    if let Some(summary) = &attempt.summary {
-        comments::delete_draft(tx, summary).await?;
+    if let Some((id, _)) = &attempt.summary {
+        comments::set_posting(tx, id, None).await?;
+        comments::delete_if_blank(tx, id).await?;
     }
     Ok(())
 }
@@ -191,8 +219,14 @@ pub async fn note_arrival(
     after: Option<&Snapshot>,
     placed: &[Comment],
 ) -> Result<()> {
-    let Write::Review { head, comments: on_lines, .. } = &attempt.write else { return Ok(()) };
+    let Write::Review { head, body, comments: on_lines, .. } = &attempt.write else { return Ok(()) };
     note_reviewed(tx, writer.caller, writer.id, head).await?;
+    review_summaries::delete_if_sent(tx, &writer.caller.id, writer.id, body).await?;
+    if let Some((id, text)) = attempt.summary.take()
+        && comments::fill_if_blank(tx, &id, &text).await?
+    {
+        attempt.drafts.push((id, text));
+    }
     let review = after.and_then(|after| attempt.write.review_in(after));
     let incomplete = review.filter(|review| review.comment_count < on_lines.len());
     let is_left_out = |text: &str| {

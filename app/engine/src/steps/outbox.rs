@@ -41,7 +41,8 @@ row_struct! {
 /// Advances every watch on these PRs, and marks the notices that no longer hold.
 pub async fn observe(tx: &mut Tx<'_>, observations: &HashMap<PrId, Observation<'_>>) -> Result<()> {
     let prs: Vec<_> = observations.keys().cloned().collect();
-    let standing: Vec<(NoticeId, PrId, NoticeState, bool, Json<Vec<Signal>>)> = tx
+    type Standing = (NoticeId, PrId, NoticeState, bool, Json<Vec<Signal>>);
+    let standing: Vec<Standing> = tx
         .all(sql!(
             "SELECT id, pr_id, state, is_dealt_with, signals FROM notices WHERE pr_id IN (?) \
              AND (state = 'pending' OR state = 'delivered' AND wakes = 1 AND is_dealt_with = 0)",

@@ -79,6 +79,7 @@ const TABLES: &[&str] = &[
     "test_changes",
     "github_connections",
     "github_writes",
+    "review_summaries",
 ];
 const BATCH_VALUES: usize = 10_000;
 const BATCH_BYTES: usize = 4 << 20;

@@ -77,7 +77,7 @@ So far.
     assert_eq!((brief.turns, brief.left_out.by_turn_cap, brief.stale_summary), (2, 1, true));
     assert_eq!(task_after(&format!("{expected}\nFix it")), "Fix it");
     assert_eq!(without_brief(&format!("See: {expected}\nFix it")).as_deref(), Some("See: Fix it"));
-    assert_eq!([without_brief(&expected), without_brief(&expected[..expected.len() - 10])], [None, None]);
+    assert_eq!([without_brief(expected), without_brief(&expected[..expected.len() - 10])], [None, None]);
 }
 
 #[test]

@@ -166,17 +166,6 @@ impl Write {
         })
     }
 
-    /// Returns the commit that it judges or merges.
-    pub fn pinned_head(&self) -> Option<&str> {
-        match self {
-            Self::Review { head, .. }
-            | Self::Merge { head, .. }
-            | Self::Enqueue { head }
-            | Self::AutoMerge { head, .. } => Some(head),
-            _ => None,
-        }
-    }
-
     /// Returns what a fine-grained token needs for it, as GitHub's settings name that.
     pub fn permission(&self) -> &'static str {
         match self {

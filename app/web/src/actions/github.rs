@@ -20,6 +20,14 @@ fn saying(message: &str, back: &str) -> Done {
     Done { message: Some(message.into()), ..back_to(back) }
 }
 
+/// The review's form sends this at each pause in typing. Its buttons send it to `submit_review`.
+#[server(prefix = "/actions", endpoint = "save-summary")]
+pub async fn save_summary(pr: PrId, body: String) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    engine.save_review_summary(&caller, &pr, &body).await?;
+    Ok(Done::default())
+}
+
 /// An approval leads on to the merge, and any other review back to the diff. Warnings are shown on its own page.
 #[server(prefix = "/actions", endpoint = "submit-review")]
 pub async fn submit_review(
@@ -29,7 +37,11 @@ pub async fn submit_review(
     body: String,
     #[server(default)] to_agent: bool,
 ) -> Result<Done, ActionError> {
+    let (engine, caller) = request_context()?;
+    // Whatever comes of it, the text is kept until GitHub has it.
+    engine.save_review_summary(&caller, &pr, &body).await?;
     let written = write(&pr, Order::Review { head: head.clone(), verdict, body, to_agent }).await?;
+    engine.save_review_summary(&caller, &pr, "").await?;
     let next = match verdict {
         _ if !written.warnings.is_empty() => "/review",
         ReviewVerdict::Approve => "/merge",

@@ -54,6 +54,7 @@ pub fn routes() -> Router<Site> {
         entry::<comments::AllowReviewer>(),
         entry::<crews::SpawnWorker>(),
         entry::<crews::TakeOver>(),
+        entry::<github::SaveSummary>(),
         entry::<github::SubmitReview>(),
         entry::<github::ReplyOnGithub>(),
         entry::<github::ResolveOnGithub>(),

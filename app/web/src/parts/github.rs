@@ -8,6 +8,7 @@ use leptos::prelude::*;
 
 use super::forms::{Button, Field, Hidden, Look, SecretInput, ServerForm};
 use super::link_to;
+use super::state::{State, Tone};
 use crate::actions::github::{MarkReady, RerunJobs, UpdateBranch};
 use crate::markup::{Draw, FieldName, Markup};
 use crate::site::Visit;
@@ -15,7 +16,12 @@ use crate::site::Visit;
 /// `next` is the page to come back to.
 pub fn connect(host: &str, connections: &Connections, next: &str, visit: &Visit) -> Markup {
     if !visit.may(Need::Member) {
-        return view! { <p class="card-body muted">"Only members and admins write to GitHub from here. Ask an admin for that role."</p> }.draw();
+        return view! {
+            <p class="card-body muted">
+                "Only members and admins write to GitHub from here. Ask an admin for that role."
+            </p>
+        }
+        .draw();
     }
     let fields = || {
         view! {
@@ -26,7 +32,11 @@ pub fn connect(host: &str, connections: &Connections, next: &str, visit: &Visit)
     };
     let sign_in_host = visit.site.github_sign_in_host.as_ref().unwrap_or(&connections.usual_host);
     let oauth = (visit.site.has_github_sign_in && sign_in_host == host).then(|| {
-        view! { <a class="button primary" href=link_to("/sign-in/github", &[("write", "1"), ("next", next)])>"Connect with GitHub"</a> }
+        view! {
+            <a class="button primary" href=link_to("/sign-in/github", &[("write", "1"), ("next", next)])>
+                "Connect with GitHub"
+            </a>
+        }
     });
     let gh = connections.may_use_gh.then(|| {
         let look = if oauth.is_some() { Look::Plain } else { Look::Primary };
@@ -58,6 +68,14 @@ pub fn connect(host: &str, connections: &Connections, next: &str, visit: &Visit)
         </div>
     }
     .draw()
+}
+
+pub fn unanswered(summary: &PrSummary) -> Option<Markup> {
+    let write = summary.unanswered_writes.first()?.in_words("this PR");
+    let words = format!(
+        "You asked GitHub to {write}, and no answer came. It may have arrived: reload, and Crewdeck looks."
+    );
+    Some(State::new(Tone::Warn, "unknown", words).view())
 }
 
 /// Draws those of Re-run, Mark ready and Update branch that would help, if the page shows the PR's newest commit.

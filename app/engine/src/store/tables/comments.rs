@@ -146,6 +146,15 @@ pub async fn set_state(tx: &mut Tx<'_>, id: &CommentId, state: CommentState) -> 
         .map(drop)
 }
 
+/// Returns false if it is gone, or has been written in.
+pub async fn fill_if_blank(tx: &mut Tx<'_>, id: &CommentId, body: &str) -> Result<bool> {
+    tx.run(sql!("UPDATE comments SET body = ? WHERE id = ? AND body = ''", body, id)).await
+}
+
+pub async fn delete_if_blank(tx: &mut Tx<'_>, id: &CommentId) -> Result<()> {
+    tx.run_quietly(sql!("DELETE FROM comments WHERE id = ? AND body = ''", id)).await.map(drop)
+}
+
 pub async fn set_posting(tx: &mut Tx<'_>, id: &CommentId, posting: Option<Posting>) -> Result<()> {
     tx.run_quietly(sql!("UPDATE comments SET posting = ? WHERE id = ?", posting.map(Json), id))
         .await

@@ -27,8 +27,8 @@ pub struct Attempt {
     pub write: Write,
     /// The drafts that it carries, each with its text at the time.
     pub drafts: Vec<(CommentId, String)>,
-    /// The comment that was made of a review's own text, to go to the agent with those.
-    pub summary: Option<CommentId>,
+    /// A review's own text, if that goes to the agent with those, and the comment that will hold it.
+    pub summary: Option<(CommentId, String)>,
     pub goes_to_the_agent: bool,
     /// Its entry in the audit trail.
     pub audit_seq: i64,
@@ -71,7 +71,7 @@ pub async fn take(tx: &mut Tx<'_>, slot: &SlotKey) -> Result<bool> {
 }
 
 pub async fn release(tx: &mut Tx<'_>, slot: &SlotKey) -> Result<()> {
-    tx.run_quietly(sql!("UPDATE github_writes SET busy_until = NULL").then(slot.while_held())).await.map(drop)
+    tx.run(sql!("UPDATE github_writes SET busy_until = NULL").then(slot.while_held())).await.map(drop)
 }
 
 pub async fn attempt(
@@ -91,23 +91,17 @@ pub async fn attempt(
     Ok(stored.flatten().map(|json| json.0))
 }
 
-/// Returns the subjects of the attempts whose outcome is not known, and that no request is at work on.
-pub async fn unsettled(db: &mut Db<'_>, person: &PersonId, pr: &PrId) -> Result<Vec<String>> {
+/// Returns the attempts whose outcome is not known, each with its subject. One that has only just been sent is left out.
+pub async fn unsettled(db: &mut Db<'_>, person: &PersonId, pr: &PrId) -> Result<Vec<(String, Write)>> {
     let now = db.as_of().now;
-    let attempts: Vec<(String, Json<Attempt>)> = db
-        .all(sql!(
-            "SELECT subject, attempt FROM github_writes \
-             WHERE person_id = ? AND pr_id = ? AND attempt IS NOT NULL AND COALESCE(busy_until, 0) < ?",
-            person,
-            pr,
-            now
-        ))
+    let attempts: Vec<(String, Json<Attempt>, Option<Time>)> = db
+        .all(sql!("SELECT subject, attempt, busy_until FROM github_writes WHERE person_id = ? AND pr_id = ? AND attempt IS NOT NULL", person, pr))
         .await?;
-    Ok(attempts
-        .into_iter()
-        .filter(|(_, attempt)| attempt.0.arrived_at.is_none())
-        .map(|(subject, _)| subject)
-        .collect())
+    let open = attempts.into_iter().filter(|(_, Json(attempt), busy_until)| {
+        attempt.arrived_at.is_none()
+            && (*busy_until < Some(now) || now - attempt.sent_at > TimeDelta::seconds(1))
+    });
+    Ok(open.map(|(subject, attempt, _)| (subject, attempt.0.write)).collect())
 }
 
 /// Fails once another request has taken the slot over. That one settles what this one began.

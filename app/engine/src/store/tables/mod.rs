@@ -31,6 +31,7 @@ pub mod repo_rules;
 pub mod repos;
 pub mod responses;
 pub mod review;
+pub mod review_summaries;
 pub mod runs;
 pub mod snoozes;
 pub mod spending;

@@ -15,10 +15,16 @@ pub fn card(after: &Aftermath, status: &Status) -> Markup {
     let base = &status.base;
     let conflict = |item: &Item| {
         view! {
-            <li id=format!("conflict-{}", item.pr.id)>
-                {State::new(Tone::Warn, "conflict", format!("#{} conflicts with {base}:", item.pr.reference.number)).view()}
-                " "
-                <a href=format!("/prs/{}", item.pr.id)>{item.title().to_owned()}</a>
+            <li id=format!(
+                "conflict-{}",
+                item.pr.id,
+            )>
+                {State::new(
+                        Tone::Warn,
+                        "conflict",
+                        format!("#{} conflicts with {base}:", item.pr.reference.number),
+                    )
+                    .view()} " " <a href=format!("/prs/{}", item.pr.id)>{item.title().to_owned()}</a>
             </li>
         }
     };
@@ -42,11 +48,18 @@ pub fn card(after: &Aftermath, status: &Status) -> Markup {
     let body = view! {
         <div class="card-body">
             <p>{State::new(Tone::Good, "merged", format!("Merged into {base}.")).view()}</p>
-            <ul class="concerns">{after.conflicting.iter().map(conflict).collect_view()} {unknown} {clean} {alone}</ul>
+            <ul class="concerns">
+                {after.conflicting.iter().map(conflict).collect_view()} {unknown} {clean} {alone}
+            </ul>
         </div>
     }
     .draw();
-    view! { <Card id="merged" title="Merged">{body}</Card> }.draw()
+    view! {
+        <Card id="merged" title="Merged">
+            {body}
+        </Card>
+    }
+    .draw()
 }
 
 /// The key goes on in the merge order, and to the next review once that is empty.
@@ -55,7 +68,7 @@ pub fn next(id: &PrId, merging: &Merging) -> Markup {
     let to_merge = merging.next.as_ref().map(|item| {
         view! {
             <a class=class href=format!("/prs/{}/merge", item.pr.id) data-key="x">
-                {format!("Next to merge: #{}", item.pr.reference.number)}
+                {format!("Next to merge: {}", item.pr.reference)}
                 <Icon name="chevron" />
             </a>
             <span class="hint">{item.title().to_owned()}</span>
@@ -65,7 +78,11 @@ pub fn next(id: &PrId, merging: &Merging) -> Markup {
     view! {
         <div class="cluster" id="next">
             {to_merge}
-            <a class=if is_only { class } else { "button push" } href=format!("/prs/{id}/next") data-key=is_only.then_some("x")>
+            <a
+                class=if is_only { class } else { "button push" }
+                href=format!("/prs/{id}/next")
+                data-key=is_only.then_some("x")
+            >
                 "Next to review"
                 <Icon name="chevron" />
             </a>

@@ -38,18 +38,32 @@ pub async fn merge(visit: Visit, Path(id): Path<PrId>) -> Response {
         ))
     };
     visit.respond(Section::Review, loaded.await, |(merging, status)| {
+        let can_merge = status.is_open() && step.summary.connected_as.is_some();
         let card = match (&merging.aftermath, status.state) {
             (Some(after), _) => aftermath::card(after, status),
             (None, PrState::Open) => question(&step, status, &merging, &visit),
             (None, _) => view! {
                 <Card id="merge" title="Closed">
-                    <p class="card-body muted">"This pull request was closed without a merge. Reopen it on GitHub."</p>
+                    <p class="card-body muted">
+                        "This pull request was closed without a merge. Reopen it on GitHub."
+                    </p>
                 </Card>
             }
             .draw(),
         };
-        let content = view! { <div class="stack readable" id="finish">{card} {aftermath::next(&id, &merging)}</div> };
-        Page { title: format!("Merge · {}", step.title), top: step.top(), content: content.draw(), keys: KEYS }
+        let content = view! {
+            <div class="stack readable" id="finish">
+                {github::unanswered(&step.summary)}
+                {card}
+                {aftermath::next(&id, &merging)}
+            </div>
+        };
+        Page {
+            title: format!("Merge · {}", step.title),
+            top: step.top(),
+            content: content.draw(),
+            keys: if can_merge { KEYS } else { &KEYS[1..] },
+        }
     })
 }
 
@@ -63,16 +77,31 @@ fn question(step: &Step, status: &Status, merging: &Merging, visit: &Visit) -> M
     if status.base != step.base {
         let words = format!("It now goes into {}, and no longer into {}. ", status.base, step.base);
         let link = step_link(&step.summary.pr.id, "/merge", &step.head);
-        return view! { <Callout tone=Tone::Warn icon="refresh">{words} <a href=link>"Look at it again"</a></Callout> }.draw();
+        return view! {
+            <Callout tone=Tone::Warn icon="refresh">
+                {words}
+                <a href=link>"Look at it again"</a>
+            </Callout>
+        }
+        .draw();
     }
     let action = step.connect(visit).unwrap_or_else(|| match &merging.offer {
-        Some(Ok(offer)) => {
-            view! { <div class="card-body" id="merge-action">{action(step, status, offer)}</div> }.draw()
+        Some(Ok(offer)) => view! {
+            <div class="card-body" id="merge-action">
+                {action(step, status, offer)}
+            </div>
         }
+        .draw(),
         Some(Err(why)) => view! {
             <div class="card-body" id="merge-action">
-                <p role="status"><Prose text=why /></p>
-                <p><a class="button" href=step.link.clone()>"Try again"</a></p>
+                <p role="status">
+                    <Prose text=why />
+                </p>
+                <p>
+                    <a class="button" href=step.link.clone()>
+                        "Try again"
+                    </a>
+                </p>
             </div>
         }
         .draw(),
@@ -86,15 +115,21 @@ fn question(step: &Step, status: &Status, merging: &Merging, visit: &Visit) -> M
     let facts = view! {
         <div class="card-body" id="concerns">
             <p>
-                "Merge " <code>{short(&step.head).to_owned()}</code> " of " <code>{status.branch.clone()}</code> " into "
-                <code>{status.base.clone()}</code> "?"
+                "Merge " <code>{short(&step.head).to_owned()}</code> " of "
+                <code>{status.branch.clone()}</code> " into " <code>{status.base.clone()}</code> "?"
             </p>
             {concerns(step, status, merging, offer, visit)}
             <div class="cluster">{github::upkeep(&step.summary, &step.head, &step.link, visit)}</div>
         </div>
     }
     .draw();
-    view! { <Card id="merge" title="Merge" beside=beside.draw()>{facts} {action}</Card> }.draw()
+    view! {
+        <Card id="merge" title="Merge" beside=beside.draw()>
+            {facts}
+            {action}
+        </Card>
+    }
+    .draw()
 }
 
 fn concerns(
@@ -119,9 +154,20 @@ fn concerns(
     let clear = all.is_empty().then(|| {
         State::new(Tone::Good, "check", "Approved, its checks pass, and nothing is unresolved.").view()
     });
-    let unread = (step.summary.reviewed.as_ref() != Some(&step.head))
-        .then(|| State::new(Tone::Plain, "eye", "You have not reviewed this commit.").view());
-    let rows = all.into_iter().chain(clear).chain(unread).map(|row| view! { <li>{row}</li> });
+    let is_own = |author: &String| {
+        step.summary.connected_as.as_ref().is_some_and(|login| login.eq_ignore_ascii_case(author))
+    };
+    let own = if status
+        .reviews
+        .iter()
+        .any(|review| review.approves && is_own(&review.author) && !status.changed_since(review))
+    {
+        Some(State::new(Tone::Good, "check", "You have approved this commit.").view())
+    } else {
+        (step.summary.reviewed.as_ref() != Some(&step.head))
+            .then(|| State::new(Tone::Plain, "eye", "You have not reviewed this commit.").view())
+    };
+    let rows = all.into_iter().chain(clear).chain(own).map(|row| view! { <li>{row}</li> });
     view! { <ul class="concerns">{rows.collect_view()}</ul> }.draw()
 }
 
@@ -137,8 +183,14 @@ fn action(step: &Step, status: &Status, offer: &MergeOffer) -> Markup {
     }
     if offer.is_in_a_stack {
         return view! {
-            <p>"It is in a stack on GitHub, where a merge takes every pull request below it along. GitHub shows which those are."</p>
-            <p><a class="button" href=pr.reference.url() target="_blank" rel="noreferrer">"Merge it on GitHub"</a></p>
+            <p>
+                "It is in a stack on GitHub, where a merge takes every pull request below it along. GitHub shows which those are."
+            </p>
+            <p>
+                <a class="button" href=pr.reference.url() target="_blank" rel="noreferrer">
+                    "Merge it on GitHub"
+                </a>
+            </p>
         }
         .draw();
     }
@@ -182,21 +234,50 @@ fn form(step: &Step, status: &Status, MergeOffer { snapshot, .. }: &MergeOffer) 
             MergeMethod::Squash => "Squash",
             MergeMethod::Rebase => "Rebase",
         };
-        view! { <label><input type="radio" name=name value=method.as_str() checked=index == 0 /> {label}</label> }
+        view! {
+            <label>
+                <input type="radio" name=name value=method.as_str() checked=index == 0 />
+                {label}
+            </label>
+        }
     };
     let method = if rules.has_queue {
-        view! { <Hidden name=field!(MergePr.method) value=rules.methods.first().unwrap_or(&MergeMethod::Merge).as_str() /> }.draw()
+        view! {
+            <Hidden
+                name=field!(MergePr.method)
+                value=rules.methods.first().unwrap_or(&MergeMethod::Merge).as_str()
+            />
+        }
+        .draw()
     } else {
-        view! { <div class="segmented" id="method" role="radiogroup" aria-label="Method">{rules.methods.iter().enumerate().map(choice).collect_view()}</div> }.draw()
+        view! {
+            <div class="segmented" id="method" role="radiogroup" aria-label="Method">
+                {rules.methods.iter().enumerate().map(choice).collect_view()}
+            </div>
+        }
+        .draw()
     };
     // GitHub turns auto-merge on only for a PR that it would not merge now.
     let is_held = matches!(status.obstacle, Some(Obstacle::Blocked | Obstacle::Behind));
     let can_wait = rules.allows_auto_merge && is_held && !snapshot.has_auto_merge;
     let later = can_wait.then(|| {
-        view! { <button type="submit" class="button" name=field!(MergePr.when_ready).as_str() value="true">"Turn on auto-merge"</button> }
+        view! {
+            <button
+                type="submit"
+                class="button primary"
+                name=field!(MergePr.when_ready).as_str()
+                value="true"
+            >
+                "Turn on auto-merge"
+            </button>
+        }
     });
     let caveat = can_wait.then(|| {
-        view! { <p class="hint">"Auto-merge starts only on this commit. GitHub then keeps it on after a push by anyone with write access, such as its agent."</p> }
+        view! {
+            <p class="hint">
+                "Auto-merge starts only on this commit. GitHub then keeps it on after a push by anyone with write access, such as its agent."
+            </p>
+        }
     });
     let content = view! {
         <Hidden name=field!(MergePr.pr) value=step.summary.pr.id.as_str() />
@@ -204,7 +285,12 @@ fn form(step: &Step, status: &Status, MergeOffer { snapshot, .. }: &MergeOffer) 
         <Hidden name=field!(MergePr.base) value=&step.base />
         {method}
         <div class="cluster" id="merge-buttons">
-            <button type="submit" class="button primary" data-key="m" data-focus-only>
+            <button
+                type="submit"
+                class=if is_held { "button" } else { "button primary" }
+                data-key="m"
+                data-focus-only
+            >
                 <Icon name="merged" />
                 {if rules.has_queue { "Add to the merge queue" } else { "Merge now" }}
             </button>
@@ -213,5 +299,10 @@ fn form(step: &Step, status: &Status, MergeOffer { snapshot, .. }: &MergeOffer) 
         {caveat}
     }
     .draw();
-    view! { <ServerForm<MergePr> id="merge-form" class="merge-form">{content}</ServerForm<MergePr>> }.draw()
+    view! {
+        <ServerForm<MergePr> id="merge-form" class="merge-form">
+            {content}
+        </ServerForm<MergePr>>
+    }
+    .draw()
 }

@@ -30,7 +30,7 @@ pub fn step_link(pr: &PrId, below: &str, head: &str) -> String {
 
 /// Has the engine look for the visitor's writes that got no answer. The page does not wait, and is redrawn if one is found.
 pub fn settle_writes(visit: &Visit, summary: &PrSummary) {
-    if summary.connected_as.is_some() && !visit.is_redraw {
+    if !summary.unanswered_writes.is_empty() && !visit.is_redraw {
         let (engine, caller, id) = (visit.site.engine.clone(), visit.caller.clone(), summary.pr.id.clone());
         tokio::spawn(async move {
             if let Err(error) = engine.settle_writes(&caller, &id).await {
@@ -105,13 +105,17 @@ impl Step {
             <div class="pr-name">
                 <h1>{self.title.clone()}</h1>
                 <p class="detail">
-                    <a href=reference.url() target="_blank" rel="noreferrer">{format!("{reference} on GitHub")}</a>
+                    <a href=reference.url() target="_blank" rel="noreferrer">
+                        {format!("{reference} on GitHub")}
+                    </a>
                     " · commit "
                     <code>{short(&self.head).to_owned()}</code>
                 </p>
             </div>
             <div class="cluster pr-actions">
-                <a class="button" href=self.diff_link() data-key="d">"Back to the diff"</a>
+                <a class="button" href=self.diff_link() data-key="d">
+                    "Back to the diff"
+                </a>
             </div>
         }
         .draw()
@@ -126,7 +130,9 @@ impl Step {
                 <div id="newer-push" role="status">
                     <Callout tone=Tone::Warn icon="refresh">
                         {words}
-                        <a href=link data-key="u">"Show what changed"</a>
+                        <a href=link data-key="u">
+                            "Show what changed"
+                        </a>
                     </Callout>
                 </div>
             }

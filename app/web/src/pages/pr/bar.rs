@@ -15,8 +15,8 @@ use crate::actions::code::MarkReviewed;
 use crate::actions::comments::{ReleaseComments, SendComments, as_seen};
 use crate::markup::{Draw, Markup};
 use crate::pages::step_link;
-use crate::parts::Icon;
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
+use crate::parts::{Icon, github};
 use crate::site::Visit;
 
 pub fn bar(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
@@ -34,6 +34,9 @@ pub fn bar(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
             <section class="review-bar" id="review-bar" aria-label="Your review">
                 <div class="bar-news" id="newer-push" role="status">
                     {newer_push(diff)}
+                </div>
+                <div class="bar-news" id="unanswered" role="status">
+                    {github::unanswered(summary)}
                 </div>
                 {waiting(diff, summary, visit)}
                 <div class="bar-row" id="bar-actions">
@@ -59,8 +62,12 @@ fn finish(summary: &PrSummary, head: &str, visit: &Visit) -> Option<Markup> {
     let link = |below| step_link(&summary.pr.id, below, head);
     visit.may(Need::Member).then(|| {
         view! {
-            <a class="button" href=link("/review") data-key="f">"Finish review"</a>
-            <a class=if is_ready { "button primary" } else { "button" } href=link("/merge") data-key="g">"Merge…"</a>
+            <a class="button" href=link("/review") data-key="f">
+                "Finish review"
+            </a>
+            <a class=if is_ready { "button primary" } else { "button" } href=link("/merge") data-key="g">
+                "Merge…"
+            </a>
         }
         .draw()
     })

@@ -93,7 +93,9 @@ pub fn comment(
                 <details class="talk fold resolved" id=id>
                     <summary>
                         <Icon name="chevron" />
-                        <Tag tone icon>{word}</Tag>
+                        <Tag tone icon>
+                            {word}
+                        </Tag>
                         <span class="hint">{format!("{}: {opening}", comment.author)}</span>
                     </summary>
                     {content}
@@ -121,7 +123,16 @@ fn on_github(diff: &ShownDiff, comment: &Comment, visit: &Visit) -> Option<Marku
     let posted = topic.remarks.iter().filter(|remark| remark.body.starts_with(AGENTS_ANSWER)).count();
     let answer = answers.last().filter(|_| posted < answers.len()).map(|reply| reply.body.as_str());
     let actions = github_thread::actions(diff, topic, answer, &diff.address.unpicked().link(), visit);
-    Some(view! { <div class="on-github"><p class="hint">"Also on GitHub"</p> {replies.collect_view()} {actions}</div> }.draw())
+    Some(
+        view! {
+            <div class="on-github">
+                <p class="hint">"Also on GitHub"</p>
+                {replies.collect_view()}
+                {actions}
+            </div>
+        }
+        .draw(),
+    )
 }
 
 /// Returns the start of a comment, for a list.

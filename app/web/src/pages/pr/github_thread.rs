@@ -24,7 +24,16 @@ pub fn actions(
         .filter(|_| matches!(topic.subject, Subject::Code { .. }) && visit.may(Need::Member))?;
     let thread = &topic.remarks.first()?.id;
     let Some(login) = &summary.connected_as else {
-        return Some(view! { <div class="say-actions"><a class="hint" href="/settings/github">"Connect GitHub to reply or resolve there"</a></div> }.draw());
+        return Some(
+            view! {
+                <div class="say-actions">
+                    <a class="hint" href="/settings/github">
+                        "Connect GitHub to reply or resolve there"
+                    </a>
+                </div>
+            }
+            .draw(),
+        );
     };
     let fields = || {
         view! {
@@ -37,13 +46,25 @@ pub fn actions(
     let reply = |kind: &str, label: &'static str, text: String| {
         let content = view! {
             {fields()}
-            <textarea class="input" name=field!(ReplyOnGithub.body).as_str() rows="3" required aria-label="Reply" inner_html=for_textarea(&text)></textarea>
-            <div class="editor-actions"><Button small=true look=Look::Primary label=format!("Reply as {login}") /></div>
+            <textarea
+                class="input"
+                name=field!(ReplyOnGithub.body).as_str()
+                rows="3"
+                required
+                aria-label="Reply"
+                inner_html=for_textarea(&text)
+            ></textarea>
+            <div class="editor-actions">
+                <Button small=true look=Look::Primary label=format!("Reply as {login}") />
+            </div>
         }
         .draw();
         view! {
             <details class="fold github-reply" id=format!("{kind}-{thread}")>
-                <summary><Icon name="chevron" /> {label}</summary>
+                <summary>
+                    <Icon name="chevron" />
+                    {label}
+                </summary>
                 <ServerForm<ReplyOnGithub> class="editor">{content}</ServerForm<ReplyOnGithub>>
             </details>
         }
@@ -54,7 +75,12 @@ pub fn actions(
         view! {
             <div class="say-actions" id=format!("actions-{thread}")>
                 <ServerForm<ResolveOnGithub>>{resolve}</ServerForm<ResolveOnGithub>>
-                {answer.map(|answer| reply("answer", "Post the agent’s answer on GitHub", format!("{AGENTS_ANSWER}\n\n{answer}")))}
+                {answer
+                    .map(|answer| reply(
+                        "answer",
+                        "Post the agent’s answer on GitHub",
+                        format!("{AGENTS_ANSWER}\n\n{answer}"),
+                    ))}
                 {reply("reply", "Reply on GitHub", String::new())}
             </div>
         }

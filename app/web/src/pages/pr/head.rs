@@ -59,8 +59,7 @@ pub fn top(summary: &PrSummary, address: &Address, visit: &Visit) -> Markup {
         </div>
         <div class="cluster pr-actions">
             {summary.stuck_worker.as_ref().map(|worker| cause::send_button(worker, &summary.pr.id, None))}
-            {github::upkeep(summary, &address.head, &address.link(), visit)}
-            {claim(summary, visit)}
+            {github::upkeep(summary, &address.head, &address.link(), visit)} {claim(summary, visit)}
             <a class="button" href=address.comparing("", "").link_under("/next") data-key="x">
                 "Next PR"
                 <Icon name="chevron" />

@@ -18,7 +18,9 @@ pub fn order(merges: &[Merge]) -> Option<Markup> {
         view! {
             <li id=format!("merge-{}", pr.id)>
                 <p>
-                    <a class="title" href=format!("/prs/{}/merge", pr.id)>{merge.item.title().to_owned()}</a>
+                    <a class="title" href=format!("/prs/{}/merge", pr.id)>
+                        {merge.item.title().to_owned()}
+                    </a>
                     <span class="detail">{short(&pr.reference)}</span>
                 </p>
                 {notes(merge).into_iter().map(|note| view! { <p>{note.view()}</p> }).collect_view()}

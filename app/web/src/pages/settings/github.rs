@@ -32,7 +32,11 @@ pub async fn github(visit: Visit) -> Response {
             .draw()
         };
         let hosts: Vec<_> = connections.hosts.iter().map(host).collect();
-        let content = view! { <Card id="github" title="Review and merge as yourself">{hosts}</Card> };
+        let content = view! {
+            <Card id="github" title="Review and merge as yourself">
+                {hosts}
+            </Card>
+        };
         super::page("GitHub", content.draw(), &visit)
     })
 }

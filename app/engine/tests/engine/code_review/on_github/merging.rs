@@ -94,6 +94,9 @@ async fn the_repositorys_rules_decide_the_method_the_queue_and_auto_merge() {
     );
     review.tick().await;
     assert_eq!(review.rig.verdict(&review.thread).await, "waiting: in the merge queue");
+    review.rig.world().pr(SHOP, 1).queued = false;
+    review.write(&browser, review.merge()).await.unwrap();
+    assert!(review.rig.world().pr(SHOP, 1).queued);
 }
 
 #[tokio::test]

@@ -217,6 +217,8 @@ async fn a_visit_settles_a_review_that_got_no_answer() {
         to_agent: true,
     };
     assert_says(review.write(&browser, order).await.unwrap_err(), "not known to have arrived");
+    assert_eq!(review.states().await, [CommentState::Draft]);
+    assert_eq!(review.rig.engine.pr_summary(&browser, &review.pr).await.unwrap().unanswered_writes.len(), 1);
     review.rig.world().lasting_fault = None;
     review.rig.engine.settle_writes(&browser, &review.pr).await.unwrap();
     assert_eq!((review.states().await, review.runs().await), (vec![CommentState::Sent; 2], 1));

@@ -21,6 +21,9 @@ async fn failed_jobs_run_again_once_and_only_after_their_run_has_ended() {
     assert_eq!(review.written(), ["dev-b rerun-failed-jobs"]);
     review.tick().await;
     assert_says(review.rig.verdict(&review.thread).await, "checks running");
+    review.rig.news(1, fail).await;
+    rerun().await.unwrap();
+    assert_eq!(review.written().len(), 2);
 }
 
 #[tokio::test]
