@@ -609,6 +609,13 @@ CREATE TABLE review_days (
     waiting BIGINT NOT NULL
 );
 
+CREATE TABLE review_summaries (
+    person_id TEXT NOT NULL,
+    pr_id TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (person_id, pr_id)
+);
+
 CREATE TABLE reviewed_heads (
     pr_id TEXT NOT NULL,
     reviewer TEXT NOT NULL,

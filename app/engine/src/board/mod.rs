@@ -93,29 +93,42 @@ impl Engine {
         };
         let page = filter.page.min(matching.saturating_sub(1) / PAGE_ROWS);
         let rows = listing(&mut db, shown, PAGE_ROWS, page * PAGE_ROWS).await?;
-        let settled = View::of(&db, Some(Show::Settled)).narrowed(narrowing);
-        let settled = listing(&mut db, settled, SETTLED_SHOWN, 0).await?;
-        let facets: Vec<(String, String, u64)> = db
-            .all(sql!(
-                "SELECT repo, owner, CAST(SUM(n) AS BIGINT) FROM board_counts WHERE n > 0 GROUP BY 1, 2"
-            ))
-            .await?;
-        let repos =
-            facets.iter().filter(|(repo, ..)| !repo.is_empty()).map(|(repo, _, n)| (repo.clone(), *n));
-        let in_crews = !matches!(filter.show, Some(Show::Settled | Show::Trash));
+        // No request may hold one connection while it waits for another, or many together would use up the pool.
+        drop(db);
         let own_prs = rows
             .iter()
             .filter(|row| row.thread.owner_id == caller.id)
             .filter_map(|row| row.thread.pr.as_ref());
         let broken = own_prs.filter(|pr| pr.verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent));
         let broken: Vec<_> = broken.map(|pr| pr.id.clone()).collect();
-        let groups = group(&mut db, caller, rows, in_crews).await?;
-        let listed =
-            groups.iter().flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
-        let listed: Vec<_> = listed.map(|thread| thread.id.clone()).collect();
+        let crews = async {
+            let mut db = self.read_with_others();
+            let in_crews = !matches!(filter.show, Some(Show::Settled | Show::Trash));
+            let groups = group(&mut db, caller, rows, in_crews).await?;
+            let listed = groups
+                .iter()
+                .flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
+            let listed: Vec<_> = listed.map(|thread| thread.id.clone()).collect();
+            Ok((cost::of_threads(&mut db, caller, &listed).await?, groups))
+        };
+        let around = async {
+            let mut db = self.read_with_others();
+            let settled = View::of(&db, Some(Show::Settled)).narrowed(narrowing);
+            let settled = listing(&mut db, settled, SETTLED_SHOWN, 0).await?;
+            let facets: Vec<(String, String, u64)> = db
+                .all(sql!(
+                    "SELECT repo, owner, CAST(SUM(n) AS BIGINT) FROM board_counts WHERE n > 0 GROUP BY 1, 2"
+                ))
+                .await?;
+            Ok((settled, facets))
+        };
+        let ((costs, groups), (settled, facets), stuck_workers) =
+            tokio::try_join!(crews, around, self.stuck_workers(caller, &broken))?;
+        let repos =
+            facets.iter().filter(|(repo, ..)| !repo.is_empty()).map(|(repo, _, n)| (repo.clone(), *n));
         Ok(Board {
-            costs: cost::of_threads(&mut db, caller, &listed).await?,
-            stuck_workers: self.stuck_workers(caller, &broken).await?,
+            costs,
+            stuck_workers,
             groups,
             matching,
             page,

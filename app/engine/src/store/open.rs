@@ -140,10 +140,11 @@ impl Store {
                 Box::pin(async move {
                     if is_sqlite {
                         // What a person purges or declines must not linger in the file's free pages.
+                        // Each connection has a cache of its own, and the system's cache is behind them all.
                         connection
                             .execute(
                                 "PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA \
-                                 secure_delete = ON",
+                                 secure_delete = ON; PRAGMA cache_size = -1000",
                             )
                             .await?;
                     } else {

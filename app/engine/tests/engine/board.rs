@@ -194,3 +194,16 @@ async fn pinned_threads_come_first_and_bring_their_crews() {
         assert_eq!(threads.map(|thread| thread.title).collect::<Vec<_>>().join(" "), order);
     }
 }
+
+#[tokio::test]
+async fn many_boards_at_once_with_a_broken_pr_do_not_use_up_the_connections() {
+    let rig = Rig::new().await;
+    rig.worker(None, "fix").await;
+    rig.news(1, fail).await;
+    // Each search differs, so that no two share a connection.
+    let board = async |n: usize| {
+        let filter = BoardFilter { search: "fix ".repeat(n), ..Default::default() };
+        rig.engine.board(&rig.admin, &filter).await.unwrap().matching
+    };
+    assert_eq!(futures_util::future::join_all((1..=30).map(board)).await, [1; 30]);
+}
