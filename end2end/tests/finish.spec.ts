@@ -58,17 +58,17 @@ test("a push while the question is open takes the button away, and a refusal kee
   await page.getByRole("button", { name: "Connect", exact: true }).click();
   await expect(page.getByText("Live updates on")).toBeVisible();
   await deck.control("writes", { lacking: ["pull_requests"] });
-  await page.getByLabel("Summary").fill("Nearly.");
+  await page.getByRole("textbox", { name: "Summary" }).fill("Nearly.");
   await page.getByRole("button", { name: "Request changes" }).click();
   await expect(page.getByText("needs write access to Pull requests")).toBeVisible();
-  await expect(page.getByLabel("Summary")).toHaveValue("Nearly.");
+  await expect(page.getByRole("textbox", { name: "Summary" })).toHaveValue("Nearly.");
 
   await deck.control("writes", {});
-  await page.getByLabel("Summary").fill("Nearly there.");
+  await page.getByRole("textbox", { name: "Summary" }).fill("Nearly there.");
   await page.keyboard.press("Control+Enter");
   await expect(page.locator("[aria-busy]")).toHaveCount(0);
   await openLive(page, `${url}/review`);
-  await expect(page.getByLabel("Summary")).toHaveValue("Nearly there.");
+  await expect(page.getByRole("textbox", { name: "Summary" })).toHaveValue("Nearly there.");
 
   await openLive(page, `${url}/merge`);
   await expect(page.locator(".concerns")).toContainText(
