@@ -5,7 +5,10 @@ import { cartPr, commit, connect, editCart, lineNumber, push } from "./support/r
 
 /** Presses keys that lead to another page, and waits until that one takes keys. */
 async function go(page: Page, address: RegExp, ...keys: string[]): Promise<void> {
-  const loaded = page.waitForEvent("load");
+  // A PR's page has its bar only once its code has been fetched.
+  const key = keys.find((key) => key !== "j");
+  await expect(page.locator(`[data-key="${key}"]`).first()).toBeVisible();
+  const loaded = page.waitForEvent("load", { timeout: 60_000 });
   for (const key of keys) await page.keyboard.press(key);
   await loaded;
   await expect(page).toHaveURL(address);

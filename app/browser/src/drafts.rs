@@ -36,6 +36,9 @@ pub fn start() {
             && let Some(form) = closest(&event, EDITOR)
         {
             event.prevent_default();
+            if is_escape && let Some(text) = text_box().filter(|text| text.has_attribute("data-key")) {
+                let _ = text.blur();
+            }
             // Escape only saves. The main button may do more, unless that cannot be undone.
             let button = if is_submit {
                 form.query_selector(".primary:not([data-focus-only])").ok().flatten()
@@ -96,9 +99,9 @@ fn text_box() -> Option<HtmlTextAreaElement> {
     find("form[data-autosave] textarea").map(JsCast::unchecked_into)
 }
 
-/// Returns false if there is no editor.
+/// Returns false if there is no editor. A box that has a key of its own waits for that, or it would swallow the page's keys.
 pub fn focus_editor() -> bool {
-    let Some(text) = text_box() else { return false };
+    let Some(text) = text_box().filter(|text| !text.has_attribute("data-key")) else { return false };
     let _ = text.focus();
     let _ = text.set_selection_range(u32::MAX, u32::MAX);
     true
