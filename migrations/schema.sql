@@ -47,11 +47,12 @@ CREATE TABLE agent_sessions (
     answer TEXT,
     UNIQUE (host_id, file_key)
 );
-CREATE INDEX agent_sessions_by_own_id ON agent_sessions (own_id);
-CREATE INDEX agent_sessions_by_thread ON agent_sessions (thread_id);
+CREATE INDEX agent_sessions_by_own_id ON agent_sessions (own_id, host_id);
+CREATE INDEX agent_sessions_by_silence ON agent_sessions (last_at) WHERE home_id IS NOT NULL;
+CREATE INDEX agent_sessions_by_thread ON agent_sessions (thread_id, host_id);
 CREATE INDEX agent_sessions_by_total ON agent_sessions (recorded_since) WHERE recorded_since IS NOT NULL;
-CREATE INDEX agent_sessions_to_place ON agent_sessions (placed);
-CREATE INDEX agent_sessions_to_read ON agent_sessions (pending, placed, modified_at);
+CREATE INDEX agent_sessions_to_place ON agent_sessions (host_id, placed);
+CREATE INDEX agent_sessions_to_read ON agent_sessions (host_id, modified_at) WHERE pending = 1 AND placed = 1;
 CREATE INDEX agent_sessions_with_work ON agent_sessions (host_id, modified_at) WHERE work_pending = 1;
 
 CREATE TABLE agents (
@@ -474,6 +475,13 @@ CREATE TABLE pr_pushes (
     PRIMARY KEY (pr_id, head)
 );
 
+CREATE TABLE pr_readings (
+    pr_id TEXT PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    read_at BIGINT NOT NULL,
+    reading TEXT NOT NULL
+);
+
 CREATE TABLE pr_verdicts (
     pr_id TEXT PRIMARY KEY,
     readiness TEXT NOT NULL,
@@ -706,7 +714,9 @@ CREATE TABLE store_state (
     poller BIGINT,
     traces TEXT,
     clock_doubted_until BIGINT,
-    rules_version TEXT
+    rules_version TEXT,
+    refresh_done BIGINT,
+    refresh_total BIGINT
 );
 
 CREATE TABLE test_changes (
@@ -771,7 +781,7 @@ CREATE TABLE threads (
 CREATE INDEX threads_by_host ON threads (host_id);
 CREATE INDEX threads_by_lead ON threads (lead_id);
 CREATE INDEX threads_by_pr ON threads (pr_id);
-CREATE INDEX threads_by_worktree ON threads (worktree_id);
+CREATE INDEX threads_by_worktree ON threads (worktree_id, seq);
 CREATE INDEX threads_spawned ON threads (created_at) WHERE was_spawned = 1;
 
 CREATE TABLE tokens (
@@ -830,6 +840,38 @@ CREATE TABLE work_steps (
 );
 CREATE INDEX work_steps_in_time ON work_steps (thread_id, created_at, seq);
 
+CREATE TABLE worktree_counts (
+    stage BIGINT NOT NULL,
+    repo TEXT NOT NULL,
+    host_id TEXT NOT NULL,
+    n BIGINT NOT NULL,
+    on_disk BIGINT NOT NULL,
+    unmeasured BIGINT NOT NULL,
+    reclaimable BIGINT NOT NULL,
+    idle_build_output BIGINT NOT NULL,
+    kept BIGINT NOT NULL,
+    set_aside BIGINT NOT NULL,
+    PRIMARY KEY (stage, repo, host_id)
+);
+
+CREATE TABLE worktree_rows (
+    worktree_id TEXT PRIMARY KEY,
+    stage BIGINT NOT NULL,
+    repo TEXT NOT NULL,
+    host_id TEXT NOT NULL,
+    n BIGINT NOT NULL DEFAULT 1,
+    on_disk BIGINT NOT NULL,
+    unmeasured BIGINT NOT NULL,
+    reclaimable BIGINT NOT NULL,
+    idle_build_output BIGINT NOT NULL,
+    kept BIGINT NOT NULL,
+    set_aside BIGINT NOT NULL,
+    size_place BIGINT NOT NULL,
+    seq BIGINT NOT NULL,
+    search TEXT NOT NULL
+);
+CREATE INDEX worktree_rows_in_order ON worktree_rows (stage, size_place, seq);
+
 CREATE TABLE worktrees (
     id TEXT PRIMARY KEY,
     seq BIGINT NOT NULL UNIQUE,
@@ -873,3 +915,4 @@ CREATE TABLE worktrees (
 CREATE INDEX worktrees_by_host ON worktrees (host_id, state);
 CREATE INDEX worktrees_by_state ON worktrees (state, repo_id);
 CREATE INDEX worktrees_queued ON worktrees (host_id) WHERE queued_by IS NOT NULL;
+CREATE INDEX worktrees_selected ON worktrees (selected_by) WHERE selected_by IS NOT NULL;

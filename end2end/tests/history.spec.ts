@@ -105,3 +105,26 @@ for (const javaScriptEnabled of [true, false]) {
     });
   });
 }
+
+test("what an agent says redraws only the tabs that show its thread", async ({ deck, page, context }) => {
+  const [tree, url] = await talkative(deck);
+  await openLive(page, deck.link);
+  const thread = await openLive(await context.newPage(), url);
+  const other = await openLive(await context.newPage(), `${deck.origin}/threads/${await deck.thread({ title: "Other" })}`);
+  const revision = async (tab: typeof page) => Number(await tab.locator("#app").getAttribute("data-revision"));
+  let answers = 0;
+  // An inspection or a pass may redraw every tab at any time, so it takes one answer that falls between those.
+  await expect(async () => {
+    const before = await revision(other);
+    const answer = `Answer ${++answers}.`;
+    say(deck, tree, "assistant", answer);
+    await expect(thread.getByRole("region", { name: "History" }).getByText(answer)).toBeVisible();
+    await expect(page.getByText(answer)).toBeVisible();
+    await other.waitForTimeout(1_000);
+    expect(await revision(other)).toBe(before);
+  }).toPass({ timeout: 60_000 });
+
+  await deck.thread({ title: "A third" });
+  const shown = await revision(thread);
+  await expect.poll(() => revision(other)).toBeGreaterThanOrEqual(shown);
+});

@@ -15,6 +15,10 @@ use crewdeck_cli::flags::{Cli, Command, TokenCommand};
 use crewdeck_cli::sources::UsageError;
 use tracing_subscriber::EnvFilter;
 
+/// A page makes and frees thousands of small values on several threads, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

@@ -11,6 +11,7 @@ mod copy;
 mod diff;
 mod drafts;
 mod files;
+mod follows;
 mod forms;
 mod keys;
 mod morph;

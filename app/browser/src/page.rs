@@ -1,9 +1,9 @@
 //! Fetching the page again.
 
-use gloo_timers::future::TimeoutFuture;
 use std::cell::Cell;
 
 use crewdeck_model::live::{REDRAW_HEADER, REST_AFTER_REDRAW_MS};
+use gloo_timers::future::TimeoutFuture;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
@@ -12,7 +12,8 @@ use web_sys::{
 };
 
 use crate::{
-    ages, anchor, closest, diff, document, drafts, files, find, forms, listen, morph, pointer, status, window,
+    ages, anchor, closest, diff, document, drafts, files, find, follows, forms, listen, morph, pointer,
+    status, window,
 };
 
 thread_local! {
@@ -145,6 +146,7 @@ pub async fn redraw() -> Result<(), JsValue> {
     if (revision() == shown || revision_of(Some(new.clone())) >= revision()) && location.href()? == address {
         bring_into_line(&old, &new);
         document().set_title(&fetched.title());
+        follows::check();
         files::refresh().await;
     }
     Ok(())

@@ -6,7 +6,7 @@ use gloo_timers::future::TimeoutFuture;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::{Event, MessageEvent, WebSocket};
 
-use crate::{alerts, listen, page, status, window};
+use crate::{alerts, follows, listen, page, status, window};
 
 pub fn connect(failures: u32) {
     let origin = window().location().origin().unwrap_or_default();
@@ -21,8 +21,12 @@ pub fn connect(failures: u32) {
             return;
         };
         status::show_connected();
-        if earlier_failures.replace(0) > 0 || update.redraw || update.revision > page::revision() {
+        let is_news_for_all = update.only_threads.is_none() && update.revision > page::revision();
+        if earlier_failures.replace(0) > 0 || update.redraw || is_news_for_all {
             page::mark_outdated();
+        }
+        if let Some(threads) = update.only_threads {
+            follows::note(threads, update.revision);
         }
         update.alerts.iter().for_each(alerts::show);
     });

@@ -1,19 +1,21 @@
 //! The facade: opening it and closing it. Its use cases are in the modules after this one.
 
-use crate::merge_offers::MergeOffers;
-use crewdeck_code::{CACHE_BYTES, Cache};
-use crewdeck_system::local_path;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crewdeck_code::{CACHE_BYTES, Cache};
 use crewdeck_github::GitHub;
 use crewdeck_host::Host;
 use crewdeck_model::clock::Clock;
+use crewdeck_model::id::ThreadId;
 use crewdeck_model::pr::cadence::Cadence;
 use crewdeck_model::{Time, TimeDelta};
+use crewdeck_system::local_path;
 use tokio::sync::watch::Receiver;
 
 use crate::clock::ClockMonitor;
 use crate::fleet::{Fleet, Workspaces};
+use crate::merge_offers::MergeOffers;
 use crate::poller::Poller;
 use crate::recent_secrets::RecentSecrets;
 use crate::services::Services;
@@ -84,6 +86,12 @@ impl Engine {
     /// Watches the store's revision, which rises with every change that a page could show.
     pub fn changes(&self) -> Receiver<i64> {
         self.services.store.changes()
+    }
+
+    /// Returns the threads whose pages alone could show the changes after one revision and up to another, or `None` if
+    /// any page could.
+    pub fn threads_changed_between(&self, after: i64, through: i64) -> Option<BTreeSet<ThreadId>> {
+        self.services.store.revisions.threads_between(after, through)
     }
 
     /// Watches why passes cannot write to the store, while that is so. No revision can announce it.

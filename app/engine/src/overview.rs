@@ -35,6 +35,8 @@ pub struct Overview {
     pub recoveries: Vec<Recovery>,
     /// When the last pass ended.
     pub refreshed_at: Option<Time>,
+    /// How many PRs a long refresh has read, and how many it has to.
+    pub refresh_progress: Option<(u64, u64)>,
     pub github: Vec<(String, ApiState)>,
     pub has_repos: bool,
     pub import: Option<Import>,
@@ -44,47 +46,58 @@ pub struct Overview {
     pub repo_notes: Vec<String>,
 }
 
+row_struct! {
+    /// What is the same for everyone.
+    struct Shared {
+        revision: i64,
+        refreshed_at: Option<Time>,
+        refresh_done: Option<u64>,
+        refresh_total: Option<u64>,
+        threads: u64,
+        worktrees: u64,
+        to_review: u64,
+        stale_prs: u64,
+        unread_session_at: Option<Time>,
+    }
+}
+
 impl Engine {
     /// Read this before the page's content: a change in between then only costs one more redraw.
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
         self.services.store.try_to_catch_up().await;
         let mut db = self.read_with_others();
         let store_failure = db.as_of().store_failure;
-        let (revision, refreshed_at, threads, worktrees) = db
+        let shared: Shared = db
             .one(sql!(
-                "SELECT revision, refreshed_at, \
-                     (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active'), \
-                     (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) \
-                 FROM store_state"
+                "SELECT revision, refreshed_at, refresh_done, refresh_total, \
+                     (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active') AS threads, \
+                     (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) AS worktrees, \
+                     (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM pr_counts WHERE readiness IN (?)) AS to_review, \
+                     (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM pr_counts WHERE readiness = ?) AS stale_prs, \
+                     (SELECT MAX(modified_at) FROM agent_sessions WHERE pending = 1 AND placed = 1) AS unread_session_at \
+                 FROM store_state",
+                FOR_A_PERSON[..],
+                Readiness::Stale
             ))
             .await?;
-        let prs: Vec<(Readiness, u64)> = db.all(sql!("SELECT readiness, n FROM pr_counts")).await?;
-        let count = |wanted: &[Readiness]| -> u64 {
-            prs.iter().filter(|(readiness, _)| wanted.contains(readiness)).map(|(_, n)| n).sum()
-        };
         let hosts: Vec<(String, Json<ApiState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
         let paths = path_states(&mut db).await?;
-        let import = Import::under_way(&mut db).await?;
+        let import =
+            if shared.unread_session_at.is_some() { Import::under_way(&mut db).await? } else { None };
         // The caller's own come last, so that all before can be read with others.
-        let (held, waking, personal): (u64, Option<Json<Waking>>, u64) = db
-            .one(sql!(
-                "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
-                     AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 \
-                     AND trashed = 0) = people.id), waking, \
-                 (SELECT COUNT(*) FROM personal_notices WHERE person_id = people.id) \
-                 FROM people WHERE id = ?",
-                caller.id
-            ))
-            .await?;
-        let (snoozed,): (u64,) = db
-            .one(sql!(
-                "SELECT COUNT(*) FROM snoozes z JOIN pr_verdicts v ON v.pr_id = z.pr_id \
-                 WHERE z.person_id = ? AND v.readiness IN (?)",
-                caller.id,
-                FOR_A_PERSON[..]
-            ))
-            .await?;
+        let own = sql!(
+            "SELECT (SELECT COUNT(*) FROM notices n WHERE n.state = 'pending' AND n.held IS NOT NULL \
+                 AND (SELECT owner_id FROM threads WHERE id = n.to_id AND archived = 0 AND trashed = 0) = me.id), \
+             waking, \
+             (SELECT COUNT(*) FROM snoozes z JOIN pr_verdicts v ON v.pr_id = z.pr_id \
+                 WHERE z.person_id = me.id AND v.readiness IN (?)), \
+             (SELECT COUNT(*) FROM personal_notices WHERE person_id = me.id) + (",
+            FOR_A_PERSON[..]
+        );
+        let own = own.then(unread_count(&caller.id)).then(sql!(") FROM people me WHERE id = ?", caller.id));
+        let (held, waking, snoozed, unread): (u64, Option<Json<Waking>>, u64, u64) = db.one(own).await?;
+        let Shared { revision, refreshed_at, threads, worktrees, to_review, stale_prs, .. } = shared;
         let chosen = || paths.iter().filter(|path| path.source != RepoSource::Session);
         let distinct =
             |messages: std::collections::BTreeSet<String>| messages.into_iter().collect::<Vec<_>>();
@@ -93,14 +106,15 @@ impl Engine {
             revision,
             threads,
             worktrees,
-            to_review: if store_failure.is_some() { 0 } else { count(&FOR_A_PERSON).saturating_sub(snoozed) },
-            stale_prs: count(&[Readiness::Stale]),
+            to_review: if store_failure.is_some() { 0 } else { to_review.saturating_sub(snoozed) },
+            stale_prs,
             store_failure,
-            unread: unread_count(&mut db, &caller.id).await? + personal,
+            unread,
             held,
             waking_is_paused: waking.is_some_and(|waking| waking.0.state == Switch::Paused),
             recoveries: unseen_recoveries(&mut db, caller).await?,
             refreshed_at,
+            refresh_progress: shared.refresh_done.zip(shared.refresh_total),
             github: hosts.into_iter().map(|(host, state)| (host, state.0)).collect(),
             import,
             has_repos: !paths.is_empty(),

@@ -61,6 +61,11 @@ impl PageRequest {
             .then(sql!(" DESC LIMIT ?", self.limit + 1))
     }
 
+    /// A page has one item at least, or its reader could never get past it.
+    pub(crate) fn at_most(self, items: usize) -> Self {
+        Self { limit: items.clamp(1, self.limit), ..self }
+    }
+
     pub(crate) fn cursor(self) -> Option<i64> {
         self.cursor
     }

@@ -10,8 +10,8 @@ use crate::error::is_out_of_room;
 use crate::fleet::jobs;
 use crate::store::tables;
 use crate::store::tables::worktrees;
-use crate::store::tables::worktrees::Listing;
 use crate::{Caller, Engine, Error, Result};
+use crewdeck_model::inventory::Listing;
 
 impl Engine {
     /// Returns the worktree as it is afterwards.

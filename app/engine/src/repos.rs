@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crewdeck_host::Look;
 use crewdeck_model::id::{HostId, RepoId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::person::Need;
@@ -61,7 +62,8 @@ impl Engine {
         worker.settle_operations(&worker.lock_scans().await).await?;
         let here = match here {
             Some(path) if named.is_empty() => {
-                let scan = self.fleet.machine.scan(vec![path]).await?.pop().and_then(Result::ok);
+                let scan =
+                    self.fleet.machine.scan((vec![path], Look::Afresh)).await?.pop().and_then(Result::ok);
                 scan.map(|scan| scan.root().clone())
             }
             _ => None,
@@ -122,7 +124,7 @@ impl Engine {
             ))
         })?;
         let scan = host
-            .scan(vec![resolved.clone()])
+            .scan((vec![resolved.clone()], Look::Afresh))
             .await?
             .pop()
             .transpose()

@@ -7,10 +7,13 @@ use crewdeck_model::{Time, TimeDelta};
 use serde::{Deserialize, Serialize};
 
 use super::client::{ApiClient, Failure};
+use super::query::Poll;
 
 /// The most PRs that cost one point.
 pub const BATCH: usize = 25;
 const SMALLEST: usize = 3;
+/// A full batch then has 100, which is as many ids as GitHub takes in one list.
+const FINGERPRINTS_FOR_ONE_PR: usize = 4;
 /// Half of the ten seconds after which GitHub ends a query.
 const SLOW: TimeDelta = TimeDelta::seconds(5);
 const GROWS_EVERY: TimeDelta = TimeDelta::minutes(10);
@@ -57,7 +60,24 @@ impl BatchSize {
     }
 }
 
+/// How much is asked of one item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Full,
+    Fingerprint,
+}
+
+impl Depth {
+    fn connections(self) -> usize {
+        match self {
+            Self::Full => Poll::FACTS_CONNECTIONS,
+            Self::Fingerprint => 1,
+        }
+    }
+}
+
 pub struct Batches<T> {
+    depth_of: fn(&T) -> Depth,
     waiting: VecDeque<T>,
     /// Halves to try before anything else, the next one last.
     halves: Vec<Vec<T>>,
@@ -69,15 +89,44 @@ pub struct Batches<T> {
 
 impl<T> Batches<T> {
     pub fn new(items: impl IntoIterator<Item = T>) -> Self {
-        Self { waiting: items.into_iter().collect(), halves: Vec::new(), trial: None, was_large: false }
+        Self::of_depths(items, |_| Depth::Full)
+    }
+
+    pub fn of_depths(items: impl IntoIterator<Item = T>, depth_of: fn(&T) -> Depth) -> Self {
+        Self {
+            depth_of,
+            waiting: items.into_iter().collect(),
+            halves: Vec::new(),
+            trial: None,
+            was_large: false,
+        }
+    }
+
+    /// Has it go out with the next batch.
+    pub fn put_first(&mut self, item: T) {
+        self.waiting.push_front(item);
     }
 
     pub fn next(&mut self, client: &ApiClient<'_>) -> Option<Vec<T>> {
-        let count = client.state.batch.prs.min(self.waiting.len());
-        if self.halves.is_empty() {
-            self.was_large = count > client.state.batch.prs / 2;
+        if let Some(half) = self.halves.pop() {
+            return Some(half);
         }
-        self.halves.pop().or_else(|| (count > 0).then(|| self.waiting.drain(..count).collect()))
+        let prs = client.state.batch.prs;
+        let mut connections = 0;
+        let fits = |item: &&T| {
+            connections += (self.depth_of)(item).connections();
+            connections <= prs * Poll::FACTS_CONNECTIONS
+        };
+        let count = self.waiting.iter().take(prs * FINGERPRINTS_FOR_ONE_PR).take_while(fits).count();
+        let batch: Vec<_> = self.waiting.drain(..count).collect();
+        self.was_large = count > prs / 2;
+        (count > 0).then_some(batch)
+    }
+
+    /// Returns how many PRs would cost as much when read in full.
+    fn size(&self, batch: &[T]) -> usize {
+        let connections: usize = batch.iter().map(|item| (self.depth_of)(item).connections()).sum();
+        connections.div_ceil(Poll::FACTS_CONNECTIONS)
     }
 
     /// Pairs each item with its result. Returns nothing for a batch that comes again in halves.
@@ -100,12 +149,12 @@ impl<T> Batches<T> {
                     }
                     trial => trial.map(|(size, left)| (size, left - 1)),
                 };
-                client.state.batch.note_answer(batch.len(), client.took, now);
+                client.state.batch.note_answer(self.size(&batch), client.took, now);
                 batch.into_iter().zip(results).collect()
             }
             Err(failure) if failure.too_heavy && batch.len() > 1 => {
                 let second = batch.split_off(batch.len().div_ceil(2));
-                self.trial = Some((batch.len(), 2));
+                self.trial = Some((self.size(&batch), 2));
                 self.halves.extend([second, batch]);
                 Vec::new()
             }

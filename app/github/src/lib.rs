@@ -7,6 +7,7 @@ mod checks;
 mod client;
 mod details;
 mod discussion;
+mod fingerprint;
 mod jobs;
 pub mod oauth;
 mod probe;
@@ -23,7 +24,7 @@ use std::time::Duration;
 use crewdeck_system::Environment;
 
 pub use self::access::GitHub;
-pub use self::batches::{BATCH, Batches};
+pub use self::batches::{BATCH, Batches, Depth};
 pub use self::client::{ApiClient, Failure, Spending};
 pub use self::jobs::{Log, RestFailure};
 pub use self::probe::{AccessCheck, TrialRead, likeliest_bases, probe};

@@ -14,6 +14,9 @@ const CONNECTIONS_A_POINT: usize = 149;
 #[derive(Debug, Clone, Default)]
 pub struct Poll {
     pub facts: Vec<String>,
+    /// PRs whose fingerprints are wanted, without and with each check's result.
+    pub fingerprints: Vec<String>,
+    pub fingerprints_with_rows: Vec<String>,
     /// PRs whose base branch's own checks are wanted.
     pub bases: Vec<String>,
     /// PRs whose base branch's required checks are wanted.
@@ -26,7 +29,7 @@ pub struct Poll {
 impl Poll {
     pub const BASE_CONNECTIONS: usize = 2;
     pub const DETAILS_CONNECTIONS: usize = 5;
-    const FACTS_CONNECTIONS: usize = 5;
+    pub(super) const FACTS_CONNECTIONS: usize = 5;
 
     pub fn discussion_connections(threads: usize) -> usize {
         4 + threads
@@ -36,6 +39,8 @@ impl Poll {
     pub fn room(&self) -> usize {
         CONNECTIONS_A_POINT.saturating_sub(
             self.facts.len() * Self::FACTS_CONNECTIONS
+                + self.fingerprints.len()
+                + self.fingerprints_with_rows.len()
                 + self.bases.len() * Self::BASE_CONNECTIONS
                 + self.requirements.len()
                 + self.details.len() * Self::DETAILS_CONNECTIONS
@@ -89,6 +94,8 @@ impl Query<'_> {
             Self::Poll(poll) => {
                 for (variable, key, fragment, ids) in [
                     ("ids", "nodes", "Facts", &poll.facts),
+                    ("fingerprints", "fingerprints: nodes", "Fingerprint", &poll.fingerprints),
+                    ("withRows", "withRows: nodes", "FingerprintWithRows", &poll.fingerprints_with_rows),
                     ("bases", "bases: nodes", "BaseChecks", &poll.bases),
                     ("requirements", "requirements: nodes", "RequiredChecks", &poll.requirements),
                     ("details", "details: nodes", "Details", &poll.details),
@@ -241,6 +248,8 @@ mod tests {
         // Every field is named, so that a new part of the poll cannot miss this test.
         let poll = Poll {
             facts: ids.to_vec(),
+            fingerprints: ids.to_vec(),
+            fingerprints_with_rows: ids.to_vec(),
             bases: ids.to_vec(),
             requirements: ids.to_vec(),
             details: ids.to_vec(),

@@ -1,8 +1,12 @@
 //! The questions that a pass asks. A fault inside one item of an answer stays with that item.
 
+use std::collections::HashMap;
+
 use crewdeck_model::discussion::Discussion;
 use crewdeck_model::pr::binding::Candidate;
-use crewdeck_model::pr::{CheckRow, ChecksReading, Details, Doubt, PrRef, ReadError, Reading, WorkflowRun};
+use crewdeck_model::pr::{
+    CheckRow, ChecksReading, Details, Doubt, Fingerprint, PrRef, ReadError, Reading, WorkflowRun,
+};
 use crewdeck_model::repo::RepoRef;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -11,7 +15,7 @@ use super::answer::{Answer, Fault};
 use super::checks::{Commit, Protection, Suite};
 use super::client::Failure;
 use super::query::{Poll, Query, alias};
-use super::{ApiClient, details, discussion, wire};
+use super::{ApiClient, details, discussion, fingerprint, wire};
 
 /// 3,000 checks on one commit, and as many suites.
 const MOST_CHECK_PAGES: usize = 30;
@@ -31,6 +35,8 @@ pub struct BranchPrs {
 /// One of each for each id that was asked about.
 pub struct Polled {
     pub readings: Each<Reading>,
+    /// These are by the PR's id. One that GitHub did not give whole is left out.
+    pub fingerprints: HashMap<String, Fingerprint>,
     pub bases: Vec<ChecksReading>,
     /// `None` where GitHub failed to say.
     pub requirements: Vec<Option<Vec<String>>>,
@@ -76,7 +82,19 @@ impl ApiClient<'_> {
             });
             parse::<discussion::Discussion>(&answer, &place).ok().filter(|_| is_whole).map(Discussion::from)
         });
+        let mut fingerprints = HashMap::new();
+        for (key, ids) in [("fingerprints", &poll.fingerprints), ("withRows", &poll.fingerprints_with_rows)] {
+            for (n, id) in ids.iter().enumerate() {
+                let pr = &answer.data[key][n];
+                if answer.faults_under(&[json!(key), json!(n)]).next().is_none()
+                    && let Some(fingerprint) = fingerprint::of(pr, pr.get("statusCheckRollup"))
+                {
+                    fingerprints.insert(id.clone(), fingerprint);
+                }
+            }
+        }
         Ok(Polled {
+            fingerprints,
             discussions: discussions.collect(),
             readings,
             bases: base_checks,
@@ -156,7 +174,9 @@ impl ApiClient<'_> {
         let doubt =
             lagging.or(doubt(answer.faults_under(place).filter(|fault| fault.passes_through("commits"))));
         let checks = self.checks(commit, doubt).await;
-        facts.into_reading(&self.host, checks).ok_or_else(senseless)
+        let pr = find(answer, place)?;
+        let fingerprint = fingerprint::of(pr, pr.pointer("/commits/nodes/0/commit/statusCheckRollup"));
+        facts.into_reading(&self.host, checks, fingerprint).ok_or_else(senseless)
     }
 
     async fn checks(&mut self, commit: Option<Commit>, doubt: Option<Doubt>) -> ChecksReading {
@@ -215,8 +235,15 @@ fn doubt<'a>(mut faults: impl Iterator<Item = &'a Fault>) -> Option<Doubt> {
     Some(if fault.is("FORBIDDEN") { Doubt::Forbidden } else { Doubt::Incomplete })
 }
 
-/// A null is unreadable, never closed: lost access looks just like absence.
 fn parse<T: DeserializeOwned>(answer: &Answer, place: &[Value]) -> Result<T, ReadError> {
+    T::deserialize(find(answer, place)?).map_err(|error| {
+        tracing::debug!(%error, "an answer could not be read");
+        senseless()
+    })
+}
+
+/// A null is unreadable, never closed: lost access looks just like absence.
+fn find<'a>(answer: &'a Answer, place: &[Value]) -> Result<&'a Value, ReadError> {
     let mut value = &answer.data;
     for (depth, step) in place.iter().enumerate() {
         value = step
@@ -230,10 +257,7 @@ fn parse<T: DeserializeOwned>(answer: &Answer, place: &[Value]) -> Result<T, Rea
             ));
         }
     }
-    T::deserialize(value).map_err(|error| {
-        tracing::debug!(%error, "an answer could not be read");
-        senseless()
-    })
+    Ok(value)
 }
 
 fn senseless() -> ReadError {

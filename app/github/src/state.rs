@@ -6,6 +6,7 @@ use crewdeck_model::{Time, TimeDelta};
 use serde::{Deserialize, Serialize};
 
 use super::batches::BatchSize;
+use super::fingerprint::COUNTS;
 use super::prune::Missing;
 
 /// A server may have been upgraded by then.
@@ -57,6 +58,14 @@ impl ApiState {
     /// The pause that GitHub asked for.
     pub fn paused_until(&self, now: Time) -> Option<Time> {
         self.paused_until.filter(|until| *until > now)
+    }
+
+    /// Returns false for a server that is too old to give a PR's checks in a fingerprint.
+    pub fn has_fingerprints(&self) -> bool {
+        !self.missing.iter().any(|missing| match missing {
+            Missing::Field { name, .. } => name == "statusCheckRollup" || COUNTS.contains(&name.as_str()),
+            Missing::Type(name) => name.starts_with("StatusCheckRollup"),
+        })
     }
 
     pub fn without_error(self) -> Self {

@@ -3,7 +3,9 @@
 use crewdeck_model::Time;
 use crewdeck_model::limits::TITLE_CHARS;
 use crewdeck_model::pr::binding::Candidate;
-use crewdeck_model::pr::{self, ChecksReading, Obstacle, PrRef, PrState, QueueRemoval, Reading, ReviewState};
+use crewdeck_model::pr::{
+    self, ChecksReading, Fingerprint, Obstacle, PrRef, PrState, QueueRemoval, Reading, ReviewState,
+};
 use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::one_line;
 use serde::Deserialize;
@@ -174,7 +176,12 @@ impl Facts {
     }
 
     /// `None` when its state or its repository's name makes no sense.
-    pub fn into_reading(self, host: &str, checks: ChecksReading) -> Option<Reading> {
+    pub fn into_reading(
+        self,
+        host: &str,
+        checks: ChecksReading,
+        fingerprint: Option<Fingerprint>,
+    ) -> Option<Reading> {
         let pr = self.identity.into_candidate(host, None)?;
         let verdicts = items(self.latest_opinionated_reviews)
             .filter(|review| matches!(review.state.as_str(), "APPROVED" | "CHANGES_REQUESTED"));
@@ -226,6 +233,7 @@ impl Facts {
             queued: self.is_in_merge_queue.unwrap_or(self.merge_queue_entry.is_some()),
             queue_position: self.merge_queue_entry.and_then(|entry| entry.position),
             queue_removal: removal,
+            fingerprint,
         })
     }
 }

@@ -36,7 +36,7 @@ pub use self::local::{
 pub use self::reclaim::{
     Attempt, Identity, Inspection, PrHead, Reclaim, ReclaimOrder, ReclaimState, Subject,
 };
-pub use self::scan::{OwnWork, Remote, RepoScan, Upstream, WorktreeScan};
+pub use self::scan::{Look, OwnWork, Remote, RepoScan, Upstream, WorktreeScan};
 pub use self::sessions::{Location, ProbedSession, TranscriptListing, TranscriptRead, WorkOrder, WorkRead};
 
 #[async_trait]
@@ -74,7 +74,7 @@ requests! {
     /// The path with `~` and links resolved; `None` when nothing is there.
     resolve: Resolve(HostPath) -> Option<HostPath>;
     /// One answer for each path, in order: its repository, or why it has none.
-    scan: Scan(Vec<HostPath>) -> Vec<Result<RepoScan>>;
+    scan: Scan((Vec<HostPath>, Look)) -> Vec<Result<RepoScan>>;
     inspect: Inspect(Subject) -> Inspection;
     reclaim: Reclaim(ReclaimOrder) -> Attempt;
     free_build_output: FreeBuildOutput(ReclaimOrder) -> Attempt;

@@ -5,6 +5,14 @@ use crewdeck_model::reclaim::QuickFindings;
 use crewdeck_model::repo::RepoRef;
 use serde::{Deserialize, Serialize};
 
+/// Which worktrees a scan runs `git status` in. All else is read each time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Look {
+    Afresh,
+    /// A worktree in which no file has changed keeps its last status.
+    AtChanges,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RepoScan {
     pub common_dir: HostPath,

@@ -17,6 +17,7 @@ pub mod discussion;
 pub mod evidence;
 pub mod history;
 pub mod id;
+pub mod inventory;
 pub mod limits;
 pub mod live;
 pub mod path;

@@ -14,6 +14,8 @@ pub const LEASES_PER_THREAD: i64 = 100;
 pub const SELECTION: usize = 1_000;
 pub const DEFAULT_PAGE: usize = 100;
 pub const LARGEST_PAGE: usize = 1_000;
+/// A page of messages ends before it has more text than this, unless one message alone has.
+pub const PAGE_BYTES: usize = 4_000_000;
 pub const MESSAGE_CHARS: usize = 2_000_000;
 pub const MESSAGE_ID_CHARS: usize = 200;
 pub const MESSAGES_PER_POST: usize = 10_000;

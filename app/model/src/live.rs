@@ -13,6 +13,9 @@ pub const REST_AFTER_REDRAW_MS: u32 = 400;
 pub struct Update {
     /// Counts the store's visible changes. A page carries the one it was drawn at.
     pub revision: i64,
+    /// All that changed since the last update is what these threads have said, run or spent. A page that says which
+    /// threads it follows, and has none of these, is still right.
+    pub only_threads: Option<Vec<String>>,
     /// Pages differ although the revision does not: the store has begun or ceased to fail.
     pub redraw: bool,
     /// Notices since the last update, for browser notifications.

@@ -23,11 +23,13 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures>({
-  deck: async ({ context }, use) => {
+  deck: async ({ browser, context }, use) => {
     const deck = new Deck();
     await deck.open();
     await use(deck);
     await Promise.all(context.pages().map((page) => page.close()));
+    const teammates = browser.contexts().filter((other) => other !== context);
+    await Promise.all(teammates.map((other) => other.close()));
     await deck.close();
   },
   agents: async ({ deck }, use) => {

@@ -42,7 +42,7 @@ pub async fn agents(figures: &mut Figures) {
     }
     let hook_ms = median_ms(hooks);
     figures.at_most("milliseconds that the hook adds to a prompt, at the median", hook_ms, 15.0);
-    figures.note("that, over starting the binary to print its version", hook_ms / median_ms(bare));
+    figures.at_most("that, over starting the binary to print its version", hook_ms / median_ms(bare), 2.0);
 
     server.ok("PATCH /me/waking", json!({ "state": "on", "cooldown_seconds": 0 })).await;
     let mut slowest = Duration::ZERO;

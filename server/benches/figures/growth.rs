@@ -53,7 +53,7 @@ async fn scanner(figures: &mut Figures) {
     let homes = [Home::on_sqlite().await, Home::on_sqlite().await];
     let mut servers = Vec::new();
     for (home, count) in homes.iter().zip(WORKTREES) {
-        scan::worktrees(home, count, None).await;
+        scan::worktrees(home, count, 500, None).await;
         let server = home.serve(&["--repo", "shop"]).await;
         scan::settle(&server).await;
         assert_eq!(server.list("/worktrees").await.iter().filter(|tree| tree["ahead"] == 1).count(), count);

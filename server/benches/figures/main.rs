@@ -12,32 +12,53 @@ mod growth;
 mod harness;
 mod idle;
 mod log;
+mod messages;
 mod polling;
+mod quota;
 mod scan;
+mod simulated_host;
+mod slow;
 mod transcripts;
+mod year;
 
 use std::process::ExitCode;
 use std::time::Duration;
+
+const ALL: [&str; 17] = [
+    "refresh",
+    "gh",
+    "quota",
+    "slow",
+    "log",
+    "board",
+    "worktrees",
+    "messages",
+    "scan",
+    "reader",
+    "import",
+    "year",
+    "growth",
+    "idle",
+    "agents",
+    "fleet",
+    "replicas",
+];
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let mut figures = Figures::default();
-    for name in if chosen.is_empty() {
-        [
-            "refresh", "gh", "quota", "log", "board", "scan", "reader", "import", "growth", "idle", "agents",
-            "fleet",
-        ]
-        .map(String::from)
-        .into()
-    } else {
-        chosen
-    } {
+    for name in if chosen.is_empty() { ALL.map(String::from).into() } else { chosen } {
         println!("\n{name}");
         match name.as_str() {
             "refresh" => polling::refresh(&mut figures).await,
             "gh" => gh::gh(&mut figures).await,
-            "quota" => polling::quota(&mut figures).await,
+            "quota" => quota::quota(&mut figures).await,
+            "slow" => slow::slow(&mut figures).await,
+            "worktrees" => fleet::worktrees(&mut figures).await,
+            "messages" => messages::messages(&mut figures).await,
+            "year" => year::year(&mut figures).await,
+            "replicas" => fleet::replicas(&mut figures).await,
             "log" => log::log(&mut figures).await,
             "board" => board::board(&mut figures).await,
             "scan" => scan::scan(&mut figures).await,

@@ -152,7 +152,10 @@ async fn git(env: &Environment) -> Finding {
 
 async fn scan(env: &Environment, path: &Path) -> Result<RepoScan> {
     let host: &dyn Host = &LocalHost::new(env.clone());
-    host.scan(vec![host_path(&std::path::absolute(path)?)]).await?.remove(0).map_err(Into::into)
+    host.scan((vec![host_path(&std::path::absolute(path)?)], crewdeck_host::Look::Afresh))
+        .await?
+        .remove(0)
+        .map_err(Into::into)
 }
 
 fn token(host: &str, probe: &github::AccessCheck) -> Finding {

@@ -22,7 +22,10 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     let settings = config::Serve::new(flags, &env)?;
     let listener = Listener::bind(settings.listen.address.unwrap_or(DEFAULT_LISTEN)).await?;
     super::store::warn_if_moved(&settings.database);
-    settings.database.require_whole().await?;
+    let is_checked_later = settings.database.can_be_checked_while_serving().await;
+    if !is_checked_later {
+        settings.database.require_whole().await?;
+    }
     let engine = Engine::open(Config {
         database: settings.database.clone(),
         github: settings.github,
@@ -66,6 +69,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     tokio::select! {
         outcome = listener.serve(&engine, settings.http, settings.listen.open_browser) => outcome,
         _ = upkeep => Ok(()),
+        Err(damage) = settings.database.require_whole(), if is_checked_later => Err(damage.into()),
     }
 }
 

@@ -1,7 +1,6 @@
 //! `/live`: tells each open tab that something changed. The tab then fetches its page as usual, so
 //! nothing is shown here that a page would not show.
 
-use crewdeck_engine::code_review::PersonalNotice;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,6 +8,7 @@ use axum::Extension;
 use axum::extract::ws::{CloseFrame, Message, WebSocket};
 use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
+use crewdeck_engine::code_review::PersonalNotice;
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Engine, PageRequest};
 use crewdeck_model::live::{Alert, SIGNED_OUT, Update};
@@ -49,6 +49,7 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
     let mut failure = engine.store_failure();
     // The page may have been drawn just before the store began to fail.
     let mut was_failing = false;
+    let mut last_revision = None;
     loop {
         let revision = *changes.borrow_and_update();
         let is_failing = failure.borrow_and_update().is_some();
@@ -69,7 +70,10 @@ async fn follow(engine: &Engine, credential: &Credential, mut socket: WebSocket)
         newest_personal = personal.first().map(|newest| newest.seq).max(newest_personal).or(Some(0));
         alerts.sort_by_key(|alert| !alert.mine);
         alerts.truncate(ALERTS_AT_ONCE);
-        let update = Update { revision, redraw, alerts };
+        let changed =
+            last_revision.replace(revision).and_then(|last| engine.threads_changed_between(last, revision));
+        let only_threads = changed.map(|threads| threads.iter().map(ToString::to_string).collect());
+        let update = Update { revision, only_threads, redraw, alerts };
         newest_seen = notices.first().map(|newest| newest.seq).or(newest_seen).or(Some(0));
         timeout(SLOWEST_READER, socket.send(Message::text(serde_json::to_string(&update)?))).await??;
 

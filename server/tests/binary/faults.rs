@@ -85,6 +85,28 @@ async fn a_corrupt_database_stops_the_start_and_is_left_as_it_is() {
 }
 
 #[tokio::test]
+async fn a_large_store_is_checked_while_it_is_served_and_damage_stops_the_server() {
+    let home = Home::on_sqlite().await;
+    home.token(DATA).await;
+    let file = home.path.join("data/crewdeck.db");
+    let mut store = sqlx::SqliteConnection::connect(&format!("sqlite:{}", file.display())).await.unwrap();
+    let fill = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000) \
+        INSERT INTO prices SELECT i, HEX(RANDOMBLOB(500)) FROM n";
+    store.execute(fill).await.unwrap();
+    store.close().await.unwrap();
+    let server = Server::start(&mut home.command(&[&["serve"], DATA].concat())).await;
+    assert!(server.stop(Signal::TERM).await.success());
+
+    let mut bytes = fs::read(&file).unwrap();
+    bytes[8 << 20..][..4_096].fill(0xaa);
+    fs::write(&file, &bytes).unwrap();
+    let ran = home.run(&[&["serve"], DATA].concat()).await;
+    assert_eq!(ran.code, Some(1));
+    assert_says(ran.stdout, "Crewdeck is listening");
+    assert_says(ran.stderr, "restore a backup");
+}
+
+#[tokio::test]
 async fn a_git_that_hangs_does_not_stop_the_polling() {
     let home = Home::new().await;
     Checkout::init(&home.path.join("shop"), None).unwrap();

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crewdeck_host::{AddedWorktree, HostError, Inspection, NewWorktree, Reply, Request};
+use crewdeck_host::{AddedWorktree, HostError, Inspection, Look, NewWorktree, Reply, Request};
 use crewdeck_model::id::{PersonId, ThreadId, WorktreeId};
 use crewdeck_model::reclaim::Action;
 use futures_util::future::BoxFuture;
@@ -62,7 +62,7 @@ jobs! {
     Call { request: Box<Request> } -> Result<Reply, HostError> = |worker| Ok(worker.host.call(*request).await);
     Sweep { asked: bool } -> Vec<String> = |worker| worker.sweep(asked).await;
     ReclaimDue { asked: bool } -> Vec<String> = |worker| worker.reclaim_due(asked).await;
-    Discover {} -> Vec<String> = |worker| worker.discover().await;
+    Discover {} -> Vec<String> = |worker| worker.discover(Look::Afresh).await;
     /// Lists the transcripts, and reads this thread's to their ends.
     CatchUp { thread: Option<ThreadId> } -> () = |worker| worker.catch_up_on(thread.as_ref()).await;
     Inspect { ids: Vec<WorktreeId> } -> Vec<(WorktreeId, Inspection)> =

@@ -4,7 +4,7 @@ use crewdeck_model::Time;
 use crewdeck_model::agent::{RunState, Undelivered};
 use crewdeck_model::history::{Agent, Kind};
 use crewdeck_model::id::{MessageId, SessionId, ThreadId};
-use crewdeck_model::limits::LARGEST_PAGE;
+use crewdeck_model::limits::{LARGEST_PAGE, PAGE_BYTES};
 
 use crate::history::sessions;
 use crate::history::sessions::Session;
@@ -62,11 +62,25 @@ impl Engine {
         self.repaired(caller, id, page, in_time_order(page, Direction::OldestFirst)).await
     }
 
-    /// The last page of [`Engine::messages`], at its largest; or what was stored after this `seq`.
-    pub async fn latest_messages(&self, caller: &Caller, id: &ThreadId, after: i64) -> Result<Vec<Message>> {
+    /// The last page of [`Engine::messages`], at its largest.
+    pub async fn latest_messages(&self, caller: &Caller, id: &ThreadId) -> Result<Vec<Message>> {
         let page = PageRequest::new(Some(LARGEST_PAGE), None)?;
-        let order = sql!(" AND h.seq > ?", after).then(in_time_order(page, Direction::NewestFirst));
-        Ok(self.repaired(caller, id, page, order).await?.items.into_iter().rev().collect())
+        let newest_first =
+            self.repaired(caller, id, page, in_time_order(page, Direction::NewestFirst)).await?;
+        Ok(newest_first.items.into_iter().rev().collect())
+    }
+
+    /// Returns a page of what was stored after this `seq`, and the `seq` to go on from if there is more.
+    pub async fn messages_after(
+        &self,
+        caller: &Caller,
+        id: &ThreadId,
+        seq: i64,
+    ) -> Result<(Vec<Message>, Option<i64>)> {
+        let page = PageRequest::new(Some(LARGEST_PAGE), None)?;
+        let order = sql!(" AND h.seq > ? ORDER BY h.seq", seq).then(page.limit());
+        let Page { items, next } = self.repaired(caller, id, page, order).await?;
+        Ok((items, PageRequest::new(None, next.as_deref())?.cursor()))
     }
 
     async fn repaired(
@@ -164,7 +178,7 @@ async fn load(
     page: PageRequest,
     halves: Kind,
 ) -> Result<Page<Message>> {
-    let mut page = page.cut(db.all(select().then(picking)).await?, |message: &Message| message.seq);
+    let mut page = within_bytes(db, picking, page).await?;
     let mut tools: Vec<_> = page.items.iter_mut().filter(|message| message.tool.is_some()).collect();
     tools.sort_by(|a, b| (&a.session, a.place).cmp(&(&b.session, b.place)));
     for tools in tools.chunk_by_mut(|a, b| a.session == b.session) {
@@ -200,6 +214,26 @@ async fn load(
     }
     page.items = page.items.into_iter().map(|message| message.seen_by(reader)).collect();
     Ok(page)
+}
+
+/// Only the sizes are read at first, so that a page never holds more than it gives.
+async fn within_bytes(db: &mut Db<'_>, picking: Sql, page: PageRequest) -> Result<Page<Message>> {
+    let sizes = sql!("SELECT h.seq, CAST(OCTET_LENGTH(h.content) AS BIGINT) FROM history h").then(picking);
+    let sizes: Vec<(i64, usize)> = db.all(sizes).await?;
+    let mut bytes = 0;
+    let fits = |(_, size): &&(i64, usize)| {
+        bytes += size;
+        bytes <= PAGE_BYTES
+    };
+    let Page { items, next } =
+        page.at_most(sizes.iter().take_while(fits).count()).cut(sizes, |(seq, _)| *seq);
+    let seqs: Vec<_> = items.into_iter().map(|(seq, _)| seq).collect();
+    if seqs.is_empty() {
+        return Ok(Page { items: Vec::new(), next });
+    }
+    let mut items: Vec<Message> = db.all(select().then(sql!(" WHERE h.seq IN (?)", seqs))).await?;
+    items.sort_by_cached_key(|message| seqs.iter().position(|seq| *seq == message.seq));
+    Ok(Page { items, next })
 }
 
 impl Message {

@@ -7,7 +7,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::pr::{ChecksReading, ChecksState, Outcome, PrState, Reading, base_failures};
 
 use super::pass::{Pass, Trigger};
-use super::poll::Target;
+use super::targets::Target;
 use crate::Result;
 use crate::store::{Tx, tables};
 
@@ -37,13 +37,14 @@ impl Pass<'_> {
     pub fn add_likely_bases(&self, poll: &mut Poll, targets: &[Target]) -> Bases<Vec<Base>> {
         let mut checks = BTreeMap::new();
         let mut requirements = BTreeMap::new();
-        for Target { pr, node_id, .. } in targets {
+        for Target { pr, node_id, fingerprint, .. } in targets {
             let (Some(status), Some(node_id)) = (pr.last_known(), node_id) else { continue };
             let base = (pr.reference.repo.key(), status.base.clone());
-            if status.checks.state == ChecksState::Failing || status.checks.running() > 0 {
+            let is_read_in_full = fingerprint.is_none();
+            if status.checks.state == ChecksState::Failing || is_read_in_full && status.checks.running() > 0 {
                 checks.insert(base.clone(), node_id.clone());
             }
-            if status.obstacle.is_some() {
+            if is_read_in_full && status.obstacle.is_some() {
                 requirements.insert(base, node_id.clone());
             }
         }

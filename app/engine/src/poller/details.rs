@@ -1,14 +1,15 @@
 //! Reading the details of the PRs that have changed. A poll has room for a few at no extra price, so
-//! they ride on polls; only a small pass, or one that was asked for, sends requests for them alone.
+//! they ride on polls. They get requests of their own in a small pass, or when someone waits for them.
 
 use crewdeck_code::test_changes::bears_on_tests;
 use crewdeck_github::{Failure, Poll, Polled};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::id::PrId;
 use crewdeck_model::pr::Details;
+use crewdeck_model::pr::cadence::DetailsRank;
 
 use super::discussions::take_fitting;
-use super::pass::Pass;
+use super::pass::{Pass, Trigger};
 use crate::Result;
 use crate::store::tables;
 
@@ -23,6 +24,7 @@ row_struct! {
         has_failed: bool,
         /// A failed check with no log needs its summary.
         is_awaited: bool,
+        details_rank: i64,
     }
 }
 
@@ -61,9 +63,11 @@ impl Pass<'_> {
     pub async fn read_details(&mut self) -> Result<()> {
         let mut requests = if self.has_requests_to_spare() { REQUESTS_OF_THEIR_OWN } else { 0 };
         for host in self.hosts() {
-            if requests == 0
-                && self.outdated(&host, 1).await?.iter().any(|pr| pr.is_awaited && !pr.has_failed)
-            {
+            let is_urgent = |pr: &Outdated| {
+                let may_have_comments = pr.details_rank == DetailsRank::SameHead as i64;
+                !pr.has_failed && (pr.is_awaited || may_have_comments && self.trigger == Trigger::Interval)
+            };
+            if requests == 0 && self.outdated(&host, 1).await?.iter().any(is_urgent) {
                 requests = 1;
             }
             while requests > 0 && self.client(&host).await?.has_room() {
@@ -79,6 +83,7 @@ impl Pass<'_> {
                 requests -= 1;
                 // What went wrong is noted with each PR, and its facts are as good as they were.
                 let _ = self.ask_details(&host, Poll::default(), &outdated).await?;
+                self.poll_just_added().await?;
             }
         }
         Ok(())
@@ -93,7 +98,8 @@ impl Pass<'_> {
             .all(sql!(
                 "SELECT id, node_id, change_mark, \
                      CAST(CASE WHEN details_retry_at IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_failed, \
-                 (SELECT COUNT(DISTINCT pr_id) FROM findings WHERE pr_id = prs.id AND needs_details = 1 AND finding IS NULL) AS is_awaited \
+                 (SELECT COUNT(DISTINCT pr_id) FROM findings WHERE pr_id = prs.id AND needs_details = 1 AND finding IS NULL) AS is_awaited, \
+                 details_rank \
                  FROM prs \
                  WHERE state = 'open' AND host = ? AND error IS NULL AND node_id IS NOT NULL \
                      AND change_mark <> COALESCE(details_mark, '') AND COALESCE(details_retry_at, 0) <= ? \

@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 
 use crewdeck_github::{Failure, Poll, Polled};
-use crewdeck_model::TimeDelta;
 use crewdeck_model::discussion::{Discussion, Handling, Subject};
 use crewdeck_model::id::PrId;
 use crewdeck_model::watch::Observed;
+use crewdeck_model::{Time, TimeDelta};
 
 use super::pass::{Pass, Trigger};
 use crate::Result;
@@ -31,6 +31,7 @@ row_struct! {
         pub has_changed: bool,
         /// A notice waits for it.
         is_awaited: bool,
+        due_at: Time,
     }
 }
 
@@ -54,7 +55,8 @@ impl Pass<'_> {
     pub async fn due_discussions(&self, host: &str, most: usize) -> Result<Vec<Due>> {
         let select = sql!(
             "SELECT d.pr_id, p.node_id, d.threads, d.has_changed, \
-             (SELECT COUNT(DISTINCT pr_id) FROM notices WHERE pr_id = p.id AND state = 'pending' AND waits_until > ?) AS is_awaited \
+             (SELECT COUNT(DISTINCT pr_id) FROM notices WHERE pr_id = p.id AND state = 'pending' AND waits_until > ?) AS is_awaited, \
+             d.due_at \
              FROM discussions d JOIN prs p ON p.id = d.pr_id \
              WHERE d.due_at <= ? AND p.host = ? AND p.state = 'open' AND p.error IS NULL AND p.node_id IS NOT NULL \
              AND EXISTS (SELECT 1 FROM thread_prs WHERE pr_id = p.id AND detached = 0) \
@@ -74,6 +76,8 @@ impl Pass<'_> {
     pub async fn read_discussions(&mut self) -> Result<()> {
         let has_spare = self.has_requests_to_spare();
         let is_on_the_beat = self.trigger == Trigger::Interval;
+        // By then, polls have had several chances to take it along.
+        let overdue = self.began_at - self.poller.services.cadence.quiet();
         for host in self.hosts() {
             for _ in 0..if has_spare { REQUESTS_OF_THEIR_OWN } else { 1 } {
                 if !self.client(&host).await?.has_room() {
@@ -85,7 +89,8 @@ impl Pass<'_> {
                     is_urgent(due)
                         || self.trigger == Trigger::Requested
                         || has_spare && due.has_changed
-                        || is_on_the_beat && due.threads > THREADS_THAT_RIDE
+                        || is_on_the_beat
+                            && (due.has_changed || due.threads > THREADS_THAT_RIDE || due.due_at < overdue)
                 };
                 if !due.iter().any(needs_a_request) {
                     break;
@@ -98,6 +103,7 @@ impl Pass<'_> {
                 let mut outcome = self.client(&host).await?.poll(&poll).await;
                 self.take_discussions(asked, &mut outcome);
                 self.store_discussions().await?;
+                self.poll_just_added().await?;
             }
         }
         Ok(())

@@ -13,6 +13,7 @@ mod record;
 mod search;
 mod stuck;
 mod survey;
+mod targets;
 mod trial_merges;
 mod webhooks;
 
@@ -130,7 +131,9 @@ impl Poller {
         let interval = cadence.floor(now, cadence.interval);
         let half_interval = cadence.floor(now, cadence.interval / 2);
         let is_new_interval = last.interval.replace(interval) != Some(interval);
-        let is_new_half = last.half_interval.replace(half_interval) != Some(half_interval);
+        // After a pass that ended late, another batch would only hold up the next one.
+        let is_new_half = last.half_interval.replace(half_interval) != Some(half_interval)
+            && now - half_interval < cadence.interval / 4;
         // Only a whole pass shows that a store which failed works again.
         let trigger = if is_new_interval || store.failure.borrow().is_some() {
             Trigger::Interval

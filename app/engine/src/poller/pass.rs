@@ -17,6 +17,7 @@ use crate::fleet::jobs;
 use crate::store::{Json, tables};
 
 const MOST_ERRORS: usize = 100;
+const PROGRESS_EVERY: TimeDelta = TimeDelta::seconds(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trigger {
@@ -40,6 +41,8 @@ pub struct Pass<'e> {
     pub tried: HashSet<PrId>,
     pub bases_read: Bases<HashSet<Base>>,
     pub polled: u64,
+    pub progress: Progress,
+    pub is_reading_just_added: bool,
     /// The PRs that got an error of their own in this pass, and had none before.
     pub blamed: Vec<(PullRequest, ReadError)>,
     /// Polls may also ask for details.
@@ -48,6 +51,14 @@ pub struct Pass<'e> {
     pub discussed: HashSet<PrId>,
     pub discussions: Vec<Answered>,
     errors: BTreeSet<String>,
+}
+
+/// How far a pass has come with the PRs that were due when it began.
+#[derive(Default)]
+pub struct Progress {
+    pub total: u64,
+    done: u64,
+    shown_at: Option<Time>,
 }
 
 impl<'e> Pass<'e> {
@@ -61,6 +72,8 @@ impl<'e> Pass<'e> {
             tried: HashSet::new(),
             bases_read: Bases::default(),
             polled: 0,
+            progress: Progress::default(),
+            is_reading_just_added: false,
             blamed: Vec::new(),
             may_piggyback: true,
             discussed: HashSet::new(),
@@ -89,7 +102,7 @@ impl<'e> Pass<'e> {
         let troubled = self.poll_scheduled().await?;
         self.search_branches().await?;
         self.adopt().await?;
-        self.poll_newly_due().await?;
+        self.poll(self.newly_due_targets().await?).await?;
         self.poll(troubled).await?;
         self.blame_hosts_that_answered_nothing().await?;
         self.read_details().await?;
@@ -103,6 +116,21 @@ impl<'e> Pass<'e> {
             self.poller.survey_queue().await?;
         }
         self.poller.services.store.catch_up().await
+    }
+
+    /// Lets pages show how far a refresh has come, once it takes long enough for anyone to see that.
+    pub async fn note_progress(&mut self, more: usize) -> Result<()> {
+        let now = self.poller.now();
+        let progress = &mut self.progress;
+        progress.done = (progress.done + more as u64).min(progress.total);
+        let is_due = now - progress.shown_at.unwrap_or(self.began_at) >= PROGRESS_EVERY;
+        if self.trigger != Trigger::Requested || !is_due || progress.total == 0 {
+            return Ok(());
+        }
+        progress.shown_at = Some(now);
+        let mut tx = self.poller.write().await?;
+        tables::store_state::set_refresh_progress(&mut tx, progress.done, progress.total).await?;
+        tx.commit().await
     }
 
     /// GitHub can answer the trivial query and fail every other. That is an outage too.

@@ -1,173 +1,139 @@
-//! Choosing the PRs to read, and reading them in batches.
+//! Reading PRs in batches. Of many PRs only the fingerprints are asked for, and one whose fingerprint has changed is
+//! read in full by the next request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crewdeck_github::{ApiState, BATCH, Batches, Poll};
-use crewdeck_model::Time;
-use crewdeck_model::pr::cadence::Cadence;
-use crewdeck_model::pr::{PullRequest, ReadError, Reading};
+use crewdeck_github::{Batches, Poll};
+use crewdeck_model::pr::{Fingerprint, ReadError, Reading};
 
 use super::bases::BaseFacts;
-use super::pass::{Pass, Trigger};
+use super::pass::Pass;
+use super::targets::Target;
 use crate::Result;
-use crate::store::tables::prs;
-use crate::store::{FromRow, Json, Row, Sql};
+use crate::store::tables::pr_readings;
 
-/// A PR to read.
-pub struct Target {
-    /// It is boxed, since a pass moves thousands of them from list to list.
-    pub pr: Box<PullRequest>,
-    pub node_id: Option<String>,
-    /// Why the last attempt to read it failed.
-    pub error: Option<ReadError>,
-    is_suspect: bool,
-    /// As it was when the PR was chosen.
-    pub due_at: Option<Time>,
-}
-
-impl FromRow for Target {
-    fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self {
-            pr: Box::new(PullRequest::from_row(row)?),
-            node_id: row.get("node_id")?,
-            error: row.json("pr_error")?,
-            is_suspect: row.get("is_suspect")?,
-            due_at: row.get("due_at")?,
-        })
-    }
-}
-
+/// The reading of a target that still has its fingerprint is the stored one.
 pub type Results = Vec<(Target, Result<Reading, ReadError>)>;
-
-impl Target {
-    fn is_active(&self, cadence: &Cadence) -> bool {
-        self.pr
-            .read_at()
-            .zip(self.due_at)
-            .is_some_and(|(read_at, due_at)| cadence.was_active(read_at, due_at))
-    }
-}
-
-/// The PRs that anyone still cares about. Whether a thread is archived matters only once its PR is closed.
-fn from_wanted(conditions: Sql) -> Sql {
-    sql!(
-        " FROM prs p \
-         WHERE p.due_at IS NOT NULL \
-             AND EXISTS (SELECT 1 FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id \
-             LEFT JOIN worktrees w ON w.id = t.worktree_id WHERE tp.pr_id = p.id AND tp.detached = 0 \
-             AND t.trashed = 0 AND (p.state <> 'closed' OR t.archived = 0 OR w.state = 'present')) AND "
-    )
-    .then(conditions)
-}
-
-fn wanted(conditions: Sql) -> Sql {
-    sql!("SELECT p.node_id, p.due_at, p.is_suspect, ").then(sql!(prs::COLUMNS)).then(from_wanted(conditions))
-}
 
 impl Pass<'_> {
     /// Returns those that are to be polled at the end of the pass.
     pub async fn poll_scheduled(&mut self) -> Result<Vec<Target>> {
-        let now = self.poller.now();
-        let mut db = self.poller.read().await?;
-        let mut targets: Vec<Target> = db.all(wanted(sql!("p.due_at <= ?", self.horizon()))).await?;
-        let hosts: Vec<Json<ApiState>> = db.column(sql!("SELECT state FROM github_hosts")).await?;
-        let batch = hosts.iter().map(|host| host.0.batch.prs()).min().unwrap_or(BATCH);
-        // A batch costs the same however full it is, so spare places go to the PRs that are next in line.
-        let spare = (batch - targets.len() % batch) % batch;
-        let early = |places: usize| {
-            sql!(
-                " AND p.state = 'open' AND p.due_at > ? ORDER BY p.hurry DESC, p.checked_at LIMIT ?",
-                now,
-                places
-            )
-        };
-        match self.trigger {
-            Trigger::MidInterval => targets.extend(
-                db.all(wanted(sql!("p.hurry = 1").then(early(if spare == 0 { batch } else { spare }))))
-                    .await?,
-            ),
-            Trigger::Interval if targets.len() > batch => {
-                // Details and comments ride on polls, so each beat takes its share of the quiet PRs.
-                let open: i64 = db
-                    .value(sql!("SELECT COUNT(*)").then(from_wanted(sql!("p.state = 'open'"))))
-                    .await?
-                    .unwrap_or(0);
-                let cadence = &self.poller.services.cadence;
-                let active = targets.iter().filter(|target| target.is_active(cadence)).count();
-                let share = cadence.share(open as usize, active);
-                let places = (share / batch * batch).saturating_sub(targets.len()).max(spare);
-                targets.extend(db.all(wanted(sql!("1 = 1").then(early(places)))).await?)
-            }
-            _ => {}
-        }
-        drop(db);
-        // One that failed by itself last time may use up the host's patience again, so it goes last.
-        let is_troubled = |target: &mut Target| {
-            target.is_suspect || target.error.as_ref().is_some_and(|error| !error.host_wide)
-        };
-        let troubled = targets.extract_if(.., is_troubled).collect();
+        let mut targets = self.scheduled_targets().await?;
+        self.progress.total = targets.len() as u64;
+        let troubled = targets.extract_if(.., |target| target.is_troubled()).collect();
         self.poll(targets).await?;
         Ok(troubled)
     }
 
-    /// Those that this pass has found.
-    pub async fn poll_newly_due(&mut self) -> Result<()> {
-        let targets = self
-            .poller
-            .read()
-            .await?
-            .all(wanted(sql!("p.due_at <= ? AND p.error IS NULL", self.poller.now())))
-            .await?;
-        self.poll(targets).await
+    /// A long pass calls this between its requests, so that nobody waits for its end to see a new PR.
+    pub async fn poll_just_added(&mut self) -> Result<()> {
+        if self.is_reading_just_added {
+            return Ok(());
+        }
+        let targets = self.just_added_targets().await?;
+        self.is_reading_just_added = true;
+        let outcome = Box::pin(self.poll(targets)).await;
+        self.is_reading_just_added = false;
+        outcome
     }
 
     pub async fn poll(&mut self, mut targets: Vec<Target>) -> Result<()> {
         targets.retain(|target| self.tried.insert(target.pr.id.clone()));
-        // The active ones go first, so that the polls behind them can fetch what they have changed.
+        // The active ones go first, so that the polls behind them can fetch what they have changed. The order
+        // is the same in each pass, so that none waits much longer than an interval.
         let cadence = &self.poller.services.cadence;
         targets.sort_by_cached_key(|target| {
             let reference = &target.pr.reference;
-            (!target.is_active(cadence), reference.repo.key(), reference.number)
+            (
+                target.pr.read_at().is_some(),
+                !target.is_active(cadence),
+                reference.repo.key(),
+                reference.number,
+            )
         });
         let mut by_host: BTreeMap<String, Vec<Target>> = BTreeMap::new();
         for target in targets {
             by_host.entry(target.pr.reference.repo.host.clone()).or_default().push(target);
         }
         for (host, mut with_id) in by_host {
-            let mut without_id: Vec<_> = with_id.extract_if(.., |target| target.node_id.is_none()).collect();
-            without_id.extend(self.poll_by_id(&host, with_id).await?);
-            self.poll_by_number(&host, without_id).await?;
+            let without_id: Vec<_> = with_id.extract_if(.., |target| target.node_id.is_none()).collect();
+            let (failed, new) = without_id.into_iter().partition(|target| target.error.is_some());
+            self.poll_by_number(&host, new).await?;
+            let mut lost = self.poll_by_id(&host, with_id).await?;
+            lost.extend::<Vec<_>>(failed);
+            self.poll_by_number(&host, lost).await?;
         }
         Ok(())
     }
 
     /// Returns those whose id GitHub no longer knows: a transfer may have changed it.
-    async fn poll_by_id(&mut self, host: &str, targets: Vec<Target>) -> Result<Vec<Target>> {
-        let mut batches = Batches::new(targets);
+    async fn poll_by_id(&mut self, host: &str, mut targets: Vec<Target>) -> Result<Vec<Target>> {
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        let state = &self.client(host).await?.state;
+        // One request costs a point either way.
+        let needs_no_fingerprints = targets.len() <= state.batch.prs() || !state.has_fingerprints();
+        for target in targets.iter_mut().filter(|target| needs_no_fingerprints || target.is_troubled()) {
+            target.fingerprint = None;
+        }
+        let mut batches = Batches::of_depths(targets, Target::depth);
         let mut lost = Vec::new();
         while let Some(batch) = batches.next(self.client(host).await?) {
-            let facts = batch.iter().filter_map(|target| target.node_id.clone()).collect();
-            let mut poll = Poll { facts, ..Poll::default() };
+            let mut poll = poll_for(&batch);
             let asked = self.add_likely_bases(&mut poll, &batch);
             let (outcome, bases) = match self.poll_with_details(host, poll).await? {
-                Ok(polled) => {
-                    (Ok(polled.readings), self.take_bases(asked, polled.bases, polled.requirements))
-                }
+                Ok(polled) => (
+                    Ok(self.readings_of(&batch, polled.readings, &polled.fingerprints).await?),
+                    self.take_bases(asked, polled.bases, polled.requirements),
+                ),
                 Err(failure) => (Err(failure), BaseFacts::default()),
             };
             let answered = outcome.is_ok();
-            let (results, missed): (Results, Results) = batches
-                .settle(self.client(host).await?, batch, outcome)
-                .into_iter()
-                .partition(|(_, result)| result.is_ok() || !answered);
-            lost.extend(missed.into_iter().map(|(target, _)| target));
+            let mut results = Results::new();
+            for (target, result) in batches.settle(self.client(host).await?, batch, outcome) {
+                match result {
+                    Ok(Some(reading)) => results.push((target, Ok(reading))),
+                    Ok(None) => batches.put_first(Target::in_full(target)),
+                    Err(_) if answered => lost.push(target),
+                    Err(error) => results.push((target, Err(error))),
+                }
+            }
             self.complete(host, results, bases).await?;
         }
         Ok(lost)
     }
 
+    /// Returns one result for each target, in order. It is `None` for one whose fingerprint has changed.
+    async fn readings_of(
+        &self,
+        batch: &[Target],
+        in_full: Vec<Result<Reading, ReadError>>,
+        fingerprints: &HashMap<String, Fingerprint>,
+    ) -> Result<Vec<Result<Option<Reading>, ReadError>>> {
+        let is_unchanged = |target: &&Target| {
+            let now = target.node_id.as_ref().and_then(|id| fingerprints.get(id));
+            now.is_some() && now == target.fingerprint.as_ref()
+        };
+        let unchanged: Vec<_> =
+            batch.iter().filter(is_unchanged).map(|target| target.pr.id.clone()).collect();
+        let mut stored = HashMap::new();
+        if !unchanged.is_empty() {
+            stored = pr_readings::load(&mut self.poller.read().await?, &unchanged).await?;
+        }
+        let mut in_full = in_full.into_iter();
+        let reading_of = |target: &Target| match target.fingerprint {
+            Some(_) => Ok(stored.remove(&target.pr.id)),
+            None => in_full.next().transpose(),
+        };
+        Ok(batch.iter().map(reading_of).collect())
+    }
+
     async fn poll_by_number(&mut self, host: &str, targets: Vec<Target>) -> Result<()> {
-        let mut batches = Batches::new(targets);
+        if targets.is_empty() {
+            return Ok(());
+        }
+        let mut batches = Batches::new(targets.into_iter().map(Target::in_full));
         while let Some(batch) = batches.next(self.client(host).await?) {
             let references: Vec<_> = batch.iter().map(|target| target.pr.reference.clone()).collect();
             let client = self.client(host).await?;
@@ -181,7 +147,25 @@ impl Pass<'_> {
     async fn complete(&mut self, host: &str, results: Results, mut bases: BaseFacts) -> Result<()> {
         let readings: Vec<_> = results.iter().filter_map(|(_, result)| result.as_ref().ok()).collect();
         self.read_needed_bases(host, &readings, &mut bases).await?;
+        let count = results.len();
         self.record(host, results, bases).await?;
-        self.store_discussions().await
+        self.store_discussions().await?;
+        if !self.is_reading_just_added {
+            self.note_progress(count).await?;
+        }
+        self.poll_just_added().await
     }
+}
+
+fn poll_for(batch: &[Target]) -> Poll {
+    let mut poll = Poll::default();
+    for target in batch {
+        let list = match &target.fingerprint {
+            None => &mut poll.facts,
+            Some(fingerprint) if fingerprint.has_rows => &mut poll.fingerprints_with_rows,
+            Some(_) => &mut poll.fingerprints,
+        };
+        list.extend(target.node_id.clone());
+    }
+    poll
 }

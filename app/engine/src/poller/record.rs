@@ -11,7 +11,8 @@ use crewdeck_model::{Time, TimeDelta};
 
 use super::bases::BaseFacts;
 use super::pass::Pass;
-use super::poll::{Results, Target};
+use super::poll::Results;
+use super::targets::Target;
 use crate::Result;
 use crate::ids::sha256;
 use crate::steps::outbox::Observation;
@@ -28,7 +29,7 @@ impl Pass<'_> {
         let mut tx = self.poller.write().await?;
         bases.store(&mut tx).await?;
         let mut readings = HashMap::new();
-        for (Target { pr, due_at, error: last_error, .. }, result) in results {
+        for (Target { pr, due_at, error: last_error, fingerprint, .. }, result) in results {
             match result {
                 Ok(reading) => {
                     let mut id = pr.id.clone();
@@ -39,7 +40,12 @@ impl Pass<'_> {
                     }
                     readings.insert(
                         id,
-                        Answered { reading, chosen_due: due_at, follows_failure: last_error.is_some() },
+                        Answered {
+                            reading,
+                            chosen_due: due_at,
+                            follows_failure: last_error.is_some(),
+                            is_new: fingerprint.is_none(),
+                        },
                     );
                 }
                 Err(error) => {
@@ -82,6 +88,8 @@ struct Answered {
     /// The due time that its PR was chosen at.
     chosen_due: Option<Time>,
     follows_failure: bool,
+    /// GitHub has just given it. Any other is the stored one, whose fingerprint has not changed.
+    is_new: bool,
 }
 
 /// Returns the PRs that changed.
@@ -141,8 +149,9 @@ async fn record_readings(
     let no_failures = BTreeSet::new();
     let mut changed = Vec::new();
     let mut judged = Vec::new();
+    let mut without_fingerprint = Vec::new();
     for stored in prs::load(tx, &ids).await? {
-        let Some(Answered { reading, chosen_due, follows_failure }) = readings.get(&stored.id) else {
+        let Some(Answered { reading, chosen_due, follows_failure, is_new }) = readings.get(&stored.id) else {
             continue;
         };
         let repo = reading.reference.repo.key();
@@ -170,6 +179,13 @@ async fn record_readings(
         if prs::store_reading(tx, &stored, &reading.node_id, &status, &checks, due).await? {
             changed.push(stored.id.clone());
         }
+        match reading.reliable_fingerprint(&status, now) {
+            Some(fingerprint) if *is_new => {
+                tables::pr_readings::store(tx, &stored.id, fingerprint, reading).await?
+            }
+            Some(_) => {}
+            None => without_fingerprint.push(stored.id.clone()),
+        }
         exchange::note_reading(tx, &stored, reading, &status, known_bases.get(&stored.id)).await?;
         let own_findings: Vec<_> = findings.iter().filter(|row| row.pr_id == stored.id).collect();
         causes::note_reading(tx, (&stored.id, &reading.reference), &status, &checks, &own_findings).await?;
@@ -179,6 +195,7 @@ async fn record_readings(
         }
         judged.push((stored, &reading.reference, status, checks, rules, *follows_failure));
     }
+    tables::pr_readings::forget(tx, &without_fingerprint).await?;
     binding::note_readings(tx, &ids).await?;
     binding::drop_finished_bases(tx, &ids).await?;
     let observations = judged.iter().map(|(earlier, reference, status, checks, rules, follows_failure)| {

@@ -119,16 +119,17 @@ impl Pass<'_> {
     async fn ask(&mut self, by: By, questions: BTreeSet<Question>, found: &mut Found) -> Result<()> {
         let hosts: BTreeSet<_> = questions.iter().map(|(repo, _)| &repo.host).collect();
         for host in hosts {
-            let client = self.client(host).await?;
             let unanswered =
                 questions.iter().filter(|question| question.0.host == *host && !found.contains_key(question));
             let mut batches = Batches::new(unanswered.cloned());
-            while let Some(batch) = batches.next(client) {
+            while let Some(batch) = batches.next(self.client(host).await?) {
+                let client = self.client(host).await?;
                 let outcome = match by {
                     By::Branch => client.by_branch(&batch).await,
                     By::Commit => client.by_commit(&batch).await,
                 };
                 found.extend(batches.settle(client, batch, outcome));
+                self.poll_just_added().await?;
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crewdeck_model::inventory::Stage;
 use crewdeck_model::path::HostPath;
 use crewdeck_model::pr::{self, AsOf};
 use crewdeck_model::{
@@ -57,6 +58,7 @@ columns! {
     Int: u32 => |n| i64::from(*n), |n| Ok(n.try_into()?);
     Int: u64, usize => |n| i64::try_from(*n).unwrap_or(i64::MAX), |n| Ok(n.try_into()?);
     Int: bool => |flag| i64::from(*flag), |n| Ok(n != 0);
+    Int: Stage => |stage| *stage as i64, |n| Ok(*Stage::ALL.get(usize::try_from(n)?).ok_or("no such stage")?);
     Int: Time => Time::timestamp_millis, |n| Time::from_timestamp_millis(n).ok_or("time out of range".into());
     Text: String => String::clone, Ok;
     Text: HostPath, id::CommentId, id::OperationId, id::DigestId, id::CallId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,

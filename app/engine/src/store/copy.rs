@@ -80,6 +80,9 @@ const TABLES: &[&str] = &[
     "github_connections",
     "github_writes",
     "review_summaries",
+    "pr_readings",
+    "worktree_rows",
+    "worktree_counts",
 ];
 const BATCH_VALUES: usize = 10_000;
 const BATCH_BYTES: usize = 4 << 20;

@@ -11,6 +11,9 @@ use super::open::MIGRATIONS;
 use crate::error::root_cause;
 use crate::{Error, Result};
 
+/// SQLite checks this much in about a tenth of a second.
+const CHECKED_BEFORE_A_START: u64 = 16_000_000;
+
 pub struct Contents {
     /// It has this release's format.
     pub is_current: bool,
@@ -64,6 +67,14 @@ impl Database {
             return Ok(());
         }
         self.damage().await?.map_or(Ok(()), |damage| Err(self.failure(format!("it is damaged ({damage})"))))
+    }
+
+    /// Says whether a server may start on it, and check it meanwhile. The check reads the whole file, so only a small
+    /// one is waited for, or one that is about to be migrated.
+    pub async fn can_be_checked_while_serving(&self) -> bool {
+        let Self::Sqlite(path) = self else { return false };
+        path.metadata().is_ok_and(|file| file.len() > CHECKED_BEFORE_A_START)
+            && matches!(self.contents().await, Ok(Some(Contents { is_current: true, .. })))
     }
 
     /// SQLite can then read it from a read-only folder. The next start turns the log on again.

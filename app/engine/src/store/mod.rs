@@ -13,6 +13,7 @@ mod examine;
 mod open;
 mod presence;
 mod projection;
+mod revisions;
 #[cfg(test)]
 mod schema;
 mod scrub;
@@ -35,6 +36,7 @@ pub use self::channel::{Channel, Subscription};
 pub use self::column::{Column, FromRow, Json, Row};
 pub use self::open::Database;
 use self::presence::Presence;
+use self::revisions::Revisions;
 pub use self::sql::{Bind, Sql, count_placeholders, like};
 pub use self::transaction::Tx;
 use self::waiting::{Place, Rows, SharedReads};
@@ -50,7 +52,7 @@ pub struct Store {
     pub clock: Arc<dyn Clock>,
     /// Writers of this process queue here, in order, and not in the database's busy loop.
     turn: Mutex<()>,
-    revision: watch::Sender<i64>,
+    pub revisions: Arc<Revisions>,
     /// The names of the channels that have work waiting, from this server and the others.
     notifications: broadcast::Sender<String>,
     /// The random number by which other servers know this one.
@@ -76,7 +78,7 @@ impl Store {
     }
 
     pub fn changes(&self) -> watch::Receiver<i64> {
-        self.revision.subscribe()
+        self.revisions.subscribe()
     }
 
     /// Subscribe before looking for work, so that none is missed in between.

@@ -14,7 +14,7 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, Connection, Executor, SqlStr};
 use tokio::sync::{broadcast, watch};
 
-use super::{Presence, Store};
+use super::{Presence, Revisions, Store};
 use crate::error::root_cause;
 use crate::ids::new_number;
 use crate::{Error, Result};
@@ -40,6 +40,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0017_details_rank.sql"),
     include_str!("../../../../migrations/0018_evidence.sql"),
     include_str!("../../../../migrations/0019_github_writes.sql"),
+    include_str!("../../../../migrations/0020_sizes.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;
@@ -69,6 +70,15 @@ impl Database {
             }
             _ => Err("it must look like postgres://user:password@host/database, or sqlite:FILE".to_owned()),
         }
+    }
+
+    /// Makes the database if need be, and brings it to this release's format.
+    pub async fn migrate(&self) -> Result<()> {
+        let _setting_up = match self {
+            Self::Sqlite(path) => Some(prepare_file(path).map_err(|error| self.failure(error))?),
+            Self::Postgres(_) => None,
+        };
+        run_migrations(self).await
     }
 
     fn url(&self) -> Result<String> {
@@ -120,11 +130,7 @@ impl std::fmt::Display for Database {
 
 impl Store {
     pub async fn open(database: &Database, clock: Arc<dyn Clock>) -> Result<Self> {
-        let _setting_up = match database {
-            Database::Sqlite(path) => Some(prepare_file(path).map_err(|error| database.failure(error))?),
-            Database::Postgres(_) => None,
-        };
-        migrate(database).await?;
+        database.migrate().await?;
         Self::as_it_is(database, clock).await
     }
 
@@ -155,14 +161,14 @@ impl Store {
                 })
             })
             .connect_lazy(&url)?;
-        let revision = watch::Sender::default();
+        let revisions = Arc::<Revisions>::default();
         let notifications = broadcast::Sender::new(1_024);
         let server = new_number()?;
         let presence = if is_sqlite {
             None
         } else {
             Some(
-                Presence::begin(url, server, revision.clone(), notifications.clone())
+                Presence::begin(url, server, revisions.clone(), notifications.clone())
                     .await
                     .map_err(|error| database.failure(root_cause(&error)))?,
             )
@@ -172,7 +178,7 @@ impl Store {
             is_sqlite,
             clock,
             turn: Default::default(),
-            revision,
+            revisions,
             notifications,
             server,
             presence,
@@ -183,12 +189,12 @@ impl Store {
         };
         let first = async { store.read().await?.one(sql!("SELECT revision FROM store_state")).await };
         let (revision,) = first.await.map_err(|error| database.failure(root_cause(&error)))?;
-        store.revision.send_replace(revision);
+        store.revisions.raise(revision, Vec::new());
         Ok(store)
     }
 }
 
-async fn migrate(database: &Database) -> Result<()> {
+async fn run_migrations(database: &Database) -> Result<()> {
     let failure = |error: sqlx::Error| database.failure(root_cause(&error));
     let mut connection = database.connect().await?;
     if matches!(database, Database::Sqlite(_)) {

@@ -2,16 +2,18 @@
 //! lock on its number and listens for the others' commits. The lock goes at once when the process dies,
 //! and after 15 seconds when it stalls, so no two clocks are ever compared.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use crewdeck_model::id::ThreadId;
 use sqlx::Executor;
 use sqlx::postgres::{PgListener, PgPoolOptions};
-use tokio::sync::{Mutex, broadcast, watch};
+use tokio::sync::{Mutex, broadcast};
 use tokio::task::JoinSet;
 use tokio::time::{interval, sleep, timeout};
 
-use super::Sql;
 use super::channel::ALL;
+use super::{Revisions, Sql};
 
 const CHANNEL: &str = "crewdeck";
 const PING_EVERY: Duration = Duration::from_secs(3);
@@ -24,14 +26,14 @@ impl Presence {
     pub async fn begin(
         url: String,
         server: i64,
-        revision: watch::Sender<i64>,
+        revisions: Arc<Revisions>,
         notifications: broadcast::Sender<String>,
     ) -> sqlx::Result<Self> {
         let mut listener = connect(&url, server).await?;
         let mut task = JoinSet::new();
         task.spawn(async move {
             loop {
-                let Err(error) = listen(listener, server, &revision, &notifications).await;
+                let Err(error) = listen(listener, server, &revisions, &notifications).await;
                 tracing::warn!(%error, "the connection to PostgreSQL was lost");
                 listener = loop {
                     match timeout(PATIENCE, connect(&url, server)).await {
@@ -69,21 +71,22 @@ async fn connect(url: &str, server: i64) -> sqlx::Result<PgListener> {
 async fn listen(
     mut listener: PgListener,
     server: i64,
-    revision: &watch::Sender<i64>,
+    revisions: &Revisions,
     notifications: &broadcast::Sender<String>,
 ) -> sqlx::Result<std::convert::Infallible> {
     let mut pings = interval(PING_EVERY);
     loop {
         tokio::select! {
             heard = listener.try_recv() => match heard?.ok_or(std::io::Error::from(std::io::ErrorKind::ConnectionReset))?.payload().split_once(' ') {
-                Some(("revision", number)) => raise(revision, number.parse().unwrap_or_default()),
+                Some(("revision", change)) => hear(revisions, change),
                 Some((from, name)) if from.parse() != Ok(server) => _ = notifications.send(name.into()),
                 _ => {}
             },
             // This also catches up on whatever was committed while the connection was down.
             _ = pings.tick() => {
                 let stored = sqlx::query_scalar("SELECT revision FROM store_state").fetch_one(&mut listener);
-                raise(revision, timeout(PATIENCE, stored).await.map_err(|_| sqlx::Error::PoolTimedOut)??);
+                let stored = timeout(PATIENCE, stored).await.map_err(|_| sqlx::Error::PoolTimedOut)??;
+                revisions.raise(stored, Vec::new());
             }
         }
     }
@@ -102,6 +105,14 @@ pub fn notify(message: &str) -> Sql {
     sql!("SELECT 1 FROM pg_notify(?, ?)", CHANNEL, message)
 }
 
-pub fn raise(known: &watch::Sender<i64>, revision: i64) {
-    known.send_if_modified(|known| std::mem::replace(known, revision.max(*known)) < revision);
+/// Tells the other servers of a revision.
+pub fn announce(revision: i64, threads: &[ThreadId]) -> Sql {
+    let threads: String = threads.iter().map(|id| format!(" {id}")).collect();
+    notify(&format!("revision {revision}{threads}"))
+}
+
+fn hear(revisions: &Revisions, announced: &str) {
+    let mut words = announced.split(' ');
+    let revision = words.next().and_then(|number| number.parse().ok()).unwrap_or_default();
+    revisions.raise(revision, words.map(|id| id.to_owned().into()).collect());
 }

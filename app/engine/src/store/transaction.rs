@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use crewdeck_model::Time;
+use crewdeck_model::id::ThreadId;
 use futures_util::future::BoxFuture;
 use tokio::sync::MutexGuard;
 
@@ -14,6 +15,8 @@ use crate::Result;
 
 /// While another program has the database locked, each writer in the queue waits for it in turn.
 const LONGEST_QUEUE: Duration = Duration::from_secs(30);
+/// A change to a thread with more leads above it has every page drawn again.
+const MOST_LEADS: usize = 50;
 
 /// A write transaction, which rolls back unless it is committed.
 pub struct Tx<'s> {
@@ -27,6 +30,8 @@ pub struct Tx<'s> {
     pub(super) is_visible: bool,
     pub(super) touched: Touched,
     channels: Vec<Channel>,
+    /// Unless this is empty, only the pages that show one of these threads can show its changes.
+    threads: Vec<ThreadId>,
     _turn: MutexGuard<'s, ()>,
 }
 
@@ -53,6 +58,7 @@ impl Store {
             is_visible: false,
             touched: Touched::default(),
             channels: Vec::new(),
+            threads: Vec::new(),
             _turn: turn,
         })
     }
@@ -98,6 +104,29 @@ impl<'s> Tx<'s> {
         })
     }
 
+    /// Commits what one thread has said, run or spent. Only the pages that show it, or a lead whose crew it is in, are
+    /// drawn again. If it has moved a row of the board or given a loop work, all are.
+    pub fn commit_about(mut self, thread: &ThreadId) -> BoxFuture<'s, Result<()>> {
+        let with_leads = sql!(
+            "WITH RECURSIVE up (id) AS (SELECT id FROM threads WHERE id = ? \
+             UNION SELECT t.lead_id FROM up JOIN threads t ON t.id = up.id WHERE t.lead_id IS NOT NULL) SELECT id FROM up",
+            thread
+        );
+        Box::pin(async move {
+            let was_visible = std::mem::take(&mut self.is_visible);
+            let has_touched_prs = !self.touched.prs.is_empty();
+            projection::update(&mut self).await?;
+            if was_visible && !self.is_visible && !has_touched_prs && self.channels.is_empty() {
+                self.threads = self.column(with_leads).await?;
+                if self.threads.len() > MOST_LEADS {
+                    self.threads.clear();
+                }
+            }
+            self.is_visible |= was_visible;
+            self.commit_as_it_is().await
+        })
+    }
+
     pub(super) async fn commit_as_it_is(mut self) -> Result<()> {
         let store = self.db.store;
         let revision = self.revision + i64::from(self.is_visible);
@@ -108,7 +137,7 @@ impl<'s> Tx<'s> {
         let channels = std::mem::take(&mut self.channels);
         if store.is_shared() {
             if self.is_visible {
-                self.run_quietly(presence::notify(&format!("revision {revision}"))).await?;
+                self.run_quietly(presence::announce(revision, &self.threads)).await?;
             }
             for channel in &channels {
                 self.run_quietly(presence::notify(&format!("{} {channel}", store.server))).await?;
@@ -117,7 +146,7 @@ impl<'s> Tx<'s> {
         if let Handle::Writing(transaction) = self.db.handle {
             transaction.commit().await?;
         }
-        presence::raise(&store.revision, revision);
+        store.revisions.raise(revision, self.threads);
         for channel in channels {
             // This fails only when nobody has subscribed.
             let _ = store.notifications.send(channel.to_string());

@@ -9,7 +9,7 @@ use crewdeck_model::watch::{Notice, NoticeState};
 use crate::steps::code;
 use crate::store::tables::notices::{is_unread, select};
 use crate::store::tables::threads;
-use crate::store::{Db, tables};
+use crate::store::{Db, Sql, tables};
 use crate::{Caller, Engine, Error, Page, PageRequest, Result};
 
 /// Counting stops here, so that a neglected inbox does not slow every page.
@@ -182,7 +182,9 @@ async fn withhold_words(db: &mut Db<'_>, caller: &Caller, notices: &mut [Notice]
     Ok(())
 }
 
-pub(crate) async fn unread_count(db: &mut Db<'_>, person: &PersonId) -> Result<u64> {
-    let unread = sql!("SELECT COUNT(*) FROM (SELECT 1 FROM notices n WHERE ").then(is_unread(Some(person)));
-    Ok(db.value(unread.then(sql!(" LIMIT ?) unread", MOST_COUNTED))).await?.unwrap_or_default())
+/// Selects one number.
+pub(crate) fn unread_count(person: &PersonId) -> Sql {
+    sql!("SELECT COUNT(*) FROM (SELECT 1 FROM notices n WHERE ")
+        .then(is_unread(Some(person)))
+        .then(sql!(" LIMIT ?) unread", MOST_COUNTED))
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crewdeck_github::GitHub;
-use crewdeck_host::{RepoScan, WorktreeScan};
+use crewdeck_host::{Look, RepoScan, WorktreeScan};
 use crewdeck_model::id::{HostId, RepoId, WorktreeId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::repo::{RepoRef, RepoSource};
@@ -19,9 +19,9 @@ use crate::worker::{HostWorker, ScanLock};
 
 impl HostWorker {
     /// Scans every repository, and gives each new linked worktree a thread. Returns what could not be read.
-    pub(crate) async fn discover(&self) -> Result<Vec<String>> {
+    pub(crate) async fn discover(&self, look: Look) -> Result<Vec<String>> {
         let scanning = self.lock_scans().await;
-        let errors = self.scan(&scanning).await?;
+        let errors = self.scan(&scanning, look).await?;
         let mut tx = self.write().await?;
         let without_thread = sql!(
             "SELECT id, branch, path FROM worktrees \
@@ -47,7 +47,7 @@ impl HostWorker {
         Ok(errors)
     }
 
-    pub(crate) async fn scan(&self, scanning: &ScanLock<'_>) -> Result<Vec<String>> {
+    pub(crate) async fn scan(&self, scanning: &ScanLock<'_>, look: Look) -> Result<Vec<String>> {
         let mut errors = self.settle_operations(scanning).await?;
         self.follow_journals(scanning, None).await?;
         // A path can name a worktree that has been reclaimed since, whose repository is still wanted.
@@ -58,10 +58,12 @@ impl HostWorker {
              FROM repo_paths rp WHERE rp.active = 1 AND rp.host_id = ? ORDER BY 1",
             self.id
         );
-        let (paths, scanned): (Vec<HostPath>, Vec<HostPath>) =
+        let (mut paths, scanned): (Vec<HostPath>, Vec<HostPath>) =
             self.read().await?.all(asked_and_scanned).await?.into_iter().unzip();
+        let mut found = self.host.scan((scanned, look)).await?;
+        self.follow_moved_repos(&mut paths, &mut found).await?;
         let mut scans = Vec::new();
-        for scan in self.host.scan(scanned).await? {
+        for scan in found {
             scans.push(match scan {
                 Ok(scan) => Ok((self.github_remotes(&scan).await, scan)),
                 Err(error) => Err(error.to_string()),

@@ -6,6 +6,7 @@ mod deliveries;
 mod discover;
 pub(crate) mod inspect;
 mod live_agents;
+mod moved_repos;
 mod new_thread;
 mod reclaim;
 mod runs;
@@ -14,7 +15,7 @@ mod sessions;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use crewdeck_host::{Host, Machine};
+use crewdeck_host::{Host, Look, Machine};
 use crewdeck_model::id::{HostId, PersonId};
 use crewdeck_model::{Time, TimeDelta};
 use tokio::sync::{Mutex, MutexGuard, watch};
@@ -119,7 +120,7 @@ impl HostWorker {
         let Some(_sweeping) = self.turn_to_sweep(asked).await else { return Ok(Vec::new()) };
         // This writes nothing to the store, so it can make room on a disk that is full.
         self.free_due().await?;
-        let mut errors = self.discover().await?;
+        let mut errors = self.discover(if asked { Look::Afresh } else { Look::AtChanges }).await?;
         if asked {
             self.measure_again().await?;
         }

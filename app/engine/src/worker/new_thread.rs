@@ -19,7 +19,7 @@ impl HostWorker {
         checked_title(&new.title)?;
         let path = resolve_path(&*self.host, new.worktree.as_deref().unwrap_or_default()).await?;
         if path.is_some() {
-            self.scan(&scanning).await?;
+            self.scan(&scanning, crewdeck_host::Look::AtChanges).await?;
         }
         self.create_at(by, new, path).await
     }
@@ -35,7 +35,7 @@ impl HostWorker {
         checked_title(&new.title)?;
         let added = self.host.add_worktree(make).await.map_err(|error| Error::Conflict(error.to_string()))?;
         let created = async {
-            self.scan(&scanning).await?;
+            self.scan(&scanning, crewdeck_host::Look::AtChanges).await?;
             self.create_at(by, new, Some(added.path.clone())).await
         };
         match created.await {

@@ -1,17 +1,18 @@
 //! The inventory page: how much can be freed, why the rest is kept, and what was done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crewdeck_model::id::{PersonId, WorktreeId};
+use crewdeck_model::id::{HostId, PersonId, WorktreeId};
+use crewdeck_model::inventory::{DiskUse, Listing, Stage};
+use crewdeck_model::limits::SELECTION;
 use crewdeck_model::path::HostPath;
-use crewdeck_model::reclaim::{Action, Aside, Holds, Operation, Policy, reasons_to_keep_build_output};
+use crewdeck_model::reclaim::{Action, Aside, Operation, Policy};
 use crewdeck_model::repo::distinct_names;
-use crewdeck_model::worktree::{Worktree, WorktreeState};
 use crewdeck_model::{Time, TimeDelta};
 
-use super::{Listing, list};
 use crate::board::checked_search;
-use crate::store::{Db, Json};
+use crate::store::tables::worktrees::list;
+use crate::store::{Db, Json, Sql, like};
 use crate::{Caller, Engine, Result, steps};
 
 const PAGE_ROWS: usize = 100;
@@ -32,7 +33,7 @@ pub struct Inventory {
     pub page: usize,
     pub pages: usize,
     pub disk: DiskUse,
-    /// The worktrees that can be reclaimed, across all pages.
+    /// The worktrees that can be reclaimed, across all pages, as far as one selection takes them.
     pub reclaimable: Vec<WorktreeId>,
     /// How many of a confirmed selection are still to come, and its size.
     pub progress: Option<(u64, u64)>,
@@ -54,29 +55,6 @@ pub struct SelectionResult {
     pub stayed: Vec<(String, String)>,
 }
 
-/// Of the worktrees that match and are on disk. The first three sizes add up to the whole.
-#[derive(Debug, Default)]
-pub struct DiskUse {
-    pub worktrees: u64,
-    pub unmeasured: u64,
-    pub reclaimable: u64,
-    pub idle_build_output: u64,
-    pub kept: u64,
-    /// What reclaimed worktrees take up besides.
-    pub set_aside: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    /// Its PR is finished, and the guard has nothing against it.
-    Reclaimable,
-    FinishedButKept,
-    InProgress,
-    Main,
-    Reclaimed,
-    Missing,
-}
-
 pub struct Section {
     pub stage: Stage,
     pub count: u64,
@@ -86,10 +64,48 @@ pub struct Section {
 
 impl Engine {
     pub async fn inventory(&self, caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
+        self.services.store.try_to_catch_up().await;
         let search = checked_search(&filter.search)?.to_lowercase();
+        let has_word = |word| sql!(" AND search LIKE ? ESCAPE '\\'", like(word));
+        let in_repo = sql!("").then_unless_null(sql!(" AND LOWER(repo) = LOWER(?)", filter.repo));
+        let narrowing = search.split_whitespace().map(has_word).fold(in_repo, Sql::then);
         let now = self.now();
         let mut db = self.read_with_others();
-        let all = list(&mut db, sql!("")).await?;
+        let table = if search.trim().is_empty() { sql!("worktree_counts") } else { sql!("worktree_rows") };
+        let (mut sections, disk) = sum_up(&mut db, table, narrowing.clone()).await?;
+        let matching: u64 = sections.values().map(|section| section.count).sum();
+        let pages = (matching as usize).div_ceil(PAGE_ROWS).max(1);
+        let page = filter.page.min(pages - 1);
+        let in_order = |which: Sql, most: usize, skipped: usize| {
+            sql!("SELECT worktree_id, stage FROM worktree_rows WHERE ")
+                .then(which)
+                .then(narrowing.clone())
+                .then(sql!(" ORDER BY stage, size_place, seq LIMIT ? OFFSET ?", most, skipped))
+        };
+        let shown: Vec<(WorktreeId, Stage)> =
+            db.all(in_order(sql!("1 = 1"), PAGE_ROWS, page * PAGE_ROWS)).await?;
+        let mut listings = by_id(&mut db, caller, shown.iter().map(|(id, _)| id.clone()).collect()).await?;
+        for (id, stage) in shown {
+            if let Some(section) = sections.get_mut(&stage) {
+                section.rows.extend(listings.remove(&id));
+            }
+        }
+        let mut reclaimable = Vec::new();
+        if sections.contains_key(&Stage::Reclaimable) {
+            reclaimable = db.column(in_order(sql!("stage = ?", Stage::Reclaimable), SELECTION, 0)).await?;
+        }
+        let facets: Vec<(String, u64, HostId, HostId)> = db
+            .all(sql!(
+                "SELECT repo, CAST(SUM(n) AS BIGINT), MIN(host_id), MAX(host_id) FROM worktree_counts \
+                 WHERE n > 0 GROUP BY repo"
+            ))
+            .await?;
+        let (queued, selected): (u64, Option<u64>) = db
+            .one(sql!(
+                "SELECT COUNT(*), MAX(queued_of) FROM worktrees \
+                 WHERE queued_by IS NOT NULL AND EXISTS (SELECT 1 FROM worktree_rows WHERE worktree_id = worktrees.id)"
+            ))
+            .await?;
         let operations: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
             "SELECT d.action, CASE WHEN d.is_adopted = 1 THEN 'Someone' ELSE p.name END, w.path, d.bytes, \
                  d.created_at \
@@ -104,42 +120,17 @@ impl Engine {
         let shown_since =
             operations.first().map_or(Time::MIN_UTC, |(.., at)| *at).max(now - RESULT_SHOWN_FOR);
         let result = selection_result(&mut db, caller, shown_since).await?;
-        let queued: Vec<_> = all.iter().filter_map(|listing| listing.worktree.queued_of).collect();
-        let repos = distinct_names(all.iter().map(|listing| (listing.worktree.repo.clone(), 1)));
-        let has_several_hosts = all.windows(2).any(|two| two[0].worktree.host_id != two[1].worktree.host_id);
-        let seen = |listing: Listing| Listing {
-            threads: steps::threads::seen_by(caller, listing.threads),
-            ..listing
-        };
-        let matching = all.into_iter().map(seen).filter(|listing| {
-            filter.repo.as_ref().is_none_or(|repo| repo.eq_ignore_ascii_case(&listing.worktree.repo))
-                && listing.mentions(&search)
-        });
-        let mut rows: Vec<_> = matching.map(|listing| (listing.stage(now), listing)).collect();
-        rows.sort_by_key(|(stage, listing)| {
-            (*stage, std::cmp::Reverse(listing.worktree.bytes()), listing.worktree.seq)
-        });
-
-        let pages = rows.len().div_ceil(PAGE_ROWS).max(1);
-        let page = filter.page.min(pages - 1);
-        let mut sections = BTreeMap::new();
-        let mut disk = DiskUse::default();
-        let mut reclaimable = Vec::new();
-        for (index, (stage, listing)) in rows.into_iter().enumerate() {
-            disk.add(stage, &listing, now);
-            reclaimable.extend((stage == Stage::Reclaimable).then(|| listing.worktree.id.clone()));
-            let section = sections.entry(stage).or_insert(Section { stage, count: 0, rows: Vec::new() });
-            section.count += 1;
-            section.rows.extend((index / PAGE_ROWS == page).then_some(listing));
-        }
+        let hosts: Vec<_> = facets.iter().flat_map(|(.., first, last)| [first, last]).collect();
+        let has_several_hosts = hosts.iter().any(|host| *host != hosts[0]);
+        let repos = distinct_names(facets.into_iter().map(|(repo, n, ..)| (repo, n)));
         Ok(Inventory {
             sections: sections.into_values().collect(),
             page,
             pages,
             disk,
             reclaimable,
-            progress: queued.iter().max().map(|size| (queued.len() as u64, (*size).max(queued.len() as u64))),
-            result: if queued.is_empty() { result } else { None },
+            progress: selected.map(|size| (queued, size.max(queued))),
+            result: if queued == 0 { result } else { None },
             repos,
             has_several_hosts,
             policy: (policy, owner),
@@ -155,6 +146,50 @@ impl Engine {
                 .collect(),
         })
     }
+}
+
+row_struct! {
+    struct Sums {
+        stage: Stage,
+        n: u64,
+        on_disk: u64,
+        unmeasured: u64,
+        reclaimable: u64,
+        idle_build_output: u64,
+        kept: u64,
+        set_aside: u64,
+    }
+}
+
+/// Returns a section without rows for each stage that has a match, and the disk use of all matches.
+async fn sum_up(db: &mut Db<'_>, table: Sql, narrowing: Sql) -> Result<(BTreeMap<Stage, Section>, DiskUse)> {
+    let select = sql!(
+        "SELECT stage, CAST(SUM(n) AS BIGINT) AS n, CAST(SUM(on_disk) AS BIGINT) AS on_disk, \
+         CAST(SUM(unmeasured) AS BIGINT) AS unmeasured, CAST(SUM(reclaimable) AS BIGINT) AS reclaimable, \
+         CAST(SUM(idle_build_output) AS BIGINT) AS idle_build_output, CAST(SUM(kept) AS BIGINT) AS kept, \
+         CAST(SUM(set_aside) AS BIGINT) AS set_aside FROM "
+    );
+    let select = select.then(table).then(sql!(" WHERE n > 0")).then(narrowing).then(sql!(" GROUP BY stage"));
+    let mut sections = BTreeMap::new();
+    let mut disk = DiskUse::default();
+    for Sums { stage, n, on_disk, unmeasured, reclaimable, idle_build_output, kept, set_aside } in
+        db.all(select).await?
+    {
+        sections.insert(stage, Section { stage, count: n, rows: Vec::new() });
+        disk += DiskUse { worktrees: on_disk, unmeasured, reclaimable, idle_build_output, kept, set_aside };
+    }
+    Ok((sections, disk))
+}
+
+async fn by_id(
+    db: &mut Db<'_>,
+    caller: &Caller,
+    ids: Vec<WorktreeId>,
+) -> Result<HashMap<WorktreeId, Listing>> {
+    let seen = |Listing { worktree, threads }| {
+        (worktree.id.clone(), Listing { threads: steps::threads::seen_by(caller, threads), worktree })
+    };
+    Ok(list(db, sql!(" AND w.id IN (?)", ids)).await?.into_iter().map(seen).collect())
 }
 
 row_struct! {
@@ -190,77 +225,4 @@ async fn selection_result(db: &mut Db<'_>, caller: &Caller, since: Time) -> Resu
         }
     }
     Ok(result)
-}
-
-impl DiskUse {
-    fn add(&mut self, stage: Stage, listing: &Listing, now: Time) {
-        if listing.worktree.state != WorktreeState::Present {
-            self.set_aside += listing.worktree.aside.as_ref().map_or(0, |aside| aside.bytes);
-            return;
-        }
-        let bytes = listing.worktree.bytes();
-        self.worktrees += 1;
-        self.unmeasured += u64::from(bytes.is_none());
-        match (stage, bytes.unwrap_or_default(), listing.idle_build_output(now)) {
-            (Stage::Reclaimable, bytes, _) => self.reclaimable += bytes,
-            (_, bytes, build) => {
-                (self.idle_build_output, self.kept) =
-                    (self.idle_build_output + build, self.kept + bytes.saturating_sub(build))
-            }
-        }
-    }
-}
-
-impl Listing {
-    /// Inspected since it last changed, and nothing was found to keep it.
-    pub fn is_safe_to_reclaim(&self, now: Time) -> bool {
-        self.worktree.state == WorktreeState::Present
-            && self.worktree.host_away_since.is_none()
-            && self.worktree.depth_is_current
-            && self.keep_reasons(now).is_empty()
-    }
-
-    /// Says whether a PR came of its work, and all of its threads' PRs are finished.
-    pub fn is_finished(&self) -> bool {
-        !self.has_unfinished_pr() && self.threads.iter().any(|thread| !thread.trashed && thread.produced_pr)
-    }
-
-    pub fn has_unfinished_pr(&self) -> bool {
-        self.threads
-            .iter()
-            .any(|thread| !thread.trashed && thread.pr.as_ref().is_some_and(|pr| pr.is_unfinished()))
-    }
-
-    /// The bytes that "Free build output" would free now.
-    pub fn idle_build_output(&self, now: Time) -> u64 {
-        let is_idle = |depth: &&_| {
-            reasons_to_keep_build_output(&Holds::of(&self.threads, now), &self.worktree.glance, depth)
-                .is_empty()
-        };
-        self.worktree.depth.as_ref().filter(is_idle).map_or(0, |depth| depth.build_bytes)
-    }
-
-    fn stage(&self, now: Time) -> Stage {
-        match self.worktree.state {
-            WorktreeState::Missing => Stage::Missing,
-            WorktreeState::Reclaimed => Stage::Reclaimed,
-            _ if self.worktree.glance.is_never_reclaimed() => Stage::Main,
-            _ if !self.is_finished() => Stage::InProgress,
-            _ if self.is_safe_to_reclaim(now)
-                && self.worktree.may_change
-                && self.worktree.trouble.is_none() =>
-            {
-                Stage::Reclaimable
-            }
-            _ => Stage::FinishedButKept,
-        }
-    }
-
-    /// `search` is in lower case.
-    fn mentions(&self, search: &str) -> bool {
-        let Worktree { path, branch, host, .. } = &self.worktree;
-        let title = self.thread().map(|thread| thread.title.as_str()).unwrap_or_default();
-        let text = format!("{host} {path} {} {title}", branch.as_deref().unwrap_or_default()).to_lowercase();
-        search.split_whitespace().all(|word| text.contains(word))
-    }
 }

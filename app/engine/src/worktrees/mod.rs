@@ -4,10 +4,10 @@ mod inventory;
 mod preview;
 
 use crewdeck_model::id::WorktreeId;
+pub use crewdeck_model::inventory::{DiskUse, Listing, Stage};
 use crewdeck_model::worktree::Worktree;
 
-pub use self::inventory::{DiskUse, Inventory, InventoryFilter, Section, SelectionResult, Stage};
-pub use crate::store::tables::worktrees::Listing;
+pub use self::inventory::{Inventory, InventoryFilter, Section, SelectionResult};
 use crate::store::tables::worktrees::{list, select};
 use crate::{Caller, Engine, Page, PageRequest, Result};
 

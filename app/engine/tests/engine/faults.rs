@@ -159,7 +159,10 @@ async fn an_outage_that_spares_the_trivial_query_is_blamed_on_no_pr() {
 async fn batches_grow_again_once_github_keeps_up() {
     let rig = rig_with(26).await;
     rig.world().times_out_above = 13;
-    rig.run_for(180).await;
+    for _ in 0..3 {
+        rig.advance(TimeDelta::minutes(1));
+        rig.refresh().await;
+    }
     assert_eq!(batches(&rig).last(), Some(&13));
     rig.world().times_out_above = usize::MAX;
     for _ in 0..6 {

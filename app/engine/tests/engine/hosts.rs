@@ -188,7 +188,7 @@ async fn the_gate_refuses_what_it_never_reported_and_what_its_owner_did_not_allo
     gate.call(Request::Transcripts(None)).await.unwrap();
     for request in [
         Request::Resolve(elsewhere.clone()),
-        Request::Scan(vec![elsewhere.clone()]),
+        Request::Scan((vec![elsewhere.clone()], crewdeck_host::Look::Afresh)),
         Request::Workspace(elsewhere),
         Request::Probe(vec![transcript.clone()]),
         Request::FreeBuildOutput(order(&diary)),

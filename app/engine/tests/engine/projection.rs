@@ -18,7 +18,13 @@ const PROJECTION: &str = "SELECT 'row ' || thread_id || ' ' || shelf || ' attent
         ' ' || n \
     FROM board_counts WHERE n <> 0 UNION ALL \
     SELECT 'verdict ' || pr_id || ' ' || readiness || ' until ' || COALESCE(valid_until, 0) \
-    FROM pr_verdicts UNION ALL SELECT 'prs ' || readiness || ' ' || n FROM pr_counts WHERE n <> 0 \
+    FROM pr_verdicts UNION ALL SELECT 'prs ' || readiness || ' ' || n FROM pr_counts WHERE n <> 0 UNION ALL \
+    SELECT 'worktree ' || search || ' stage ' || stage || ' ' || repo || ' ' || size_place || ' ' || on_disk || \
+        unmeasured || ' ' || reclaimable || ' ' || idle_build_output || ' ' || kept || ' ' || set_aside \
+    FROM worktree_rows UNION ALL \
+    SELECT 'worktrees ' || stage || ' ' || repo || ' ' || host_id || ' ' || n || ' ' || on_disk || ' ' || \
+        unmeasured || ' ' || reclaimable || ' ' || idle_build_output || ' ' || kept || ' ' || set_aside \
+    FROM worktree_counts WHERE n <> 0 \
     ORDER BY 1";
 
 /// It has a thread and a runtime of its own, since a test's runtime cannot be entered while it drops the rig.
@@ -37,7 +43,8 @@ pub fn assert_equals_a_fresh_one(setup: &Setup) {
         setup
             .execute(
                 "DELETE FROM board_rows; DELETE FROM board_counts; DELETE FROM pr_verdicts; DELETE \
-                 FROM pr_counts; UPDATE store_state SET rules_version = NULL",
+                 FROM pr_counts; DELETE FROM worktree_rows; DELETE FROM worktree_counts; \
+                 UPDATE store_state SET rules_version = NULL",
             )
             .await;
         let fresh = after_a_start(setup).await;

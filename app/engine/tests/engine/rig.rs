@@ -31,6 +31,7 @@ use crewdeck_system::{Environment, host_path};
 use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use tempfile::TempDir;
+use tokio::sync::OnceCell;
 
 pub const SHOP: &str = "acme/shop";
 
@@ -136,13 +137,31 @@ impl Host for Serialized {
     }
 }
 
+/// Migrating takes longer than most tests, so each gets a copy of one store that this run has migrated.
 async fn new_database(root: &Path) -> Database {
+    static MIGRATED_FILE: OnceCell<Vec<u8>> = OnceCell::const_new();
+    static MIGRATED_DATABASE: OnceCell<String> = OnceCell::const_new();
     let Ok(server) = std::env::var("CREWDECK_TEST_POSTGRES") else {
-        return Database::in_folder(&root.join("data"));
+        let file = root.join("data/crewdeck.db");
+        let migrate = async || {
+            Database::Sqlite(file.clone()).migrate().await.unwrap();
+            std::fs::read(&file).unwrap()
+        };
+        crewdeck_system::private::replace_file(&file, MIGRATED_FILE.get_or_init(migrate).await).unwrap();
+        return Database::Sqlite(file);
     };
-    let name = format!("test_{}", fastrand::u64(..));
-    execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
-    Database::Postgres(format!("{server}/{name}").into())
+    let create = async |template: &str| {
+        let name = format!("test_{}", fastrand::u64(..));
+        execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name} TEMPLATE {template}")).await;
+        name
+    };
+    let named = |name: &str| Database::Postgres(format!("{server}/{name}").into());
+    let migrate = async || {
+        let name = create("template1").await;
+        named(&name).migrate().await.unwrap();
+        name
+    };
+    named(&create(MIGRATED_DATABASE.get_or_init(migrate).await).await)
 }
 
 impl Rig {

@@ -47,7 +47,7 @@ async fn every_way_of_reading_masks_secrets_for_all_but_the_owner() {
         let card = queue.card.unwrap();
         let ways = [
             format!("{:?}", engine.messages(reader, &id, everything()).await.unwrap().items),
-            format!("{:?}", engine.latest_messages(reader, &id, 0).await.unwrap()),
+            format!("{:?}", engine.latest_messages(reader, &id).await.unwrap()),
             format!("{:?}", engine.shown_history(reader, &id, everything()).await.unwrap().messages.items),
             card.asked.unwrap(),
             card.answered.unwrap(),

@@ -12,8 +12,13 @@ use fastrand::Rng;
 
 use crate::rig::*;
 
-const PRS: u32 = 5;
-const STEPS: usize = 60;
+/// How many PRs there are, how many passes, and at most how many statements a pass that crashes gets to run.
+struct Shape {
+    prs: u32,
+    steps: usize,
+    statements: u64,
+    between_passes: TimeDelta,
+}
 
 /// What one lead should have heard of one PR.
 #[derive(Default)]
@@ -78,7 +83,11 @@ fn evolve(pr: &mut Pr, rng: &mut Rng) {
     let one_of = |rng: &mut Rng, words: &[&str]| words[rng.usize(..words.len())].to_owned();
     match rng.u8(..40) {
         _ if pr.state == "MERGED" => {}
-        0..=15 => pr.checks[rng.usize(..2)].result = one_of(rng, &["FAILURE", "SUCCESS", "IN_PROGRESS"]),
+        0..=3 => {
+            let [first, second] = &mut pr.checks[..] else { unreachable!() };
+            std::mem::swap(&mut first.result, &mut second.result);
+        }
+        4..=15 => pr.checks[rng.usize(..2)].result = one_of(rng, &["FAILURE", "SUCCESS", "IN_PROGRESS"]),
         16..=19 => pr.head = rng.u64(..).to_string(),
         20..=25 => pr.mergeable = one_of(rng, &["MERGEABLE", "CONFLICTING", "UNKNOWN"]),
         26..=29 => _ = pr.review("dev-b", &one_of(rng, &["APPROVED", "CHANGES_REQUESTED"])),
@@ -103,14 +112,14 @@ async fn pass_or_crash(rig: &Rig, statements: u64) -> bool {
     .await
 }
 
-/// Returns the number of notices and of crashes.
-async fn simulate(seed: u64) -> (usize, usize) {
+/// Returns the number of notices, of crashes, and of fingerprints that were asked for.
+async fn simulate(seed: u64, shape: &Shape) -> [usize; 3] {
     let mut rig = Rig::new().await;
     let mut rng = Rng::with_seed(seed);
     let mut crashes = 0;
     let lead = rig.lead("Lead").await;
     let mut crew = Vec::new();
-    for number in 1..=PRS {
+    for number in 1..=shape.prs {
         crew.push((
             number,
             rig.worker(Some(&lead), &format!("work-{number}")).await,
@@ -118,10 +127,10 @@ async fn simulate(seed: u64) -> (usize, usize) {
         ));
         rig.world().pr(SHOP, number).set_checks(&[("unit", "SUCCESS"), ("e2e", "QUEUED")]);
     }
-    for step in 0..=STEPS {
-        let is_last = step == STEPS;
-        // Long enough for any pause to end, and for a closed PR to be due.
-        rig.advance(TimeDelta::hours(3));
+    for step in 0..=shape.steps {
+        let is_last = step == shape.steps;
+        // The last wait is long enough for any pause to end, and for a closed PR to be due.
+        rig.advance(if is_last { TimeDelta::hours(3) } else { shape.between_passes });
         rig.world().faults.clear();
         for (number, thread, model) in &mut crew {
             evolve(rig.world().pr(SHOP, *number), &mut rng);
@@ -141,7 +150,12 @@ async fn simulate(seed: u64) -> (usize, usize) {
         for _ in 0..if is_last { 0 } else { 3 } {
             rig.world().faults.push_back(faults.get(rng.usize(..25)).copied());
         }
-        if pass_or_crash(&rig, if is_last || rng.bool() { u32::MAX.into() } else { rng.u64(1..70) }).await {
+        if pass_or_crash(
+            &rig,
+            if is_last || rng.bool() { u32::MAX.into() } else { rng.u64(1..shape.statements) },
+        )
+        .await
+        {
             crashes += 1;
             rig.restart().await;
         }
@@ -169,19 +183,34 @@ async fn simulate(seed: u64) -> (usize, usize) {
             .map(|notice| notice.signals.iter().map(|signal| signal.kind().as_str()).collect::<Vec<_>>());
         assert_eq!(told.into_iter().collect::<Vec<_>>(), model.expected, "seed {seed}, PR {number}");
     }
-    (notices.len(), crashes)
+    let fingerprints = rig.world().requests.iter().map(|request| request.fingerprints.len()).sum();
+    [notices.len(), crashes, fingerprints]
+}
+
+async fn simulate_each(seeds: u64, shape: Shape) -> [usize; 3] {
+    let mut sums = [0; 3];
+    for seed in 1..=seeds {
+        sums.iter_mut().zip(simulate(seed, &shape).await).for_each(|(sum, more)| *sum += more);
+    }
+    sums
 }
 
 #[tokio::test]
 async fn no_notice_is_lost_and_none_is_doubled() {
-    let mut notices = 0;
-    let mut crashes = 0;
-    for seed in 1..=6 {
-        let (more_notices, more_crashes) = simulate(seed).await;
-        (notices, crashes) = (notices + more_notices, crashes + more_crashes);
-    }
+    let shape = Shape { prs: 5, steps: 60, statements: 70, between_passes: TimeDelta::hours(3) };
+    let [notices, crashes, _] = simulate_each(7, shape).await;
     assert!(
         notices > 150 && crashes > 50,
         "too tame to prove anything: {notices} notices, {crashes} crashes"
+    );
+}
+
+#[tokio::test]
+async fn none_is_lost_or_doubled_among_so_many_prs_that_fingerprints_are_polled() {
+    let shape = Shape { prs: 70, steps: 25, statements: 900, between_passes: TimeDelta::minutes(5) };
+    let [notices, crashes, fingerprints] = simulate_each(1, shape).await;
+    assert!(
+        notices > 150 && crashes > 5 && fingerprints > 300,
+        "too tame to prove anything: {notices} notices, {crashes} crashes, {fingerprints} fingerprints"
     );
 }

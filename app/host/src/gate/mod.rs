@@ -121,7 +121,9 @@ impl Gate {
                 self.local.repo_of(operation).is_none_or(|repo| self.is_named(&repo))
             }
             Request::Resolve(_) | Request::Spool(_) => false,
-            Request::Scan(paths) => paths.iter().all(|path| self.repos.contains(path) || self.is_named(path)),
+            Request::Scan((paths, _)) => {
+                paths.iter().all(|path| self.repos.contains(path) || self.is_named(path))
+            }
             Request::Inspect(subject) => is_ours(&subject.identity),
             Request::Reclaim(order) | Request::FreeBuildOutput(order) | Request::Forget(order) => {
                 is_ours(&order.subject.identity)

@@ -5,6 +5,7 @@ mod agents;
 mod build_output;
 mod changes;
 mod entry;
+mod file_events;
 mod git;
 mod holders;
 mod inspect;
@@ -17,6 +18,7 @@ mod reclaim;
 mod remotes;
 mod scan;
 mod sessions;
+mod statuses;
 mod unpushed;
 mod walk;
 
@@ -47,6 +49,7 @@ pub struct LocalHost {
     profiles: Option<PathBuf>,
     last_added: parking_lot::Mutex<Option<add::Made>>,
     children: agents::Children,
+    statuses: tokio::sync::Mutex<statuses::KnownStatuses>,
     /// Held while journals are read or written. A request can outlive its connection, and the next
     /// connection must not take that reclaim for one that was cut off.
     journals: tokio::sync::Mutex<()>,
@@ -65,6 +68,7 @@ impl LocalHost {
             profiles: None,
             last_added: Default::default(),
             children: Default::default(),
+            statuses: Default::default(),
             journals: Default::default(),
         }
     }
@@ -151,7 +155,7 @@ impl Host for LocalHost {
         Ok(match request {
             Request::Describe(()) => Reply::Describe(self.describe()),
             Request::Resolve(path) => Reply::Resolve(self.resolve(&local_path(&path))),
-            Request::Scan(paths) => Reply::Scan(self.scan(&paths).await),
+            Request::Scan((paths, look)) => Reply::Scan(self.scan(&paths, look).await),
             Request::Inspect(subject) => {
                 let (entry, others) = self.subject(&subject).await?;
                 Reply::Inspect(self.inspect(&entry, &others, &subject).await.0)

@@ -1,21 +1,20 @@
-//! The light look that every pass takes: a few git processes a repository, and one a worktree.
+//! The light look that every pass takes: a few git processes a repository, and at most one a worktree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crewdeck_model::path::HostPath;
 use crewdeck_system::{host_path, local_path};
-use futures_util::{StreamExt, stream};
 
 use super::entry::Entry;
-use super::inspect::{STATUS, glance, status_of};
+use super::inspect::glance;
 use super::porcelain::{Graph, Listed};
 use super::processes::Processes;
 use super::{LocalHost, line_as_path, porcelain};
-use crate::{GitError, HostError, RepoScan, Result, WorktreeScan};
+use crate::{GitError, HostError, Look, RepoScan, Result, WorktreeScan};
 
 impl LocalHost {
-    pub(super) async fn scan(&self, paths: &[HostPath]) -> Vec<Result<RepoScan>> {
+    pub(super) async fn scan(&self, paths: &[HostPath], look: Look) -> Vec<Result<RepoScan>> {
         if paths.is_empty() {
             return Vec::new();
         }
@@ -27,7 +26,7 @@ impl LocalHost {
                 Ok(common_dir) => match by_common_dir.get(&common_dir) {
                     Some(scan) => scan.clone(),
                     None => {
-                        let scan = self.scan_repo(&common_dir, &processes).await;
+                        let scan = self.scan_repo(&common_dir, &processes, look).await;
                         let scan = scan.map_err(|cause| {
                             HostError::Failed(format!(
                                 "{path} could not be read: {cause}. Try `git status` there."
@@ -39,6 +38,11 @@ impl LocalHost {
                 Err(cause) => Err(HostError::Refused(format!("{path} {cause}."))),
             };
             scans.push(scan);
+        }
+        if look == Look::AtChanges {
+            let worktrees = scans.iter().flatten().flat_map(|scan| &scan.worktrees);
+            let admin_dirs = worktrees.map(|worktree| local_path(&worktree.admin_dir)).collect();
+            self.statuses.lock().await.end_scan(&admin_dirs);
         }
         scans
     }
@@ -61,23 +65,26 @@ impl LocalHost {
             .map_err(|error| HostError::Failed(format!("could not be read: {error}")))
     }
 
-    async fn scan_repo(&self, common_dir: &Path, processes: &Result<Processes>) -> Result<RepoScan> {
+    async fn scan_repo(
+        &self,
+        common_dir: &Path,
+        processes: &Result<Processes>,
+        look: Look,
+    ) -> Result<RepoScan> {
         let (entries, remotes) = tokio::try_join!(self.entries(common_dir), self.remotes(common_dir))?;
-        let unpushed = self.commits_on_no_remote(common_dir, &entries, !remotes.all.is_empty()).await;
+        let history = async {
+            let unpushed = self.commits_on_no_remote(common_dir, &entries, !remotes.all.is_empty()).await;
+            let listing = ["for-each-ref", "--format=%(objectname) %(refname:lstrip=3)", "refs/remotes"];
+            let listing = self.git.at(common_dir, listing).text().await?;
+            let pushed: Vec<_> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+            let own_work = self.own_work(common_dir, &entries, &pushed).await;
+            let pushed: HashSet<_> = pushed.into_iter().map(|(_, name)| name.to_owned()).collect();
+            Ok::<_, HostError>((unpushed, pushed, own_work))
+        };
+        let (statuses, history) = tokio::join!(self.statuses(&entries, look), history);
+        let (unpushed, pushed, own_work) = history?;
         let graph = unpushed.as_deref().map(Graph::new);
-        let at_once = std::thread::available_parallelism().map_or(2, usize::from) * 2;
-        let checkouts: Vec<_> = entries.iter().map(Entry::path).collect();
-        let statuses: Vec<_> = entries.iter().map(|entry| self.status(entry, &checkouts)).collect();
-        let statuses: Vec<_> = stream::iter(statuses).buffered(at_once).collect().await;
-
-        let pushed = self
-            .git
-            .at(common_dir, ["for-each-ref", "--format=%(objectname) %(refname:lstrip=3)", "refs/remotes"])
-            .text()
-            .await?;
-        let pushed: Vec<_> = pushed.lines().filter_map(|line| line.split_once(' ')).collect();
-        let is_pushed = |branch: &str| pushed.iter().any(|(_, name)| *name == branch);
-        let own_work = self.own_work(common_dir, &entries, &pushed).await;
+        let is_pushed = |branch: &str| pushed.contains(branch);
         let is_checked_out =
             |branch: &str| entries.iter().any(|entry| entry.listed.branch.as_deref() == Some(branch));
         let describe = |(entry, status): (&Entry, Option<Result<porcelain::Status>>)| {
@@ -130,14 +137,5 @@ impl LocalHost {
             .text()
             .await
             .map_err(HostError::Git)
-    }
-
-    /// `None` when its folder is gone.
-    async fn status(&self, entry: &Entry, checkouts: &[&Path]) -> Option<Result<porcelain::Status>> {
-        let status = async {
-            entry.check_link()?;
-            Ok(status_of(entry.path(), checkouts, &self.git.at(entry.path(), STATUS).stdout().await?))
-        };
-        if entry.is_gone() { None } else { Some(status.await) }
     }
 }

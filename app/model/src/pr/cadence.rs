@@ -7,6 +7,8 @@ use crate::{Time, TimeDelta};
 pub const ACTIVE_FOR: TimeDelta = TimeDelta::minutes(30);
 const QUIET_EVERY: TimeDelta = TimeDelta::minutes(5);
 const CLOSED_EVERY: TimeDelta = TimeDelta::hours(1);
+/// A PR is read in full this often, whatever its fingerprint says.
+const IN_FULL_EVERY: TimeDelta = TimeDelta::hours(1);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Cadence {
@@ -81,6 +83,18 @@ impl Cadence {
         let beats =
             (self.quiet().num_milliseconds() as u64).div_ceil(self.interval.num_milliseconds().max(1) as u64);
         active + open.saturating_sub(active) / beats.max(1) as usize
+    }
+
+    /// Of the PRs that one beat polls, returns how many it reads in full, so that their turns are spread over the hour.
+    pub fn share_in_full(&self, active: usize, quiet: usize) -> usize {
+        let waited =
+            self.interval.as_seconds_f64() * active as f64 + self.quiet().as_seconds_f64() * quiet as f64;
+        (waited / IN_FULL_EVERY.as_seconds_f64()).ceil() as usize
+    }
+
+    /// Says whether a PR that was last read in full at this time cannot wait for another poll to be read so again.
+    pub fn needs_full_reading(&self, read_at: Time, now: Time) -> bool {
+        now + self.quiet() - read_at > IN_FULL_EVERY
     }
 
     /// The last beat that is at most `wait` away, and at least the next one.

@@ -21,7 +21,7 @@ pub use self::checks::{Absence, Check, Checks, ChecksState, Doubt, Outcome, base
 pub use self::details::{Details, OpenThread, Size};
 pub use self::facts::{AsOf, Facts, PullRequest, ReadError};
 pub use self::queue::{MergeQueue, QueueRemoval};
-pub use self::reading::{Reading, Surroundings};
+pub use self::reading::{Fingerprint, Reading, Surroundings};
 pub use self::reference::{BadPrUrl, PrRef};
 pub use self::rows::{CheckRow, ChecksReading, WorkflowRun};
 pub use self::verdict::{Readiness, Reason, Turn, Verdict};

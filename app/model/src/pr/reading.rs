@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Check, Checks, ChecksReading, ChecksState, MergeQueue, Obstacle, Outcome, PrRef, PrState, QueueRemoval,
     Review, ReviewState, Status, Verdict,
@@ -12,8 +14,10 @@ use crate::{Time, TimeDelta};
 
 /// How long after a push checks can still be on their way.
 const CHECKS_REPORT_WITHIN: TimeDelta = TimeDelta::minutes(5);
+/// How long after a push or an edit GitHub may still be making the workflow runs for it.
+const RUNS_APPEAR_WITHIN: TimeDelta = TimeDelta::seconds(30);
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub node_id: String,
     /// Under the repository's present name.
@@ -40,6 +44,16 @@ pub struct Reading {
     pub queued: bool,
     pub queue_position: Option<u32>,
     pub queue_removal: Option<QueueRemoval>,
+    /// It is `None` where GitHub cannot give one.
+    pub fingerprint: Option<Fingerprint>,
+}
+
+/// What is cheap to ask of a PR. While it stays the same, the reading that it came with still holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub facts: String,
+    /// Some check has not passed, so it has each check's result. Counts would hide two checks that swap theirs.
+    pub has_rows: bool,
 }
 
 /// What bears on a reading from outside the PR.
@@ -121,6 +135,18 @@ impl Reading {
     /// Returns false when GitHub would merge it, which shows that no required check is missing.
     pub fn may_lack_required_checks(&self) -> bool {
         self.state == PrState::Open && (self.obstacle.is_some() || self.draft || self.conflict == Some(true))
+    }
+
+    /// Returns its fingerprint, unless the PR can change without that. A fingerprint has no workflow runs, so it
+    /// misses one that fails or ends without a job. `status` is what [`Reading::apply`] has made of this reading.
+    pub fn reliable_fingerprint(&self, status: &Status, now: Time) -> Option<&Fingerprint> {
+        let touched_at = status.head_seen_at.max(self.updated_at.unwrap_or(self.created_at));
+        let is_jobless = |check: &Check| check.outcome == Outcome::Pending && check.absence.is_some();
+        let is_reliable = self.state == PrState::Open
+            && matches!(self.checks, ChecksReading::Complete { .. })
+            && now - touched_at >= RUNS_APPEAR_WITHIN
+            && !self.checks.current().iter().any(is_jobless);
+        self.fingerprint.as_ref().filter(|_| is_reliable)
     }
 
     /// Differs whenever the PR's details may.

@@ -4,7 +4,7 @@ use crate::limits;
 use crate::repo::{RepoRef, host_of};
 use crate::text::quoted;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct PrRef {
     pub repo: RepoRef,
     pub number: u32,

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Absence, Check, Doubt, Outcome};
 use crate::Time;
 
 const ACTIONS: &str = "github-actions";
 
 /// One row as GitHub lists it. A new workflow run adds rows and leaves the old ones.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CheckRow {
     pub name: String,
     /// `None` for a commit status.
@@ -29,7 +31,7 @@ pub struct CheckRow {
 }
 
 /// One run of an Actions workflow. It can fail, or wait, without having any row.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WorkflowRun {
     pub suite: String,
     pub workflow: String,
@@ -40,7 +42,7 @@ pub struct WorkflowRun {
     pub url: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum ChecksReading {
     /// Every row and every workflow run of the commit.
     Complete {

@@ -77,6 +77,7 @@ impl Story {
             queued: false,
             queue_position: None,
             queue_removal: None,
+            fingerprint: None,
         };
         Self {
             reading,

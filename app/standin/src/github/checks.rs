@@ -80,9 +80,23 @@ impl Commit<'_> {
             rows.fill(forbidden.clone());
             suites.fill(forbidden);
         }
-        let rollup =
-            (!rows.is_empty()).then(|| json!({ "__typename": "StatusCheckRollup", "contexts": rows }));
+        let counts = json!({
+            "__typename": "StatusCheckRollupContextConnection",
+            "checkRunCountsByState": self.counts(false), "statusContextCountsByState": self.counts(true),
+        });
+        let rollup = (!rows.is_empty())
+            .then(|| json!({ "__typename": "StatusCheckRollup", "contexts": rows, "__contexts": counts }));
         json!({ "__typename": "Commit", "id": self.id, "oid": oid, "statusCheckRollup": rollup, "checkSuites": suites })
+    }
+
+    /// Counts the commit statuses, or else the check runs, by state.
+    fn counts(&self, of_statuses: bool) -> Vec<Value> {
+        let mut counts = BTreeMap::from([("SUCCESS", 0), ("FAILURE", 0), ("PENDING", 0)]);
+        for check in self.checks.iter().filter(|check| check.is_status == of_statuses) {
+            *counts.entry(if check.left_in_progress { "IN_PROGRESS" } else { &check.result }).or_default() +=
+                1;
+        }
+        counts.into_iter().map(|(state, count)| json!({ "state": state, "count": count })).collect()
     }
 
     fn row(&self, index: usize, check: &Check) -> Value {

@@ -142,11 +142,13 @@ impl<'a> Run<'_, 'a> {
                 }));
             };
             let key = field.alias.as_ref().unwrap_or(&field.name);
-            let completed = self.below(
-                json!(key),
-                connection(value, &args).as_ref().unwrap_or(value),
-                &field.selection_set,
-            )?;
+            let mut page = connection(value, &args);
+            if let (Some(Value::Object(page)), Value::Object(more)) =
+                (&mut page, &object[format!("__{}", field.name)])
+            {
+                page.extend(more.clone());
+            }
+            let completed = self.below(json!(key), page.as_ref().unwrap_or(value), &field.selection_set)?;
             answer.insert(key.clone(), completed);
         }
         Ok(answer.into())

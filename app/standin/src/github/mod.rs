@@ -30,12 +30,15 @@ pub use self::discussion::{Comment, Review, Thread};
 pub use self::jobs::failed_log;
 pub use self::oauth::{CLIENT_ID, CLIENT_SECRET, Visitor};
 pub use self::people::token_of;
-pub use self::world::{Check, Fault, Pr, Repo, Request, Run, World};
+pub use self::world::{Check, Delay, Fault, Pr, Repo, Request, Run, World};
 pub use self::writes::{Mishap, Writes};
 use crate::{Loopback, lock};
 
 /// The server's token, until a test changes [`World::token`]. Each person has one too, from [`token_of`].
 pub const TOKEN: &str = "dummy-github-token";
+
+/// GitHub ends a query that takes longer.
+const LONGEST_QUERY: Duration = Duration::from_secs(10);
 
 pub type SharedWorld = Arc<Mutex<World>>;
 
@@ -82,27 +85,32 @@ struct Call {
 
 async fn graphql(State(world): State<SharedWorld>, headers: HeaderMap, Json(call): Json<Call>) -> Response {
     let _in_flight = InFlight::enter(&world);
-    let (response, delay) = {
+    let (response, delay, delays) = {
         let mut world = lock(&world);
-        let response = answer(&mut world, &headers, &call);
+        let mut delay = world.delay;
+        let response = answer(&mut world, &headers, &call, &mut delay);
         let quota = [
             ("x-ratelimit-limit", world.hourly_points),
             ("x-ratelimit-remaining", world.remaining()),
             ("x-ratelimit-reset", world.resets_at().timestamp()),
         ];
         let scopes = [("x-oauth-scopes", world.scopes.clone())];
-        (
-            (quota.map(|(name, value)| (name, value.to_string())), scopes, response).into_response(),
-            world.delay,
-        )
+        let response =
+            (quota.map(|(name, value)| (name, value.to_string())), scopes, response).into_response();
+        (response, delay, world.delays.clone())
     };
-    if delay > Duration::ZERO {
+    if let Some(delays) = delays {
+        let (_release, released) = tokio::sync::oneshot::channel();
+        drop(delays.send(Delay { length: delay, _release }));
+        let _ = released.await;
+    } else if delay > Duration::ZERO {
         tokio::time::sleep(delay).await;
     }
     response
 }
 
-fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
+/// Adds the time that the answer's size takes to `delay`.
+fn answer(world: &mut World, headers: &HeaderMap, call: &Call, delay: &mut Duration) -> Response {
     let refuse =
         |status: StatusCode, message: &str| (status, Json(json!({ "message": message }))).into_response();
     let error = |kind: &str, message: &str| {
@@ -127,7 +135,15 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
     let too_slow = ids.len() > world.times_out_above
         || any(&ids, |pr| pr.times_out)
         || any(&details, |pr| pr.details_time_out);
-    world.requests.push(Request { query: call.query.clone(), ids, details, cost, at: world.now() });
+    let fingerprints = [listed("fingerprints"), listed("withRows")].concat();
+    world.requests.push(Request {
+        query: call.query.clone(),
+        ids,
+        fingerprints,
+        details,
+        cost,
+        at: world.now(),
+    });
 
     if !headers.contains_key(header::USER_AGENT) {
         return refuse(StatusCode::FORBIDDEN, "A User-Agent header is required");
@@ -163,7 +179,23 @@ fn answer(world: &mut World, headers: &HeaderMap, call: &Call) -> Response {
         Some(Fault::Garbage) => "<html>Unicorn!</html>".into_response(),
         None if !world.charge(cost) => error("RATE_LIMIT", "API rate limit already exceeded"),
         None if document.is_mutation => mutations::run(world, &document),
-        None => Json(execute::run(world, &document, cost)).into_response(),
+        None => {
+            let answer = execute::run(world, &document, cost);
+            let work = world.delay_per_object * count_objects(&answer);
+            *delay += work.min(LONGEST_QUERY);
+            if work > LONGEST_QUERY {
+                return refuse(StatusCode::BAD_GATEWAY, "We couldn't respond to your request in time");
+            }
+            Json(answer).into_response()
+        }
+    }
+}
+
+fn count_objects(value: &Value) -> u32 {
+    match value {
+        Value::Array(items) => items.iter().map(count_objects).sum(),
+        Value::Object(fields) => 1 + fields.values().map(count_objects).sum::<u32>(),
+        _ => 0,
     }
 }
 

@@ -1,5 +1,5 @@
 //! The world as GraphQL objects. A connection is a plain array here, and `__error` stands for a
-//! null with an entry in `errors`.
+//! null with an entry in `errors`. `__NAME` holds the fields that the connection `NAME` has beside its items.
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Map, Value, json};
@@ -35,6 +35,7 @@ pub fn computed(world: &World, parent: &Value, field: &str, args: &Map<String, V
                 |(repo, pr)| pull_request(world, repo, pr),
             )
         }
+        ("PullRequest", "statusCheckRollup") => parent["commits"][0]["commit"]["statusCheckRollup"].clone(),
         ("PullRequest", _) => {
             let (repo, pr) = world.by_id(parent["id"].as_str()?)?;
             discussion::field(world, repo, pr, field, text("author"))?

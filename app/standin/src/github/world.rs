@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
+use tokio::sync::{mpsc, oneshot};
 
 use super::{Comment, Review, Thread};
 
@@ -37,7 +38,11 @@ pub struct World {
     pub timeout: Fault,
     /// `Type.field`s that this server is too old to have.
     pub missing_fields: Vec<String>,
+    /// How long each query takes, and how much longer for each object in its answer.
     pub delay: Duration,
+    pub delay_per_object: Duration,
+    /// While this is set, a query's delay passes on a simulated clock, and not on the real one.
+    pub delays: Option<mpsc::UnboundedSender<Delay>>,
     /// People with no write access. A login that ends in `[bot]` is an app's.
     pub strangers: Vec<String>,
     /// The path of each request for a log, a job or annotations.
@@ -49,6 +54,12 @@ pub struct World {
     pub most_in_flight: usize,
     /// When the quota's hour began, and the points spent in it.
     window: Option<(Time, i64)>,
+}
+
+/// A query that waits. It is answered when this is dropped.
+pub struct Delay {
+    pub length: Duration,
+    pub(super) _release: oneshot::Sender<()>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -70,8 +81,9 @@ pub enum Fault {
 #[derive(Debug, Clone, Serialize)]
 pub struct Request {
     pub query: String,
-    /// The node ids that it polled.
+    /// The node ids that it read in full, and those whose fingerprints it took.
     pub ids: Vec<String>,
+    pub fingerprints: Vec<String>,
     /// The PRs whose details this request read.
     pub details: Vec<String>,
     pub cost: i64,
@@ -207,6 +219,8 @@ impl Default for World {
             timeout: Fault::Status(502),
             missing_fields: Vec::new(),
             delay: Duration::ZERO,
+            delay_per_object: Duration::ZERO,
+            delays: None,
             strangers: Vec::new(),
             rest_requests: Vec::new(),
             log_delay: Duration::ZERO,

@@ -165,6 +165,12 @@ pub fn CopyButton(source: &'static str) -> Markup {
     .draw()
 }
 
+/// Spares a page the redraws for what other threads say, run and spend. A lead stands for its whole crew.
+pub fn follows<'a>(threads: impl IntoIterator<Item = &'a ThreadId>) -> Markup {
+    let ids: Vec<_> = threads.into_iter().map(ThreadId::as_str).collect();
+    view! { <span id="follows" hidden data-follows=ids.join(" ")></span> }.draw()
+}
+
 #[component]
 pub fn Hint(#[prop(into)] text: String) -> Markup {
     view! { <span class="hint">{text}</span> }.draw()

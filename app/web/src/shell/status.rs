@@ -14,16 +14,19 @@ use crate::parts::{Age, Callout, Icon, Meter, Prose};
 use crate::site::Visit;
 
 pub fn freshness(visit: &Visit) -> Markup {
-    let Overview { now, refreshed_at, github, .. } = &visit.overview;
+    let Overview { now, refreshed_at, refresh_progress, github, .. } = &visit.overview;
     let failing = github.iter().any(|(_, state)| state.error.is_some());
-    let when = match refreshed_at {
-        Some(at) => view! {
+    let when = match (refresh_progress, refreshed_at) {
+        (Some((done, total)), _) => {
+            format!("Refreshing: {} of {}", number(*done), text::counted(*total, "PR")).draw()
+        }
+        (None, Some(at)) => view! {
             {if failing { "Last tried " } else { "Refreshed " }}
             <Age since=*at now=*now />
             " ago"
         }
         .draw(),
-        None => "First refresh under way".draw(),
+        (None, None) => "First refresh under way".draw(),
     };
     let pause = github.iter().filter_map(|(_, state)| state.paused_until(*now)).max();
     let quota = github.iter().filter_map(|(_, state)| state.quota(*now)).min_by_key(|quota| quota.remaining);
@@ -116,7 +119,7 @@ pub fn problems(overview: &Overview, section: Section) -> Markup {
         let bar = view! { <Meter value=import.read max=import.bytes label="Transcripts read" /> }.draw();
         view! {
             <Callout tone=Tone::Live slim=true icon="running">
-                <div class="brief-size">
+                <div class="brief-size" data-pending>
                     <p>
                         <b>"Importing agent sessions."</b>
                         {progress}

@@ -111,8 +111,10 @@ impl Watcher {
                 None => None,
             };
             let thread = self.engine.attach_pr_card(&caller, &self.thread).await?;
-            let messages =
-                self.engine.latest_messages(&caller, &self.thread, seen.unwrap_or_default()).await?;
+            let (messages, more_after) = match seen {
+                None => (self.engine.latest_messages(&caller, &self.thread).await?, None),
+                Some(seq) => self.engine.messages_after(&caller, &self.thread, seq).await?,
+            };
             let is_card = |id: &str| thread.pr.as_ref().is_some_and(|pr| pr.id.as_str() == id);
             match seen {
                 None => self.send(events::snapshots(&messages, &self.held, thread.pr.as_ref())).await,
@@ -126,6 +128,10 @@ impl Watcher {
                     )
                     .await
                 }
+            }
+            if more_after.is_some() {
+                seen = more_after;
+                continue;
             }
             seen = messages.iter().map(|message| message.seq).max().or(seen).or(Some(0));
             if let Some(now) = thread.pr.as_ref().map(events::card).filter(|now| *now != card) {

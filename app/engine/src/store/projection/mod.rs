@@ -1,12 +1,13 @@
-//! The tables that hold what the model's rules say of each thread and PR, so that a page costs the same at
+//! The tables that hold what the model's rules say of each thread, PR and worktree, so that a page costs the same at
 //! any size. Every commit updates them for what its transaction has touched.
 
+mod inventory;
 mod rows;
 mod verdicts;
 
 use std::collections::BTreeSet;
 
-use crewdeck_model::id::{PrId, ThreadId, WorktreeId};
+use crewdeck_model::id::{HostId, PrId, ThreadId, WorktreeId};
 
 use super::{CHUNK, Column, Sql, Store, Tx, tables};
 use crate::Result;
@@ -19,6 +20,9 @@ const RULES_VERSION: &str = env!("RULES_VERSION");
 pub struct Touched {
     pub threads: BTreeSet<ThreadId>,
     pub worktrees: BTreeSet<WorktreeId>,
+    /// These worktrees may stand elsewhere in the inventory, and so may all of these hosts'.
+    pub inventory: BTreeSet<WorktreeId>,
+    pub hosts: BTreeSet<HostId>,
     /// These PRs have other facts now.
     pub prs: BTreeSet<PrId>,
     /// These PRs may have another verdict, and their threads need a new row only if so.
@@ -26,15 +30,22 @@ pub struct Touched {
 }
 
 pub async fn update(tx: &mut Tx<'_>) -> Result<()> {
-    let Touched { mut threads, worktrees, prs, verdicts: mut to_judge } = std::mem::take(&mut tx.touched);
+    let Touched { mut threads, worktrees, mut inventory, hosts, prs, verdicts: mut to_judge } =
+        std::mem::take(&mut tx.touched);
     let threads_of = |prs: &[PrId]| sql!("SELECT thread_id FROM thread_prs WHERE pr_id IN (?)", prs);
     let worktrees: Vec<_> = worktrees.into_iter().collect();
     for worktrees in worktrees.chunks(CHUNK) {
         tables::repos::count_worktrees(tx, worktrees).await?;
     }
-    threads.extend(
-        related(tx, &worktrees, |ids| sql!("SELECT id FROM threads WHERE worktree_id IN (?)", ids)).await?,
-    );
+    // A main checkout can have thousands of sessions that are put away. Their rows have nothing from it but its repository.
+    let affected = |ids: &[WorktreeId]| {
+        sql!(
+            "SELECT t.id FROM threads t JOIN board_rows b ON b.thread_id = t.id \
+             WHERE t.worktree_id IN (?) AND (b.shelf = 'active' OR t.session_branch IS NULL)",
+            ids
+        )
+    };
+    threads.extend(related(tx, &worktrees, affected).await?);
     threads.extend(related(tx, &prs, threads_of).await?);
     to_judge.extend(prs);
     to_judge.extend(
@@ -42,7 +53,12 @@ pub async fn update(tx: &mut Tx<'_>) -> Result<()> {
     );
     let changed = verdicts::update(tx, &to_judge.into_iter().collect::<Vec<_>>()).await?;
     threads.extend(related(tx, &changed, threads_of).await?);
-    rows::update(tx, threads).await
+    inventory.extend(rows::update(tx, threads).await?);
+    inventory.extend(worktrees);
+    let of_hosts =
+        |ids: &[HostId]| sql!("SELECT id FROM worktrees WHERE host_id IN (?) AND forgotten = 0", ids);
+    inventory.extend(related(tx, &hosts, of_hosts).await?);
+    inventory::update(tx, &inventory.into_iter().collect::<Vec<_>>()).await
 }
 
 /// Returns the ids that `select` finds for these.
@@ -73,6 +89,8 @@ impl Store {
         let mut tx = self.write().await?;
         tx.touched.threads = tx.column(sql!("SELECT id FROM threads")).await?;
         tx.touched.verdicts = tx.column(sql!("SELECT pr_id FROM pr_verdicts")).await?;
+        tx.touched.inventory = tx.column(sql!("SELECT id FROM worktrees")).await?;
+        tables::pr_readings::forget_all(&mut tx).await?;
         tables::store_state::set_rules_version(&mut tx, RULES_VERSION).await?;
         tx.commit().await
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crewdeck_model::Time;
 use crewdeck_model::board::{Attention, Shelf};
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{ThreadId, WorktreeId};
 use crewdeck_model::thread::Thread;
 
 use crate::Result;
@@ -44,7 +44,8 @@ row_struct! {
     }
 }
 
-pub async fn update(tx: &mut Tx<'_>, mut threads: BTreeSet<ThreadId>) -> Result<()> {
+/// Returns the worktrees of these threads.
+pub async fn update(tx: &mut Tx<'_>, mut threads: BTreeSet<ThreadId>) -> Result<BTreeSet<WorktreeId>> {
     // A lead stays on the board while it has a worker there, so a change can climb through several leads.
     let mut affected = Affected::default();
     while !threads.is_empty() {
@@ -63,13 +64,14 @@ pub async fn update(tx: &mut Tx<'_>, mut threads: BTreeSet<ThreadId>) -> Result<
         tx.run(sql!("UPDATE board_rows SET tier = ? WHERE crew_id = ? AND tier <> ?", tier, crew, tier))
             .await?;
     }
-    Ok(())
+    Ok(affected.worktrees)
 }
 
 #[derive(Default)]
 struct Affected {
     leads: BTreeSet<ThreadId>,
     crews: BTreeSet<String>,
+    worktrees: BTreeSet<WorktreeId>,
 }
 
 async fn place(tx: &mut Tx<'_>, ids: &[ThreadId], affected: &mut Affected) -> Result<()> {
@@ -78,6 +80,7 @@ async fn place(tx: &mut Tx<'_>, ids: &[ThreadId], affected: &mut Affected) -> Re
             tx.all(sql!("SELECT * FROM board_rows WHERE thread_id IN (?)", ids)).await?;
         let stored: HashMap<_, _> = stored.iter().map(|row| (&row.thread_id, row)).collect();
         for thread in threads::load(tx, ids).await? {
+            affected.worktrees.extend(thread.worktree.as_ref().map(|worktree| worktree.id.clone()));
             let old = stored.get(&thread.id).copied();
             let new = BoardRow::of(&thread, old, tx.now);
             if old == Some(&new) {
@@ -117,7 +120,7 @@ impl BoardRow {
             thread_id: thread.id.clone(),
             shelf,
             attention_for,
-            pr_unknown: thread.why_pr_is_unknown().is_some(),
+            pr_unknown: shelf == Shelf::Active && thread.why_pr_is_unknown().is_some(),
             pinned: thread.pinned,
             running: thread.is_running(now),
             unheard: thread.is_unheard(),
@@ -141,7 +144,12 @@ impl BoardRow {
                 (false, false) => 4,
             },
             place: -thread.seq,
-            shelved_at: old.filter(|old| old.shelf == shelf).map_or(now, |old| old.shelved_at),
+            shelved_at: match old {
+                Some(old) if old.shelf == shelf => old.shelved_at,
+                // Old sessions arrive settled, and in no order.
+                None if shelf == Shelf::Settled => thread.created_at,
+                _ => now,
+            },
             search: search_text(thread),
             valid_until: thread.next_change(now),
         }

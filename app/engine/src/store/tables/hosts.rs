@@ -84,6 +84,7 @@ pub async fn delete_if_never_connected(tx: &mut Tx<'_>, id: &HostId) -> Result<b
 }
 
 pub async fn set_token(tx: &mut Tx<'_>, id: &HostId, token: &str) -> Result<()> {
+    tx.touched.hosts.insert(id.clone());
     let update =
         sql!("UPDATE hosts SET token_hash = ?, link = NULL, removed = 0 WHERE id = ?", sha256(token), id);
     if tx.run(update).await? {
@@ -101,6 +102,7 @@ pub async fn revoke_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
 }
 
 pub async fn remove(tx: &mut Tx<'_>, id: &HostId) -> Result<()> {
+    tx.touched.hosts.insert(id.clone());
     tx.run(sql!("UPDATE hosts SET removed = 1, join_hash = NULL WHERE id = ?", id)).await.map(drop)
 }
 
@@ -109,6 +111,7 @@ pub async fn set_reclaim_policy(tx: &mut Tx<'_>, id: &HostId, policy: Policy) ->
 }
 
 pub async fn note_connection(tx: &mut Tx<'_>, id: &HostId, machine: &Machine, connection: i64) -> Result<()> {
+    tx.touched.hosts.insert(id.clone());
     let update = sql!(
         "UPDATE hosts SET name = ?, home = ?, data_dir = ?, version = ?, shares_words = ?, shares_evidence = ?, \
          allows_reclaims = ?, allows_runs = ?, max_runs = ?, link = ? WHERE id = ?",
@@ -133,6 +136,7 @@ pub async fn set_clock_ahead(tx: &mut Tx<'_>, id: &HostId, ahead: TimeDelta) -> 
 }
 
 pub async fn mark_online(tx: &mut Tx<'_>, id: &HostId, server: i64) -> Result<()> {
+    tx.touched.hosts.insert(id.clone());
     tx.run(sql!("UPDATE hosts SET server = ?, away_since = NULL WHERE id = ?", server, id)).await.map(drop)
 }
 
@@ -140,5 +144,7 @@ pub async fn mark_online(tx: &mut Tx<'_>, id: &HostId, server: i64) -> Result<()
 pub async fn mark_offline_where(tx: &mut Tx<'_>, which: Sql) -> Result<Vec<HostId>> {
     let update = sql!("UPDATE hosts SET server = NULL, away_since = ? WHERE server IS NOT NULL AND ", tx.now);
     let changed = tx.run_returning(update.then(which).then(sql!(" RETURNING id"))).await?;
-    Ok(changed.into_iter().map(|(id,)| id).collect())
+    let changed: Vec<HostId> = changed.into_iter().map(|(id,)| id).collect();
+    tx.touched.hosts.extend(changed.clone());
+    Ok(changed)
 }

@@ -23,6 +23,7 @@ pub mod notices;
 pub mod operations;
 pub mod people;
 pub mod personal_notices;
+pub mod pr_readings;
 pub mod presses;
 pub mod prices;
 pub mod prs;

@@ -89,7 +89,9 @@ pub async fn find_or_add(tx: &mut Tx<'_>, pr: &PrRef, node_id: Option<String>) -
     Ok(id)
 }
 
+/// Has these PRs read at once, and in full.
 pub async fn make_due(tx: &mut Tx<'_>, ids: &[PrId]) -> Result<()> {
+    super::pr_readings::forget(tx, ids).await?;
     make_due_where(tx, sql!("id IN (?)", ids)).await
 }
 
@@ -131,6 +133,7 @@ pub async fn rename(tx: &mut Tx<'_>, id: &PrId, to: &PrRef) -> Result<()> {
 }
 
 pub async fn delete(tx: &mut Tx<'_>, id: &PrId) -> Result<()> {
+    super::pr_readings::forget(tx, std::slice::from_ref(id)).await?;
     change(tx, sql!("DELETE FROM prs WHERE id = ?", id)).await.map(drop)
 }
 

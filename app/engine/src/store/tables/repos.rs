@@ -1,6 +1,6 @@
 //! The `repos` table, and `repo_paths`, which holds the paths that are scanned for repositories.
 
-use crewdeck_model::id::{HostId, RepoId, WorktreeId};
+use crewdeck_model::id::{HostId, RepoId, ThreadId, WorktreeId};
 use crewdeck_model::path::HostPath;
 use crewdeck_model::repo::{RepoRef, RepoSource};
 
@@ -30,6 +30,10 @@ pub async fn find_or_add(
     );
     change(tx, insert).await?;
     Ok(id)
+}
+
+pub async fn set_common_dir(tx: &mut Tx<'_>, id: &RepoId, common_dir: &HostPath) -> Result<()> {
+    tx.run(sql!("UPDATE repos SET common_dir = ? WHERE id = ?", common_dir, id)).await.map(drop)
 }
 
 /// Returns whether they have changed.
@@ -139,6 +143,12 @@ async fn change(tx: &mut Tx<'_>, statement: Sql) -> Result<bool> {
         let worktrees: Vec<WorktreeId> =
             tx.column(sql!("SELECT id FROM worktrees WHERE repo_id = ?", repo)).await?;
         tx.touched.worktrees.extend(worktrees);
+        let threads = sql!(
+            "SELECT t.id FROM worktrees w JOIN threads t ON t.worktree_id = w.id WHERE w.repo_id = ?",
+            repo
+        );
+        let threads: Vec<ThreadId> = tx.column(threads).await?;
+        tx.touched.threads.extend(threads);
     }
     Ok(!changed.is_empty())
 }

@@ -27,7 +27,13 @@ pub async fn set_poller(tx: &mut Tx<'_>, server: i64) -> Result<()> {
 }
 
 pub async fn set_refreshed_at(tx: &mut Tx<'_>, at: Time) -> Result<()> {
-    tx.run(sql!("UPDATE store_state SET refreshed_at = ?", at)).await.map(drop)
+    tx.run(sql!("UPDATE store_state SET refreshed_at = ?, refresh_done = NULL, refresh_total = NULL", at))
+        .await
+        .map(drop)
+}
+
+pub async fn set_refresh_progress(tx: &mut Tx<'_>, done: u64, total: u64) -> Result<()> {
+    tx.run(sql!("UPDATE store_state SET refresh_done = ?, refresh_total = ?", done, total)).await.map(drop)
 }
 
 pub async fn doubt_clock_until(tx: &mut Tx<'_>, until: Time) -> Result<()> {

@@ -13,9 +13,9 @@ use crewdeck_model::worktree::WorktreeState;
 use self::operation::{Begun, Outcome};
 use crate::error::{is_out_of_room, store_hint};
 use crate::store::tables;
-use crate::store::tables::worktrees::Listing;
 use crate::worker::{HostWorker, ScanLock};
 use crate::{Error, Result};
+use crewdeck_model::inventory::Listing;
 
 impl HostWorker {
     pub(crate) async fn act(&self, id: &WorktreeId, action: Action, by: &PersonId) -> Result<()> {
@@ -24,7 +24,9 @@ impl HostWorker {
         match (action, &outcome) {
             // Also after a failure, whose cause the journal has.
             (Action::FreeNow, _) => self.follow_journals(&scanning, None).await?,
-            (Action::Restore | Action::Unlock, Ok(())) => drop(self.scan(&scanning).await?),
+            (Action::Restore | Action::Unlock, Ok(())) => {
+                drop(self.scan(&scanning, crewdeck_host::Look::Afresh).await?)
+            }
             // The answer names what has stayed.
             (Action::FreeBuildOutput, Ok(())) => drop(self.inspect(id, false).await),
             _ => {}

@@ -11,11 +11,11 @@ use crewdeck_model::text::size;
 use super::check_state;
 use crate::ids::new_id;
 use crate::store::tables::audit::Topic;
-use crate::store::tables::worktrees::Listing;
 use crate::store::tables::{audit, worktrees};
 use crate::store::{Tx, tables};
 use crate::worker::{HostWorker, ScanLock};
 use crate::{Result, steps};
+use crewdeck_model::inventory::Listing;
 
 row_struct! {
     pub struct Underway {

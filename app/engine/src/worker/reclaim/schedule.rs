@@ -5,10 +5,10 @@ use crewdeck_model::id::{OperationId, PersonId, WorktreeId};
 use crewdeck_model::reclaim::{Action, DeepFindings, Holds, RETRY_AFTER, due_at, reasons_to_keep};
 
 use crate::store::tables::worktrees;
-use crate::store::tables::worktrees::Listing;
 use crate::store::{Db, tables};
 use crate::worker::HostWorker;
 use crate::{Error, Result};
+use crewdeck_model::inventory::Listing;
 
 /// The longest that a lease which lapsed unheard is waited for.
 const LONGEST_GRACE_SECONDS: i64 = 3_600;

@@ -10,6 +10,7 @@ use crewdeck_model::pr::PrRef;
 use crewdeck_model::{Time, TimeDelta};
 
 use super::correct::Correction;
+use super::place::Which;
 use super::title;
 use crate::steps::{binding, runs};
 use crate::store::tables::prs;
@@ -92,7 +93,7 @@ impl HostWorker {
         let mut tx = self.write().await?;
         tables::agent_sessions::set_location(&mut tx, id, to).await?;
         tx.commit().await?;
-        self.place_sessions(true).await
+        self.place_sessions(true, Which::All).await
     }
 
     /// What was read stays. The file becomes a new session, whose copies of old entries are left out.
@@ -151,6 +152,9 @@ impl HostWorker {
         }
         if let Some(branch) = facts.branch {
             tables::threads::set_session_branch(&mut tx, &thread, &branch).await?;
+        }
+        if opened.is_empty() {
+            return tx.commit_about(&thread).await;
         }
         attach(&mut tx, &thread, session, &opened).await?;
         tx.commit().await
@@ -220,7 +224,7 @@ async fn attach(tx: &mut Tx<'_>, thread: &ThreadId, session: &Pending, opened: &
         thread,
         session.modified_at + CLOCKS_DIFFER_BY
     );
-    if opened.is_empty() || tx.exists(is_from_before).await? {
+    if tx.exists(is_from_before).await? {
         return Ok(());
     }
     let is_chosen = tx

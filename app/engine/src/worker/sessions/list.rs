@@ -9,6 +9,7 @@ use crewdeck_model::Time;
 use crewdeck_model::id::{HostId, SessionId};
 use crewdeck_model::path::HostPath;
 
+use super::place::Which;
 use super::title;
 use crate::ids::new_id;
 use crate::store::tables::agent_sessions::SessionSummary;
@@ -17,6 +18,7 @@ use crate::worker::HostWorker;
 use crate::{Result, steps};
 
 const FILES_AT_ONCE: usize = 200;
+const BATCHES_BEFORE_LISTING: usize = 50;
 
 row_struct! {
     struct Known {
@@ -50,18 +52,35 @@ impl HostWorker {
         let mut keys = HashSet::new();
         listing.files.retain(|file| keys.insert(file.key.clone()));
         let mut has_new = false;
+        let any_known = sql!("SELECT 1 FROM agent_sessions WHERE host_id = ?", self.id);
+        let mut is_first_import =
+            listing.files.len() > FILES_AT_ONCE && !self.read().await?.exists(any_known).await?;
         for files in listing.files.chunks(FILES_AT_ONCE) {
             has_new |= self.note_files(files).await?;
+            if std::mem::take(&mut is_first_import) {
+                self.show_newest().await?;
+            }
         }
         if has_new && listed_at.is_some() {
             listing.names = self.host.transcripts(None).await?.names;
         }
         if has_new || listed_at.is_none() {
-            self.place_sessions(has_new).await?;
+            self.place_sessions(has_new, Which::All).await?;
         }
         title::take_names(self, &listing.names).await?;
         *listed_at = Some(listing.as_of);
         Ok(took)
+    }
+
+    /// Gives the newest sessions their threads and reads the first of them, while thousands are still to be listed.
+    async fn show_newest(&self) -> Result<()> {
+        self.place_sessions(true, Which::Independent).await?;
+        for _ in 0..BATCHES_BEFORE_LISTING {
+            if !Box::pin(self.import_batch(None)).await? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Returns true when a session has begun in one of them.

@@ -69,16 +69,17 @@ impl HostWorker {
         }
     }
 
-    /// Looks for what has changed, and reads for about a second. Returns how long to wait before the next look.
+    /// Looks for what has changed, and reads for as long as it would otherwise wait. Returns how long to wait before the next look.
     pub async fn follow_transcripts(&self) -> Result<Duration> {
         let mut listed_at = self.following.lock().await;
         let listing_took = self.list_sessions(&mut listed_at).await?;
         drop(listed_at);
+        let wait = (listing_took * IDLE_SHARE).clamp(SHORTEST_WAIT, LONGEST_WAIT);
         let began = Instant::now();
-        while began.elapsed() < SHORTEST_WAIT {
+        while began.elapsed() < wait {
             let _following = self.following.lock().await;
             if !self.read_batch(None).await? {
-                return Ok((listing_took * IDLE_SHARE).clamp(SHORTEST_WAIT, LONGEST_WAIT));
+                return Ok(wait);
             }
         }
         Ok(Duration::ZERO)

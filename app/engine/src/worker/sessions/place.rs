@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use crewdeck_host::Look;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::{RepoId, SessionId, ThreadId, WorktreeId};
 use crewdeck_model::path::HostPath;
@@ -20,6 +21,13 @@ use crate::{Error, Result};
 const SESSIONS_AT_ONCE: usize = 100;
 /// A session may still write a record or two as `/clear` ends it.
 const CLEARING_TAKES: TimeDelta = TimeDelta::seconds(5);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Which {
+    All,
+    /// Those that go on from no other session, and so need not wait until all have been listed.
+    Independent,
+}
 
 row_struct! {
     struct Unplaced {
@@ -63,11 +71,11 @@ async fn folders(db: &mut Db<'_>, worker: &HostWorker) -> Result<Vec<Folder>> {
 
 impl HostWorker {
     /// With `some_are_new`, a session may be in a worktree that no scan has seen yet.
-    pub(super) async fn place_sessions(&self, some_are_new: bool) -> Result<()> {
+    pub(super) async fn place_sessions(&self, some_are_new: bool, which: Which) -> Result<()> {
         self.name_runs().await?;
         let mut db = self.read().await?;
         // Subagents last, since their leads' threads must exist.
-        let sessions: Vec<Unplaced> = db
+        let mut sessions: Vec<Unplaced> = db
             .all(sql!(
                 "SELECT id, agent, own_id, parent_id, cwd, checkout, branch, opening, was_cleared, \
                      continues, started_at, modified_at, thread_id, home_id, repo_offered \
@@ -77,6 +85,11 @@ impl HostWorker {
                 self.id
             ))
             .await?;
+        if which == Which::Independent {
+            sessions.retain(|session| {
+                session.parent_id.is_none() && !session.was_cleared && session.forerunners().is_empty()
+            });
+        }
         if sessions.is_empty() {
             return Ok(());
         }
@@ -89,7 +102,7 @@ impl HostWorker {
             .filter(|session| session.checkout.as_ref().is_some_and(|checkout| !present.contains(checkout)))
             .collect();
         if !strangers.is_empty() && (self.scan_their_repos(&strangers).await? || some_are_new) {
-            Box::pin(self.discover()).await?;
+            Box::pin(self.discover(Look::AtChanges)).await?;
             known = folders(&mut self.read().await?, self).await?;
         }
 
@@ -117,7 +130,7 @@ impl HostWorker {
             return Ok(false);
         }
         let checkouts: BTreeSet<_> = sessions.iter().filter_map(|session| session.checkout.clone()).collect();
-        let scans = self.host.scan(checkouts.into_iter().collect()).await?;
+        let scans = self.host.scan((checkouts.into_iter().collect(), Look::Afresh)).await?;
         let mut tx = self.write().await?;
         let mut added = false;
         for scan in scans.into_iter().flatten() {

@@ -93,22 +93,25 @@ impl HostWorker {
         let read = self.host.read_work(Box::new(order)).await?;
 
         let mut tx = self.write().await?;
+        let mut is_one_threads = false;
         match read {
             // The rules have changed meanwhile, so it is read again.
             _ if test_commands != self::test_commands(&mut tx, &session.roots_thread).await? => {}
-            Some(read) => self.store_work(&mut tx, &session, *read).await?,
+            Some(read) => is_one_threads = self.store_work(&mut tx, &session, *read).await?,
             // It is tried again when its file changes.
             None => work::store_progress(&mut tx, &session.id, cursor, true).await?,
         }
-        tx.commit().await.map(|()| true)
+        let commit = if is_one_threads { tx.commit_about(&session.thread) } else { tx.commit() };
+        commit.await.map(|()| true)
     }
 
+    /// Returns whether it has changed nothing but the figures of the session's thread.
     async fn store_work(
         &self,
         tx: &mut Tx<'_>,
         session: &Pending,
         WorkRead { mut batch, gist }: WorkRead,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (purged_at,): (Option<Time>,) =
             tx.one(sql!("SELECT purged_at FROM threads WHERE id = ?", session.thread)).await?;
         if let Some(purged_at) = purged_at {
@@ -151,10 +154,13 @@ impl HostWorker {
         for root in &changed {
             counting::sum_up(tx, root).await?;
         }
-        match watch {
-            Some(watch) => watch.tell_if_spent(tx).await,
-            None => Ok(()),
+        if let Some(watch) = watch {
+            watch.tell_if_spent(tx).await?;
         }
+        Ok(!has_total
+            && stays.earlier.is_empty()
+            && session.thread == session.roots_thread
+            && changed.iter().all(|root| *root == session.root))
     }
 
     async fn words(

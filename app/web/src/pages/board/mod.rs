@@ -4,7 +4,6 @@ mod query;
 mod rows;
 mod summary;
 
-use crate::parts::forms::PressKey;
 use axum::response::Response;
 use crewdeck_engine::board::{Board, PAGE_ROWS};
 use crewdeck_model::board::Show;
@@ -17,9 +16,9 @@ use self::query::BoardQuery;
 use crate::actions::crews::TakeOver;
 use crate::actions::threads::WatchSelection;
 use crate::markup::{Draw, FieldName, Markup};
-use crate::parts::forms::{FilterSelect, Filters, Hidden, SearchBox};
+use crate::parts::forms::{FilterSelect, Filters, Hidden, PressKey, SearchBox};
 use crate::parts::pr::PrFacts;
-use crate::parts::{EmptyState, Hint, Icon, Prose, Tag, ThreadLink, pager};
+use crate::parts::{EmptyState, Hint, Icon, Prose, Tag, ThreadLink, follows, pager};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -98,6 +97,11 @@ fn content(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
             </a>
         }
     });
+    let listed =
+        board.groups.iter().flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
+    // A search can come to find any thread.
+    let followed =
+        query.q.trim().is_empty().then(|| follows(listed.chain(&board.settled).map(|thread| &thread.id)));
     let pager = pager(board.page, board.matching.div_ceil(PAGE_ROWS), |page| query.link(query.show, page));
     view! {
         {summary::summary(counts, query)}
@@ -120,6 +124,7 @@ fn content(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
                 }
             })}
         {visit.may(Need::Member).then(selection_bar)}
+        {followed}
     }
     .draw()
 }

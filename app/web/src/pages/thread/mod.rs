@@ -23,6 +23,7 @@ use serde::Deserialize;
 pub use self::brief::{BriefChoice, brief_as_file};
 pub use self::turn::turn;
 use crate::markup::Draw;
+use crate::parts::follows;
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -116,6 +117,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                         {pr::earlier(&detail, &visit)}
                     </div>
                 </div>
+                {follows([&thread.id])}
             };
             Page {
                 title: thread.title.clone(),

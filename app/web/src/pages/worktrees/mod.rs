@@ -16,7 +16,7 @@ pub use self::preview::preview;
 use super::given;
 use crate::markup::Draw;
 use crate::parts::forms::{FilterSelect, Filters, SearchBox};
-use crate::parts::{EmptyState, Prose, link_to, pager};
+use crate::parts::{EmptyState, Prose, follows, link_to, pager};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -98,6 +98,7 @@ pub async fn worktrees(visit: Visit) -> Response {
             <div class="split wide">
                 {record::record(&inventory.operations, &visit)} {record::policy(&inventory, &visit)}
             </div>
+            {follows([])}
         };
         Page {
             title: "Worktrees".into(),

@@ -123,6 +123,9 @@ pub async fn set_worktree(
     worktree: &WorktreeId,
     host: &HostId,
 ) -> Result<()> {
+    let former = sql!("SELECT worktree_id FROM threads WHERE id = ? AND worktree_id IS NOT NULL", id);
+    let former: Option<WorktreeId> = tx.value(former).await?;
+    tx.touched.inventory.extend(former);
     let update = sql!("UPDATE threads SET worktree_id = ?, host_id = ? WHERE id = ?", worktree, host, id);
     change(tx, update).await.map(drop)
 }

@@ -10,7 +10,7 @@ use crewdeck_model::text::one_line;
 use crewdeck_model::worktree::WorktreeState;
 use crewdeck_model::{Time, TimeDelta};
 
-pub use self::read::{Listing, get, list, select};
+pub use self::read::{get, list, list_to_place, select};
 use crate::Result;
 use crate::ids::new_id;
 use crate::store::{Channel, Json, Sql, Tx};
@@ -154,15 +154,15 @@ pub async fn mark_unread_except(tx: &mut Tx<'_>, host: &HostId, read: &[RepoId])
 
 pub async fn note_new_thread(tx: &mut Tx<'_>, id: &WorktreeId, thread: &ThreadId) -> Result<()> {
     let update = sql!(
-        "UPDATE worktrees SET thread_id = COALESCE(thread_id, ?), search_at = ?, awaits_search = 1 WHERE \
-         id = ?",
+        "UPDATE worktrees SET thread_id = COALESCE(thread_id, ?), search_at = ?, awaits_search = 1 \
+         WHERE id = ? AND (thread_id IS NULL OR awaits_search = 0)",
         thread,
         tx.now,
         id
     );
-    if change(tx, update).await? {
-        tx.notify(Channel::Poller);
-    }
+    change(tx, update).await?;
+    tx.run_quietly(sql!("UPDATE worktrees SET search_at = ? WHERE id = ?", tx.now, id)).await?;
+    tx.notify(Channel::Poller);
     Ok(())
 }
 
@@ -227,18 +227,18 @@ pub async fn store_inspection(
         inspect_at,
         id
     );
-    tx.run(update).await.map(drop)
+    change_findings(tx, update).await
 }
 
 pub async fn outdate_inspection_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
     let update =
         sql!("UPDATE worktrees SET depth_is_current = 0 WHERE depth_is_current = 1 AND ").then(which);
-    tx.run(update).await.map(drop)
+    change_findings(tx, update).await
 }
 
 pub async fn inspect_now_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
     let update = sql!("UPDATE worktrees SET depth_is_current = 0, inspect_at = ? WHERE ", tx.now).then(which);
-    tx.run(update).await.map(drop)
+    change_findings(tx, update).await
 }
 
 /// No scan sees a change in ignored files, so a size can be old while the rest is current. Measuring reads
@@ -257,7 +257,8 @@ pub async fn measure_again(tx: &mut Tx<'_>, host: &HostId, if_before: Time) -> R
 }
 
 pub async fn forget_inspection(tx: &mut Tx<'_>, id: &WorktreeId) -> Result<()> {
-    tx.run(sql!("UPDATE worktrees SET depth = NULL, depth_is_current = 0 WHERE id = ?", id)).await.map(drop)
+    change_findings(tx, sql!("UPDATE worktrees SET depth = NULL, depth_is_current = 0 WHERE id = ?", id))
+        .await
 }
 
 pub async fn mark_reclaimed(
@@ -307,11 +308,11 @@ pub async fn set_trouble(tx: &mut Tx<'_>, id: &WorktreeId, trouble: &str) -> Res
         tx.now,
         id
     );
-    tx.run(update).await.map(drop)
+    change_findings(tx, update).await
 }
 
 pub async fn clear_trouble(tx: &mut Tx<'_>, id: &WorktreeId) -> Result<()> {
-    tx.run(sql!("UPDATE worktrees SET trouble = NULL WHERE id = ?", id)).await.map(drop)
+    change_findings(tx, sql!("UPDATE worktrees SET trouble = NULL WHERE id = ?", id)).await
 }
 
 /// Queues a person's selection for reclaiming, in place of the result of their last one.
@@ -357,4 +358,28 @@ async fn change(tx: &mut Tx<'_>, statement: Sql) -> Result<bool> {
     let has_changed = !changed.is_empty();
     tx.touched.worktrees.extend(changed.into_iter().map(|(id,)| id));
     Ok(has_changed)
+}
+
+/// Runs a statement whose change the inventory follows, but no thread's row.
+async fn change_findings(tx: &mut Tx<'_>, statement: Sql) -> Result<()> {
+    let changed: Vec<(WorktreeId,)> = tx.run_returning(statement.then(sql!(" RETURNING id"))).await?;
+    tx.touched.inventory.extend(changed.into_iter().map(|(id,)| id));
+    Ok(())
+}
+
+/// Follows a repository whose git directory has moved.
+pub async fn move_admin_dirs(tx: &mut Tx<'_>, repo: &RepoId, from: &HostPath, to: &HostPath) -> Result<()> {
+    let stored: Vec<(WorktreeId, HostPath)> =
+        tx.all(sql!("SELECT id, admin_dir FROM worktrees WHERE repo_id = ?", repo)).await?;
+    for (id, admin_dir) in stored {
+        if let Some(rest) = admin_dir.as_str().strip_prefix(from.as_str()) {
+            tx.run_quietly(sql!(
+                "UPDATE worktrees SET admin_dir = ? WHERE id = ?",
+                format!("{to}{rest}"),
+                id
+            ))
+            .await?;
+        }
+    }
+    Ok(())
 }

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use crewdeck_model::Time;
 use crewdeck_model::id::WorktreeId;
-use crewdeck_model::reclaim::Reason;
+use crewdeck_model::inventory::Listing;
 use crewdeck_model::text::quoted;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::Worktree;
@@ -13,36 +12,28 @@ use crate::store::tables::{hosts, threads};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
 use crate::{Error, Result};
 
-/// A worktree with every thread that points at it, oldest first.
-#[derive(Debug, Clone)]
-pub struct Listing {
-    pub worktree: Worktree,
-    pub threads: Vec<Thread>,
-}
-
-impl Listing {
-    pub fn keep_reasons(&self, now: Time) -> Vec<Reason> {
-        self.worktree.keep_reasons(&self.threads, now)
-    }
-
-    /// The one to name beside it.
-    pub fn thread(&self) -> Option<&Thread> {
-        self.threads.iter().find(|thread| !thread.trashed)
-    }
-}
+const IN_INVENTORY: &str =
+    " WHERE (r.scanned = 1 OR w.state = 'reclaimed') AND w.forgotten = 0 AND h.removed = 0";
 
 /// What the inventory holds, narrowed by conditions on `worktrees w` and `hosts h`.
 pub async fn list(db: &mut Db<'_>, conditions: Sql) -> Result<Vec<Listing>> {
-    load(
-        db,
-        sql!(" WHERE (r.scanned = 1 OR w.state = 'reclaimed') AND w.forgotten = 0 AND h.removed = 0")
-            .then(conditions),
-    )
-    .await
+    load(db, sql!(IN_INVENTORY).then(conditions), OfMain::AllThatBearOnIt).await
+}
+
+/// Like [`list`], but enough only to place each. No thread changes where a main checkout stands.
+pub async fn list_to_place(db: &mut Db<'_>, ids: &[WorktreeId]) -> Result<Vec<Listing>> {
+    load(db, sql!(IN_INVENTORY).then(sql!(" AND w.id IN (?)", ids)), OfMain::First).await
+}
+
+/// Which of a main checkout's threads are read. It has one for each session, which can be thousands.
+#[derive(Clone, Copy, PartialEq)]
+enum OfMain {
+    First,
+    AllThatBearOnIt,
 }
 
 pub async fn get(db: &mut Db<'_>, id: &WorktreeId) -> Result<Listing> {
-    let found = load(db, sql!(" WHERE w.id = ?", id)).await?.pop();
+    let found = load(db, sql!(" WHERE w.id = ?", id), OfMain::AllThatBearOnIt).await?.pop();
     found.ok_or_else(|| {
         Error::NotFound(format!(
             "There is no worktree {}. Look it up in the inventory.",
@@ -62,15 +53,28 @@ pub fn select() -> Sql {
     ))
 }
 
-async fn load(db: &mut Db<'_>, picking: Sql) -> Result<Vec<Listing>> {
+async fn load(db: &mut Db<'_>, picking: Sql, of_main: OfMain) -> Result<Vec<Listing>> {
     let worktrees: Vec<Worktree> = db.all(select().then(picking)).await?;
     let mut by_worktree: HashMap<WorktreeId, Vec<Thread>> = HashMap::new();
     for some in worktrees.chunks(CHUNK) {
         let ids: Vec<_> = some.iter().map(|worktree| worktree.id.clone()).collect();
-        for thread in db
-            .all::<Thread>(threads::select().then(sql!(" WHERE t.worktree_id IN (?) ORDER BY t.seq", ids)))
-            .await?
-        {
+        let wanted = sql!(
+            " WHERE t.id IN (SELECT o.id FROM worktrees m JOIN threads o ON o.worktree_id = m.id \
+                 WHERE m.id IN (?) AND m.is_main = 0 \
+             UNION ALL SELECT (SELECT id FROM threads WHERE worktree_id = m.id AND trashed = 0 ORDER BY seq LIMIT 1) \
+                 FROM worktrees m WHERE m.id IN (?) AND m.is_main = 1",
+            ids,
+            ids
+        );
+        let bearing = sql!(
+            " UNION ALL SELECT o.id FROM worktrees m JOIN threads o ON o.worktree_id = m.id \
+                 WHERE m.id IN (?) AND m.is_main = 1 \
+                 AND (o.pinned = 1 OR o.pr_id IS NOT NULL OR o.id IN (SELECT thread_id FROM leases))",
+            ids
+        );
+        let wanted =
+            wanted.then_if(of_main == OfMain::AllThatBearOnIt, bearing).then(sql!(") ORDER BY t.seq"));
+        for thread in db.all::<Thread>(threads::select().then(wanted)).await? {
             if let Some(worktree) = &thread.worktree {
                 by_worktree.entry(worktree.id.clone()).or_default().push(thread);
             }
