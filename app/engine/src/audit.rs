@@ -5,7 +5,7 @@ use crewdeck_model::person::Need;
 
 use crate::store::Sql;
 pub use crate::store::tables::audit::TOPICS;
-use crate::{Caller, Engine, Page, PageRequest, Result};
+use crate::{Caller, Engine, Page, PageRequest, Result, boxed};
 
 row_struct! {
     #[derive(Debug, Clone)]
@@ -28,6 +28,7 @@ pub(crate) fn select() -> Sql {
 
 impl Engine {
     /// Returns the audit log, newest first.
+    #[boxed]
     pub async fn audit(
         &self,
         caller: &Caller,

@@ -14,7 +14,7 @@ use crewdeck_model::{Time, TimeDelta};
 use crate::steps::spending;
 use crate::store::tables::{people, prs, threads};
 use crate::store::{CHUNK, Db, Json};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 const LONGEST: TimeDelta = TimeDelta::days(14);
 /// Of each kind of event, the newest this many are looked at.
@@ -55,6 +55,7 @@ enum Event {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn since_away(&self, caller: &Caller) -> Result<Away> {
         let mut db = self.read().await?;
         let (caught_up,): (Time,) = db
@@ -110,6 +111,7 @@ impl Engine {
     }
 
     /// `until` is when the page was drawn, so that what happened since is still told.
+    #[boxed]
     pub async fn catch_up(&self, caller: &Caller, until: Time) -> Result<()> {
         let mut tx = self.write().await?;
         let until = until.min(tx.now);

@@ -4,7 +4,7 @@ use crewdeck_model::consent::{Answer, Decision, Signals, decide};
 
 use crate::store::tables;
 use crate::store::tables::people;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {
     pub fn consent_decision(&self, caller: &Caller, signals: Signals) -> Decision {
@@ -12,6 +12,7 @@ impl Engine {
     }
 
     /// `None` forgets the answer. A refusal also deletes what was measured. Returns the caller as they are now.
+    #[boxed]
     pub async fn answer_consent(&self, caller: &Caller, answer: Option<Answer>) -> Result<Caller> {
         let mut tx = self.write().await?;
         tables::people::set_consent(&mut tx, &caller.id, answer).await?;

@@ -21,7 +21,7 @@ use crate::recent_secrets::RecentSecrets;
 use crate::services::Services;
 use crate::steps::search_index;
 use crate::store::{Database, Db, Store, Tx};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 pub struct Config {
     pub database: Database,
@@ -104,6 +104,7 @@ impl Engine {
     }
 
     /// Waits for the scans and reclaims that are under way.
+    #[boxed]
     pub async fn drain(&self) {
         for worker in self.fleet.connected() {
             drop(worker.lock_scans().await);
@@ -111,6 +112,7 @@ impl Engine {
     }
 
     /// Closes the database, leaving SQLite's in one file.
+    #[boxed]
     pub async fn close(&self) {
         self.services.store.close().await;
     }

@@ -17,7 +17,7 @@ use crate::steps::reader::{self, Audience};
 use crate::steps::spending::{self, PrsOfThreads};
 use crate::store::tables::personal_notices;
 use crate::store::{Db, Sql};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 pub enum Evidence {
     /// No session of it is known here, as for a cloud agent's PR.
@@ -44,6 +44,7 @@ pub struct Work {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn evidence(&self, caller: &Caller, summary: &PrSummary) -> Result<Evidence> {
         let Some(first) = summary.recipient() else { return Ok(Evidence::NoSession) };
         let mut db = self.read().await?;
@@ -111,6 +112,7 @@ impl Engine {
     }
 
     /// Tells the owner of the PR's thread, once.
+    #[boxed]
     pub async fn ask_for_evidence(&self, caller: &Caller, id: &PrId) -> Result<()> {
         let summary = self.pr_summary(caller, id).await?;
         let Some(thread) = summary.recipient().filter(|thread| !thread.shows_evidence_to(&caller.id)) else {

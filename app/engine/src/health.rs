@@ -7,7 +7,7 @@ use crewdeck_model::Time;
 use tokio::time::timeout;
 
 pub use crate::tasks::Task;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 row_struct! {
     pub struct Figures {
@@ -29,6 +29,7 @@ impl Engine {
     }
 
     /// The names of what does not work. Anyone may see them, so there are no messages.
+    #[boxed]
     pub async fn health_problems(&self) -> Vec<&'static str> {
         let read = async { self.read().await?.one::<(i64,)>(sql!("SELECT revision FROM store_state")).await };
         let is_readable = matches!(timeout(Duration::from_secs(5), read).await, Ok(Ok(_)));
@@ -36,6 +37,7 @@ impl Engine {
         (!is_readable).then_some("database").into_iter().chain(tasks).collect()
     }
 
+    #[boxed]
     pub async fn figures(&self, _caller: &Caller) -> Result<Figures> {
         self.read()
             .await?

@@ -15,7 +15,7 @@ use crate::steps::hosts::revoke_where;
 use crate::store::tables::audit::Topic;
 use crate::store::tables::{audit, people};
 use crate::store::{Db, Sql, tables};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 const CODE_LASTS: TimeDelta = TimeDelta::hours(24);
 
@@ -61,11 +61,13 @@ async fn get(db: &mut Db<'_>, id: &HostId) -> Result<HostListing> {
 
 impl Engine {
     /// Those that have connected at least once.
+    #[boxed]
     pub async fn hosts(&self, _caller: &Caller) -> Result<Vec<HostListing>> {
         self.read().await?.all(select().then(sql!(" ORDER BY h.is_local DESC, h.name, h.id"))).await
     }
 
     /// The code with which one machine joins as the caller's, once. With `again`, it takes that host's place.
+    #[boxed]
     pub async fn invite_host(&self, caller: &Caller, again: Option<&HostId>) -> Result<String> {
         caller.require(Need::Member, "add a machine")?;
         let code = new_secret()?;
@@ -97,6 +99,7 @@ impl Engine {
 
     /// Uses the code up, and gives the host's id and token. A machine that `was` a host of the same owner,
     /// which is offline, takes that one's place: else each of its worktrees would get a second thread.
+    #[boxed]
     pub async fn join_host(&self, code: &str, was: Option<&HostId>) -> Result<(HostId, String)> {
         let token = format!("cdh_{}", new_secret()?);
         let mut tx = self.write().await?;
@@ -126,6 +129,7 @@ impl Engine {
     }
 
     /// Its owner, held to what is on that host. No route but the host's own connection takes this token.
+    #[boxed]
     pub async fn caller_by_host_token(&self, token: &str) -> Result<Option<Caller>> {
         let mut db = self.read().await?;
         let host: Option<(HostId, PersonId)> =
@@ -142,6 +146,7 @@ impl Engine {
     }
 
     /// Its threads stay, and their PRs are still polled.
+    #[boxed]
     pub async fn revoke_host(&self, caller: &Caller, id: &HostId) -> Result<()> {
         let mut tx = self.write().await?;
         let host = get(&mut tx, id).await?;
@@ -154,6 +159,7 @@ impl Engine {
     }
 
     /// Takes a revoked host and its worktrees off the lists. Its threads stay.
+    #[boxed]
     pub async fn remove_host(&self, caller: &Caller, id: &HostId) -> Result<()> {
         let mut tx = self.write().await?;
         let host = get(&mut tx, id).await?;
@@ -168,6 +174,7 @@ impl Engine {
     }
 
     /// `None` for the server's own machine.
+    #[boxed]
     pub async fn set_reclaim_policy(
         &self,
         caller: &Caller,

@@ -73,6 +73,10 @@ pub mod away;
 pub mod evidence;
 pub mod github_writes;
 
+// Rust compiles an `async fn` anew wherever it is awaited, with all that it awaits. One that is `#[boxed]` is compiled
+// once, here. Give that to a use case, and to a large step that several of them share.
+use async_recursion::async_recursion as boxed;
+
 pub use self::caller::Caller;
 pub use self::chat::ChatSender;
 pub use self::engine::{Config, Engine};

@@ -1,6 +1,5 @@
 //! All that runs in the background, put together.
 
-use crate::test_counter::TestCounter;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +8,8 @@ use crate::fleet::{Fleet, ForwardedCall};
 use crate::poller::Poller;
 use crate::retention::Retention;
 use crate::services::Services;
-use crate::{Engine, Result, forwarding};
+use crate::test_counter::TestCounter;
+use crate::{Engine, Result, boxed, forwarding};
 
 const PULSE_EVERY: Duration = Duration::from_secs(2);
 
@@ -38,6 +38,7 @@ impl Engine {
 
 impl Loops {
     /// Runs every loop, and never returns. A step that fails is logged, counted and tried again.
+    #[boxed]
     pub async fn run(self) {
         let (poller, fleet) = (self.poller.clone(), self.fleet.clone());
         let answer = move |call| answer_forwarded(poller.clone(), fleet.clone(), call);

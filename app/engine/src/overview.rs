@@ -11,7 +11,7 @@ use crate::people::{Recovery, unseen_recoveries};
 use crate::repos::path_states;
 use crate::store::Json;
 use crate::watch::unread_count;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 const FOR_A_PERSON: [Readiness; 3] = [Readiness::ToReview, Readiness::ToMerge, Readiness::Held];
 
@@ -58,28 +58,42 @@ row_struct! {
         to_review: u64,
         stale_prs: u64,
         unread_session_at: Option<Time>,
+        rows_valid_until: Option<Time>,
+        verdicts_valid_until: Option<Time>,
     }
 }
 
 impl Engine {
     /// Read this before the page's content: a change in between then only costs one more redraw.
+    #[boxed]
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
-        self.services.store.try_to_catch_up().await;
-        let mut db = self.read_with_others();
-        let store_failure = db.as_of().store_failure;
-        let shared: Shared = db
-            .one(sql!(
+        let select = || {
+            sql!(
                 "SELECT revision, refreshed_at, refresh_done, refresh_total, \
                      (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM board_counts WHERE shelf = 'active') AS threads, \
                      (SELECT CAST(COALESCE(SUM(present), 0) AS BIGINT) FROM repos WHERE scanned = 1) AS worktrees, \
                      (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM pr_counts WHERE readiness IN (?)) AS to_review, \
                      (SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM pr_counts WHERE readiness = ?) AS stale_prs, \
-                     (SELECT MAX(modified_at) FROM agent_sessions WHERE pending = 1 AND placed = 1) AS unread_session_at \
+                     (SELECT MAX(modified_at) FROM agent_sessions WHERE pending = 1 AND placed = 1) AS unread_session_at, \
+                     (SELECT MIN(valid_until) FROM board_rows) AS rows_valid_until, \
+                     (SELECT MIN(valid_until) FROM pr_verdicts) AS verdicts_valid_until \
                  FROM store_state",
                 FOR_A_PERSON[..],
                 Readiness::Stale
-            ))
-            .await?;
+            )
+        };
+        let mut db = self.read_with_others();
+        let mut shared: Shared = db.one(select()).await?;
+        if [shared.rows_valid_until, shared.verdicts_valid_until]
+            .into_iter()
+            .flatten()
+            .any(|until| until <= self.now())
+        {
+            db = self.read_with_others();
+            self.services.store.try_to_catch_up().await;
+            shared = db.one(select()).await?;
+        }
+        let store_failure = db.as_of().store_failure;
         let hosts: Vec<(String, Json<ApiState>)> =
             db.all(sql!("SELECT host, state FROM github_hosts ORDER BY host")).await?;
         let paths = path_states(&mut db).await?;

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::ids::sha256;
 use crate::store::{Json, tables};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -24,6 +24,7 @@ impl Press {
 impl Engine {
     /// Returns `None` to the first that asks, which must then act and call [`Engine::end_press`]. Any other
     /// waits for that one's answer.
+    #[boxed]
     pub async fn begin_press(&self, press: &Press) -> Result<Option<Done>> {
         let began = Instant::now();
         while began.elapsed() < LONGEST_WAIT {
@@ -54,6 +55,7 @@ impl Engine {
     }
 
     /// `done` is `None` when the action was refused. It may then be sent again.
+    #[boxed]
     pub async fn end_press(&self, press: &Press, done: Option<&Done>) -> Result<()> {
         let mut tx = self.write().await?;
         match done {

@@ -10,11 +10,12 @@ use crate::error::is_out_of_room;
 use crate::fleet::jobs;
 use crate::store::tables;
 use crate::store::tables::worktrees;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 use crewdeck_model::inventory::Listing;
 
 impl Engine {
     /// Returns the worktree as it is afterwards.
+    #[boxed]
     pub async fn act_on_worktree(&self, caller: &Caller, id: &WorktreeId, action: Action) -> Result<Listing> {
         let worktree = worktrees::get(&mut self.read().await?, id).await?.worktree;
         caller.require(Need::OwnerOrAdmin(&worktree.host_owner), "change a worktree")?;
@@ -26,6 +27,7 @@ impl Engine {
     }
 
     /// The worktrees are reclaimed in the background, one by one, each behind the guard.
+    #[boxed]
     pub async fn queue_reclaims(&self, caller: &Caller, ids: &[WorktreeId]) -> Result<()> {
         let mut ids = ids;
         loop {

@@ -12,7 +12,7 @@ use crewdeck_model::text::{one_line, quoted};
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Json, Tx, tables};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// A GitHub repository that threads come from.
 pub struct RuledRepo {
@@ -33,6 +33,7 @@ row_struct! {
 
 impl Engine {
     /// Every GitHub repository that has rules, a checkout here or a PR on the board.
+    #[boxed]
     pub async fn ruled_repos(&self, _caller: &Caller) -> Result<Vec<RuledRepo>> {
         let mut db = self.read().await?;
         let remotes: Vec<Json<Vec<RepoRef>>> =
@@ -52,6 +53,7 @@ impl Engine {
     }
 
     /// `repo` is `host/owner/name`. Threads that the rules adopt belong to the caller.
+    #[boxed]
     pub async fn set_repo_rules(&self, caller: &Caller, repo: &str, rules: RepoRules) -> Result<()> {
         caller.require(Need::Admin, "set a repository's rules")?;
         let repo = self.checked_repo(repo).await?;
@@ -61,6 +63,7 @@ impl Engine {
     }
 
     /// Adds to the rules that the repository has, for a form that does not show those.
+    #[boxed]
     pub async fn add_repo_rules(&self, caller: &Caller, repo: &str, added: RepoRules) -> Result<()> {
         caller.require(Need::Admin, "set a repository's rules")?;
         let repo = self.checked_repo(repo).await?;
@@ -82,6 +85,7 @@ impl Engine {
     }
 
     /// Returns the bots that have commented, and that no admin has listed or declined. Only admins get any.
+    #[boxed]
     pub async fn bot_offers(&self, caller: &Caller) -> Result<Vec<BotOffer>> {
         if !caller.meets(Need::Admin) {
             return Ok(Vec::new());
@@ -95,6 +99,7 @@ impl Engine {
     }
 
     /// Puts a bot on a repository's list, or only ends the offer.
+    #[boxed]
     pub async fn answer_bot_offer(
         &self,
         caller: &Caller,

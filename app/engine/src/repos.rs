@@ -14,7 +14,7 @@ use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Db, tables};
 use crate::worker::resolve_path;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 row_struct! {
     /// A path that is scanned.
@@ -48,6 +48,7 @@ impl Engine {
     /// The server calls this at start. With `named` paths, only they and those from settings are scanned;
     /// with none, `here` joins the repositories that the server was started in before, and those in
     /// which agents worked.
+    #[boxed]
     pub async fn start_with_repos(&self, named: &[HostPath], here: Option<HostPath>) -> Result<()> {
         self.local_owner().await?;
         let Some(worker) = self.fleet.local_worker(true).await? else {
@@ -90,6 +91,7 @@ impl Engine {
     }
 
     /// Returns one path for each repository. One that `--repo` names goes before any other.
+    #[boxed]
     pub async fn scanned_paths(&self, _caller: &Caller) -> Result<Vec<ScannedPath>> {
         let select = sql!(
             "SELECT rp.path, rp.source, rp.host_id, rp.repo_id, rp.error, r.name, r.remote_problem, \
@@ -112,6 +114,7 @@ impl Engine {
     }
 
     /// Returns false when its repository is scanned already.
+    #[boxed]
     pub async fn add_repo(&self, caller: &Caller, path: &str) -> Result<bool> {
         caller.require(Need::Admin, "add a repository")?;
         let local = tables::hosts::local(&mut self.read().await?).await?.id;
@@ -147,6 +150,7 @@ impl Engine {
     }
 
     /// Stops scanning the path's repository. Its threads stay, and their PRs are still polled.
+    #[boxed]
     pub async fn remove_repo(&self, caller: &Caller, path: &HostPath) -> Result<()> {
         caller.require(Need::Admin, "remove a repository")?;
         let mut tx = self.write().await?;

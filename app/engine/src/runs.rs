@@ -19,7 +19,7 @@ use crate::store::tables::runs::insert;
 pub use crate::store::tables::runs::{HandOver, Run};
 use crate::store::tables::threads;
 use crate::store::{Db, Json, Tx, tables};
-use crate::{Caller, Engine, Error, Page, PageRequest, Result, history, steps};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result, boxed, history, steps};
 
 #[derive(Debug, Default)]
 pub struct NewRun {
@@ -60,6 +60,7 @@ impl Run {
 impl Engine {
     /// Stores the new turns and queues a run for them. `None` when none of them is new, or when they are
     /// a worker's message that has to wait.
+    #[boxed]
     pub async fn start_run(&self, caller: &Caller, id: &ThreadId, new: NewRun) -> Result<Option<Run>> {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
@@ -76,6 +77,7 @@ impl Engine {
 
     /// Queues a run that tells the thread's agent what is wrong with one of its PRs now, and why. Nothing is
     /// queued while such a run is under way.
+    #[boxed]
     pub async fn send_failure(&self, caller: &Caller, id: &ThreadId, pr: &PrId) -> Result<Option<Run>> {
         let mut db = self.read().await?;
         caller.require(
@@ -123,6 +125,7 @@ impl Engine {
     }
 
     /// Stops the thread's run, and drops those that wait. Their turns stay in its history.
+    #[boxed]
     pub async fn stop_runs(&self, caller: &Caller, id: &ThreadId) -> Result<()> {
         let mut tx = self.write().await?;
         caller.require(Need::OwnerOrAdmin(&threads::get(&mut tx, id).await?.owner_id), "stop a run")?;
@@ -131,6 +134,7 @@ impl Engine {
     }
 
     /// Returns the runs, newest first. Errors and denied calls are left out for those who may not read the thread.
+    #[boxed]
     pub async fn runs(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Run>> {
         let mut db = self.read().await?;
         let reader = Audience::of(&threads::get(&mut db, id).await?, caller);
@@ -141,6 +145,7 @@ impl Engine {
         Ok(page.cut(runs.collect(), |run| run.seq))
     }
 
+    #[boxed]
     pub async fn run_of(&self, caller: &Caller, id: &RunId) -> Result<Run> {
         let mut db = self.read().await?;
         let run: Option<Run> = db.optional(sql!("SELECT * FROM runs WHERE id = ?", id)).await?;
@@ -152,6 +157,7 @@ impl Engine {
 }
 
 /// Does the work of [`Engine::start_run`] inside a transaction.
+#[boxed]
 pub(crate) async fn queue(
     tx: &mut Tx<'_>,
     caller: &Caller,
@@ -257,6 +263,7 @@ async fn is_under_way(db: &mut Db<'_>, thread: &ThreadId, new: &NewRun) -> Resul
 }
 
 /// An agent runs under its host's owner's account, so the thread must be theirs on a machine of theirs.
+#[boxed]
 pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thread) -> Result<()> {
     caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
     let Some(worktree) = &thread.worktree else {

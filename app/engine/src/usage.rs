@@ -8,7 +8,7 @@ use crewdeck_model::{Time, TimeDelta};
 
 use crate::store::tables;
 use crate::store::tables::people;
-use crate::{Caller, Engine, Error, Result, days};
+use crate::{Caller, Engine, Error, Result, boxed, days};
 
 pub struct Usage {
     /// Page views on each day that is kept, by UTC, up to today.
@@ -33,6 +33,7 @@ row_struct! {
 
 impl Engine {
     /// The gate is asked inside the transaction, so that no event lands after a refusal.
+    #[boxed]
     pub async fn record_usage(
         &self,
         caller: &Caller,
@@ -65,6 +66,7 @@ impl Engine {
     }
 
     /// How many of the caller's events are stored.
+    #[boxed]
     pub async fn own_usage(&self, caller: &Caller) -> Result<u64> {
         Ok(self
             .read()
@@ -74,6 +76,7 @@ impl Engine {
             .unwrap_or_default())
     }
 
+    #[boxed]
     pub async fn usage(&self, caller: &Caller) -> Result<Usage> {
         caller.require(Need::Admin, "see how Crewdeck is used")?;
         let mut db = self.read().await?;

@@ -1,37 +1,65 @@
-//! Crewdeck's types and rules. Nothing here does I/O or reads a clock, and it all builds for wasm.
+//! Crewdeck's types and rules. Nothing here does I/O or reads a clock.
 
 #[macro_use]
 mod text_enum;
 
-pub mod agent;
-pub mod board;
-pub mod brief;
-pub mod cause;
-pub mod clock;
-pub mod comment;
 pub mod consent;
-pub mod cost;
-pub mod delivery;
-pub mod diff;
-pub mod discussion;
-pub mod evidence;
-pub mod history;
-pub mod id;
-pub mod inventory;
-pub mod limits;
 pub mod live;
-pub mod path;
-pub mod person;
-pub mod pr;
-pub mod quoting;
-pub mod reclaim;
-pub mod repo;
-pub mod review;
 pub mod text;
-pub mod thread;
 pub mod usage;
+
+// The browser code needs only the modules above, so it is spared the time to compile these.
+#[cfg(not(target_arch = "wasm32"))]
+pub mod agent;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod board;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod brief;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod cause;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod clock;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod comment;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod cost;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod delivery;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod diff;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod discussion;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod evidence;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod history;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod id;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod inventory;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod limits;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod path;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod person;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod pr;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod quoting;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod reclaim;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod repo;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod review;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod thread;
+#[cfg(not(target_arch = "wasm32"))]
 pub mod watch;
+#[cfg(not(target_arch = "wasm32"))]
 pub mod worktree;
+#[cfg(not(target_arch = "wasm32"))]
 pub mod write;
 
 pub use chrono::TimeDelta;

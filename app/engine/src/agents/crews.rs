@@ -10,10 +10,11 @@ use crate::steps::crews::{move_worker, orphaned_in};
 use crate::steps::threads::seen_by;
 use crate::store::Db;
 use crate::store::tables::threads;
-use crate::{Caller, Engine, Error, Result, steps};
+use crate::{Caller, Engine, Error, Result, boxed, steps};
 
 impl Engine {
     /// Returns these threads, or with none the caller's own workers of that lead.
+    #[boxed]
     pub async fn crew(
         &self,
         caller: &Caller,
@@ -25,6 +26,7 @@ impl Engine {
 
     /// Makes `lead` the lead of these workers, or of all that `from` has, and returns them. With neither, it takes
     /// the one crew in its checkout whose session has ended.
+    #[boxed]
     pub async fn take_over(
         &self,
         caller: &Caller,
@@ -70,6 +72,7 @@ impl Engine {
     }
 
     /// Only its owner's reading counts, and that of their agents.
+    #[boxed]
     pub async fn mark_answer_read(&self, caller: &Caller, thread: &Thread) -> Result<()> {
         if !thread.has_unread_answer || thread.owner_id != caller.id {
             return Ok(());

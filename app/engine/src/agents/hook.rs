@@ -14,10 +14,11 @@ use crate::steps::news::still_true;
 use crate::steps::{crews, runs, turns, wakes};
 use crate::store::tables::threads;
 use crate::store::{Channel, Tx, tables};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {
     /// Returns a digest: context for a prompt, or at a stop the reason to go on.
+    #[boxed]
     pub async fn report_hook(
         &self,
         caller: &Caller,

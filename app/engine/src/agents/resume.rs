@@ -5,10 +5,11 @@ use crewdeck_model::history::Agent;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
 
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {
     /// Returns `None` unless the thread has a session and a worktree, and is the caller's on a machine of theirs.
+    #[boxed]
     pub async fn resumption(&self, caller: &Caller, thread: &Thread) -> Result<Option<Resumption>> {
         let is_own = thread.owner_id == caller.id && thread.host_owner == caller.id && !thread.trashed;
         let Some(worktree) =

@@ -16,7 +16,7 @@ use crate::runs::{self, HandOver, NewRun, Run};
 use crate::store::tables::threads;
 use crate::store::{Db, Sql};
 use crate::threads::NewThread;
-use crate::{Caller, Engine, Error, Result, steps};
+use crate::{Caller, Engine, Error, Result, boxed, steps};
 
 const TITLE_FROM_A_PROMPT: usize = 60;
 
@@ -55,6 +55,7 @@ row_struct! {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn repo_choices(&self, caller: &Caller) -> Result<Vec<RepoChoice>> {
         self.read()
             .await?
@@ -63,6 +64,7 @@ impl Engine {
     }
 
     /// It goes on to its end when its caller hangs up, so that no half of a worker is left.
+    #[boxed]
     pub async fn spawn(&self, caller: &Caller, new: NewWorker) -> Result<Spawned> {
         let (engine, caller) = (self.clone(), caller.clone());
         let spawning = tokio::spawn(async move { Box::pin(engine.spawn_whole(&caller, new)).await });

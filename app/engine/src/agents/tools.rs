@@ -18,7 +18,7 @@ use crate::fleet::{Freshness, jobs};
 use crate::history::Posted;
 use crate::runs::{NewRun, Run};
 use crate::threads::{ThreadChange, ThreadFilter};
-use crate::{Caller, Engine, Error, PageRequest, Result};
+use crate::{Caller, Engine, Error, PageRequest, Result, boxed};
 
 const PAGE_BYTES: usize = 15_000;
 const LOOKS_FOR_A_SESSION: usize = 12;
@@ -40,6 +40,7 @@ pub enum ToolOutcome {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn use_tool(&self, caller: &Caller, origin: &Origin, tool: Tool) -> Result<ToolOutcome> {
         let own = self.calling_thread(caller, origin).await?;
         let meant = async |given: Option<String>| {
@@ -187,6 +188,7 @@ impl Engine {
     }
 
     /// A host can speak only for itself.
+    #[boxed]
     pub async fn within_reach(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
         let thread = self.thread(caller, id).await?;
         if caller.host.as_ref().is_none_or(|host| *host == thread.host_id) {
@@ -197,6 +199,7 @@ impl Engine {
         )))
     }
 
+    #[boxed]
     pub async fn calling_thread(&self, caller: &Caller, origin: &Origin) -> Result<Option<ThreadId>> {
         if origin.thread.is_some() || origin.own_id.is_none() && origin.location.is_none() {
             return Ok(origin.thread.clone());

@@ -10,7 +10,7 @@ use crate::steps::wakes::{terms, used};
 use crate::store::tables;
 use crate::store::tables::audit::Topic;
 use crate::store::tables::{audit, threads};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 const LONGEST_COOLDOWN: u32 = 86_400;
 const LARGEST_CAP: u32 = 10_000;
@@ -44,6 +44,7 @@ row_struct! {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn waking(&self, caller: &Caller) -> Result<WakingStatus> {
         let mut db = self.read().await?;
         let mut latest: Vec<Wake> = db
@@ -65,6 +66,7 @@ impl Engine {
     }
 
     /// Turning it on wakes nobody for what came before.
+    #[boxed]
     pub async fn change_waking(&self, caller: &Caller, change: WakingChange) -> Result<()> {
         caller.require(Need::Member, "have agents woken")?;
         let mut tx = self.write().await?;

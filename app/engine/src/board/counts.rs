@@ -37,7 +37,9 @@ pub enum Scope {
 
 pub async fn count(db: &mut Db<'_>, scope: Scope) -> Result<Counts> {
     let (table, narrowing, prs) = match scope {
-        Scope::All => (sql!("board_counts"), sql!(""), sql!("SELECT '', readiness, n FROM pr_counts")),
+        Scope::All => {
+            (sql!("board_counts"), sql!(""), sql!("SELECT '', NULL, readiness, 0, 0, 0, n FROM pr_counts"))
+        }
         Scope::Filtered(narrowing) => {
             (sql!("board_counts"), narrowing.clone(), prs_of(sql!("''"), narrowing))
         }
@@ -72,17 +74,19 @@ pub fn has_pr(db: &Db<'_>, readiness: &[Readiness]) -> Sql {
 
 fn prs_of(part: Sql, narrowing: Sql) -> Sql {
     let from = sql!(
-        ", v.readiness, COUNT(DISTINCT v.pr_id) FROM board_rows b \
+        ", NULL, v.readiness, 0, 0, 0, COUNT(DISTINCT v.pr_id) FROM board_rows b \
          JOIN thread_prs tp ON tp.thread_id = b.thread_id JOIN pr_verdicts v ON v.pr_id = tp.pr_id \
          WHERE tp.detached = 0 AND b.shelf <> 'trashed'"
     );
-    sql!("SELECT ").then(part).then(from).then(narrowing).then(sql!(" GROUP BY 1, 2"))
+    sql!("SELECT ").then(part).then(from).then(narrowing).then(sql!(" GROUP BY 1, 3"))
 }
 
 row_struct! {
+    /// It counts the threads on a shelf, the PRs of a readiness, or with neither, what needs attention.
     struct Tally {
         part: String,
-        shelf: Shelf,
+        shelf: Option<Shelf>,
+        readiness: Option<Readiness>,
         running: bool,
         unheard: bool,
         pr_unknown: bool,
@@ -99,38 +103,38 @@ async fn tally(
     prs: Sql,
 ) -> Result<HashMap<String, Counts>> {
     let select = || sql!("SELECT ").then(part.clone());
-    let mut counts = HashMap::<String, Counts>::new();
-
     let threads = select()
-        .then(sql!(" AS part, shelf, running, unheard, pr_unknown, CAST(SUM(n) AS BIGINT) AS n FROM "))
+        .then(sql!(" AS part, shelf, CAST(NULL AS TEXT) AS readiness, running, unheard, pr_unknown, "))
+        .then(sql!("CAST(SUM(n) AS BIGINT) AS n FROM "))
         .then(table)
         .then(sql!(" b WHERE n > 0"))
         .then(narrowing.clone())
-        .then(sql!(" GROUP BY 1, 2, 3, 4, 5"));
-    for tally in db.all::<Tally>(threads).await? {
-        counts.entry(tally.part.clone()).or_default().add_threads(&tally);
-    }
-
+        .then(sql!(" GROUP BY 1, 2, 4, 5, 6"));
     let attention = select()
-        .then(sql!(", COUNT(DISTINCT b.attention_for) FROM board_rows b WHERE "))
+        .then(sql!(", NULL, NULL, 0, 0, 0, COUNT(DISTINCT b.attention_for) FROM board_rows b WHERE "))
         .then(needs_attention(db))
         .then(narrowing)
         .then(sql!(" GROUP BY 1"));
-    for (part, n) in db.all::<(String, u64)>(attention).await? {
-        counts.entry(part).or_default().attention = n;
-    }
+    let all = threads.then(sql!(" UNION ALL ")).then(attention).then(sql!(" UNION ALL ")).then(prs);
 
     let is_failing = db.as_of().store_failure.is_some();
-    for (part, readiness, n) in db.all::<(String, Readiness, u64)>(prs).await? {
-        counts.entry(part).or_default().add_prs(if is_failing { Readiness::Stale } else { readiness }, n);
+    let mut counts = HashMap::<String, Counts>::new();
+    for tally in db.all::<Tally>(all).await? {
+        let counts = counts.entry(tally.part.clone()).or_default();
+        match (tally.shelf, tally.readiness) {
+            (Some(shelf), _) => counts.add_threads(shelf, &tally),
+            (_, Some(_)) if is_failing => counts.add_prs(Readiness::Stale, tally.n),
+            (_, Some(readiness)) => counts.add_prs(readiness, tally.n),
+            (None, None) => counts.attention = tally.n,
+        }
     }
     Ok(counts)
 }
 
 impl Counts {
-    fn add_threads(&mut self, tally: &Tally) {
+    fn add_threads(&mut self, shelf: Shelf, tally: &Tally) {
         let when = |condition: bool| if condition { tally.n } else { 0 };
-        match tally.shelf {
+        match shelf {
             Shelf::Settled => self.settled += tally.n,
             Shelf::Trashed => self.trashed += tally.n,
             Shelf::Active => {

@@ -2,7 +2,6 @@
 
 mod counts;
 
-use crate::cost::{self, ThreadCost};
 use std::collections::{BTreeSet, HashMap};
 
 use crewdeck_model::board::Show;
@@ -14,9 +13,10 @@ use crewdeck_model::thread::Thread;
 
 pub use self::counts::Counts;
 use self::counts::Scope;
+use crate::cost::{self, ThreadCost};
 use crate::store::tables::threads;
 use crate::store::{Db, FromRow, Row, Sql, like};
-use crate::{Caller, Engine, Error, Result, steps};
+use crate::{Caller, Engine, Error, Result, boxed, steps};
 
 pub const PAGE_ROWS: u64 = 50;
 const SETTLED_SHOWN: u64 = 5;
@@ -61,6 +61,7 @@ pub struct Crew {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn board(&self, caller: &Caller, filter: &BoardFilter) -> Result<Board> {
         self.services.store.try_to_catch_up().await;
         let narrowing = searching(caller, &filter.search)?
@@ -113,8 +114,11 @@ impl Engine {
         };
         let around = async {
             let mut db = self.read_with_others();
-            let settled = View::of(&db, Some(Show::Settled)).narrowed(narrowing);
-            let settled = listing(&mut db, settled, SETTLED_SHOWN, 0).await?;
+            let mut settled = Vec::new();
+            if counts.settled > 0 {
+                let view = View::of(&db, Some(Show::Settled)).narrowed(narrowing);
+                settled = listing(&mut db, view, SETTLED_SHOWN, 0).await?;
+            }
             let facets: Vec<(String, String, u64)> = db
                 .all(sql!(
                     "SELECT repo, owner, CAST(SUM(n) AS BIGINT) FROM board_counts WHERE n > 0 GROUP BY 1, 2"
@@ -223,8 +227,12 @@ async fn group(db: &mut Db<'_>, caller: &Caller, rows: Vec<Listed>, in_crews: bo
         Some(ThreadId::from(row.crew_id.clone())).filter(|id| in_crews && !id.as_str().is_empty())
     };
     let lead_ids: Vec<_> = rows.iter().filter_map(crew_of).collect::<BTreeSet<_>>().into_iter().collect();
-    let mut leads: HashMap<_, _> =
-        threads::load(db, &lead_ids).await?.into_iter().map(|lead| (lead.id.clone(), lead)).collect();
+    let listed = rows.iter().map(|row| &row.thread).filter(|thread| lead_ids.contains(&thread.id));
+    let mut leads: HashMap<_, _> = listed.map(|lead| (lead.id.clone(), lead.clone())).collect();
+    let unlisted: Vec<_> = lead_ids.iter().filter(|id| !leads.contains_key(*id)).cloned().collect();
+    if !unlisted.is_empty() {
+        leads.extend(threads::load(db, &unlisted).await?.into_iter().map(|lead| (lead.id.clone(), lead)));
+    }
     let workers = counts::count_crews(db, &lead_ids).await?;
 
     let mut groups: Vec<Group> = Vec::new();

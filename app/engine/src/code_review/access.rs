@@ -15,7 +15,7 @@ use crate::steps::reader::Audience;
 use crate::store::Db;
 use crate::store::tables::audit::{self, Topic};
 use crate::store::tables::{code_access, people, personal_notices, prs};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum CodeAccess {
@@ -80,6 +80,7 @@ pub(super) async fn readable(
 
 impl Engine {
     /// Returns the setting of every repository that Crewdeck knows, and the name of the machine's owner.
+    #[boxed]
     pub async fn code_access(&self, caller: &Caller) -> Result<(Vec<RepoAccess>, String)> {
         let repos = self.ruled_repos(caller).await?;
         let mut db = self.read().await?;
@@ -101,6 +102,7 @@ impl Engine {
         Ok((all, owner.unwrap_or_default()))
     }
 
+    #[boxed]
     pub async fn set_code_access(&self, caller: &Caller, repo: &str, role: Option<Role>) -> Result<()> {
         caller.require(Need::Admin, "choose who sees a repository's code")?;
         let repo = self.checked_repo(repo).await?;
@@ -137,6 +139,7 @@ impl Engine {
     }
 
     /// Tells every admin, once for each repository.
+    #[boxed]
     pub async fn ask_for_code(&self, caller: &Caller, id: &PrId) -> Result<()> {
         let mut tx = self.write().await?;
         let repo = prs::get(&mut tx, id).await?.reference.repo;
@@ -152,6 +155,7 @@ impl Engine {
     }
 
     /// Returns the size of the whole code cache, or of one repository in it.
+    #[boxed]
     pub async fn code_cache_bytes(&self, _caller: &Caller, repo: Option<&RepoRef>) -> u64 {
         match &self.services.code {
             Some(cache) => cache.bytes(repo).await,
@@ -159,6 +163,7 @@ impl Engine {
         }
     }
 
+    #[boxed]
     pub async fn empty_code_cache(&self, caller: &Caller) -> Result<()> {
         caller.require(Need::Admin, "empty the code cache")?;
         match &self.services.code {
@@ -168,6 +173,7 @@ impl Engine {
     }
 
     /// Returns the people whose comments reach the caller's agents without a click.
+    #[boxed]
     pub async fn allowed_reviewers(&self, caller: &Caller) -> Result<Vec<PersonId>> {
         self.read()
             .await?
@@ -175,6 +181,7 @@ impl Engine {
             .await
     }
 
+    #[boxed]
     pub async fn allow_reviewer(&self, caller: &Caller, reviewer: &PersonId, is_allowed: bool) -> Result<()> {
         caller.require(Need::Member, "let a teammate's comments through")?;
         let mut tx = self.write().await?;

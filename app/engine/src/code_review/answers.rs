@@ -11,7 +11,7 @@ use super::drafts::{checked_text, get, no_such};
 use crate::steps::exchange;
 use crate::store::Tx;
 use crate::store::tables::comments;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 impl Engine {
     /// Returns the comments that were sent to a thread and are not resolved, oldest first.
@@ -76,6 +76,7 @@ impl Engine {
     }
 
     /// Its author can, and so can an admin, or the owner of the thread that it is for.
+    #[boxed]
     pub async fn resolve_comment(&self, caller: &Caller, pr: &PrId, id: &CommentId) -> Result<()> {
         caller.require(Need::Member, "resolve a comment")?;
         let mut tx = self.write().await?;
@@ -97,6 +98,7 @@ impl Engine {
     }
 
     /// Stores what has been typed so far to reopen a comment with.
+    #[boxed]
     pub async fn save_reply(&self, caller: &Caller, pr: &PrId, id: &CommentId, text: &str) -> Result<()> {
         let mut tx = self.write().await?;
         let comment = get(&mut tx, caller, pr, id).await?;
@@ -106,6 +108,7 @@ impl Engine {
     }
 
     /// Makes it a draft again, which goes out with its author's next comments. `text` says what is still wrong.
+    #[boxed]
     pub async fn reopen_comment(&self, caller: &Caller, pr: &PrId, id: &CommentId, text: &str) -> Result<()> {
         caller.require(Need::Member, "reopen a comment")?;
         let text = checked_text(text)?;

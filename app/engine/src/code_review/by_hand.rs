@@ -10,7 +10,7 @@ use super::marks::note_reviewed;
 use super::send::mark_sent;
 use super::summary::{recipient, threads_of};
 use crate::store::tables::comments;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 pub struct Prompt {
     pub text: String,
@@ -21,6 +21,7 @@ pub struct Prompt {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn comments_as_prompt(&self, caller: &Caller, id: &PrId) -> Result<Prompt> {
         let summary = self.pr_summary(caller, id).await?;
         let mut comments = self.comments(caller, id).await?;
@@ -33,6 +34,7 @@ impl Engine {
     }
 
     /// Records that the caller has given these comments to the agent by hand.
+    #[boxed]
     pub async fn mark_passed_on(&self, caller: &Caller, id: &PrId, ids: &[CommentId]) -> Result<()> {
         caller.require(Need::Member, "send comments")?;
         let mut tx = self.write().await?;

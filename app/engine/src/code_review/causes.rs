@@ -15,7 +15,7 @@ use super::access::readable;
 use crate::steps::{causes, code, queue};
 use crate::store::Db;
 use crate::store::tables::{comments, discussions};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 #[derive(Default)]
 pub struct Explanation {
@@ -26,6 +26,7 @@ pub struct Explanation {
 
 impl Engine {
     /// There are none unless it is the agent's turn. While the PR cannot be read, that is an error, not none.
+    #[boxed]
     pub async fn pr_causes(&self, caller: &Caller, id: &PrId) -> Result<Vec<Cause>> {
         let mut db = self.read().await?;
         let (pr, _) = readable(&mut db, caller, id).await?;
@@ -39,11 +40,13 @@ impl Engine {
     }
 
     /// Returns what a page shows: the causes as they were last read, and none to whoever may not see the code.
+    #[boxed]
     pub async fn shown_causes(&self, caller: &Caller, pr: &PullRequest) -> Result<Vec<Cause>> {
         Ok(seen_by(&mut self.read().await?, caller, pr).await?.unwrap_or_default())
     }
 
     /// It is empty for whoever may not see the code.
+    #[boxed]
     pub async fn explanation(&self, summary: &PrSummary) -> Result<Explanation> {
         if summary.access.is_refused() {
             return Ok(Explanation::default());
@@ -56,6 +59,7 @@ impl Engine {
     }
 
     /// Returns, for those of these PRs that are stuck, the caller's thread to which the failure can be sent.
+    #[boxed]
     pub async fn stuck_workers(&self, caller: &Caller, prs: &[PrId]) -> Result<HashMap<PrId, ThreadId>> {
         if prs.is_empty() {
             return Ok(HashMap::new());

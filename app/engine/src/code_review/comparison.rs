@@ -11,7 +11,7 @@ use crewdeck_model::text::quoted;
 
 use super::{CodeAccess, PrSummary};
 use crate::steps::code::open_repo;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, boxed};
 
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
@@ -38,6 +38,7 @@ pub struct Since {
 
 impl Engine {
     /// Fetches what it needs. That goes on if the caller stops waiting, and a later call takes it up.
+    #[boxed]
     pub async fn comparison(&self, summary: &PrSummary, scope: &Scope) -> Result<Comparison> {
         let name = &summary.pr.reference.repo;
         summary.access.require(name)?;

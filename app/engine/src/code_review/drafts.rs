@@ -12,7 +12,7 @@ use super::places::masked_code;
 use super::{CodeAccess, Comparison, PrSummary, Scope};
 use crate::store::tables::comments::{self, Subject};
 use crate::store::{Db, Tx};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// How much of its code a comment keeps, to show and to send.
 const CODE_CHARS: usize = 2_000;
@@ -34,6 +34,7 @@ pub enum Draft {
 
 impl Engine {
     /// Makes another draft, even where the caller has one.
+    #[boxed]
     pub async fn add_comment(
         &self,
         caller: &Caller,
@@ -55,6 +56,7 @@ impl Engine {
         self.comment(caller, pr, &id).await
     }
 
+    #[boxed]
     pub async fn comment(&self, caller: &Caller, pr: &PrId, id: &CommentId) -> Result<Comment> {
         self.comments(caller, pr)
             .await?
@@ -64,6 +66,7 @@ impl Engine {
     }
 
     /// Stores what has been typed so far. With `suggests`, the draft's lines are added as a suggested change.
+    #[boxed]
     pub async fn save_draft(
         &self,
         caller: &Caller,
@@ -119,6 +122,7 @@ impl Engine {
     }
 
     /// Does nothing if the draft is gone already.
+    #[boxed]
     pub async fn discard_draft(&self, caller: &Caller, pr: &PrId, draft: Draft) -> Result<()> {
         let summary = self.pr_summary(caller, pr).await?;
         let mut tx = self.write().await?;

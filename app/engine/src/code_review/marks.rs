@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::{Comparison, PrSummary, Scope};
 use crate::store::Tx;
 use crate::store::tables::{personal_notices, pushes};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// Marking a commit also fetches it, so that the cache has it after a force-push. The mark does not depend on that.
 const FETCH_WAIT: Duration = Duration::from_secs(5);
@@ -28,6 +28,7 @@ pub enum Viewed {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn mark_reviewed(&self, caller: &Caller, id: &PrId, head: &str) -> Result<()> {
         let summary = self.pr_summary(caller, id).await?;
         summary.access.require(&summary.pr.reference.repo)?;
@@ -41,6 +42,7 @@ impl Engine {
     }
 
     /// The commit that they reviewed before counts again.
+    #[boxed]
     pub async fn take_back_reviewed(&self, caller: &Caller, id: &PrId, head: &str) -> Result<()> {
         let mut tx = self.write().await?;
         if !pushes::take_back_reviewed(&mut tx, id, &caller.id, head).await? {
@@ -52,6 +54,7 @@ impl Engine {
     }
 
     /// `key` is the file's, as [`file_key`] gives it.
+    #[boxed]
     pub async fn mark_viewed(
         &self,
         caller: &Caller,
@@ -79,6 +82,7 @@ impl Engine {
     }
 
     /// Returns the caller's ticks, by file key. A tick on another push holds unless the author has changed that file between the two.
+    #[boxed]
     pub async fn viewed_files(
         &self,
         caller: &Caller,

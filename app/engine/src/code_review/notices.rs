@@ -7,7 +7,7 @@ use crewdeck_model::pr::PullRequest;
 
 use crate::store::tables::{personal_notices, prs};
 use crate::store::{FromRow, Row};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 pub struct PersonalNotice {
     pub seq: i64,
@@ -55,6 +55,7 @@ impl PersonalNotice {
 
 impl Engine {
     /// Returns the caller's newest, newest first.
+    #[boxed]
     pub async fn personal_notices(&self, caller: &Caller) -> Result<Vec<PersonalNotice>> {
         let own = sql!(
             " FROM personal_notices n JOIN prs p ON p.id = n.pr_id LEFT JOIN people f ON f.id = n.from_id \
@@ -67,6 +68,7 @@ impl Engine {
             .await
     }
 
+    #[boxed]
     pub async fn dismiss_personal_notice(&self, caller: &Caller, seq: i64) -> Result<()> {
         let mut tx = self.write().await?;
         personal_notices::delete_where(&mut tx, sql!("seq = ? AND person_id = ?", seq, caller.id)).await?;

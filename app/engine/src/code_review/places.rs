@@ -11,13 +11,14 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{CodeAccess, Comparison, PrSummary, Scope};
 use crate::store::tables::comments;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 /// After this long, a comment is listed with its place unknown.
 const PATIENCE: Duration = Duration::from_secs(15);
 
 impl Engine {
     /// Returns the comments that the caller may see, placed on the PR's present head.
+    #[boxed]
     pub async fn comments(&self, caller: &Caller, id: &PrId) -> Result<Vec<Comment>> {
         let summary = self.pr_summary(caller, id).await?;
         let mut comments = self.stored_comments(caller, &summary).await?;
@@ -35,6 +36,7 @@ impl Engine {
 
     /// Returns the team's comments and the caller's own drafts, blank ones too. Only those that were written on the
     /// present head have their place.
+    #[boxed]
     pub async fn stored_comments(&self, caller: &Caller, summary: &PrSummary) -> Result<Vec<Comment>> {
         summary.access.require(&summary.pr.reference.repo)?;
         let seen = sql!("c.pr_id = ? AND (c.is_shared = 1 OR c.author_id = ?)", summary.pr.id, caller.id);

@@ -19,11 +19,12 @@ use crate::steps::{exchange, wakes};
 use crate::store::tables::audit::{self, Topic};
 use crate::store::tables::{comments, digests, people, personal_notices, prs};
 use crate::store::{Db, Tx};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 impl Engine {
     /// Sends the caller's drafts as one message, and returns them. That also marks `head` as reviewed, or else the
     /// commit of the newest draft. With no drafts, nothing happens.
+    #[boxed]
     pub async fn send_comments(
         &self,
         caller: &Caller,
@@ -51,6 +52,7 @@ impl Engine {
     }
 
     /// The owner's click. It takes only the comments that it names, since others may have come after they looked.
+    #[boxed]
     pub async fn release_comments(&self, caller: &Caller, id: &PrId, ids: &[CommentId]) -> Result<()> {
         let placed = self.comments(caller, id).await?;
         let mut tx = self.write().await?;
@@ -143,6 +145,7 @@ async fn owner_who_allows(
 }
 
 /// The run and the comments' new state commit together, so they are delivered once.
+#[boxed]
 async fn deliver(
     tx: &mut Tx<'_>,
     owner: &Caller,

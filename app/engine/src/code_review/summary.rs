@@ -16,7 +16,7 @@ use crate::steps::queue::{self, Claim};
 use crate::steps::threads::seen_by;
 use crate::store::tables::{github_writes, prs, pushes, threads};
 use crate::store::{Db, FromRow, Row};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// The shortest start of a commit's id that names it.
 const SHORTEST_PREFIX: usize = 7;
@@ -114,6 +114,7 @@ impl PrSummary {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn pr_summary(&self, caller: &Caller, id: &PrId) -> Result<PrSummary> {
         self.services.store.try_to_catch_up().await;
         let mut db = self.read().await?;
@@ -160,6 +161,7 @@ impl Engine {
 
     /// Returns the PR after this one that waits for a reviewer. It passes over those that the caller has snoozed or
     /// has reviewed as they are, and those that someone else is on.
+    #[boxed]
     pub async fn next_to_review(&self, caller: &Caller, after: &PrId) -> Result<Option<PrId>> {
         self.services.store.try_to_catch_up().await;
         let mut db = self.read().await?;

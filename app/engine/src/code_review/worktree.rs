@@ -11,7 +11,7 @@ use crewdeck_model::worktree::WorktreeState;
 
 use super::comparison::view_of;
 use crate::worker::inspect::subject;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// A laptop that has just been shut still counts as online.
 const HOST_ANSWERS_WITHIN: Duration = Duration::from_secs(30);
@@ -24,6 +24,7 @@ pub struct WorktreeChanges {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn worktree_changes(&self, caller: &Caller, id: &ThreadId) -> Result<WorktreeChanges> {
         let thread = self.thread(caller, id).await?;
         caller.require_self(&thread.owner_id, "see a thread's changes")?;

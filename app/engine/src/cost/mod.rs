@@ -15,7 +15,7 @@ pub use self::settings::{BudgetStatus, PriceListing};
 use crate::store::tables::spending::{self, Spent};
 use crate::store::tables::{prices, threads};
 use crate::store::{Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 #[derive(Debug, Clone, Default)]
 pub struct ThreadCost {
@@ -27,6 +27,7 @@ pub struct ThreadCost {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn thread_cost(&self, caller: &Caller, id: &ThreadId) -> Result<ThreadCost> {
         let mut db = self.read().await?;
         let thread = threads::get_untrashed(&mut db, id).await?;

@@ -12,7 +12,7 @@ use super::with_crews;
 use crate::steps::spending::{self, PrsOfThreads};
 use crate::store::CHUNK;
 use crate::store::tables::threads;
-use crate::{Caller, Engine, Error, Result, days};
+use crate::{Caller, Engine, Error, Result, boxed, days};
 
 #[derive(Debug, Clone)]
 pub struct CostFilter {
@@ -50,6 +50,7 @@ pub struct CostLine {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn cost_report(&self, caller: &Caller, filter: &CostFilter) -> Result<CostReport> {
         if !(1..=COST_DAYS).contains(&filter.days) {
             return Err(Error::Invalid(format!(

@@ -11,7 +11,7 @@ use crewdeck_model::text::one_line;
 use crate::steps::budget;
 use crate::store::tables::audit::{self, Topic};
 use crate::store::tables::{people, prices};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 pub struct BudgetStatus {
     pub budget: Budget,
@@ -27,6 +27,7 @@ pub struct PriceListing {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn budget(&self, caller: &Caller) -> Result<BudgetStatus> {
         let mut db = self.read().await?;
         Ok(BudgetStatus {
@@ -35,6 +36,7 @@ impl Engine {
         })
     }
 
+    #[boxed]
     pub async fn set_budget(&self, caller: &Caller, new: Budget) -> Result<()> {
         caller.require(Need::Member, "set a budget")?;
         if [new.per_day, new.per_pr].iter().flatten().any(|cap| !(0.01..=DOLLARS).contains(cap)) {
@@ -60,6 +62,7 @@ impl Engine {
     }
 
     /// Returns the models that an admin has priced, and those that any agent here has used without recording their cost.
+    #[boxed]
     pub async fn prices(&self, caller: &Caller) -> Result<Vec<PriceListing>> {
         caller.require(Need::Admin, "see the table of prices")?;
         let mut db = self.read().await?;
@@ -79,6 +82,7 @@ impl Engine {
     }
 
     /// It holds for past work too. `None` goes back to the built-in price, if there is one.
+    #[boxed]
     pub async fn set_price(&self, caller: &Caller, model: &str, price: Option<Price>) -> Result<()> {
         caller.require(Need::Admin, "set a price")?;
         let model = model.trim();

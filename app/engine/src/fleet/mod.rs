@@ -21,7 +21,7 @@ pub use self::workspaces::{Freshness, Workspaces};
 use crate::services::Services;
 use crate::store::{Db, Tx, tables};
 use crate::worker::HostWorker;
-use crate::{Caller, Error, Result, steps};
+use crate::{Caller, Error, Result, boxed, steps};
 
 const LOOK_FOR_LOCAL_HOST_EVERY: Duration = Duration::from_secs(2);
 
@@ -113,6 +113,7 @@ impl Fleet {
     }
 
     /// A replica on another machine has other disks, so it takes the local host only when it starts alone.
+    #[boxed]
     pub(crate) async fn local_worker(&self, is_starting: bool) -> Result<Option<Arc<HostWorker>>> {
         let _connecting = self.connecting.lock().await;
         if let Some(worker) = self.connected().into_iter().find(|worker| worker.is_local) {

@@ -13,7 +13,7 @@ use crate::steps::connections::{self, Connection};
 use crate::store::Db;
 use crate::store::tables::audit::{self, Topic};
 use crate::store::tables::github_connections;
-use crate::{Caller, Engine, Error, Result, seal};
+use crate::{Caller, Engine, Error, Result, boxed, seal};
 
 pub enum TokenSource<'a> {
     Pasted(SecretString),
@@ -97,6 +97,7 @@ impl Engine {
     }
 
     /// With no host, it ends all of this browser's connections.
+    #[boxed]
     pub async fn disconnect_browser(&self, caller: &Caller, host: Option<String>) -> Result<()> {
         let session = session_of(caller)?;
         let words = format!("disconnected a browser from {}", host.as_deref().unwrap_or("GitHub"));
@@ -107,6 +108,7 @@ impl Engine {
         tx.commit().await
     }
 
+    #[boxed]
     pub async fn github_connections(&self, caller: &Caller) -> Result<Connections> {
         let may_use_gh = self.may_use_gh(caller).await?;
         let usual_host = self.services.github.usual_host();

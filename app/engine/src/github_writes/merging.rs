@@ -15,7 +15,7 @@ use crate::review::Item;
 use crate::steps::{merge_plan, queue};
 use crate::store::tables::prs;
 use crate::store::{Db, Json};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 const FRESH_FOR: TimeDelta = TimeDelta::seconds(5);
 
@@ -41,6 +41,7 @@ pub struct Aftermath {
 
 impl Engine {
     /// A check can have failed since the last poll, and a merge must not be asked for on that.
+    #[boxed]
     pub async fn poll_before_merging(&self, caller: &Caller, id: &PrId) -> Result<()> {
         let summary = self.pr_summary(caller, id).await?;
         let is_fresh = summary.pr.read_at().is_some_and(|at| self.now() - at < FRESH_FOR);
@@ -54,6 +55,7 @@ impl Engine {
     }
 
     /// With `is_redraw`, an answer that GitHub gave this browser a moment ago will do.
+    #[boxed]
     pub async fn merging(&self, caller: &Caller, summary: &PrSummary, is_redraw: bool) -> Result<Merging> {
         let pr = &summary.pr;
         let status = summary.status()?;
@@ -82,6 +84,7 @@ impl Engine {
     }
 
     /// Returns the PR as GitHub shows it to the caller, if their browser is connected and GitHub answers.
+    #[boxed]
     pub async fn as_seen_on_github(
         &self,
         caller: &Caller,

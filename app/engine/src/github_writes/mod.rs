@@ -22,7 +22,7 @@ pub use self::review::Outgoing;
 use self::writer::PrWriter;
 pub use crate::merge_offers::MergeOffer;
 use crate::store::tables::{github_writes, prs};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// A click waits this long for the poll that follows its write, so that the next page shows the result.
 const POLL_WAIT: Duration = Duration::from_secs(5);
@@ -78,6 +78,7 @@ pub struct Written {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn write_to_github(&self, caller: &Caller, id: &PrId, order: Order) -> Result<Written> {
         let (engine, caller, id) = (self.clone(), caller.clone(), id.clone());
         // It has a task of its own, so that a caller who hangs up does not leave it halfway.
@@ -90,6 +91,7 @@ impl Engine {
     }
 
     /// Finds out what became of the caller's writes to this PR that got no answer. It sends nothing.
+    #[boxed]
     pub async fn settle_writes(&self, caller: &Caller, id: &PrId) -> Result<()> {
         if github_writes::unsettled(&mut self.read().await?, &caller.id, id).await?.is_empty() {
             return Ok(());
@@ -98,6 +100,7 @@ impl Engine {
     }
 
     /// Re-runs the failed jobs of each of the head's workflow runs. One that is refused stops no other.
+    #[boxed]
     pub async fn rerun_failed_jobs(&self, caller: &Caller, id: &PrId, head: &str) -> Result<()> {
         let mut db = self.read().await?;
         let pr = prs::get(&mut db, id).await?;
@@ -119,6 +122,7 @@ impl Engine {
     }
 
     /// Waits a little until a PR that is due has been polled.
+    #[boxed]
     pub async fn await_poll(&self, id: &PrId) {
         let is_due =
             sql!("SELECT 1 FROM prs WHERE id = ? AND state <> 'merged' AND due_at <= ?", id, self.now());

@@ -19,7 +19,7 @@ use crate::store::Tx;
 use crate::store::tables::comments::{self, Subject};
 use crate::store::tables::github_writes::{self, Attempt};
 use crate::store::tables::{prs, review_summaries};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 pub const SUBJECT: &str = "review";
 
@@ -32,6 +32,7 @@ pub struct Outgoing {
 
 impl Engine {
     /// Returns the caller's drafts that were never sent anywhere. While the code cannot be read, none has a line.
+    #[boxed]
     pub async fn outgoing_drafts(&self, caller: &Caller, id: &PrId) -> Result<Vec<Outgoing>> {
         let summary = self.pr_summary(caller, id).await?;
         if summary.access.is_refused() {
@@ -74,10 +75,12 @@ impl Engine {
     }
 
     /// Returns what the caller has typed for their next review.
+    #[boxed]
     pub async fn review_summary(&self, caller: &Caller, id: &PrId) -> Result<String> {
         review_summaries::get(&mut self.read().await?, &caller.id, id).await
     }
 
+    #[boxed]
     pub async fn save_review_summary(&self, caller: &Caller, id: &PrId, text: &str) -> Result<()> {
         caller.require(Need::Member, "write a review")?;
         let text = text.replace("\r\n", "\n");
@@ -89,6 +92,7 @@ impl Engine {
     }
 
     /// Returns what did not go as asked with the caller's last review, if that was of this commit.
+    #[boxed]
     pub async fn review_warnings(&self, caller: &Caller, id: &PrId, head: &str) -> Result<Vec<String>> {
         let last = self
             .last_review(caller, id)

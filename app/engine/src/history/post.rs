@@ -12,7 +12,7 @@ use crate::ids::new_id;
 use crate::steps::{purged, search_index};
 use crate::store::tables::threads;
 use crate::store::{Tx, tables};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// A user turn from a request. No other role has a way in.
 #[derive(Debug, Clone)]
@@ -23,6 +23,7 @@ pub struct Posted {
 
 impl Engine {
     /// Returns those that were new. One whose id is stored already is ignored, whatever it says.
+    #[boxed]
     pub async fn post_turns(
         &self,
         caller: &Caller,
@@ -38,6 +39,7 @@ impl Engine {
     }
 
     /// Keeps a card for the thread's current PR in its history, under the PR's id. Returns the thread.
+    #[boxed]
     pub async fn attach_pr_card(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
         let mut tx = self.write().await?;
         let thread = threads::get_untrashed(&mut tx, id).await?;
@@ -56,6 +58,7 @@ impl Engine {
 }
 
 /// `sender` names the agent that wrote them, if no person did. Returns those that were new.
+#[boxed]
 pub async fn add_turns(
     tx: &mut Tx<'_>,
     id: &ThreadId,

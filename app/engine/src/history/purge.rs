@@ -10,13 +10,14 @@ use crate::steps::purged::remember;
 use crate::store::tables::audit::Topic;
 use crate::store::tables::{audit, threads};
 use crate::store::{Tx, tables};
-use crate::{Caller, Engine, Error, Result, steps};
+use crate::{Caller, Engine, Error, Result, boxed, steps};
 
 const CATCH_UP_WITHIN: Duration = Duration::from_secs(30);
 const SCRUB_AGAIN_AFTER: Duration = Duration::from_secs(30);
 
 impl Engine {
     /// Removes every row for good.
+    #[boxed]
     pub async fn purge_history(&self, caller: &Caller, id: &ThreadId) -> Result<()> {
         let thread = threads::get(&mut self.read().await?, id).await?;
         caller.require_self(&thread.owner_id, "purge a thread's history")?;
@@ -58,11 +59,13 @@ impl Engine {
     }
 
     /// Clears the database's files of what a purge left in them, if one did.
+    #[boxed]
     pub async fn scrub(&self) -> Result<()> {
         self.services.store.scrub().await
     }
 
     /// Never returns. It finishes each scrub that a crash, a full disk or a long reader held up.
+    #[boxed]
     pub async fn keep_scrubbing(&self) {
         loop {
             if let Err(error) = self.scrub().await {

@@ -11,7 +11,7 @@ use crate::history::sessions::Session;
 use crate::steps::reader::{Audience, readable};
 use crate::store::tables::threads;
 use crate::store::{Db, FromRow, Row, Sql};
-use crate::{Caller, Engine, Error, Page, PageRequest, Result};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result, boxed};
 
 /// How far apart a call and its result can be, in places.
 const FURTHEST_ANSWER: u32 = 1_000;
@@ -58,11 +58,13 @@ pub struct ShownHistory {
 impl Engine {
     /// Oldest first, and repaired: a call comes only with its result, as one message in the result's
     /// place, and what a rewind withdrew is left out.
+    #[boxed]
     pub async fn messages(&self, caller: &Caller, id: &ThreadId, page: PageRequest) -> Result<Page<Message>> {
         self.repaired(caller, id, page, in_time_order(page, Direction::OldestFirst)).await
     }
 
     /// The last page of [`Engine::messages`], at its largest.
+    #[boxed]
     pub async fn latest_messages(&self, caller: &Caller, id: &ThreadId) -> Result<Vec<Message>> {
         let page = PageRequest::new(Some(LARGEST_PAGE), None)?;
         let newest_first =
@@ -71,6 +73,7 @@ impl Engine {
     }
 
     /// Returns a page of what was stored after this `seq`, and the `seq` to go on from if there is more.
+    #[boxed]
     pub async fn messages_after(
         &self,
         caller: &Caller,
@@ -100,6 +103,7 @@ impl Engine {
     }
 
     /// Also for a thread in the trash, whose words only its owner reads.
+    #[boxed]
     pub async fn shown_history(
         &self,
         caller: &Caller,
@@ -128,6 +132,7 @@ impl Engine {
     }
 
     /// Returns one turn or summary, whole.
+    #[boxed]
     pub async fn message(&self, caller: &Caller, id: &ThreadId, seq: i64) -> Result<Message> {
         let mut db = self.read().await?;
         let thread = threads::get(&mut db, id).await?;

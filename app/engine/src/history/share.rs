@@ -6,10 +6,11 @@ use crewdeck_model::thread::Thread;
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Tx, tables};
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {
     /// For all of the caller's threads, but those that have a choice of their own.
+    #[boxed]
     pub async fn share_words(&self, caller: &Caller, shared: bool) -> Result<()> {
         let mut tx = self.write().await?;
         if tables::people::set_shares_words(&mut tx, &caller.id, shared).await? {
@@ -22,6 +23,7 @@ impl Engine {
     }
 
     /// For all of the caller's threads, but those that have a choice of their own.
+    #[boxed]
     pub async fn share_all_evidence(&self, caller: &Caller, shared: bool) -> Result<()> {
         let mut tx = self.write().await?;
         if tables::people::set_shares_evidence(&mut tx, &caller.id, shared).await? {

@@ -8,7 +8,7 @@ use crewdeck_model::thread::Thread;
 use super::{Caller, Credential};
 use crate::audit::AuditEntry;
 use crate::store::tables::{comments, threads};
-use crate::{Engine, Result, audit, steps};
+use crate::{Engine, Result, audit, boxed, steps};
 
 pub struct Export {
     pub events: Vec<UsageEvent>,
@@ -41,6 +41,7 @@ row_struct! {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn export(&self, caller: &Caller) -> Result<Export> {
         let own =
             |passes: Vec<Credential>| passes.into_iter().filter(|pass| pass.person == caller.name).collect();

@@ -7,7 +7,7 @@ use crewdeck_model::person::{Need, Role};
 use crewdeck_model::text::{counted, some_of};
 
 use crate::store::Db;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 const HOSTS_NAMED: usize = 5;
 
@@ -51,6 +51,7 @@ impl Holdings {
 
 impl Engine {
     /// Leaves out those who hold nothing.
+    #[boxed]
     pub async fn holdings(&self, caller: &Caller) -> Result<HashMap<PersonId, Holdings>> {
         caller.require(Need::Admin, "see what a change of role would end")?;
         of_everyone(&mut self.read().await?).await

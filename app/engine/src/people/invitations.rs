@@ -9,7 +9,7 @@ use crate::ids::{new_secret, sha256};
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Db, Sql, Tx, tables};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, boxed};
 
 const INVITATION_LASTS: TimeDelta = TimeDelta::days(7);
 
@@ -36,6 +36,7 @@ fn select(now: Time) -> Sql {
 
 impl Engine {
     /// Returns the link's code. It replaces an earlier invitation under that name.
+    #[boxed]
     pub async fn invite(&self, caller: &Caller, name: &str, role: Role) -> Result<String> {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "invite a person").await?;
@@ -55,11 +56,13 @@ impl Engine {
         Ok(code)
     }
 
+    #[boxed]
     pub async fn invitations(&self, caller: &Caller) -> Result<Vec<Invitation>> {
         caller.require(Need::Admin, "see invitations")?;
         self.read().await?.all(select(self.now()).then(sql!(" ORDER BY i.expires_at"))).await
     }
 
+    #[boxed]
     pub async fn withdraw_invitation(&self, caller: &Caller, id: &InvitationId) -> Result<()> {
         caller.require(Need::Admin, "withdraw an invitation")?;
         let mut tx = self.write().await?;
@@ -73,10 +76,12 @@ impl Engine {
     }
 
     /// Looks without using it up, as a chat's link preview does.
+    #[boxed]
     pub async fn invitation_by_code(&self, code: &str) -> Result<Invitation> {
         by_code(&mut self.read().await?, code, self.now()).await
     }
 
+    #[boxed]
     pub async fn accept_invitation(&self, code: &str) -> Result<Caller> {
         let mut tx = self.write().await?;
         let Invitation { name, role, invited_by, .. } = by_code(&mut tx, code, self.now()).await?;

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::tokens::add_token;
 use crate::store::{Channel, tables};
-use crate::{Engine, Result};
+use crate::{Engine, Result, boxed};
 
 /// Another replica drops this server's token if it takes the server for dead, and may not notify it.
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 
 impl Engine {
     /// Returns a new token, in place of this server's last.
+    #[boxed]
     pub async fn renew_local_token(&self) -> Result<String> {
         let owner = self.local_owner().await?;
         let mut tx = self.write().await?;
@@ -28,6 +29,7 @@ impl Engine {
     }
 
     /// Waits until this server's token is gone, or is a stand-in's although the machine's owner is back.
+    #[boxed]
     pub async fn local_token_outdated(&self) -> Result<()> {
         let mut changes = self.services.store.subscribe(Channel::LocalToken);
         let is_current = sql!(

@@ -25,7 +25,7 @@ pub use self::team::Teammate;
 pub use crate::caller::SignIn;
 use crate::store::tables::people::{SELECT_PERSON, get};
 use crate::store::{Db, FromRow, Row, Sql, Tx, tables};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 /// A use is noted at most this often, so that reading stays free of writes.
 const USE_NOTED_EVERY: TimeDelta = TimeDelta::minutes(1);
@@ -79,6 +79,7 @@ pub(crate) async fn require_signed_in_still(tx: &mut Tx<'_>, caller: &Caller) ->
 impl Engine {
     /// The first admin, who owns the local host. On a new store, that is the user who runs Crewdeck.
     /// While they are removed, another admin stands in.
+    #[boxed]
     pub async fn local_owner(&self) -> Result<Caller> {
         let machine = self.fleet.machine.describe(()).await?;
         let mut tx = self.write().await?;
@@ -131,12 +132,14 @@ impl Engine {
         Ok(Some(caller))
     }
 
+    #[boxed]
     pub async fn watches_new_prs(&self, caller: &Caller) -> Result<bool> {
         let (wanted,) =
             self.read().await?.one(sql!("SELECT watch_new_prs FROM people WHERE id = ?", caller.id)).await?;
         Ok(wanted)
     }
 
+    #[boxed]
     pub async fn set_watch_new_prs(&self, caller: &Caller, wanted: bool) -> Result<()> {
         caller.require(Need::Member, "watch pull requests")?;
         let mut tx = self.write().await?;

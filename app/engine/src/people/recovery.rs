@@ -11,7 +11,7 @@ use crate::ids::{new_secret, sha256};
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Db, Sql, tables};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, boxed};
 
 const LINK_LASTS: TimeDelta = TimeDelta::hours(24);
 /// A browser is told of the uses from this long before it signed in. Settings lists the older ones too.
@@ -40,6 +40,7 @@ row_struct! {
 
 impl Engine {
     /// Returns the person's name and the link's code. It replaces their earlier link.
+    #[boxed]
     pub async fn create_recovery_link(&self, caller: &Caller, id: &PersonId) -> Result<(String, String)> {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "make a recovery link").await?;
@@ -61,11 +62,13 @@ impl Engine {
     }
 
     /// Looks without using it up, as a chat's link preview does.
+    #[boxed]
     pub async fn recovery_link_by_code(&self, code: &str) -> Result<RecoveryLink> {
         by_code(&mut self.read().await?, code, self.now()).await
     }
 
     /// Uses the link up, and returns the person whom it signs in.
+    #[boxed]
     pub async fn use_recovery_link(&self, code: &str) -> Result<Caller> {
         let mut tx = self.write().await?;
         let link = by_code(&mut tx, code, self.now()).await?;
@@ -79,11 +82,13 @@ impl Engine {
     }
 
     /// Returns the sign-ins to the caller's account by recovery links, newest first.
+    #[boxed]
     pub async fn recoveries(&self, caller: &Caller) -> Result<Vec<Recovery>> {
         self.read().await?.all(uses(caller, sql!(""))).await
     }
 
     /// Dismisses the notice of those, in the caller's present browser alone.
+    #[boxed]
     pub async fn dismiss_recoveries(&self, caller: &Caller) -> Result<()> {
         let mut tx = self.write().await?;
         tables::browser_sessions::dismiss_recoveries(&mut tx, caller.session.clone()).await?;

@@ -10,10 +10,11 @@ use crate::ids::sha256;
 use crate::store::tables;
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, boxed};
 
 impl Engine {
     /// `browser` is how settings will name it.
+    #[boxed]
     pub async fn save_session(
         &self,
         id: &str,
@@ -33,6 +34,7 @@ impl Engine {
     }
 
     /// Whose it is, and when it ends.
+    #[boxed]
     pub async fn session(&self, id: &str) -> Result<Option<(PersonId, Time)>> {
         let unexpired = sql!(
             "SELECT person_id, expires_at FROM sessions WHERE hash = ? AND expires_at > ?",
@@ -42,6 +44,7 @@ impl Engine {
         self.read().await?.optional(unexpired).await
     }
 
+    #[boxed]
     pub async fn caller_by_session(&self, id: &str) -> Result<Option<Caller>> {
         let hash = sha256(id);
         let select = sql!(
@@ -54,6 +57,7 @@ impl Engine {
         self.holder(select, &hash).await
     }
 
+    #[boxed]
     pub async fn end_session(&self, id: &str) -> Result<()> {
         let mut tx = self.write().await?;
         tables::browser_sessions::delete_where(&mut tx, sql!("hash = ?", sha256(id))).await?;
@@ -61,6 +65,7 @@ impl Engine {
     }
 
     /// The caller's own first. An admin gets everyone's.
+    #[boxed]
     pub async fn sessions(&self, caller: &Caller) -> Result<Vec<Credential>> {
         self.read()
             .await?
@@ -77,6 +82,7 @@ impl Engine {
     }
 
     /// Ends the session with an id that [`Engine::sessions`] gave.
+    #[boxed]
     pub async fn revoke_session(&self, caller: &Caller, id: &str) -> Result<()> {
         let mut tx = self.write().await?;
         let session: Option<(PersonId, String)> = tx

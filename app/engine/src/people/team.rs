@@ -9,7 +9,7 @@ use super::{Caller, get, holdings, require_admin_still, tokens};
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Json, Tx, tables};
-use crate::{Engine, Error, Result, steps};
+use crate::{Engine, Error, Result, boxed, steps};
 
 row_struct! {
     #[derive(Debug, Clone)]
@@ -27,11 +27,13 @@ row_struct! {
 
 impl Engine {
     /// Returns everyone in order of name. Removed people come last.
+    #[boxed]
     pub async fn team(&self, _caller: &Caller) -> Result<Vec<Teammate>> {
         self.read().await?.all(sql!("SELECT * FROM people ORDER BY removed_at IS NOT NULL, name_key")).await
     }
 
     /// Returns what the change ended, in the words of [`super::Holdings::ended_by`].
+    #[boxed]
     pub async fn set_role(&self, caller: &Caller, id: &PersonId, role: Role) -> Result<Option<String>> {
         let mut tx = self.write().await?;
         let person = as_admin(&mut tx, caller, id, "change a role").await?;
@@ -63,6 +65,7 @@ impl Engine {
     }
 
     /// Their threads and their hosts stay theirs, but what they shared becomes private: they could not take it back.
+    #[boxed]
     pub async fn remove_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         let mut tx = self.write().await?;
         let person = as_admin(&mut tx, caller, id, "remove a person").await?;
@@ -86,6 +89,7 @@ impl Engine {
     }
 
     /// For an account that was connected by mistake. When an admin does it, whoever signed in with it is signed out.
+    #[boxed]
     pub async fn disconnect_github(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         caller.require_self_or_admin(id, "disconnect another person's GitHub account")?;
         let mut tx = self.write().await?;
@@ -107,6 +111,7 @@ impl Engine {
     }
 
     /// They can sign in again: with GitHub, or by a link from the server's command line.
+    #[boxed]
     pub async fn reinstate_person(&self, caller: &Caller, id: &PersonId) -> Result<()> {
         caller.require(Need::Admin, "reinstate a person")?;
         let mut tx = self.write().await?;

@@ -11,13 +11,14 @@ use crate::ids::{new_secret, sha256};
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Tx, tables};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, boxed};
 
 const LINK_LASTS: TimeDelta = TimeDelta::hours(24);
 
 impl Engine {
     /// For the operator, who holds the database and so needs no [`Caller`]. With no name, the token is
     /// the local host's owner's.
+    #[boxed]
     pub async fn create_token(&self, name: Option<&str>, role: Option<Role>) -> Result<String> {
         let name = match name {
             Some(name) => checked_name(name)?,
@@ -59,6 +60,7 @@ impl Engine {
         Ok(token)
     }
 
+    #[boxed]
     pub async fn create_own_token(&self, caller: &Caller, name: &str) -> Result<String> {
         let name = checked_name(name)?;
         let mut tx = self.write().await?;
@@ -76,6 +78,7 @@ impl Engine {
         Ok(token)
     }
 
+    #[boxed]
     pub async fn caller_by_token(&self, token: &str) -> Result<Option<Caller>> {
         let hash = sha256(token.trim());
         let select = sql!(
@@ -88,6 +91,7 @@ impl Engine {
     }
 
     /// The caller's own first. An admin gets everyone's.
+    #[boxed]
     pub async fn tokens(&self, caller: &Caller) -> Result<Vec<Credential>> {
         self.read()
             .await?
@@ -103,6 +107,7 @@ impl Engine {
     }
 
     /// Also revokes the tokens that were made with it, unless its holder is replacing it with one of those.
+    #[boxed]
     pub async fn revoke_token(&self, caller: &Caller, id: &TokenId) -> Result<()> {
         let mut tx = self.write().await?;
         let token: Option<(PersonId, String, String)> =
@@ -129,6 +134,7 @@ impl Engine {
     }
 
     /// For a locked-out operator: a sign-in code for this person, or else for the first admin.
+    #[boxed]
     pub async fn operators_sign_in_code(&self, name: Option<&str>) -> Result<(Caller, String)> {
         self.local_owner().await?;
         let mut tx = self.write().await?;
@@ -160,6 +166,7 @@ impl Engine {
     }
 
     /// The code of a link that signs the caller in, once.
+    #[boxed]
     pub async fn create_sign_in_code(&self, caller: &Caller) -> Result<String> {
         let code = new_secret()?;
         let printed_on = self.this_login().await?;
@@ -172,6 +179,7 @@ impl Engine {
     }
 
     /// Uses the code up.
+    #[boxed]
     pub async fn caller_by_sign_in_code(&self, code: &str) -> Result<Option<Caller>> {
         let mut tx = self.write().await?;
         let (person_id, printed_on) = tables::links::use_sign_in(&mut tx, code).await?.unzip();

@@ -31,7 +31,7 @@ pub use self::webhooks::WebhookEvent;
 use crate::fleet::{Fleet, ForwardedCall};
 use crate::services::Services;
 use crate::store::{Channel, Db, Sql, Tx};
-use crate::{Error, Result, forwarding};
+use crate::{Error, Result, boxed, forwarding};
 
 const TICKS_PER_INTERVAL: i32 = 12;
 /// Webhooks come in bursts and each poll costs a point, so the ticks that they cause keep their distance.
@@ -116,6 +116,7 @@ impl Poller {
     }
 
     /// Does whatever is due at this moment.
+    #[boxed]
     pub async fn tick(&self) -> Result<Report> {
         let Services { store, cadence, clock_monitor, .. } = &*self.services;
         clock_monitor.pulse();

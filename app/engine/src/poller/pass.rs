@@ -12,9 +12,9 @@ use crewdeck_model::{Time, TimeDelta};
 use super::bases::{Base, Bases};
 use super::discussions::Answered;
 use super::{Poller, Report};
-use crate::Result;
 use crate::fleet::jobs;
 use crate::store::{Json, tables};
+use crate::{Result, boxed};
 
 const MOST_ERRORS: usize = 100;
 const PROGRESS_EVERY: TimeDelta = TimeDelta::seconds(1);
@@ -93,6 +93,7 @@ impl<'e> Pass<'e> {
     }
 
     /// Known PRs come first: only a branch without an open one is searched.
+    #[boxed]
     async fn steps(&mut self) -> Result<()> {
         let asked = self.trigger == Trigger::Requested;
         if self.is_whole() {

@@ -8,10 +8,11 @@ use crewdeck_model::text::{age, quoted};
 
 use crate::steps::queue;
 use crate::store::{Tx, tables};
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 impl Engine {
     /// Takes the claim, or renews the caller's own. Returns its end.
+    #[boxed]
     pub async fn claim(&self, caller: &Caller, pr: &PrId) -> Result<Time> {
         caller.require(Need::Member, "claim a pull request")?;
         let mut tx = self.write().await?;
@@ -29,6 +30,7 @@ impl Engine {
         Ok(until)
     }
 
+    #[boxed]
     pub async fn release_claim(&self, caller: &Caller, pr: &PrId) -> Result<()> {
         caller.require(Need::Member, "release a claim")?;
         let mut tx = self.write().await?;
@@ -40,6 +42,7 @@ impl Engine {
     }
 
     /// Hides it from the caller alone, until it changes. They are then no longer on it.
+    #[boxed]
     pub async fn snooze(&self, caller: &Caller, pr: &PrId, snoozed: bool) -> Result<()> {
         let mut tx = self.write().await?;
         holder(&mut tx, pr).await?;

@@ -18,7 +18,7 @@ use crate::board::{PAGE_ROWS, checked_search, search_word};
 pub use crate::steps::merge_plan::{Merge, Partner, Trial};
 use crate::steps::queue::count;
 use crate::steps::{merge_plan, queue};
-use crate::{Caller, Engine, Page, PageRequest, Result};
+use crate::{Caller, Engine, Page, PageRequest, Result, boxed};
 
 #[derive(Debug, Clone, Default)]
 pub struct ReviewFilter {
@@ -54,6 +54,7 @@ pub struct Queue {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn review_items(
         &self,
         caller: &Caller,
@@ -68,6 +69,7 @@ impl Engine {
     }
 
     /// All that the page shows, from the same few queries at any size. `page` counts from 0.
+    #[boxed]
     pub async fn review_queue(
         &self,
         caller: &Caller,

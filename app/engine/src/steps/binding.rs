@@ -11,13 +11,14 @@ use crewdeck_model::text::one_line;
 use crewdeck_model::thread::TitleSource;
 use crewdeck_model::worktree::first_title;
 
-use crate::Result;
 use crate::steps::arming;
 use crate::store::tables::prs;
 use crate::store::tables::thread_prs::PrSource;
 use crate::store::{Json, Sql, Tx, tables};
+use crate::{Result, boxed};
 
 /// A person gave this PR's URL. The watch moves to it, and leaves the others.
+#[boxed]
 pub async fn choose(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
     if add(tx, thread, pr, PrSource::Person).await? {
         tables::threads::expect_news(tx, thread).await?;
@@ -50,6 +51,7 @@ pub async fn note_commits(tx: &mut Tx<'_>, worktree: &WorktreeId) -> Result<()> 
 }
 
 /// Records, for those of these rows of `thread_prs` whose PR's head was made in the thread's worktree, that it produced the PR.
+#[boxed]
 async fn note_produced(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
     let unproven = sql!(
         ") tp JOIN threads t ON t.id = tp.thread_id JOIN worktrees w ON w.id = t.worktree_id \
@@ -87,6 +89,7 @@ pub async fn drop_finished_bases(tx: &mut Tx<'_>, prs: &[PrId]) -> Result<()> {
 }
 
 /// The watch goes on covering the PR before it, whose end may not have been seen yet.
+#[boxed]
 pub async fn make_current(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
     if !tables::threads::set_pr(tx, thread, pr).await? {
         return Ok(());
@@ -106,6 +109,7 @@ pub async fn make_current(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Resu
     arming::arm_for_new_pr(tx, thread).await
 }
 
+#[boxed]
 pub async fn detach(tx: &mut Tx<'_>, thread: &ThreadId, pr: &PrId) -> Result<()> {
     tables::thread_prs::detach(tx, thread, pr).await?;
     let named_after_it: Option<(Option<String>, HostPath)> = tx

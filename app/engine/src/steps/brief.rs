@@ -14,7 +14,7 @@ use crewdeck_model::thread::Thread;
 
 use super::reader::{is_readable, readable};
 use crate::store::{CHUNK, Db, Json, Sql};
-use crate::{Caller, Error, Result};
+use crate::{Caller, Error, Result, boxed};
 
 /// A brief that lacks only what the thread's host says of its uncommitted files.
 pub struct Draft {
@@ -41,6 +41,7 @@ row_struct! {
     }
 }
 
+#[boxed]
 pub async fn draft(db: &mut Db<'_>, caller: &Caller, id: &ThreadId, request: Request) -> Result<Draft> {
     // A brief goes to an agent, so it is masked for its owner too.
     let (thread, _) = readable(db, caller, id).await?;

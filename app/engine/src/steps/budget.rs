@@ -10,7 +10,7 @@ use crewdeck_model::watch::Signal;
 use super::spending;
 use crate::store::tables::{chat, notices, threads};
 use crate::store::{Db, Json, Sql, Tx};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 pub async fn of(db: &mut Db<'_>, person: &PersonId) -> Result<Budget> {
     let (budget,): (Option<Json<Budget>>,) =
@@ -28,6 +28,7 @@ pub async fn spent_in_a_day(db: &mut Db<'_>, person: &PersonId) -> Result<Sum> {
 }
 
 /// Returns why no run or wake of this thread may start, if its owner's budget says so.
+#[boxed]
 pub async fn stop(db: &mut Db<'_>, thread: &Thread) -> Result<Option<Stop>> {
     let budget = of(db, &thread.owner_id).await?;
     if !budget.is_set() {

@@ -7,10 +7,10 @@ use crewdeck_model::pr::{Check, ChecksState, Outcome, PrRef, PullRequest, Review
 use crewdeck_model::text::one_line;
 use crewdeck_model::watch::Signal;
 
-use crate::Result;
 use crate::store::tables::findings::{self, StoredFinding};
 use crate::store::tables::{discussions, notices, prs};
 use crate::store::{Db, Json, Tx};
+use crate::{Result, boxed};
 
 /// Asks for what a new reading needs, and drops what it has ended. `stored` holds the PR's findings so far.
 pub async fn note_reading(
@@ -123,6 +123,7 @@ async fn gather(db: &mut Db<'_>, pr: &PullRequest, counts: impl Fn(&Review) -> b
 
 /// Gives the notices about a PR's present commit their causes, and lets go of those that waited for them. What
 /// an agent has been given stays as it was, unless a cause had no text then.
+#[boxed]
 pub async fn attach(tx: &mut Tx<'_>, pr: &PrId) -> Result<()> {
     type Open = (NoticeId, ThreadId, Json<Vec<Signal>>, Option<Json<Vec<Cause>>>, Option<String>);
     let open: Vec<Open> = tx

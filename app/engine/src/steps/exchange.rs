@@ -4,9 +4,9 @@ use crewdeck_model::comment::{Comment, CommentState, Exchange, PersonalNews};
 use crewdeck_model::id::{PersonId, PrId, RunId, ThreadId};
 use crewdeck_model::pr::{PullRequest, Reading, Status};
 
-use crate::Result;
 use crate::store::tables::{personal_notices, prs, pushes};
 use crate::store::{Sql, Tx};
+use crate::{Result, boxed};
 
 /// Keeps a reading's head and its reviews, which GitHub forgets. `known_base` is what is stored for the PR's last head.
 pub async fn note_reading(
@@ -78,6 +78,7 @@ async fn tell_authors(tx: &mut Tx<'_>, which: Sql, news: PersonalNews) -> Result
 }
 
 /// Call it once comments have changed their state. It ends the turn and the notices that no comment is left for.
+#[boxed]
 pub async fn settle(tx: &mut Tx<'_>, pr: &PrId) -> Result<()> {
     let states: Vec<CommentState> =
         tx.column(sql!("SELECT DISTINCT state FROM comments WHERE pr_id = ?", pr)).await?;

@@ -8,9 +8,9 @@ use crewdeck_model::watch::{self, Observed, Routing, Signal};
 use crewdeck_model::{Time, TimeDelta};
 
 use super::code;
-use crate::Result;
 use crate::store::tables::prs;
 use crate::store::{FromRow, Json, Row, Tx, tables};
+use crate::{Result, boxed};
 
 /// More than fit into one digest.
 const NOTICES_AT_ONCE: usize = 200;
@@ -71,6 +71,7 @@ impl FromRow for Pending {
 
 /// Returns the thread's unclaimed notices, bad news first, less those that wait for their causes.
 /// Those with nothing true left in them become stale.
+#[boxed]
 pub async fn still_true(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<Vec<News>> {
     let select =
         sql!("SELECT n.id, n.seq, n.about_id, a.title, n.signals, n.causes, n.routing, t.owner_id, n.wakes, n.held, p.checks, r.rules, ")

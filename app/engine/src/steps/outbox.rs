@@ -13,7 +13,7 @@ use crewdeck_model::worktree::WorktreeState;
 use crate::store::tables::notices::NewNotice;
 use crate::store::tables::threads;
 use crate::store::{Json, Tx, tables};
-use crate::{Result, steps};
+use crate::{Result, boxed, steps};
 
 /// How many threads are read for a new request for changes, before the PR's details have said how many there are.
 const THREADS_OF_A_REQUEST: usize = 40;
@@ -39,6 +39,7 @@ row_struct! {
 }
 
 /// Advances every watch on these PRs, and marks the notices that no longer hold.
+#[boxed]
 pub async fn observe(tx: &mut Tx<'_>, observations: &HashMap<PrId, Observation<'_>>) -> Result<()> {
     let prs: Vec<_> = observations.keys().cloned().collect();
     type Standing = (NoticeId, PrId, NoticeState, bool, Json<Vec<Signal>>);

@@ -9,13 +9,14 @@ use crewdeck_model::history::{Entry, Kind, Place};
 use crewdeck_model::id::{MessageId, PersonId, SessionId, ThreadId};
 use crewdeck_model::thread::Thread;
 
-use crate::Result;
 use crate::ids::sha256;
 use crate::store::{CHUNK, Db, Tx, tables};
+use crate::{Result, boxed};
 
 const ROWS_AT_ONCE: usize = 100;
 
 /// Returns the entries of a batch that are no copies of purged ones. `owner` is the host's.
+#[boxed]
 pub async fn drop_purged(
     tx: &mut Tx<'_>,
     owner: &PersonId,

@@ -11,7 +11,7 @@ use crewdeck_model::{Time, TimeDelta};
 
 use crate::store::tables::{prs, threads};
 use crate::store::{Db, FromRow, Row, Sql};
-use crate::{Caller, Result};
+use crate::{Caller, Result, boxed};
 
 /// An agent whose transcript grew this lately is at work, lease or not.
 const AT_WORK_FOR: TimeDelta = TimeDelta::minutes(5);
@@ -123,6 +123,7 @@ pub async fn load_some(db: &mut Db<'_>, prs: &[PrId]) -> Result<Vec<Item>> {
     load_where(db, None, sql!("p.id IN (?)", prs)).await
 }
 
+#[boxed]
 async fn load_where(db: &mut Db<'_>, caller: Option<&Caller>, picked: Sql) -> Result<Vec<Item>> {
     let now = db.as_of().now;
     let stored: Vec<Stored> = db

@@ -12,7 +12,7 @@ use crewdeck_model::watch::{self, Signal};
 use crate::store::Tx;
 use crate::store::tables::runs::Run;
 use crate::store::tables::{chat, notices, threads};
-use crate::{Result, steps};
+use crate::{Result, boxed, steps};
 
 const CURES_SHOWN: usize = 3;
 
@@ -81,6 +81,7 @@ fn words(title: &str, text: &str) -> Cause {
 }
 
 /// An archived lead is told too, since another can still take its crew over. With no lead, only people are.
+#[boxed]
 async fn tell(tx: &mut Tx<'_>, worker: &Thread, signal: Signal, causes: Vec<Cause>) -> Result<()> {
     if worker.trashed || !worker.is_worker() {
         return Ok(());

@@ -12,9 +12,10 @@ use crewdeck_model::watch::digest::Route;
 
 use crate::store::tables::runs::Run;
 use crate::store::{Db, Sql, Tx, tables};
-use crate::{Result, steps};
+use crate::{Result, boxed, steps};
 
 /// Does nothing to a run that is over already.
+#[boxed]
 pub async fn finish(
     tx: &mut Tx<'_>,
     run: &RunId,
@@ -130,6 +131,7 @@ pub async fn words(db: &mut Db<'_>, run: &RunId) -> Result<String> {
 
 /// A run's turns were stored when it was asked for, so the transcript's copy of its prompt is left out. It
 /// only says when the agent got them.
+#[boxed]
 pub async fn drop_prompts(
     tx: &mut Tx<'_>,
     host: &HostId,

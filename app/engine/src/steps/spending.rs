@@ -6,10 +6,10 @@ use crewdeck_model::cost::{Sum, pr_at};
 use crewdeck_model::id::{PrId, ThreadId};
 use crewdeck_model::pr::PullRequest;
 
-use crate::Result;
 use crate::store::tables::spending::{PRICED_ALIKE, SUMS, Spent};
 use crate::store::tables::{prices, prs};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
+use crate::{Result, boxed};
 
 /// Returns the rows of `spending s` that meet this condition, each with its price.
 pub async fn priced(db: &mut Db<'_>, which: Sql) -> Result<Vec<(Spent, Sum)>> {
@@ -42,6 +42,7 @@ pub async fn total(db: &mut Db<'_>, which: Sql) -> Result<Sum> {
 }
 
 /// Returns the part of those rows that was for this PR or, with `None`, for no PR.
+#[boxed]
 pub async fn for_pr(db: &mut Db<'_>, pr: Option<&PrId>, which: Sql) -> Result<Sum> {
     let all = priced(db, which).await?;
     let prs = PrsOfThreads::load(db, all.iter().map(|(spent, _)| &spent.thread_id).collect()).await?;

@@ -14,7 +14,7 @@ use crate::steps::arming;
 use crate::store::tables::prs;
 use crate::store::tables::threads::{NewThreadRow, get};
 use crate::store::{Tx, tables};
-use crate::{Caller, Error, Result};
+use crate::{Caller, Error, Result, boxed};
 
 /// A field that is `None` stays as it is; `Some(None)` clears it.
 #[derive(Debug, Clone, Default)]
@@ -69,6 +69,7 @@ impl CheckedChange {
         self.pr.as_ref()?.as_ref()
     }
 
+    #[boxed]
     pub async fn apply(self, tx: &mut Tx<'_>, caller: &Caller, thread: Thread) -> Result<()> {
         let change = self.change;
         let id = &thread.id;
@@ -104,6 +105,7 @@ impl CheckedChange {
     }
 }
 
+#[boxed]
 pub async fn create(
     services: &Services,
     caller: &Caller,
@@ -164,6 +166,7 @@ pub async fn create(
     Ok(id)
 }
 
+#[boxed]
 pub async fn set_lead(tx: &mut Tx<'_>, id: &ThreadId, lead: Option<ThreadId>) -> Result<()> {
     if let Some(lead) = &lead {
         match tx.value(sql!("SELECT trashed FROM threads WHERE id = ?", lead)).await? {

@@ -10,7 +10,7 @@ use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
 
 use crate::store::{Tx, tables};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 /// For how long a turn on a host that has gone offline still counts as running.
 const AFTER_LEAVING: TimeDelta = TimeDelta::minutes(5);
@@ -42,6 +42,7 @@ pub async fn forget(tx: &mut Tx<'_>, host: &HostId, own_id: &str, up_to_stamp: i
 
 /// Has the thread hold a lease for just as long as it has a turn or a run under way. So whatever asks whether
 /// it is running asks its leases alone.
+#[boxed]
 pub async fn update_lease(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
     let turns: Vec<Activity> = tx
         .column(sql!(

@@ -68,7 +68,7 @@ pub struct Store {
 
 impl Store {
     pub async fn read(&self) -> Result<Db<'_>> {
-        Ok(Db { store: self, handle: Handle::Reading(Some(self.pool.acquire().await?)) })
+        Ok(Db { store: self, handle: Handle::Reading(Some(Box::pin(self.pool.acquire()).await?)) })
     }
 
     /// Use this for what many tabs read at once. It takes a connection only once it has a statement

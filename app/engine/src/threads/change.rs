@@ -10,10 +10,11 @@ use crate::store::tables;
 use crate::store::tables::audit::Topic;
 use crate::store::tables::threads::{get, get_untrashed};
 use crate::store::tables::{audit, prs};
-use crate::{Caller, Engine, Result, history, steps};
+use crate::{Caller, Engine, Result, boxed, history, steps};
 
 impl Engine {
     /// All of the change happens, or none of it.
+    #[boxed]
     pub async fn change_thread(
         &self,
         caller: &Caller,
@@ -61,6 +62,7 @@ impl Engine {
     }
 
     /// Nothing is deleted. A thread in the trash is not polled, and hears and tells nothing.
+    #[boxed]
     pub async fn set_trashed(&self, caller: &Caller, id: &ThreadId, trashed: bool) -> Result<Thread> {
         let mut tx = self.write().await?;
         let thread = get(&mut tx, id).await?;
@@ -84,6 +86,7 @@ impl Engine {
     }
 
     /// Takes a PR off a thread for good, whether it is the current one or an earlier one.
+    #[boxed]
     pub async fn detach_pr(&self, caller: &Caller, id: &ThreadId, pr: &PrId) -> Result<()> {
         let mut tx = self.write().await?;
         caller.require(Need::OwnerOrAdmin(&get_untrashed(&mut tx, id).await?.owner_id), "edit a thread")?;

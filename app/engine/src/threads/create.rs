@@ -8,9 +8,10 @@ use crate::fleet::jobs;
 use crate::steps::threads::{NewThread, create};
 use crate::store::tables;
 use crate::store::tables::threads::get;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {
+    #[boxed]
     pub async fn create_thread(&self, caller: &Caller, new: NewThread) -> Result<Thread> {
         caller.require(Need::Member, "create a thread")?;
         let mut db = self.read().await?;

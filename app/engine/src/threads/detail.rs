@@ -10,7 +10,7 @@ use crate::store::Json;
 use crate::store::tables::threads::{get, select, title_as_seen_by};
 use crate::store::tables::{prs, worktrees};
 use crate::worktrees::Listing;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 const MOST_WORKERS: usize = 100;
 const MOST_LEAD_CHOICES: usize = 300;
@@ -28,6 +28,7 @@ pub struct ThreadDetail {
 
 impl Engine {
     /// Also for a thread in the trash, so that it can be restored.
+    #[boxed]
     pub async fn thread_detail(&self, caller: &Caller, id: &ThreadId) -> Result<ThreadDetail> {
         let mut db = self.read().await?;
         let thread = get(&mut db, id).await?.seen_by(&caller.id);
@@ -65,6 +66,7 @@ impl Engine {
 
     /// Threads that a form can offer as a lead, by id and title. The caller's own come first, and among
     /// both those and the others', present leads and then the newest.
+    #[boxed]
     pub async fn lead_choices(&self, caller: &Caller) -> Result<Vec<(ThreadId, String)>> {
         let mut db = self.read().await?;
         let mut leads: Vec<(ThreadId, String)> = db

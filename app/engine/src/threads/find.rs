@@ -7,13 +7,14 @@ use crewdeck_model::text::{one_line, quoted};
 
 use crate::store::like;
 use crate::store::tables::threads;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 const LISTED: usize = 6;
 
 impl Engine {
     /// Takes an id, a PR's URL or number, a branch, or the start of an id, in that order. Of several threads with one
     /// PR or branch, the caller's own on the board is meant.
+    #[boxed]
     pub async fn find_thread(&self, caller: &Caller, name: &str) -> Result<ThreadId> {
         let name = name.trim();
         if name.is_empty() || name.len() > URL_CHARS {

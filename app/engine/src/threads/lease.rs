@@ -8,10 +8,11 @@ use crewdeck_model::{Time, TimeDelta};
 
 use crate::store::tables;
 use crate::store::tables::threads::{get, get_untrashed};
-use crate::{Caller, Engine, Error, Result, steps};
+use crate::{Caller, Engine, Error, Result, boxed, steps};
 
 impl Engine {
     /// Takes or renews the lease, and gives its end.
+    #[boxed]
     pub async fn put_lease(
         &self,
         caller: &Caller,
@@ -51,6 +52,7 @@ impl Engine {
     }
 
     /// A lease that has ended, or never was, is released already.
+    #[boxed]
     pub async fn release_lease(&self, caller: &Caller, id: &ThreadId, name: &str) -> Result<()> {
         let mut tx = self.write().await?;
         caller

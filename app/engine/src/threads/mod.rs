@@ -13,7 +13,7 @@ pub use self::detail::ThreadDetail;
 use crate::steps::threads::seen_by;
 pub use crate::steps::threads::{NewThread, ThreadChange};
 use crate::store::tables::threads::{get_untrashed, select};
-use crate::{Caller, Engine, Page, PageRequest, Result};
+use crate::{Caller, Engine, Page, PageRequest, Result, boxed};
 
 /// Narrows the list of threads. Each field that is set must match.
 #[derive(Debug, Clone, Default)]
@@ -28,12 +28,14 @@ pub struct ThreadFilter {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn thread(&self, caller: &Caller, id: &ThreadId) -> Result<Thread> {
         self.services.store.try_to_catch_up().await;
         Ok(get_untrashed(&mut self.read().await?, id).await?.seen_by(&caller.id))
     }
 
     /// Returns the threads, oldest first.
+    #[boxed]
     pub async fn threads(
         &self,
         caller: &Caller,

@@ -9,7 +9,7 @@ use crewdeck_model::person::Need;
 use crate::store::tables;
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 pub struct ChatStatus {
     /// The server that the URL names.
@@ -21,6 +21,7 @@ pub struct ChatStatus {
 
 impl Engine {
     /// `None` switches it off, and drops what was waiting.
+    #[boxed]
     pub async fn set_chat_webhook(&self, caller: &Caller, url: Option<&str>) -> Result<()> {
         caller.require(Need::Admin, "set the chat webhook")?;
         let checked = |url: &str| {
@@ -41,6 +42,7 @@ impl Engine {
         tx.commit().await
     }
 
+    #[boxed]
     pub async fn chat_status(&self, caller: &Caller) -> Result<Option<ChatStatus>> {
         caller.require(Need::Admin, "see the chat webhook")?;
         let row: Option<(String, _, _, _)> = self
@@ -56,6 +58,7 @@ impl Engine {
         }))
     }
 
+    #[boxed]
     pub async fn send_chat_test(&self, caller: &Caller) -> Result<()> {
         caller.require(Need::Admin, "test the chat webhook")?;
         let url: Option<String> = self.read().await?.value(sql!("SELECT url FROM chat_webhook")).await?;

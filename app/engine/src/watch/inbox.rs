@@ -10,7 +10,7 @@ use crate::steps::code;
 use crate::store::tables::notices::{is_unread, select};
 use crate::store::tables::threads;
 use crate::store::{Db, Sql, tables};
-use crate::{Caller, Engine, Error, Page, PageRequest, Result};
+use crate::{Caller, Engine, Error, Page, PageRequest, Result, boxed};
 
 /// Counting stops here, so that a neglected inbox does not slow every page.
 const MOST_COUNTED: u64 = 100;
@@ -39,6 +39,7 @@ pub struct NoticeFilter {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn notices(
         &self,
         caller: &Caller,
@@ -81,6 +82,7 @@ impl Engine {
     }
 
     /// The threads that were told most lately, by id and title, each with the caller's unread count.
+    #[boxed]
     pub async fn recipients(&self, caller: &Caller) -> Result<Vec<(ThreadId, String, u64)>> {
         let unread = sql!("SELECT t.id, t.title, COUNT(CASE WHEN ").then(is_unread(Some(&caller.id)));
         let recent = sql!(
@@ -100,6 +102,7 @@ impl Engine {
         Ok(all)
     }
 
+    #[boxed]
     pub async fn mark_read(&self, caller: &Caller, notice: &NoticeId) -> Result<()> {
         let mut tx = self.write().await?;
         let seq: Option<i64> = tx.value(sql!("SELECT seq FROM notices WHERE id = ?", notice)).await?;
@@ -117,6 +120,7 @@ impl Engine {
     }
 
     /// Only up to the newest one that the person saw: one that came in since stays unread.
+    #[boxed]
     pub async fn mark_all_read(
         &self,
         caller: &Caller,

@@ -8,10 +8,11 @@ use crewdeck_model::person::Need;
 
 use crate::steps::arming::switch;
 use crate::store::tables::threads::get_untrashed;
-use crate::{Caller, Engine, Error, Result};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 impl Engine {
     /// Any member may flip any watch: it only tells, and never deletes.
+    #[boxed]
     pub async fn set_watches(&self, caller: &Caller, threads: &[ThreadId], watched: bool) -> Result<()> {
         caller.require(Need::Member, "switch a watch")?;
         let threads: Vec<_> = BTreeSet::from_iter(threads.iter().cloned()).into_iter().collect();
@@ -30,6 +31,7 @@ impl Engine {
     }
 
     /// Switches the watch of every worker of this lead.
+    #[boxed]
     pub async fn set_crew_watches(&self, caller: &Caller, lead: &ThreadId, watched: bool) -> Result<()> {
         caller.require(Need::Member, "switch a watch")?;
         let mut tx = self.write().await?;

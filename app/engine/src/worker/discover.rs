@@ -10,15 +10,16 @@ use crewdeck_model::repo::{RepoRef, RepoSource};
 use crewdeck_model::thread::TitleSource;
 use crewdeck_model::worktree::{WorktreeState, first_title};
 
-use crate::Result;
 use crate::steps::{binding, twins};
 use crate::store::tables::threads::NewThreadRow;
 use crate::store::tables::worktrees::ScannedRow;
 use crate::store::{Json, Tx, tables};
 use crate::worker::{HostWorker, ScanLock};
+use crate::{Result, boxed};
 
 impl HostWorker {
     /// Scans every repository, and gives each new linked worktree a thread. Returns what could not be read.
+    #[boxed]
     pub(crate) async fn discover(&self, look: Look) -> Result<Vec<String>> {
         let scanning = self.lock_scans().await;
         let errors = self.scan(&scanning, look).await?;
@@ -47,6 +48,7 @@ impl HostWorker {
         Ok(errors)
     }
 
+    #[boxed]
     pub(crate) async fn scan(&self, scanning: &ScanLock<'_>, look: Look) -> Result<Vec<String>> {
         let mut errors = self.settle_operations(scanning).await?;
         self.follow_journals(scanning, None).await?;

@@ -6,10 +6,10 @@ use crewdeck_model::id::ThreadId;
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::path::HostPath;
 
-use crate::Result;
 use crate::steps::turns::{forget, record};
 use crate::store::tables::agents::its_thread;
 use crate::worker::HostWorker;
+use crate::{Result, boxed};
 
 /// A report from further in a listing's future than this is from before its clock was set back.
 const OVERTAKES_BY_MICROS: i64 = 30_000_000;
@@ -29,6 +29,7 @@ row_struct! {
 impl HostWorker {
     /// Makes the store say what the host does. This is what notices a killed agent, or a hook that was
     /// not heard. Returns true when the host has any.
+    #[boxed]
     pub(crate) async fn look_at_agents(&self) -> Result<bool> {
         let mut live = self.host.agents(()).await?;
         live.agents.truncate(SELECTION);

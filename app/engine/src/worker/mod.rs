@@ -25,7 +25,7 @@ pub(crate) use self::new_thread::resolve_path;
 use crate::ids::new_number;
 use crate::services::Services;
 use crate::store::{Db, Tx};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 /// A smaller difference may be the network's delay.
 const CLOCKS_AGREE_WITHIN: TimeDelta = TimeDelta::seconds(10);
@@ -91,6 +91,7 @@ impl HostWorker {
     }
 
     /// Runs the worker's loops until it is retired.
+    #[boxed]
     pub(crate) async fn run(&self) {
         // The server's own machine is swept by the first pass anyway.
         let first_sweep = async {
@@ -116,6 +117,7 @@ impl HostWorker {
     }
 
     /// Takes a pass's look at the host. Returns what could not be read.
+    #[boxed]
     pub(crate) async fn sweep(&self, asked: bool) -> Result<Vec<String>> {
         let Some(_sweeping) = self.turn_to_sweep(asked).await else { return Ok(Vec::new()) };
         // This writes nothing to the store, so it can make room on a disk that is full.

@@ -13,7 +13,7 @@ use crewdeck_model::{Time, TimeDelta};
 use crate::board::checked_search;
 use crate::store::tables::worktrees::list;
 use crate::store::{Db, Json, Sql, like};
-use crate::{Caller, Engine, Result, steps};
+use crate::{Caller, Engine, Result, boxed, steps};
 
 const PAGE_ROWS: usize = 100;
 const OPERATIONS_SHOWN: usize = 20;
@@ -63,6 +63,7 @@ pub struct Section {
 }
 
 impl Engine {
+    #[boxed]
     pub async fn inventory(&self, caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
         self.services.store.try_to_catch_up().await;
         let search = checked_search(&filter.search)?.to_lowercase();
@@ -100,12 +101,6 @@ impl Engine {
                  WHERE n > 0 GROUP BY repo"
             ))
             .await?;
-        let (queued, selected): (u64, Option<u64>) = db
-            .one(sql!(
-                "SELECT COUNT(*), MAX(queued_of) FROM worktrees \
-                 WHERE queued_by IS NOT NULL AND EXISTS (SELECT 1 FROM worktree_rows WHERE worktree_id = worktrees.id)"
-            ))
-            .await?;
         let operations: Vec<(Action, Option<String>, HostPath, u64, Time)> = db.all(sql!(
             "SELECT d.action, CASE WHEN d.is_adopted = 1 THEN 'Someone' ELSE p.name END, w.path, d.bytes, \
                  d.created_at \
@@ -113,13 +108,25 @@ impl Engine {
              LEFT JOIN people p ON p.id = d.person_id WHERE d.done = 1 ORDER BY d.seq DESC LIMIT ?",
             OPERATIONS_SHOWN
         )).await?;
-        let (policy, owner, home): (_, _, Option<HostPath>) =
-            db.one(sql!("SELECT reclaim_policy, owner_id, home FROM hosts WHERE is_local = 1")).await?;
+        let (policy, owner, home, queued, selected, has_result): (_, _, Option<HostPath>, u64, Option<u64>, bool) = db
+            .one(sql!(
+                "SELECT reclaim_policy, owner_id, home, queue.n, queue.size, \
+                     (SELECT COUNT(*) FROM worktrees WHERE selected_by = ?) \
+                 FROM hosts, (SELECT COUNT(*) AS n, MAX(queued_of) AS size FROM worktrees w WHERE queued_by IS NOT NULL \
+                     AND EXISTS (SELECT 1 FROM worktree_rows WHERE worktree_id = w.id)) queue \
+                 WHERE is_local = 1",
+                caller.id
+            ))
+            .await?;
 
         // It would read as the result of whatever was done after it.
         let shown_since =
             operations.first().map_or(Time::MIN_UTC, |(.., at)| *at).max(now - RESULT_SHOWN_FOR);
-        let result = selection_result(&mut db, caller, shown_since).await?;
+        let result = if has_result && queued == 0 {
+            selection_result(&mut db, caller, shown_since).await?
+        } else {
+            None
+        };
         let hosts: Vec<_> = facets.iter().flat_map(|(.., first, last)| [first, last]).collect();
         let has_several_hosts = hosts.iter().any(|host| *host != hosts[0]);
         let repos = distinct_names(facets.into_iter().map(|(repo, n, ..)| (repo, n)));
@@ -130,7 +137,7 @@ impl Engine {
             disk,
             reclaimable,
             progress: selected.map(|size| (queued, size.max(queued))),
-            result: if queued == 0 { result } else { None },
+            result,
             repos,
             has_several_hosts,
             policy: (policy, owner),

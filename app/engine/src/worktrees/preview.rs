@@ -9,10 +9,11 @@ use crewdeck_model::worktree::WorktreeState;
 
 use super::Listing;
 use crate::fleet::jobs;
-use crate::{Caller, Engine, Result};
+use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {
     /// Returns these worktrees as they are now, for a person who is about to act on them.
+    #[boxed]
     pub async fn inspected_afresh(&self, caller: &Caller, ids: &[WorktreeId]) -> Result<Vec<Listing>> {
         let mut listings = self.selected_worktrees(caller, ids).await?;
         listings.sort_by_key(|listing| listing.worktree.inspected_at);

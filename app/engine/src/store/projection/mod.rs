@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use crewdeck_model::id::{HostId, PrId, ThreadId, WorktreeId};
 
 use super::{CHUNK, Column, Sql, Store, Tx, tables};
-use crate::Result;
+use crate::{Result, boxed};
 
 /// `build.rs` hashes the source of the rules into this.
 const RULES_VERSION: &str = env!("RULES_VERSION");
@@ -96,6 +96,7 @@ impl Store {
     }
 
     /// Redoes the rows that time has outdated: a lease ran out, a PR missed its polls, or three days passed.
+    #[boxed]
     pub async fn catch_up(&self) -> Result<()> {
         let threads = || sql!("SELECT thread_id FROM board_rows WHERE valid_until <= ?", self.now());
         let prs = || sql!("SELECT pr_id FROM pr_verdicts WHERE valid_until <= ?", self.now());

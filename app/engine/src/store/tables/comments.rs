@@ -7,9 +7,9 @@ use crewdeck_model::Time;
 use crewdeck_model::comment::{Anchor, Comment, CommentState, Lines, Place, Reply};
 use crewdeck_model::id::{CommentId, PersonId, PrId, RunId, ThreadId};
 
-use crate::Result;
 use crate::ids::new_id;
 use crate::store::{CHUNK, Db, FromRow, Json, Row, Sql, Tx};
+use crate::{Result, boxed};
 
 /// What a comment is about, with the code there.
 pub struct Subject {
@@ -48,6 +48,7 @@ impl FromRow for Comment {
 }
 
 /// Returns those that meet a condition on `comments c`, oldest first, with their replies.
+#[boxed]
 pub async fn load(db: &mut Db<'_>, which: Sql) -> Result<Vec<Comment>> {
     let select = sql!(
         "SELECT c.*, p.name AS author, r.state AS run_state FROM comments c JOIN people p ON p.id = c.author_id \

@@ -9,9 +9,9 @@ use crewdeck_model::id::{HostId, OperationId, PersonId, WorktreeId};
 use crewdeck_model::reclaim::{Action, Aside, RESTORABLE_FOR, WHOLE_FOR};
 
 use super::operation::tell_threads;
-use crate::Result;
 use crate::store::{Json, Tx, tables};
 use crate::worker::{HostWorker, ScanLock};
+use crate::{Result, boxed};
 
 /// A reclaim that the store learns of late is listed for at least this long before it expires.
 const LISTED_FOR: TimeDelta = TimeDelta::days(1);
@@ -46,6 +46,7 @@ impl HostWorker {
     }
 
     /// Brings the store in line with the journals. `latest` is an operation that it could not record, and whose.
+    #[boxed]
     pub(crate) async fn follow_journals(
         &self,
         _: &ScanLock<'_>,

@@ -14,7 +14,7 @@ use self::operation::{Begun, Outcome};
 use crate::error::{is_out_of_room, store_hint};
 use crate::store::tables;
 use crate::worker::{HostWorker, ScanLock};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 use crewdeck_model::inventory::Listing;
 
 impl HostWorker {
@@ -36,6 +36,7 @@ impl HostWorker {
 
     /// `by` is `None` for the automatic pass. No scan runs meanwhile, so none sees a worktree half gone.
     #[tracing::instrument(name = "reclaim", skip_all, fields(worktree = %id, %action))]
+    #[boxed]
     async fn carry_out(
         &self,
         id: &WorktreeId,

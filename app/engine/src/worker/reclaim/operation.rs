@@ -14,7 +14,7 @@ use crate::store::tables::audit::Topic;
 use crate::store::tables::{audit, worktrees};
 use crate::store::{Tx, tables};
 use crate::worker::{HostWorker, ScanLock};
-use crate::{Result, steps};
+use crate::{Result, boxed, steps};
 use crewdeck_model::inventory::Listing;
 
 row_struct! {
@@ -106,6 +106,7 @@ fn holds_against(listing: &Listing, action: Action, now: Time) -> Result<Option<
     Ok(is_held.then_some(holds))
 }
 
+#[boxed]
 pub async fn finish(worker: &HostWorker, operation: &Underway, outcome: Outcome) -> Result<()> {
     let mut tx = worker.write().await?;
     let id = &operation.worktree_id;

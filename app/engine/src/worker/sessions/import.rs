@@ -17,7 +17,7 @@ use crate::store::tables::prs;
 use crate::store::tables::thread_prs::PrSource;
 use crate::store::{Json, Tx, tables};
 use crate::worker::HostWorker;
-use crate::{Result, steps};
+use crate::{Result, boxed, steps};
 
 /// A session that fell silent this long before its worktree was made worked in an earlier one.
 const CLOCKS_DIFFER_BY: TimeDelta = TimeDelta::minutes(1);
@@ -38,6 +38,7 @@ row_struct! {
 impl HostWorker {
     /// The thread that was written to last goes first, and its sessions in their order. Returns false when
     /// there was nothing to read.
+    #[boxed]
     pub(super) async fn import_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
         let next = sql!(
             "SELECT id, agent, path, cwd, modified_at, last_at, reading, read_again \

@@ -15,7 +15,7 @@ use crate::ids::new_id;
 use crate::store::tables::agent_sessions::SessionSummary;
 use crate::store::{Tx, tables};
 use crate::worker::HostWorker;
-use crate::{Result, steps};
+use crate::{Result, boxed, steps};
 
 const FILES_AT_ONCE: usize = 200;
 const BATCHES_BEFORE_LISTING: usize = 50;
@@ -42,6 +42,7 @@ impl Known {
 impl HostWorker {
     /// Notes what changed since the last listing, and places the sessions that can be placed. Returns
     /// how long the host took to list them.
+    #[boxed]
     pub(super) async fn list_sessions(&self, listed_at: &mut Option<Time>) -> Result<Duration> {
         let began = Instant::now();
         let asked_at = self.now();

@@ -16,7 +16,7 @@ use crate::steps::threads::set_lead;
 use crate::store::tables::threads::NewThreadRow;
 use crate::store::{Db, Json, Tx, tables};
 use crate::worker::HostWorker;
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 const SESSIONS_AT_ONCE: usize = 100;
 /// A session may still write a record or two as `/clear` ends it.
@@ -71,6 +71,7 @@ async fn folders(db: &mut Db<'_>, worker: &HostWorker) -> Result<Vec<Folder>> {
 
 impl HostWorker {
     /// With `some_are_new`, a session may be in a worktree that no scan has seen yet.
+    #[boxed]
     pub(super) async fn place_sessions(&self, some_are_new: bool, which: Which) -> Result<()> {
         self.name_runs().await?;
         let mut db = self.read().await?;

@@ -12,13 +12,13 @@ use crewdeck_model::path::HostPath;
 use crewdeck_model::repo::RepoRef;
 use crewdeck_model::text::{abridged, one_line};
 
-use crate::Result;
 use crate::steps::{budget, counting, purged};
 use crate::store::tables::agent_sessions::work;
 use crate::store::tables::responses::StoredResponse;
 use crate::store::tables::spending::Spent;
 use crate::store::{Db, Json, Tx, tables};
 use crate::worker::HostWorker;
+use crate::{Result, boxed};
 
 /// No real count comes near these. They keep a damaged one from overflowing a sum.
 const MOST_TOKENS: u64 = 100_000_000_000;
@@ -69,6 +69,7 @@ impl Stays {
 
 impl HostWorker {
     /// The oldest goes first, so that an original is read before its copies. Returns false when there was nothing to read.
+    #[boxed]
     pub(super) async fn work_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
         let next = sql!(
             "SELECT s.id, s.agent, s.path, s.modified_at, s.work_reading, r.id AS root, r.thread_id AS roots_thread, \

@@ -47,26 +47,28 @@ pub async fn inbox(visit: Visit) -> Response {
             without_copies: true,
             ..NoticeFilter::default()
         };
-        let notices =
-            engine.notices(caller, &filter, PageRequest::new(Some(PAGE_ROWS), Some(&query.cursor))?).await?;
-        let unread = NoticeFilter { unread_only: true, ..filter };
-        let newest_unread =
-            engine.notices(caller, &unread, PageRequest::new(Some(1), None)?).await?.items.pop();
-        let away = if query.cursor.is_empty() { Some(engine.since_away(caller).await?) } else { None };
-        let mut broken: Vec<_> = notices
-            .items
-            .iter()
-            .filter(|notice| is_open_fault(notice))
-            .filter_map(|notice| Some(notice.pr.as_ref()?.id.clone()))
-            .collect();
-        broken.dedup();
-        Ok((
-            (notices, engine.stuck_workers(caller, &broken).await?),
-            newest_unread,
-            engine.recipients(caller).await?,
-            (engine.personal_notices(caller).await?, engine.bot_offers(caller).await?, away),
-            query,
-        ))
+        let listed = async {
+            let page = PageRequest::new(Some(PAGE_ROWS), Some(&query.cursor))?;
+            let notices = engine.notices(caller, &filter, page).await?;
+            let open_faults = notices.items.iter().filter(|notice| is_open_fault(notice));
+            let mut broken: Vec<_> =
+                open_faults.filter_map(|notice| Some(notice.pr.as_ref()?.id.clone())).collect();
+            broken.dedup();
+            Ok((notices, engine.stuck_workers(caller, &broken).await?))
+        };
+        let unread = NoticeFilter { unread_only: true, ..filter.clone() };
+        let away = async {
+            if query.cursor.is_empty() { engine.since_away(caller).await.map(Some) } else { Ok(None) }
+        };
+        let (listed, mut unread, recipients, personal, bots, away) = tokio::try_join!(
+            listed,
+            engine.notices(caller, &unread, PageRequest::new(Some(1), None)?),
+            engine.recipients(caller),
+            engine.personal_notices(caller),
+            engine.bot_offers(caller),
+            away,
+        )?;
+        Ok((listed, unread.items.pop(), recipients, (personal, bots, away), query))
     };
     visit.respond(
         Section::Inbox,

@@ -38,8 +38,12 @@ pub async fn worktrees(visit: Visit) -> Response {
             repo: given(&query.repo),
             page: query.page.saturating_sub(1),
         };
-        let cached = visit.site.engine.code_cache_bytes(&visit.caller, None).await;
-        Ok((visit.site.engine.inventory(&visit.caller, &filter).await?, cached, query))
+        let engine = &visit.site.engine;
+        let (inventory, cached) = tokio::join!(
+            engine.inventory(&visit.caller, &filter),
+            engine.code_cache_bytes(&visit.caller, None)
+        );
+        Ok((inventory?, cached, query))
     };
     visit.respond(Section::Worktrees, loaded.await, |(inventory, cached, query)| {
         let controls = (

@@ -10,7 +10,7 @@ use crewdeck_model::worktree::WorktreeState;
 
 use crate::store::tables::{hosts, prs};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 /// Whether the evidence of `threads t`, whose owner is `people o`, is shared. Sharing a conversation shares that too.
 pub const EVIDENCE_SHARED: &str =
@@ -27,7 +27,10 @@ pub fn select_with(columns: Sql) -> Sql {
         .then(columns)
         .then(sql!(hosts::REVOKED))
         .then(sql!(EVIDENCE_SHARED))
-.then(sql!(" AS evidence_shared, h.allows_runs, h.shares_words AS host_shares_words, h.shares_evidence AS host_shares_evidence, "))
+        .then(sql!(
+            " AS evidence_shared, h.allows_runs, h.shares_words AS host_shares_words, \
+             h.shares_evidence AS host_shares_evidence, "
+        ))
         .then(sql!(
             "t.id, t.seq, t.title, t.owner_id, t.archived, t.pinned, t.trashed, t.settled_choice, t.watched, t.tells_workers, \
              t.told_summary, t.told_at, t.created_at, t.last_human_at, o.name AS owner, o.role, \
@@ -37,13 +40,13 @@ pub fn select_with(columns: Sql) -> Sql {
              t.lead_id, l.seq AS lead_seq, l.title AS lead_title, \
              l.archived AS lead_archived, l.trashed AS lead_trashed, CASE \
              WHEN l.title_source = 'start' THEN l.opening END AS lead_opening, l.owner_id AS lead_owner, \
-             COALESCE(l.shared, (SELECT shares_words FROM people WHERE id = l.owner_id)) AS lead_shared, \
+             COALESCE(l.shared, lo.shares_words) AS lead_shared, \
              (SELECT wb.n FROM board_rows wb WHERE wb.live_lead_id = t.id \
              AND wb.shelf = 'active' LIMIT 1) AS active_worker, \
              (SELECT MIN(twin.seq) FROM threads twin WHERE twin.pr_id = t.pr_id AND twin.id <> t.id \
              AND twin.trashed = 0) AS twin_seq, \
-             (SELECT COUNT(*) FROM thread_prs tp WHERE tp.thread_id = t.id AND tp.pr_id = t.pr_id \
-             AND tp.produced_in = t.worktree_id) AS produced_pr, w.awaits_search, \
+             CASE WHEN t.pr_id IS NULL OR t.worktree_id IS NULL THEN 0 ELSE (SELECT COUNT(*) FROM thread_prs tp \
+             WHERE tp.thread_id = t.id AND tp.pr_id = t.pr_id AND tp.produced_in = t.worktree_id) END AS produced_pr, w.awaits_search, \
              w.branch AS checked_out, r.remote_problem, CASE \
              WHEN t.title_source = 'start' THEN t.opening END AS opening, t.shared, o.shares_words, \
              t.worktree_id, w.path, COALESCE(t.session_branch, w.branch) AS branch, \
@@ -51,7 +54,7 @@ pub fn select_with(columns: Sql) -> Sql {
              (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
              (SELECT COUNT(*) FROM thread_prs tp JOIN prs e ON e.id = tp.pr_id WHERE tp.thread_id = t.id \
              AND tp.detached = 0 AND e.state = 'open' \
-             AND e.id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, \
+             AND tp.pr_id <> COALESCE(t.pr_id, '')) AS earlier_open_prs, \
              (SELECT MIN(tp.pr_id) FROM thread_prs tp JOIN pr_verdicts v ON v.pr_id = tp.pr_id \
              WHERE tp.thread_id = t.id AND tp.detached = 0 AND v.readiness = 'agent' \
              AND tp.pr_id <> COALESCE(t.pr_id, '')) AS broken_earlier_pr, "
@@ -59,7 +62,8 @@ pub fn select_with(columns: Sql) -> Sql {
         .then(sql!(prs::COLUMNS))
         .then(sql!(
             " FROM threads t LEFT JOIN people o ON o.id = t.owner_id LEFT JOIN hosts h ON h.id = t.host_id \
-             LEFT JOIN threads l ON l.id = t.lead_id LEFT JOIN worktrees w ON w.id = t.worktree_id \
+             LEFT JOIN threads l ON l.id = t.lead_id LEFT JOIN people lo ON lo.id = l.owner_id \
+             LEFT JOIN worktrees w ON w.id = t.worktree_id \
              LEFT JOIN repos r ON r.id = w.repo_id LEFT JOIN prs p ON p.id = t.pr_id"
         ))
 }
@@ -84,6 +88,7 @@ pub async fn get_untrashed(db: &mut Db<'_>, id: &ThreadId) -> Result<Thread> {
 }
 
 /// Replaces each stored title with the one that [`Thread::seen_by`] gives this reader.
+#[boxed]
 pub async fn title_as_seen_by(
     db: &mut Db<'_>,
     reader: &PersonId,

@@ -10,7 +10,7 @@ use crewdeck_model::worktree::Worktree;
 
 use crate::store::tables::{hosts, threads};
 use crate::store::{CHUNK, Db, FromRow, Row, Sql};
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 const IN_INVENTORY: &str =
     " WHERE (r.scanned = 1 OR w.state = 'reclaimed') AND w.forgotten = 0 AND h.removed = 0";
@@ -53,6 +53,7 @@ pub fn select() -> Sql {
     ))
 }
 
+#[boxed]
 async fn load(db: &mut Db<'_>, picking: Sql, of_main: OfMain) -> Result<Vec<Listing>> {
     let worktrees: Vec<Worktree> = db.all(select().then(picking)).await?;
     let mut by_worktree: HashMap<WorktreeId, Vec<Thread>> = HashMap::new();
