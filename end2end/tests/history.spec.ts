@@ -110,8 +110,12 @@ test("what an agent says redraws only the tabs that show its thread", async ({ d
   const [tree, url] = await talkative(deck);
   await openLive(page, deck.link);
   const thread = await openLive(await context.newPage(), url);
-  const other = await openLive(await context.newPage(), `${deck.origin}/threads/${await deck.thread({ title: "Other" })}`);
-  const revision = async (tab: typeof page) => Number(await tab.locator("#app").getAttribute("data-revision"));
+  const other = await openLive(
+    await context.newPage(),
+    `${deck.origin}/threads/${await deck.thread({ title: "Other" })}`,
+  );
+  const revision = async (tab: typeof page) =>
+    Number(await tab.locator("#app").getAttribute("data-revision"));
   let answers = 0;
   // An inspection or a pass may redraw every tab at any time, so it takes one answer that falls between those.
   await expect(async () => {

@@ -41,6 +41,9 @@ pub struct Engine {
     pub(crate) workspaces: Arc<Workspaces>,
     pub(crate) recent_secrets: Arc<RecentSecrets>,
     pub(crate) merge_offers: Arc<MergeOffers>,
+    /// A hook that has had its answer holds this until its report is stored. Each request to this server waits
+    /// for it, so as not to find the store as it was before that hook.
+    pub(crate) answered_early: Arc<tokio::sync::RwLock<()>>,
 }
 
 impl Engine {
@@ -76,6 +79,7 @@ impl Engine {
             workspaces: Arc::default(),
             recent_secrets: Arc::default(),
             merge_offers: Arc::default(),
+            answered_early: Arc::default(),
         })
     }
 

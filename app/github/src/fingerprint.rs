@@ -25,7 +25,7 @@ const OUTLINE: [&str; 14] = [
 /// The fields of the fragment `Counts`.
 pub const COUNTS: [&str; 2] = ["checkRunCountsByState", "statusContextCountsByState"];
 /// The fields of the fragments `RunResult` and `StatusResult`.
-const RESULT: [&str; 5] = ["databaseId", "status", "conclusion", "context", "state"];
+const RESULT: [&str; 6] = ["databaseId", "status", "conclusion", "context", "state", "createdAt"];
 
 /// `rollup` is of the PR's head. Returns `None` when the answer lacks something that could hide a change.
 pub fn of(pr: &Value, rollup: Option<&Value>) -> Option<Fingerprint> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use tokio::process::Command;
@@ -40,9 +42,10 @@ impl Environment {
 
     /// Returns where the `PATH` has this program.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let can_run = |file: Metadata| file.is_file() && file.mode() & 0o111 != 0;
         std::env::split_paths(&self.path("PATH")?)
             .map(|folder| folder.join(name))
-            .find(|file| file.is_absolute() && file.is_file())
+            .find(|file| file.is_absolute() && file.metadata().is_ok_and(can_run))
     }
 
     /// A command with this environment, less Crewdeck's own secrets.
@@ -51,7 +54,8 @@ impl Environment {
         let is_secret = |name: &OsString| {
             name.to_str().is_some_and(|name| secrets.contains(&name) || name.starts_with("CREWDECK_"))
         };
-        let mut command = Command::new(program);
+        // To look a program up in another `PATH`, Rust forks, which takes longer than a small git command runs.
+        let mut command = Command::new(self.find_program(program).unwrap_or(program.into()));
         command.env_clear().envs(self.0.iter().filter(|(name, _)| !is_secret(name)));
         command
     }

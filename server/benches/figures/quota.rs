@@ -20,8 +20,8 @@ use crate::polling::{PRS, change, open};
 
 const ACTIVE: usize = 100;
 
-/// An engine with a watched thread for each PR. Its loops do not run by themselves.
-pub async fn watching_all(home: &Home, clock: &SimulatedClock) -> (Engine, Caller, Vec<ThreadId>) {
+/// Its loops do not run by themselves.
+pub async fn engine(home: &Home, clock: &SimulatedClock) -> (Engine, Caller) {
     let env = Environment::isolated(&home.path);
     let engine = Engine::open(Config {
         database: Database::in_folder(&home.path),
@@ -34,6 +34,12 @@ pub async fn watching_all(home: &Home, clock: &SimulatedClock) -> (Engine, Calle
     .await
     .unwrap();
     let owner = engine.local_owner().await.unwrap();
+    (engine, owner)
+}
+
+/// An engine with a watched thread for each PR.
+pub async fn watching_all(home: &Home, clock: &SimulatedClock) -> (Engine, Caller, Vec<ThreadId>) {
+    let (engine, owner) = engine(home, clock).await;
     let mut threads = Vec::new();
     for n in 0..PRS {
         let new = NewThread {

@@ -77,6 +77,7 @@ fn answer(number: usize, worktrees: usize, request: Request) -> Result<Reply, cr
         Request::Transcripts(_) => {
             Reply::Transcripts(TranscriptListing { as_of: now, files: Vec::new(), names: Default::default() })
         }
+        Request::Reclaims(()) => Reply::Reclaims(Vec::new()),
         Request::Agents(()) => {
             Reply::Agents(LiveAgents { stamp: now.timestamp_micros(), agents: Vec::new() })
         }

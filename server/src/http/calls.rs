@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 pub async fn answer(call: Call, engine: &Engine, caller: &Caller) -> Result<Value> {
     let (tool, origin) = match call {
-        Call::Hook(report) => return Ok(engine.report_hook(caller, report).await?.into()),
+        Call::Hook(report) => return Ok(engine.answer_hook(caller, report).await?.into()),
         Call::Command { command, origin } => {
             return super::commands::answer(command, &origin, engine, caller).await;
         }

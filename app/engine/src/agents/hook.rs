@@ -8,21 +8,46 @@ use crewdeck_model::delivery::{self, Delivery, Message, Recipient, Waiting};
 use crewdeck_model::id::{HostId, ThreadId};
 use crewdeck_model::person::Need;
 use crewdeck_model::watch::digest::Route;
+use tokio::sync::oneshot;
 
+use crate::forwarding::run_to_the_end;
 use crate::steps::digests::NewDigest;
 use crate::steps::news::still_true;
 use crate::steps::{crews, runs, turns, wakes};
 use crate::store::tables::threads;
 use crate::store::{Channel, Tx, tables};
-use crate::{Caller, Engine, Result, boxed};
+use crate::{Caller, Engine, Error, Result, boxed};
 
 impl Engine {
-    /// Returns a digest: context for a prompt, or at a stop the reason to go on.
+    /// Returns a digest: context for a prompt, or at a stop the reason to go on. The agent waits for this, so when there
+    /// is nothing to tell it, the answer comes before the report is stored.
+    pub async fn answer_hook(&self, caller: &Caller, report: HookReport) -> Result<Option<String>> {
+        let (nothing_to_tell, told_early) = oneshot::channel();
+        let (engine, caller) = (self.clone(), caller.clone());
+        let storing = run_to_the_end(async move {
+            let outcome = engine.store_hook(&caller, report, Some(nothing_to_tell)).await;
+            if let Err(error @ Error::Store(_)) = &outcome {
+                tracing::warn!(%error, "a hook's report was not stored");
+            }
+            outcome
+        });
+        tokio::select! {
+            outcome = storing => outcome,
+            Ok(()) = told_early => Ok(None),
+        }
+    }
+
+    /// Like [`Engine::answer_hook`], but it always waits until the report is stored.
+    pub async fn report_hook(&self, caller: &Caller, report: HookReport) -> Result<Option<String>> {
+        self.store_hook(caller, report, None).await
+    }
+
     #[boxed]
-    pub async fn report_hook(
+    async fn store_hook(
         &self,
         caller: &Caller,
         HookReport { moment, agent, record }: HookReport,
+        nothing_to_tell: Option<oneshot::Sender<()>>,
     ) -> Result<Option<String>> {
         let host = match &caller.host {
             Some(host) => host.clone(),
@@ -39,6 +64,14 @@ impl Engine {
             }
         };
         let mut tx = self.write().await?;
+        let mut _answered_early = None;
+        if let Some(answer) = nothing_to_tell
+            && is_silent(&mut tx, &host, &agent, moment).await?
+        {
+            _answered_early = Some(self.answered_early.write().await);
+            // This fails when the hook has hung up.
+            let _ = answer.send(());
+        }
         tx.notify(Channel::Deliveries(host.clone()));
         tx.notify(Channel::Transcripts(host.clone()));
         let is_late = sql!(
@@ -67,6 +100,22 @@ impl Engine {
         tx.commit().await?;
         Ok(text.into_iter().chain(offer).reduce(|digest, offer| format!("{digest}\n{offer}")))
     }
+}
+
+/// Says whether the hook is sure to get no text. When in doubt it is not.
+async fn is_silent(tx: &mut Tx<'_>, host: &HostId, agent: &LiveAgent, moment: Moment) -> Result<bool> {
+    if !matches!(moment, Moment::Prompt | Moment::Stop) {
+        return Ok(true);
+    }
+    let known = sql!(
+        " AS id FROM agents WHERE host_id = ? AND own_id = ? AND checkout = ? AND was_offered = 1) its \
+         WHERE NOT EXISTS (SELECT 1 FROM notices WHERE to_id = its.id AND state = 'pending') \
+         AND NOT EXISTS (SELECT 1 FROM runs WHERE thread_id = its.id AND state = 'queued')",
+        host,
+        agent.own_id,
+        agent.location.checkout
+    );
+    tx.exists(sql!("SELECT 1 FROM (SELECT ").then(tables::agents::its_thread()).then(known)).await
 }
 
 async fn digest_for_hook(

@@ -221,7 +221,7 @@ async fn load(
     Ok(page)
 }
 
-/// Only the sizes are read at first, so that a page never holds more than it gives.
+/// Only the sizes are read at first, so that no message is read that the page has no room for.
 async fn within_bytes(db: &mut Db<'_>, picking: Sql, page: PageRequest) -> Result<Page<Message>> {
     let sizes = sql!("SELECT h.seq, CAST(OCTET_LENGTH(h.content) AS BIGINT) FROM history h").then(picking);
     let sizes: Vec<(i64, usize)> = db.all(sizes).await?;

@@ -110,6 +110,8 @@ impl Engine {
 
     /// Returns whose credential this is. `select` finds it by its hash, and gives its `token_id` and its `session`.
     async fn holder(&self, select: Sql, hash: &str) -> Result<Option<Caller>> {
+        // A commit that hangs must not keep everyone from reading.
+        drop(tokio::time::timeout(std::time::Duration::from_secs(1), self.answered_early.read()).await);
         let now = self.now();
         let Some(Holder(caller, used_at)) = self.read().await?.optional(select).await? else {
             return Ok(None);

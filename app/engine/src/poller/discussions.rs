@@ -79,7 +79,7 @@ impl Pass<'_> {
         // By then, polls have had several chances to take it along.
         let overdue = self.began_at - self.poller.services.cadence.quiet();
         for host in self.hosts() {
-            for _ in 0..if has_spare { REQUESTS_OF_THEIR_OWN } else { 1 } {
+            for _ in 0..if has_spare || is_on_the_beat { REQUESTS_OF_THEIR_OWN } else { 1 } {
                 if !self.client(&host).await?.has_room() {
                     break;
                 }

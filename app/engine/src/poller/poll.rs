@@ -1,6 +1,7 @@
 //! Reading PRs in batches. Of many PRs only the fingerprints are asked for, and one whose fingerprint has changed is
 //! read in full by the next request.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use crewdeck_github::{Batches, Poll};
@@ -39,17 +40,13 @@ impl Pass<'_> {
 
     pub async fn poll(&mut self, mut targets: Vec<Target>) -> Result<()> {
         targets.retain(|target| self.tried.insert(target.pr.id.clone()));
-        // The active ones go first, so that the polls behind them can fetch what they have changed. The order
-        // is the same in each pass, so that none waits much longer than an interval.
+        // The active ones go first, so that the polls behind them can fetch what they have changed. Among
+        // equals the order is that of the last pass, so that none waits much longer than an interval.
         let cadence = &self.poller.services.cadence;
         targets.sort_by_cached_key(|target| {
-            let reference = &target.pr.reference;
-            (
-                target.pr.read_at().is_some(),
-                !target.is_active(cadence),
-                reference.repo.key(),
-                reference.number,
-            )
+            let (read_at, reference) = (target.pr.read_at(), &target.pr.reference);
+            let urgency = (read_at.is_none(), target.is_active(cadence), target.has_priority);
+            (Reverse(urgency), read_at, reference.repo.key(), reference.number)
         });
         let mut by_host: BTreeMap<String, Vec<Target>> = BTreeMap::new();
         for target in targets {

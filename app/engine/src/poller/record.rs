@@ -170,16 +170,14 @@ async fn record_readings(
         let mut due =
             cadence.due(&status, stored.worked_on_until.is_some() || busy.contains(&stored.id), began_at);
         // A webhook that came while the request was out may be about something newer than its answer.
-        if let Some(at) = due_now.get(&stored.id).copied()
-            && Some(at) != *chosen_due
-            && status.state != PrState::Merged
-        {
-            due.at = Some(at);
+        let asked_again_at = due_now.get(&stored.id).copied().filter(|at| Some(*at) != *chosen_due);
+        if asked_again_at.is_some() && status.state != PrState::Merged {
+            due.at = asked_again_at;
         }
         if prs::store_reading(tx, &stored, &reading.node_id, &status, &checks, due).await? {
             changed.push(stored.id.clone());
         }
-        match reading.reliable_fingerprint(&status, now) {
+        match reading.reliable_fingerprint(&status, now).filter(|_| asked_again_at.is_none()) {
             Some(fingerprint) if *is_new => {
                 tables::pr_readings::store(tx, &stored.id, fingerprint, reading).await?
             }

@@ -18,6 +18,8 @@ pub struct Target {
     /// Why the last attempt to read it failed.
     pub error: Option<ReadError>,
     is_suspect: bool,
+    /// An answer is on its way, such as the result of its checks.
+    pub has_priority: bool,
     /// As it was when the PR was chosen.
     pub due_at: Option<Time>,
     /// That of its last full reading. Without one, it is read in full.
@@ -31,6 +33,7 @@ impl FromRow for Target {
             pr: Box::new(PullRequest::from_row(row)?),
             node_id: row.get("node_id")?,
             error: row.json("pr_error")?,
+            has_priority: row.get("hurry")?,
             is_suspect: row.get("is_suspect")?,
             due_at: row.get("due_at")?,
             fingerprint: row.json("fingerprint")?,
@@ -126,12 +129,14 @@ impl Pass<'_> {
 
     /// A refresh that a person asked for goes by no fingerprint.
     fn wanted(&self, conditions: Sql) -> Sql {
-        sql!("SELECT p.node_id, p.due_at, p.is_suspect, r.fingerprint, r.read_at AS read_in_full_at, ")
-            .then(sql!(prs::COLUMNS))
-            .then(sql!(" FROM prs p LEFT JOIN pr_readings r ON r.pr_id = p.id"))
-            .then_if(self.trigger == Trigger::Requested, sql!(" AND 1 = 0"))
-            .then(sql!(IS_WANTED))
-            .then(conditions)
+        sql!(
+            "SELECT p.node_id, p.due_at, p.is_suspect, p.hurry, r.fingerprint, r.read_at AS read_in_full_at, "
+        )
+        .then(sql!(prs::COLUMNS))
+        .then(sql!(" FROM prs p LEFT JOIN pr_readings r ON r.pr_id = p.id"))
+        .then_if(self.trigger == Trigger::Requested, sql!(" AND 1 = 0"))
+        .then(sql!(IS_WANTED))
+        .then(conditions)
     }
 }
 

@@ -29,7 +29,6 @@ impl HostWorker {
         }
         for (path, outcome) in paths.iter_mut().zip(scans).filter(|(_, outcome)| outcome.is_err()) {
             if let Some(scan) = self.find_by_its_worktrees(path, &found).await? {
-                self.replace_path(path, scan.root()).await?;
                 *path = scan.root().clone();
                 *outcome = Ok(scan);
             }
@@ -38,14 +37,15 @@ impl HostWorker {
     }
 
     /// If this is new here but has the worktrees of a stored repository that was not `found`, it is that one.
-    async fn follow(&self, scan: &RepoScan, found: &HashSet<HostPath>) -> Result<()> {
+    /// Returns whether it was.
+    async fn follow(&self, scan: &RepoScan, found: &HashSet<HostPath>) -> Result<bool> {
         let linked: Vec<_> =
             scan.worktrees.iter().filter(|worktree| !worktree.glance.is_main).take(CHUNK).collect();
         let mut db = self.read().await?;
         let is_known =
             sql!("SELECT 1 FROM repos WHERE host_id = ? AND common_dir = ?", self.id, scan.common_dir);
         if linked.is_empty() || db.exists(is_known).await? {
-            return Ok(());
+            return Ok(false);
         }
         let as_old: Vec<(RepoId, HostPath, HostPath, i64)> = db
             .all(sql!(
@@ -62,11 +62,30 @@ impl HostWorker {
                     worktree.made_ns == *made_ns && worktree.admin_dir.name() == admin_dir.name()
                 })
         });
-        let Some((repo, former_dir, ..)) = same else { return Ok(()) };
+        let Some((repo, former_dir, ..)) = same else { return Ok(false) };
+        // While the original is there and its worktrees lead to it, this is only a copy. Another machine cannot be asked.
+        let is_repaired = linked.iter().any(|worktree| worktree.glance.dirty.is_some());
+        if self.is_local && !is_repaired && self.host.resolve(former_dir.clone()).await?.is_some() {
+            return Ok(false);
+        }
         let mut tx = self.write().await?;
         tables::repos::set_common_dir(&mut tx, &repo, &scan.common_dir).await?;
         tables::worktrees::move_admin_dirs(&mut tx, &repo, &former_dir, &scan.common_dir).await?;
-        tx.commit().await
+        let at_former_root = || {
+            sql!(
+                "host_id = ? AND path IN (SELECT path FROM worktrees WHERE repo_id = ? AND is_main = 1)",
+                self.id,
+                repo
+            )
+        };
+        let sources: Vec<RepoSource> = tx
+            .column(sql!("SELECT source FROM repo_paths WHERE active = 1 AND ").then(at_former_root()))
+            .await?;
+        tables::repos::delete_paths_where(&mut tx, at_former_root()).await?;
+        for source in sources {
+            tables::repos::add_path(&mut tx, &self.id, scan.root(), source).await?;
+        }
+        tx.commit().await.map(|()| true)
     }
 
     /// After `git worktree repair`, they lead to the new place. Another machine scans only what its owner has named.
@@ -93,25 +112,10 @@ impl HostWorker {
         let worktrees = db.column(worktrees).await?;
         drop(db);
         for scan in self.host.scan((worktrees, Look::Afresh)).await?.into_iter().flatten() {
-            self.follow(&scan, found).await?;
-            let is_the_same =
-                sql!("SELECT 1 FROM repos WHERE common_dir = ? AND id IN ", scan.common_dir).then(its_repo());
-            if scan.root() != path && self.read().await?.exists(is_the_same).await? {
+            if self.follow(&scan, found).await? {
                 return Ok(Some(scan));
             }
         }
         Ok(None)
-    }
-
-    async fn replace_path(&self, old: &HostPath, new: &HostPath) -> Result<()> {
-        let at_old = || sql!("host_id = ? AND path = ? AND active = 1", self.id, old);
-        let mut tx = self.write().await?;
-        let sources: Vec<RepoSource> =
-            tx.column(sql!("SELECT source FROM repo_paths WHERE ").then(at_old())).await?;
-        tables::repos::delete_paths_where(&mut tx, at_old()).await?;
-        for source in sources {
-            tables::repos::add_path(&mut tx, &self.id, new, source).await?;
-        }
-        tx.commit().await
     }
 }

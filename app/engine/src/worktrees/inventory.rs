@@ -67,7 +67,15 @@ impl Engine {
     pub async fn inventory(&self, caller: &Caller, filter: &InventoryFilter) -> Result<Inventory> {
         self.services.store.try_to_catch_up().await;
         let search = checked_search(&filter.search)?.to_lowercase();
-        let has_word = |word| sql!(" AND search LIKE ? ESCAPE '\\'", like(word));
+        // A thread without a name shows its first prompt, which only its readers may search.
+        let has_word = |word| {
+            sql!(" AND (search LIKE ? ESCAPE '\\' OR worktree_id IN (", like(word))
+                .then(sql!(
+                    "SELECT ht.worktree_id FROM threads ht JOIN people hp ON hp.id = ht.owner_id WHERE "
+                ))
+                .then(steps::reader::is_readable(caller))
+                .then(sql!(" AND LOWER(ht.opening) LIKE ? ESCAPE '\\'))", like(word)))
+        };
         let in_repo = sql!("").then_unless_null(sql!(" AND LOWER(repo) = LOWER(?)", filter.repo));
         let narrowing = search.split_whitespace().map(has_word).fold(in_repo, Sql::then);
         let now = self.now();

@@ -49,24 +49,25 @@ async fn its_threads_follow_it_once_its_worktrees_are_repaired() {
 }
 
 #[tokio::test]
-async fn its_threads_follow_it_when_the_server_is_started_with_its_new_path_before_the_repair() {
+async fn its_threads_follow_it_when_its_new_path_is_added_before_the_repair() {
     let (mut rig, shop) = crew().await;
     let expected: Vec<_> = places(&rig).await.iter().map(|place| place.replace("/shop", "/store")).collect();
     let store = rename(&rig, &shop);
-    rig.restart().await;
-    rig.engine.start_with_repos(&[crewdeck_system::host_path(&store.path)], None).await.unwrap();
+    rig.scan_too(&store.path).await;
     rig.refresh().await;
     store.git(["worktree", "repair", "trees/inside"]).unwrap();
-    rig.refresh().await;
+    assert_eq!(rig.refresh().await.errors, NOTHING);
     assert_eq!(places(&rig).await, expected);
 }
 
 #[tokio::test]
-async fn a_copy_that_is_scanned_beside_its_original_takes_nothing_from_it() {
+async fn a_copy_takes_nothing_from_its_original_whether_or_not_that_is_scanned() {
     let (mut rig, shop) = crew().await;
     let before = places(&rig).await;
     let copy = rig.root.join("copy");
     assert!(std::process::Command::new("cp").arg("-a").args([&shop.path, &copy]).status().unwrap().success());
+    rig.engine.start_with_repos(&[crewdeck_system::host_path(&copy)], None).await.unwrap();
+    rig.refresh().await;
     rig.scan_too(&copy).await;
     rig.refresh().await;
     assert_eq!(places(&rig).await[..3], before);

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crewdeck_system::path_from;
 use futures_util::{StreamExt, stream};
@@ -45,8 +46,17 @@ impl LocalHost {
             trusted = known.trusted(entries);
             for entry in entries {
                 if !known.worktrees.contains_key(&entry.admin_dir) && !entry.is_gone() {
-                    let folders = self.folders_to_watch(entry, known.spare_watches()).await;
-                    known.watch(entry, &folders.unwrap_or_default());
+                    let listed_at = SystemTime::now();
+                    let folders =
+                        self.folders_to_watch(entry, known.spare_watches()).await.unwrap_or_default();
+                    known.watch(entry, &folders);
+                    // A folder that was made since the listing has neither a watch nor an event.
+                    let has_changed = |folder: &PathBuf| {
+                        folder.metadata().and_then(|folder| folder.modified()).is_ok_and(|at| at > listed_at)
+                    };
+                    if folders.iter().any(has_changed) {
+                        known.forget_where(|admin_dir, _| admin_dir == entry.admin_dir);
+                    }
                 }
             }
         }

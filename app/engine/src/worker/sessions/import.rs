@@ -94,7 +94,7 @@ impl HostWorker {
         let mut tx = self.write().await?;
         tables::agent_sessions::set_location(&mut tx, id, to).await?;
         tx.commit().await?;
-        self.place_sessions(true, Which::All).await
+        self.place_sessions(true, Which::Only(id.clone())).await
     }
 
     /// What was read stays. The file becomes a new session, whose copies of old entries are left out.

@@ -22,11 +22,11 @@ const SESSIONS_AT_ONCE: usize = 100;
 /// A session may still write a record or two as `/clear` ends it.
 const CLEARING_TAKES: TimeDelta = TimeDelta::seconds(5);
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Which {
     All,
     /// Those that go on from no other session, and so need not wait until all have been listed.
     Independent,
+    Only(SessionId),
 }
 
 row_struct! {
@@ -86,11 +86,13 @@ impl HostWorker {
                 self.id
             ))
             .await?;
-        if which == Which::Independent {
-            sessions.retain(|session| {
+        sessions.retain(|session| match &which {
+            Which::All => true,
+            Which::Independent => {
                 session.parent_id.is_none() && !session.was_cleared && session.forerunners().is_empty()
-            });
-        }
+            }
+            Which::Only(id) => session.id == *id,
+        });
         if sessions.is_empty() {
             return Ok(());
         }

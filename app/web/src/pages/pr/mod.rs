@@ -79,7 +79,8 @@ pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
                     &visit,
                 )}
                 {bar::bar(&diff, &visit)}
-                {summary.map(|summary| crate::parts::follows(summary.threads.iter().map(|thread| &thread.id)))}
+                {summary
+                    .map(|summary| crate::parts::follows(summary.threads.iter().map(|thread| &thread.id)))}
             };
             Page {
                 title: summary.map(head::title).unwrap_or_default(),
