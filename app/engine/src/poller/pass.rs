@@ -119,13 +119,13 @@ impl<'e> Pass<'e> {
         self.poller.services.store.catch_up().await
     }
 
-    /// Lets pages show how far a refresh has come, once it takes long enough for anyone to see that.
+    /// Lets pages show how far a refresh has come, if it has more PRs than one request reads.
     pub async fn note_progress(&mut self, more: usize) -> Result<()> {
         let now = self.poller.now();
         let progress = &mut self.progress;
         progress.done = (progress.done + more as u64).min(progress.total);
-        let is_due = now - progress.shown_at.unwrap_or(self.began_at) >= PROGRESS_EVERY;
-        if self.trigger != Trigger::Requested || !is_due || progress.total == 0 {
+        let is_due = progress.shown_at.is_none_or(|at| now - at >= PROGRESS_EVERY);
+        if self.trigger != Trigger::Requested || !is_due || progress.total <= BATCH as u64 {
             return Ok(());
         }
         progress.shown_at = Some(now);

@@ -21,6 +21,7 @@ impl Pass<'_> {
     pub async fn poll_scheduled(&mut self) -> Result<Vec<Target>> {
         let mut targets = self.scheduled_targets().await?;
         self.progress.total = targets.len() as u64;
+        self.note_progress(0).await?;
         let troubled = targets.extract_if(.., |target| target.is_troubled()).collect();
         self.poll(targets).await?;
         Ok(troubled)

@@ -150,7 +150,7 @@ async fn a_slow_refresh_shows_its_progress_and_reads_a_new_pr_before_it_goes_on(
         seen.push((rig.overview().await.refresh_progress, rig.pr(id).await.read_at().is_some()));
         rig.advance(TimeDelta::from_std(query.length).unwrap());
     }
-    assert_eq!(seen[..3], [(None, false), (Some((25, 40)), false), (Some((25, 40)), true)]);
+    assert_eq!(seen[..3], [(Some((0, 40)), false), (Some((25, 40)), false), (Some((25, 40)), true)]);
     assert_eq!(rig.overview().await.refresh_progress, None);
 }
 

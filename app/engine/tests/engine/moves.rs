@@ -39,6 +39,7 @@ async fn its_threads_follow_it_once_its_worktrees_are_repaired() {
     let expected: Vec<_> = places(&rig).await.iter().map(|place| place.replace("/shop", "/store")).collect();
     let store = rename(&rig, &shop);
     assert_says(&rig.refresh().await.errors[0], "is not a folder");
+    assert!(rig.worktrees().await[0].glance.is_main, "it stays a main checkout while it cannot be read");
     store.git(["worktree", "repair", "trees/inside"]).unwrap();
     for _ in 0..2 {
         assert_eq!(rig.refresh().await.errors, NOTHING);

@@ -100,7 +100,7 @@ async fn the_inventory_is_searched_for_a_first_prompt_only_by_those_who_may_read
     let shop = rig.shop().await;
     rig.session(&shop.path, "s").user("Fix the login redirect").save().unwrap();
     rig.refresh().await;
-    let filter = InventoryFilter { search: "shop Redirect".into(), ..InventoryFilter::default() };
+    let filter = InventoryFilter { search: "~/shop Redirect".into(), ..InventoryFilter::default() };
     let teammate = rig.person("dev-b", crewdeck_model::person::Role::Member).await;
     for (caller, found) in [(&rig.admin, 1), (&teammate, 0)] {
         assert_eq!(rig.engine.inventory(caller, &filter).await.unwrap().disk.worktrees, found);

@@ -17,6 +17,7 @@ pub fn freshness(visit: &Visit) -> Markup {
     let Overview { now, refreshed_at, refresh_progress, github, .. } = &visit.overview;
     let failing = github.iter().any(|(_, state)| state.error.is_some());
     let when = match (refresh_progress, refreshed_at) {
+        (Some((done, total)), _) if done == total => "Refreshing branches and comments".draw(),
         (Some((done, total)), _) => {
             format!("Refreshing: {} of {}", number(*done), text::counted(*total, "PR")).draw()
         }

@@ -65,6 +65,7 @@ impl WorktreeRow {
         let disk = listing.disk_use(now);
         let number = |count: u64| count.min(MOST_BYTES) as i64;
         let title = listing.thread().map(|thread| thread.title.as_str()).unwrap_or_default();
+        let shown_path = worktree.path.shortened(worktree.home.as_ref());
         let branch = worktree.branch.as_deref().unwrap_or_default();
         Self {
             worktree_id: worktree.id.clone(),
@@ -80,7 +81,8 @@ impl WorktreeRow {
             // The largest comes first, and one that has not been measured comes last.
             size_place: worktree.bytes().map_or(1, |bytes| -number(bytes)),
             seq: worktree.seq,
-            search: format!("{} {} {branch} {title}", worktree.host, worktree.path).to_lowercase(),
+            search: format!("{} {} {shown_path} {branch} {title}", worktree.host, worktree.path)
+                .to_lowercase(),
         }
     }
 

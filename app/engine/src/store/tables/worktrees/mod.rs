@@ -138,18 +138,20 @@ pub async fn mark_missing(tx: &mut Tx<'_>, id: &WorktreeId) -> Result<()> {
 
 /// A disk that is not mounted has not lost its worktrees, but nothing is known of their files.
 pub async fn mark_unread_except(tx: &mut Tx<'_>, host: &HostId, read: &[RepoId]) -> Result<()> {
-    let unknown = Json(QuickFindings {
-        unreadable: Some("its repository was not read".into()),
-        ..QuickFindings::default()
-    });
-    let update = sql!(
-        "UPDATE worktrees SET glance = ?, dirty = NULL, ahead = NULL \
-         WHERE state = 'present' AND host_id = ? AND COALESCE(glance, '') <> ?",
-        unknown,
-        host,
-        unknown
-    );
-    change(tx, update.then_if(!read.is_empty(), sql!(" AND repo_id NOT IN (?)", read))).await.map(drop)
+    for is_main in [true, false] {
+        let unreadable = Some("its repository was not read".into());
+        let unknown = Json(QuickFindings { is_main, unreadable, ..QuickFindings::default() });
+        let update = sql!(
+            "UPDATE worktrees SET glance = ?, dirty = NULL, ahead = NULL \
+             WHERE state = 'present' AND host_id = ? AND is_main = ? AND COALESCE(glance, '') <> ?",
+            unknown,
+            host,
+            is_main,
+            unknown
+        );
+        change(tx, update.then_if(!read.is_empty(), sql!(" AND repo_id NOT IN (?)", read))).await?;
+    }
+    Ok(())
 }
 
 pub async fn note_new_thread(tx: &mut Tx<'_>, id: &WorktreeId, thread: &ThreadId) -> Result<()> {
