@@ -131,6 +131,8 @@ test("a first fetch shows its progress, and a failure its cause", async ({ deck,
     "could not be fetched from github.com: it has no such repository",
   );
 
+  // An open tab would fetch the code as soon as it can be had.
+  await page.goto(deck.origin);
   commit(deck, fork, { "more.txt": "more\n" });
   await deck.pr("cloud", { git_dir: `${fork}/.git` });
   await push(deck, fork, "cloud");

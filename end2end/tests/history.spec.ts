@@ -107,6 +107,8 @@ for (const javaScriptEnabled of [true, false]) {
 }
 
 test("what an agent says redraws only the tabs that show its thread", async ({ deck, page, context }) => {
+  await deck.stopServer();
+  await deck.serve("--refresh-every", "1h");
   const [tree, url] = await talkative(deck);
   await openLive(page, deck.link);
   const thread = await openLive(await context.newPage(), url);
@@ -117,7 +119,7 @@ test("what an agent says redraws only the tabs that show its thread", async ({ d
   const revision = async (tab: typeof page) =>
     Number(await tab.locator("#app").getAttribute("data-revision"));
   let answers = 0;
-  // An inspection or a pass may redraw every tab at any time, so it takes one answer that falls between those.
+  // An inspection may redraw every tab at any time, so it takes one answer that falls between those.
   await expect(async () => {
     const before = await revision(other);
     const answer = `Answer ${++answers}.`;

@@ -98,6 +98,13 @@ impl Engine {
         if new.prompt.is_some() {
             crate::steps::budget::require_room_today(&mut db, &caller.id, &repo.host_id).await?;
         }
+        // A new session can call a tool before its transcript is read, which is when its thread gets its agent.
+        let of_session = sql!(
+            "SELECT agent FROM agents WHERE thread_id = ? UNION ALL SELECT agent FROM agent_sessions WHERE thread_id = ?",
+            new.lead,
+            new.lead
+        );
+        let leads_agent = lead.and_then(|lead| lead.agent).or(db.value(of_session).await?);
         drop(db);
         let opening = || {
             one_line(
@@ -122,7 +129,7 @@ impl Engine {
         steps::history::add_activity(&mut tx, &id, &format!("[spawn] {}", worktree.start_in_words())).await?;
         let first = NewRun {
             turns: new.prompt.map(|content| Posted { id: None, content }).into_iter().collect(),
-            agent: new.agent.or(worktree.agent).or(lead.and_then(|lead| lead.agent)).or(Some(Agent::DEFAULT)),
+            agent: new.agent.or(worktree.agent).or(leads_agent).or(Some(Agent::DEFAULT)),
             hand_over: new
                 .lead
                 .filter(|_| new.with_brief)

@@ -132,3 +132,15 @@ async fn a_thread_is_found_by_any_of_its_names() {
     assert_says(find("t-").await.unwrap_err(), "could be several threads");
     assert_says(find("%").await.unwrap_err(), "There is no thread");
 }
+
+#[tokio::test]
+async fn a_worker_gets_its_lead_s_agent_also_before_the_lead_s_transcript_is_read() {
+    let crew = Crew::new().await;
+    crew.rig
+        .setup
+        .execute("UPDATE threads SET agent = NULL; UPDATE agent_sessions SET agent = 'codex'")
+        .await;
+    let worker = crew.spawn("Fix cart").await;
+    let runs = crew.rig.engine.runs(&crew.rig.admin, &worker, everything()).await.unwrap().items;
+    assert_eq!(runs[0].agent, Some(crewdeck_model::history::Agent::Codex));
+}
