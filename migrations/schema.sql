@@ -355,7 +355,8 @@ CREATE TABLE hosts (
     max_runs BIGINT NOT NULL DEFAULT 4,
     join_token_id TEXT,
     removed BIGINT NOT NULL DEFAULT 0,
-    shares_evidence BIGINT NOT NULL DEFAULT 1
+    shares_evidence BIGINT NOT NULL DEFAULT 1,
+    installed_agents TEXT NOT NULL DEFAULT '[]'
 );
 
 CREATE TABLE invitations (

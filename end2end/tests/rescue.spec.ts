@@ -5,6 +5,8 @@ const FRAME = "another agent's conversation";
 for (const [stuck, rescuer] of [
   ["claude", "codex"],
   ["codex", "claude"],
+  ["copilot", "opencode"],
+  ["opencode", "copilot"],
 ] as const) {
   test(`the real ${rescuer} gets a brief of the real ${stuck}, and the board follows both`, async ({
     deck,
@@ -18,7 +20,7 @@ for (const [stuck, rescuer] of [
       return ran.stdout;
     };
     agents.answer = "Clearing the cookie did not help.";
-    await agents.run(tree, stuck, stuck === "claude" ? "-p" : "exec", "Why does the login loop?");
+    await agents.ask(tree, stuck, "Why does the login loop?");
     const brief = await crewdeck("brief");
     expect(brief).toContain(
       "⟦user⟧\nWhy does the login loop?\n\n⟦assistant⟧\nClearing the cookie did not help.\n\n⟦End",

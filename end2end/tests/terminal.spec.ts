@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Deck, Json } from "./support/deck.ts";
 import { expect, failing, Latch, openLive, test } from "./support/fixtures.ts";
+import { AGENTS } from "./support/model.ts";
 
 async function onlyThread(deck: Deck): Promise<Json> {
   return (await deck.list("/threads"))[0] ?? {};
@@ -11,7 +12,7 @@ async function onlyThread(deck: Deck): Promise<Json> {
 const states = async (deck: Deck): Promise<unknown[]> =>
   (await deck.list("/notices")).map((notice) => notice.state);
 
-for (const agent of ["claude", "codex"] as const) {
+for (const agent of AGENTS) {
   test(`${agent} is woken when idle, told at the end of a turn when busy, and takes messages`, async ({
     deck,
     crew,
@@ -26,7 +27,7 @@ for (const agent of ["claude", "codex"] as const) {
       if (fresh.includes("Think hard")) await busy.pass();
       return { say: fresh.includes("From the page") ? "Got your message." : "Ready to lead." };
     };
-    const session = await terminal(deck.shop, agent);
+    const session = await terminal(deck.shop, agent, ...(agent === "copilot" ? ["--experimental"] : []));
     await session.type("You are the lead");
     await session.waitFor("Ready to lead.");
     await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
@@ -80,6 +81,7 @@ for (const agent of ["claude", "codex"] as const) {
       return last === "harm" ? { shell: "rm -rf build" } : { status: 429 };
     };
     await crew.configureCodex("approval_policy", "on-request");
+    crew.configureOpenCode({ permission: { bash: "ask" } });
     const session = await terminal(
       deck.worktree("work"),
       agent,
@@ -92,20 +94,22 @@ for (const agent of ["claude", "codex"] as const) {
     await is({ running: true, waits_for: "permission" });
     await expect(page.locator(`#${(await onlyThread(deck)).id}`)).toHaveClass(/attention/);
     await expect(page.getByText("Its agent waits for a permission.")).toBeVisible();
-    await session.waitFor(/1\. Yes/);
+    await session.waitFor(/1\. Yes|Allow once/);
     await session.press("Escape");
     await is({ running: false, waits_for: null });
 
     await session.type("Do nothing now");
     await expect.poll(() => never.reached).toBe(true);
     await is({ running: true, waits_for: null });
-    await session.press("Escape");
+    await session.interrupt();
     await is({ running: false });
 
     await session.type("Do much now");
     await is({ running: true, waits_for: "quota" });
     await page.goto(`${deck.origin}/threads/${(await onlyThread(deck)).id}`);
-    await expect(page.locator(".turn").last()).toContainText(/could not answer.*usage limit/s);
+    // OpenCode tries again for as long as it is open, so its turn has not failed.
+    const last = agent === "opencode" ? /Do much now/ : /could not answer.*limit/s;
+    await expect(page.locator(".turn").last()).toContainText(last);
     session.kill();
     await is({ running: false, waits_for: null });
   });
@@ -251,3 +255,63 @@ test("two sessions in Codex's daemon stay apart, and one is woken also after its
     expect(stopped.stdout, "the daemon ran").toContain('"stopped"');
   }
 });
+
+test("a Copilot that cannot be woken says why, and hears the news with its next prompt", async ({
+  page,
+  deck,
+  crew,
+  terminal,
+}) => {
+  crew.script = ({ fresh }) => ({
+    say: fresh.includes("checks failed") ? "Heard the news." : "Ready to lead.",
+  });
+  const session = await terminal(deck.shop, "copilot");
+  await session.type("You are the lead");
+  await session.waitFor("Ready to lead.");
+  await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
+  const lead_id = (await onlyThread(deck)).id;
+  await deck.thread({ title: "Work", lead_id, pr_url: await deck.pr("work", failing) });
+  await expect
+    .poll(() => deck.list("/notices"), { timeout: 60_000 })
+    .toMatchObject([{ state: "pending", held: expect.stringContaining("--experimental") }]);
+  await page.goto(deck.link);
+  await page.goto(`${deck.origin}/threads/${lead_id}`);
+  await expect(page.locator("#run-status")).toContainText("only if it is started with --experimental");
+  await session.type("What is new?");
+  await session.waitFor("Heard the news.");
+  await expect.poll(() => states(deck)).toEqual(["delivered"]);
+});
+
+for (const agent of ["copilot", "opencode"] as const) {
+  test(`what ${agent} undoes stays in the history, marked, and its summary goes into the brief`, async ({
+    page,
+    deck,
+    crew,
+    terminal,
+  }) => {
+    crew.script = ({ fresh }) => ({ say: `Heard ${fresh.match(/Number (\w+)/)?.[1] ?? "all of it"}.` });
+    const session = await terminal(deck.worktree("work"), agent);
+    const said = async (word: string): Promise<void> => {
+      await session.type(`Number ${word}`);
+      await expect
+        .poll(async () => (await deck.turns((await onlyThread(deck)).id)).at(-1))
+        .toBe(`assistant: Heard ${word}.`);
+      await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
+    };
+    await deck.api("POST", "/refresh");
+    await said("one");
+    await said("two");
+    const { id } = await onlyThread(deck);
+    await session.undo();
+    await expect.poll(() => deck.turns(id)).toEqual(["user: Number one", "assistant: Heard one."]);
+    expect(await onlyThread(deck)).toMatchObject({ last_answer: "Heard one." });
+    await said("three");
+    expect(await deck.turns(id)).toHaveLength(4);
+    await page.goto(deck.link);
+    await page.goto(`${deck.origin}/threads/${id}`);
+    await expect(page.locator(".turn.withdrawn")).toHaveText([/Number two/, /Heard two/]);
+
+    await session.type("/compact");
+    await expect.poll(async () => (await deck.api("GET", `/threads/${id}/brief`)).text).toContain("⟦Summary");
+  });
+}

@@ -11,13 +11,17 @@ use crewdeck_model::history::Agent;
 use crewdeck_model::path::HostPath;
 use crewdeck_system::{Environment, host_path};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::cli;
-use crate::transcript::SessionFacts;
+use crate::transcript::{SessionFacts, StoredSession};
 
 #[derive(Debug, Clone)]
-pub struct Folders(Vec<(Agent, PathBuf)>);
+pub struct Folders {
+    homes: Vec<(Agent, PathBuf)>,
+    /// The files of the databases that are there.
+    databases: Vec<(Agent, PathBuf)>,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SessionFile {
@@ -29,6 +33,14 @@ pub struct SessionFile {
     pub modified_at: Time,
 }
 
+#[derive(Default)]
+pub struct Listing {
+    /// The newest is the first.
+    pub files: Vec<SessionFile>,
+    /// Each is a sentence that says why an agent's sessions are missing.
+    pub problems: Vec<String>,
+}
+
 impl SessionFile {
     /// Returns the id that its agent has for the session.
     pub fn own_id(&self, facts: &SessionFacts) -> Option<String> {
@@ -38,42 +50,52 @@ impl SessionFile {
 
 impl Folders {
     pub fn new(env: &Environment) -> Self {
-        Self(Agent::ALL.iter().filter_map(|agent| Some((*agent, cli(*agent).home(env)?))).collect())
+        let home = |agent: &Agent| Some((*agent, cli(*agent).home(env)?));
+        let database = |agent: &Agent| {
+            let database = cli(*agent).database()?;
+            let file = database.folder(env)?.canonicalize().ok()?.join(database.file_name());
+            file.is_file().then_some((*agent, file))
+        };
+        Self {
+            homes: Agent::ALL.iter().filter_map(home).collect(),
+            databases: Agent::ALL.iter().filter_map(database).collect(),
+        }
     }
 
     /// Returns the agent's own folder, which may not exist.
     pub fn home(&self, agent: Agent) -> Option<&Path> {
-        self.0.iter().find(|(owner, _)| *owner == agent).map(|(_, home)| home.as_path())
+        self.homes.iter().find(|(owner, _)| *owner == agent).map(|(_, home)| home.as_path())
     }
 
-    /// Returns the transcripts that were written or moved since then, or all of them, the newest first.
-    pub fn list(&self, since: Option<Time>) -> Vec<SessionFile> {
-        let mut files = Vec::new();
+    /// Returns the transcripts that were written or moved since then, or all of them.
+    pub fn list(&self, since: Option<Time>) -> Listing {
+        let mut listing = Listing::default();
         for (agent, root) in self.roots() {
-            for entry in WalkDir::new(root).max_depth(6).into_iter().flatten() {
-                let name = entry.file_name().to_string_lossy();
-                if let Some(stem) = name.trim_end_matches(".zst").strip_suffix(".jsonl")
-                    && entry.file_type().is_file()
-                    && let Ok(metadata) = entry.metadata()
-                    && changed_since(&metadata, since)
-                {
-                    let modified_at = Time::from_timestamp(metadata.mtime(), metadata.mtime_nsec() as u32);
-                    files.push(SessionFile {
-                        agent,
-                        key: cli(agent).transcript_key(entry.path(), stem),
-                        path: host_path(entry.path()),
-                        bytes: metadata.len(),
-                        modified_at: modified_at.unwrap_or_default(),
-                    });
-                }
+            let entries = WalkDir::new(root).max_depth(cli(agent).transcript_format().depth);
+            listing
+                .files
+                .extend(entries.into_iter().flatten().filter_map(|entry| in_file(agent, &entry, since)));
+        }
+        for (agent, file) in &self.databases {
+            match in_database(*agent, file, since) {
+                Ok(sessions) => listing.files.extend(sessions),
+                Err(cause) => listing.problems.push(format!(
+                    "{}'s sessions in {} cannot be read: {cause}.",
+                    agent.name(),
+                    file.display()
+                )),
             }
         }
-        files.sort_by(|a, b| (b.modified_at, &b.path).cmp(&(a.modified_at, &a.path)));
-        files
+        listing.files.sort_by(|a, b| (b.modified_at, &b.path).cmp(&(a.modified_at, &a.path)));
+        listing
     }
 
-    /// Returns the path with its links resolved, if that is a file in one of the folders.
+    /// Returns the path with its links resolved, if that is a file in one of the folders or a session in one of
+    /// the databases.
     pub fn admit(&self, path: &Path) -> io::Result<PathBuf> {
+        if path.file_name().is_some() && self.databases.iter().any(|(_, file)| path.parent() == Some(file)) {
+            return Ok(path.to_owned());
+        }
         let path = path.canonicalize()?;
         if !path.is_file() || !self.roots().iter().any(|(_, root)| path.starts_with(root)) {
             return Err(io::Error::other("it is not a file in an agent's own folder"));
@@ -83,12 +105,12 @@ impl Folders {
 
     /// Returns the names that are kept outside the transcripts, by session id, if they have changed since then.
     pub fn names(&self, since: Option<Time>) -> HashMap<String, String> {
-        self.0.iter().flat_map(|(agent, home)| cli(*agent).session_names(home, since)).collect()
+        self.homes.iter().flat_map(|(agent, home)| cli(*agent).session_names(home, since)).collect()
     }
 
     fn roots(&self) -> Vec<(Agent, PathBuf)> {
         let mut roots = Vec::new();
-        for (agent, home) in &self.0 {
+        for (agent, home) in &self.homes {
             for folder in cli(*agent).transcript_format().folders {
                 if let Ok(root) = home.join(folder).canonicalize() {
                     roots.push((*agent, root));
@@ -97,6 +119,30 @@ impl Folders {
         }
         roots
     }
+}
+
+fn in_file(agent: Agent, entry: &DirEntry, since: Option<Time>) -> Option<SessionFile> {
+    let name = entry.file_name().to_string_lossy();
+    let stem =
+        name.trim_end_matches(".zst").strip_suffix(".jsonl").filter(|_| entry.file_type().is_file())?;
+    let metadata = entry.metadata().ok().filter(|metadata| changed_since(metadata, since))?;
+    Some(SessionFile {
+        agent,
+        key: cli(agent).transcript_key(entry.path(), stem)?,
+        path: host_path(entry.path()),
+        bytes: metadata.len(),
+        modified_at: Time::from_timestamp(metadata.mtime(), metadata.mtime_nsec() as u32).unwrap_or_default(),
+    })
+}
+
+fn in_database(agent: Agent, file: &Path, since: Option<Time>) -> io::Result<Vec<SessionFile>> {
+    let Some(database) = cli(agent).database() else { return Ok(Vec::new()) };
+    let as_file = |StoredSession { id, bytes, modified_at }| {
+        let path = file.join(&id);
+        let key = cli(agent).transcript_key(&path, &id)?;
+        Some(SessionFile { agent, key, path: host_path(&path), bytes, modified_at })
+    };
+    Ok(database.sessions(file, since)?.into_iter().filter_map(as_file).collect())
 }
 
 /// Goes by the time of the file's inode, which a move or a copy sets too.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::cli;
 
-/// The events that `crewdeck setup` registers with every agent.
+/// The events that `crewdeck setup` registers in a file of hooks that has the common shape.
 pub(crate) const COMMON_EVENTS: [&str; 6] =
     ["SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop", "SessionEnd"];
 
@@ -35,7 +35,7 @@ pub struct HookEvent {
     source: Option<String>,
     pub(crate) error: Option<Value>,
     /// This is set when a subagent caused the event.
-    agent_id: Option<String>,
+    pub(crate) agent_id: Option<String>,
 }
 
 impl HookEvent {

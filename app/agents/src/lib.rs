@@ -5,8 +5,10 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod folders;
 pub mod hooks;
+mod opencode;
 pub mod profile;
 pub mod runs;
 pub mod setup;
@@ -14,7 +16,6 @@ pub mod tools;
 pub mod transcript;
 pub mod work;
 
-use self::work::WorkReader;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -25,17 +26,20 @@ use crewdeck_model::watch::digest::Route;
 use crewdeck_system::Environment;
 use serde_json::Value;
 
-pub use self::folders::{Folders, SessionFile};
+pub use self::folders::{Folders, Listing, SessionFile};
 use self::hooks::{HookEvent, Moment};
 use self::profile::{AgentProfile, GitFolders};
 use self::runs::{Printing, RunEvent, SessionChoice};
 use self::setup::{Edit, Installation, SetupRecord, Wanted};
-use self::transcript::{Reader, SessionFacts, TranscriptFormat};
+use self::transcript::{Reader, SessionDatabase, SessionFacts, TranscriptFormat};
+use self::work::WorkReader;
 
 pub fn cli(agent: Agent) -> &'static dyn AgentCli {
     match agent {
         Agent::Claude => &claude::ClaudeCode,
         Agent::Codex => &codex::Codex,
+        Agent::Copilot => &copilot::Copilot,
+        Agent::OpenCode => &opencode::OpenCode,
     }
 }
 
@@ -44,6 +48,10 @@ pub fn cli(agent: Agent) -> &'static dyn AgentCli {
 pub struct Capabilities {
     /// How a digest reaches a session that is open and idle.
     pub wake_route: Route,
+    /// Why an open session cannot be woken, if that takes something that its owner can turn on.
+    pub waking_needs: Option<&'static str>,
+    /// Whether its undo takes turns out of the transcript. Otherwise it adds a record that says so.
+    pub undo_removes_turns: bool,
     /// Whether a new session can be given its id. Otherwise the agent picks one, and prints it.
     pub takes_session_id: bool,
     /// Whether it keeps the names of its sessions outside their transcripts.
@@ -72,14 +80,27 @@ pub trait AgentCli: Sync {
 
     fn transcript_format(&self) -> &'static TranscriptFormat;
 
-    /// Returns what Crewdeck knows a transcript by. `stem` is its file's name without any extension.
-    fn transcript_key(&self, path: &Path, stem: &str) -> String;
+    /// Returns how to read its database, if it keeps its sessions in one and not in files.
+    fn database(&self) -> Option<&'static dyn SessionDatabase> {
+        None
+    }
+
+    /// Returns what Crewdeck knows a transcript by, or `None` if the file is something else. `stem` is its name
+    /// without any extension.
+    fn transcript_key(&self, path: &Path, stem: &str) -> Option<String>;
+
+    /// Returns where a session's transcript is, if its hooks do not say.
+    fn transcript_path(&self, _home: &Path, _session_id: &str) -> Option<PathBuf> {
+        None
+    }
 
     /// Returns the id by which the agent resumes the session.
     fn session_id(&self, transcript_key: &str, facts: &SessionFacts) -> Option<String>;
 
     /// Returns the names that people gave its sessions, by id, if those have changed since then.
-    fn session_names(&self, home: &Path, since: Option<Time>) -> HashMap<String, String>;
+    fn session_names(&self, _home: &Path, _since: Option<Time>) -> HashMap<String, String> {
+        HashMap::new()
+    }
 
     /// Adds what one line says to the reader. Returns whether the line is surely this agent's, which
     /// decides whose a file is when only its path is known. So claim no line that another agent could write.
@@ -109,14 +130,16 @@ pub trait AgentCli: Sync {
     /// Returns what the agent's own files say that a process is doing, since some changes fire no hook.
     fn stored_activity(
         &self,
-        home: &Path,
-        pid: u32,
-        session_id: &str,
-        known: Activity,
-    ) -> Option<ActivityChange>;
+        _home: &Path,
+        _pid: u32,
+        _session_id: &str,
+        _known: Activity,
+    ) -> Option<ActivityChange> {
+        None
+    }
 
-    /// Returns the activity that follows a transcript's record, if that record ends a turn.
-    fn turn_end(&self, record: &Value) -> Option<Activity>;
+    /// Returns the activity that follows a transcript's record, if that changes it and fires no hook.
+    fn activity_after(&self, record: &Value) -> Option<Activity>;
 
     /// Says whether some process has the session open, even one that runs no hooks.
     fn is_open(&self, home: &Path, session_id: &str, is_alive: &dyn Fn(u32) -> bool) -> bool;
@@ -138,6 +161,11 @@ pub trait AgentCli: Sync {
     /// Returns the arguments that open this session in a terminal.
     fn resume_arguments(&self, session_id: &str) -> Vec<String>;
 
+    /// Returns the folder that a session must be resumed in, if the agent goes by that.
+    fn resume_folder(&self, _env: &Environment, _session_id: &str) -> Option<PathBuf> {
+        None
+    }
+
     /// Returns the variables that would make a new process pass for a part of the session that started Crewdeck.
     fn session_variables(&self) -> &'static [&'static str];
 
@@ -145,7 +173,9 @@ pub trait AgentCli: Sync {
     fn run_event(&self, event: &Value) -> RunEvent;
 
     /// Returns the arguments that queue a message for an open session, if the agent has such a command.
-    fn queue_arguments(&self, session_id: &str, text: &str) -> Option<Vec<String>>;
+    fn queue_arguments(&self, _session_id: &str, _text: &str) -> Option<Vec<String>> {
+        None
+    }
 
     // These give a worker what its machine's owner allows.
 
@@ -155,6 +185,11 @@ pub trait AgentCli: Sync {
         git: &GitFolders<'_>,
         env: &Environment,
     ) -> Vec<String>;
+
+    /// Returns the variables for what its arguments cannot say.
+    fn profile_variables(&self, _profile: &AgentProfile) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
 
     /// Returns the keys with which a worker can edit, test, commit and push.
     fn offered_profile(&self) -> &'static str;
@@ -167,13 +202,13 @@ pub trait AgentCli: Sync {
 
     // These set it up.
 
-    /// Returns the edits to its hooks and to its MCP servers, in that order, and notes what they replace.
+    /// Returns the edits to its files, in the order in which `setup` makes them, and notes what they replace.
     fn setup_edits(
         &self,
         installation: &Installation,
         wanted: Wanted,
         record: &mut SetupRecord,
-    ) -> anyhow::Result<[Option<Edit>; 2]>;
+    ) -> anyhow::Result<Vec<Edit>>;
 
     /// Returns what the user must still do after `crewdeck setup`, if anything.
     fn setup_advice(&self) -> Option<&'static str>;

@@ -44,6 +44,7 @@ pub struct AgentProfile {
     /// The agent's own word for what it may do.
     pub mode: Option<String>,
     pub allow: Vec<String>,
+    pub deny: Vec<String>,
     pub writable: Vec<PathBuf>,
     pub network: bool,
     /// It may call Crewdeck's tools without asking.
@@ -139,6 +140,16 @@ impl Profile {
     pub fn of(&self, agent: Agent) -> AgentProfile {
         self.agents.get(agent.as_str()).and_then(|table| table.clone().try_into().ok()).unwrap_or_default()
     }
+}
+
+/// Returns the words of each command in a shell line, from its program on. It is only good enough for a hint.
+pub(crate) fn commands_in(line: &str) -> impl Iterator<Item = Vec<&str>> {
+    line.split(['&', ';', '|']).filter_map(|command| {
+        let words: Vec<_> = command.split_whitespace().skip_while(|word| word.contains('=')).collect();
+        let program = words.first()?;
+        // The rest of a redirection such as `2>&1` is no command.
+        (*program != "cd" && !program.starts_with(|first: char| first.is_ascii_digit())).then_some(words)
+    })
 }
 
 /// Returns the file that `crewdeck setup` offers.

@@ -29,6 +29,9 @@ pub struct RunEvent {
     pub verdict: Option<Result<(), String>>,
     /// The tool calls that the user's settings did not allow.
     pub refused: Vec<String>,
+    /// The id of a tool call that begins, and the call in words, if the agent tells of a refusal by that id alone.
+    pub call: Option<(String, String)>,
+    pub refused_id: Option<String>,
 }
 
 /// Returns `None` when the agent cannot be started in that way.
@@ -41,6 +44,11 @@ pub fn command(
     let mut command = env.command(agent.as_str());
     command.args(cli(agent).run_arguments(session, printing, &[])?);
     Some(command)
+}
+
+/// Returns the agents whose commands are on the `PATH`.
+pub fn runnable(env: &Environment) -> Vec<Agent> {
+    Agent::ALL.iter().copied().filter(|agent| env.find_program(agent.as_str()).is_some()).collect()
 }
 
 /// Keeps a run from passing for a part of whichever agent's session started Crewdeck.

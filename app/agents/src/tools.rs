@@ -4,6 +4,9 @@ use crewdeck_model::text::one_line;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// An agent that cannot name its session in a call's `_meta` does so in this argument, which no tool sees.
+pub const META_ARGUMENT: &str = "_meta";
+
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
     #[error("There is no such tool. The tools are: {0}.")]

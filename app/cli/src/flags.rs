@@ -62,7 +62,7 @@ pub enum Command {
     Brief(BriefFlags),
     /// Start a second agent on a task, with a brief of this folder's newest session if you ask for one
     Rescue(RescueFlags),
-    /// Register Crewdeck's hooks and tools with Claude Code and Codex, after showing the change
+    /// Register Crewdeck's hooks and tools with your agents, after showing the change
     Setup(SetupFlags),
     /// Check git, the token, the quota, the hooks and the database, and say how to mend what is wrong
     Doctor(Box<ServeFlags>),
@@ -74,10 +74,10 @@ pub enum Command {
     CopyStore(CopyFlags),
     /// For agents: report a hook's event from standard input, and print any notices. Always exits 0
     Hook(HookFlags),
-    /// For Claude Code: wait in the background for news to wake it with, then exit 2
-    AwaitNews(FolderFlag),
+    /// For agents: wait in the background for news to be woken with, then exit 2
+    AwaitNews(AwaitFlags),
     /// For agents: serve the MCP tools on standard input and output
-    Mcp(FolderFlag),
+    Mcp(McpFlags),
     /// Print a script that completes these commands in your shell
     Completions { shell: Shell },
 }
@@ -196,7 +196,7 @@ pub struct ThreadFlags {
 
 #[derive(Args)]
 pub struct SpawnFlags {
-    /// claude or codex [default: the one in workers.toml, else the lead's, else claude]
+    /// claude, codex, copilot or opencode [default: the one in workers.toml, else the lead's, else the first of these that is installed]
     #[arg(long)]
     pub agent: Option<Agent>,
     /// The thread that is told how it goes [default: none, or the agent that runs this command]
@@ -256,7 +256,7 @@ pub struct RunFlags {
 
 #[derive(Args)]
 pub struct BriefFlags {
-    /// A transcript of Claude Code or Codex, or a thread [default: the newest session of the current folder]
+    /// An agent's transcript, or a thread [default: the newest session of the current folder]
     #[arg(value_name = "FILE")]
     pub file: Option<PathBuf>,
     #[command(flatten)]
@@ -303,7 +303,7 @@ pub struct RescueFlags {
     /// Continue the last rescue in this folder
     #[arg(long)]
     pub resume: bool,
-    /// codex or claude [default: codex, or with --resume the last rescue's]
+    /// codex, claude, copilot or opencode [default: the first of these that is installed, or with --resume the last rescue's]
     #[arg(long)]
     pub agent: Option<Agent>,
     /// What to do. Optional with a brief
@@ -365,7 +365,25 @@ pub struct FolderFlag {
 
 #[derive(Args)]
 pub struct HookFlags {
-    /// claude or codex [default: by the transcript's name]
+    /// claude, codex, copilot or opencode [default: by the transcript's name]
+    #[arg(long)]
+    pub agent: Option<Agent>,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Args)]
+pub struct AwaitFlags {
+    /// The session to wait for [default: the one that the calling agent has open]
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    #[command(flatten)]
+    pub folder: FolderFlag,
+}
+
+#[derive(Args)]
+pub struct McpFlags {
+    /// The agent that calls, which may have another agent's variables too [default: any]
     #[arg(long)]
     pub agent: Option<Agent>,
     #[command(flatten)]
@@ -380,7 +398,7 @@ pub struct SetupFlags {
     /// Ask nothing. It sets up the hooks and tools, and of the rest only what its flag asks for
     #[arg(long, short)]
     pub yes: bool,
-    /// Only claude, or only codex [default: those that are installed]
+    /// Only one of claude, codex, copilot and opencode [default: those that are installed]
     #[arg(long)]
     pub agent: Option<Agent>,
     /// Let agents call Crewdeck's tools without asking you each time

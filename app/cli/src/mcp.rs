@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use crewdeck_agents::tools::Tool;
+use crewdeck_agents::tools::{META_ARGUMENT, Tool};
 use crewdeck_host::calls::{Call, Origin};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -60,11 +60,10 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call = Call::Tool {
-            name: request.name.into(),
-            arguments: request.arguments.unwrap_or_default().into(),
-            origin: self.0.origin(&json!(context.meta), &context),
-        };
+        let mut arguments = request.arguments.unwrap_or_default();
+        let meta = arguments.remove(META_ARGUMENT).unwrap_or(json!(context.meta));
+        let origin = self.0.origin(&meta, &context);
+        let call = Call::Tool { name: request.name.into(), arguments: arguments.into(), origin };
         Ok(match self.0.answer(call, &context).await {
             Ok(Value::String(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Ok(json) => CallToolResult::success(vec![ContentBlock::text(json.to_string())]),

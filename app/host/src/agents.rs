@@ -26,6 +26,8 @@ pub struct LiveAgents {
     /// From before the first was looked at.
     pub stamp: i64,
     pub agents: Vec<LiveAgent>,
+    /// The agents that a run can start on this machine.
+    pub installed: Vec<Agent>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

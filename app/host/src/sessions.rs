@@ -17,6 +17,8 @@ pub struct TranscriptListing {
     pub files: Vec<SessionFile>,
     /// The names that people gave sessions, by id, where an agent keeps those outside its transcripts.
     pub names: HashMap<String, String>,
+    /// Each is a sentence that says why an agent's sessions are missing.
+    pub problems: Vec<String>,
 }
 
 /// A session's folder, with links resolved.

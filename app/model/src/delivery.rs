@@ -9,6 +9,8 @@ const TO_BECOME_REACHABLE: TimeDelta = TimeDelta::seconds(10);
 /// Unlike the other reasons, this one is lifted when that session ends.
 pub const DISPLACED: &str = "another session is open in its checkout, and could take the crew over";
 
+pub const UNREACHABLE: &str = "its open session cannot be woken";
+
 /// What the thread's agent is doing. One that is in the middle of a turn takes nothing, and has no case here.
 #[derive(Debug, Clone, Copy)]
 pub enum Recipient {
@@ -16,8 +18,8 @@ pub enum Recipient {
     Prompted,
     /// Its turn is about to end, and its hook can make it go on.
     Stopping,
-    /// Its session is open. `route` is how to wake it, if it can be woken.
-    Idle { route: Option<Route>, idle_for: TimeDelta, is_out_of_quota: bool },
+    /// Its session is open. `route` is how to wake it, or why it cannot be woken.
+    Idle { route: Result<Route, &'static str>, idle_for: TimeDelta, is_out_of_quota: bool },
     /// No session of the thread is open.
     Closed { has_had_agent: bool, has_worktree: bool },
     /// It has no open session, and a person has another session open in its checkout.
@@ -74,9 +76,9 @@ pub fn decide(recipient: Recipient, waiting: Waiting) -> Delivery {
         Recipient::Idle { is_out_of_quota: true, .. } if !carries_message => {
             Delivery::HoldBack("it has hit its usage limit")
         }
-        Recipient::Idle { route: Some(route), .. } => wake(route),
+        Recipient::Idle { route: Ok(route), .. } => wake(route),
         Recipient::Idle { idle_for, .. } if idle_for < TO_BECOME_REACHABLE => Delivery::Wait,
-        Recipient::Idle { .. } => Delivery::HoldBack("its open session cannot be woken"),
+        Recipient::Idle { route: Err(reason), .. } => Delivery::HoldBack(reason),
         Recipient::Closed { has_had_agent: false, .. } => Delivery::StopWaking,
         Recipient::Closed { has_worktree: false, .. } => Delivery::HoldBack("its worktree is gone"),
         Recipient::Closed { .. } => Delivery::StartRun,
@@ -102,7 +104,7 @@ mod tests {
         let closed = |has_had_agent, has_worktree| Recipient::Closed { has_had_agent, has_worktree };
         let free = |route| Delivery::Send { route, counts_as_wake: false };
         let wake = |route| Delivery::Send { route, counts_as_wake: true };
-        let queue = Some(Route::Queue);
+        let queue = Ok(Route::Queue);
         for (recipient, waiting, step) in [
             (Recipient::Prompted, nothing, Delivery::Wait),
             (Recipient::Prompted, good_news, free(Route::Prompt)),
@@ -117,8 +119,12 @@ mod tests {
             (idle(queue, 0, true), bad_news, Delivery::HoldBack("it has hit its usage limit")),
             (idle(queue, 0, true), message, free(Route::Queue)),
             (idle(queue, 0, true), hand_over, Delivery::StartRun),
-            (idle(None, 9, false), bad_news, Delivery::Wait),
-            (idle(None, 10, false), bad_news, Delivery::HoldBack("its open session cannot be woken")),
+            (idle(Err(UNREACHABLE), 9, false), bad_news, Delivery::Wait),
+            (
+                idle(Err(UNREACHABLE), 10, false),
+                bad_news,
+                Delivery::HoldBack("its open session cannot be woken"),
+            ),
             (closed(true, true), good_news, Delivery::Wait),
             (closed(true, true), bad_news, Delivery::StartRun),
             (closed(true, false), bad_news, Delivery::HoldBack("its worktree is gone")),

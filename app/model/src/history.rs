@@ -11,6 +11,8 @@ text_enum! {
     pub enum Agent {
         Claude = "claude",
         Codex = "codex",
+        Copilot = "copilot",
+        OpenCode = "opencode",
     }
 }
 
@@ -20,15 +22,31 @@ impl Agent {
     /// The agent that `crewdeck rescue` calls in when nothing says which.
     pub const DEFAULT_RESCUER: Self = Self::Codex;
 
-    /// Returns every agent's name, for a sentence such as "Start Claude Code or Codex".
+    /// Returns this agent, unless a machine has only others.
+    pub fn or_first_of(self, installed: &[Self]) -> Self {
+        if installed.contains(&self) { self } else { installed.first().copied().unwrap_or(self) }
+    }
+
+    /// Returns every agent's name, for a sentence such as "Start Claude Code, Codex or …".
     pub fn any_of() -> String {
-        Self::ALL.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(" or ")
+        Self::names(Self::ALL, "or")
+    }
+
+    /// Returns their names as a list in a sentence.
+    pub fn names(agents: &[Self], conjunction: &str) -> String {
+        let names: Vec<_> = agents.iter().map(|agent| agent.name()).collect();
+        match names.split_last() {
+            Some((last, others @ [_, ..])) => format!("{} {conjunction} {last}", others.join(", ")),
+            _ => names.concat(),
+        }
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
+            Self::Copilot => "Copilot CLI",
+            Self::OpenCode => "OpenCode",
         }
     }
 }

@@ -43,6 +43,8 @@ pub struct Thread {
     /// Its host will not come back unless it joins again.
     pub host_is_revoked: bool,
     pub host_allows_runs: bool,
+    /// The agents that a run can start on its host.
+    pub host_agents: Vec<Agent>,
     pub host_shares_words: bool,
     pub host_shares_evidence: bool,
     /// What its agent cannot go on without.
@@ -296,6 +298,7 @@ pub(crate) mod tests {
             host_away_since: None,
             host_is_revoked: false,
             host_allows_runs: true,
+            host_agents: Vec::new(),
             host_shares_words: true,
             host_shares_evidence: true,
             evidence_shared: false,

@@ -1,12 +1,12 @@
 // The real agent CLIs, from npm, with a stand-in for their model on loopback.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { binary, type Json } from "./deck.ts";
-import { Model, type Script } from "./model.ts";
+import { type Agent, Model, type Script } from "./model.ts";
 
 const modules = resolve(import.meta.dirname, "../../node_modules");
 
@@ -38,7 +38,7 @@ export class Agents {
   /** The body of each request that the model got, side requests apart. */
   readonly requests: string[] = this.model.requests;
 
-  /** Sets both agents up in this home folder, with nothing from the user's environment but the PATH. */
+  /** Sets all agents up in this home folder, with nothing from the user's environment but the PATH. */
   async start(home: string): Promise<void> {
     this.home = home;
     const url = await this.model.start();
@@ -53,6 +53,14 @@ export class Agents {
       const script = `#!/bin/sh\nexec "${process.execPath}" "${join(modules, launcher)}" "$@"\n`;
       writeFileSync(join(bin, name), script, { mode: 0o755 });
     }
+    const platform = `${process.platform}-${process.arch}`;
+    const processor = process.arch === "x64" ? "-baseline" : "";
+    symlinkSync(join(modules, `@github/copilot-${platform}/copilot`), join(bin, "copilot"));
+    symlinkSync(join(modules, `opencode-${platform}${processor}/bin/opencode`), join(bin, "opencode"));
+    this.configureOpenCode({
+      model: "anthropic/claude-sonnet-4-5",
+      provider: { anthropic: { options: { baseURL: `${url}/v1`, apiKey: "dummy" } } },
+    });
     const config = [
       'model = "gpt-5.5"\nmodel_provider = "standin"\napproval_policy = "never"',
       "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[features]\nplugins = false",
@@ -70,6 +78,15 @@ export class Agents {
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: "dummy",
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      COPILOT_OFFLINE: "true",
+      COPILOT_AUTO_UPDATE: "false",
+      COPILOT_MODEL: "claude-sonnet-4.5",
+      COPILOT_PROVIDER_TYPE: "anthropic",
+      COPILOT_PROVIDER_BASE_URL: url,
+      COPILOT_PROVIDER_API_KEY: "dummy",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
     };
   }
 
@@ -77,7 +94,24 @@ export class Agents {
     this.model.stop();
   }
 
-  /** Runs `crewdeck`, `claude` or `codex` to its end. */
+  /** Runs one turn of an agent with nobody at it, and checks that it ends well. */
+  async ask(cwd: string, agent: Agent, prompt: string): Promise<void> {
+    const headless = { claude: "-p", codex: "exec", copilot: "-p", opencode: "run" }[agent];
+    // OpenCode would put quotes around an argument that has spaces.
+    const ran = await this.run(
+      cwd,
+      agent,
+      headless,
+      ...(agent === "opencode" ? prompt.split(" ") : [prompt]),
+    );
+    if (ran.code !== 0) throw new Error(`${agent} ended with ${ran.code}: ${ran.stderr}`);
+  }
+
+  configureOpenCode(settings: Json): void {
+    edit(join(this.home, ".config/opencode/opencode.json"), () => settings);
+  }
+
+  /** Runs `crewdeck` or an agent to its end. */
   async run(cwd: string, program: string, ...args: string[]): Promise<Ran> {
     const command = program === "crewdeck" ? binary(program) : program;
     const child = spawn(command, args, { cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"] });
@@ -93,6 +127,7 @@ export class Agents {
       customApiKeyResponses: { approved: [this.env.ANTHROPIC_API_KEY], rejected: [] },
       projects: { ...(projects as Json), [cwd]: { hasTrustDialogAccepted: true } },
     }));
+    edit(join(this.home, ".copilot/config.json"), () => ({ trustedFolders: [cwd] }));
     const [config, table] = [join(this.home, ".codex/config.toml"), `[projects.${JSON.stringify(cwd)}]`];
     if (readFileSync(config, "utf8").includes(table)) return;
     appendFileSync(config, `\n${table}\ntrust_level = "trusted"\n`);

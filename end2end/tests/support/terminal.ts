@@ -9,7 +9,12 @@ import type { Agents } from "./agents.ts";
 import type { Agent } from "./model.ts";
 
 // Codex draws its input box before it has loaded, and names the model only after.
-const READY: Record<Agent, RegExp> = { claude: /^❯.*\n─+\n.* mode on/m, codex: /GPT-5\.5 .*·/i };
+const READY: Record<Agent, RegExp> = {
+  claude: /^❯.*\n─+\n.* mode on/m,
+  codex: /GPT-5\.5 .*·/i,
+  copilot: /\/ commands/,
+  opencode: /Ask anything/,
+};
 const PATIENCE = 30_000;
 
 function alive(pid: number): boolean {
@@ -24,16 +29,18 @@ export class Terminal {
   // Not in the home folder, since a socket's path must be short.
   private readonly folder = mkdtempSync(join(tmpdir(), "tmux-"));
   private readonly env: NodeJS.ProcessEnv;
+  private readonly agent: Agent;
   private pid = 0;
 
-  private constructor(env: NodeJS.ProcessEnv) {
+  private constructor(env: NodeJS.ProcessEnv, agent: Agent) {
+    this.agent = agent;
     this.env = { ...env, LANG: "C.UTF-8" };
   }
 
   /** Starts the agent in this folder, and waits for its input box. Codex's hooks must be trusted first. */
   static async open(agents: Agents, cwd: string, agent: Agent, ...args: string[]): Promise<Terminal> {
     agents.trustFolder(cwd);
-    const terminal = new Terminal(agents.env);
+    const terminal = new Terminal(agents.env, agent);
     const session = ["new-session", "-d", "-x", "200", "-y", "50", "-c", cwd, "-P", "-F", "#{pane_pid}"];
     try {
       // tmux gives a command of one word to a shell, whose startup files could change the PATH.
@@ -58,6 +65,33 @@ export class Terminal {
   /** Presses a key, by tmux's name for it: `Enter`, `Escape`, `C-c`. */
   async press(key: string): Promise<void> {
     await this.tmux("send-keys", key);
+  }
+
+  /** Stops the turn that is under way. */
+  async interrupt(): Promise<void> {
+    await this.press("Escape");
+    if (this.agent === "claude" || this.agent === "codex") return;
+    await this.waitFor(/esc again/i);
+    await this.press("Escape");
+    if (this.agent === "copilot") await this.dropRestoredPrompt(/^❯ \S.*\n─+/m);
+  }
+
+  /** Takes the last prompt back in Copilot or OpenCode, which both put it into the input box again. */
+  async undo(): Promise<void> {
+    await this.type("/undo");
+    for (const dialog of this.agent === "copilot"
+      ? ["Rewind to a previous point", "Conversation only"]
+      : []) {
+      await this.waitFor(dialog);
+      await this.press("Enter");
+    }
+    await this.dropRestoredPrompt(/Rewound the conversation|message reverted/);
+  }
+
+  private async dropRestoredPrompt(sign: RegExp): Promise<void> {
+    await this.waitFor(sign);
+    await sleep(400);
+    await this.press("C-u");
   }
 
   /** Ends the agent with no chance to fire a hook. */

@@ -74,13 +74,18 @@ fn answer(number: usize, worktrees: usize, request: Request) -> Result<Reply, cr
         Request::Inspect(_) => {
             Reply::Inspect(Inspection { glance: QuickFindings::default(), depth: DeepFindings::default() })
         }
-        Request::Transcripts(_) => {
-            Reply::Transcripts(TranscriptListing { as_of: now, files: Vec::new(), names: Default::default() })
-        }
+        Request::Transcripts(_) => Reply::Transcripts(TranscriptListing {
+            as_of: now,
+            files: Vec::new(),
+            names: Default::default(),
+            problems: Vec::new(),
+        }),
         Request::Reclaims(()) => Reply::Reclaims(Vec::new()),
-        Request::Agents(()) => {
-            Reply::Agents(LiveAgents { stamp: now.timestamp_micros(), agents: Vec::new() })
-        }
+        Request::Agents(()) => Reply::Agents(LiveAgents {
+            stamp: now.timestamp_micros(),
+            agents: Vec::new(),
+            installed: Vec::new(),
+        }),
         request => return Err(crewdeck_host::HostError::Refused(format!("{request:?} is not simulated"))),
     })
 }

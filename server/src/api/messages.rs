@@ -26,7 +26,7 @@ pub struct Message {
     /// Of a `tool` message, the result. Of a compaction, the summary.
     content: String,
     created_at: DateTime<Utc>,
-    /// `claude` or `codex`, when it is from a transcript.
+    /// `claude`, `codex`, `copilot` or `opencode`, when it is from a transcript.
     #[schema(required)]
     agent: Option<&'static str>,
     /// Of a `user` message that an agent sent: its thread, its name in its own team, or `agent` if neither is known.

@@ -27,7 +27,7 @@ pub struct Run {
     state: RunState,
     #[schema(schema_with = causes)]
     cause: Requester,
-    /// `claude` or `codex`. Null until one is chosen, and when a live session took the message.
+    /// `claude`, `codex`, `copilot` or `opencode`. Null until one is chosen, and when a live session took the message.
     #[schema(required, value_type = Option<String>)]
     agent: Option<Agent>,
     #[schema(required)]
@@ -87,7 +87,7 @@ pub struct NewRun {
     content: String,
     /// The turn's id. One that is stored already is refused, so a request can be repeated safely.
     id: Option<String>,
-    /// `claude` or `codex`. By default, the thread's last.
+    /// `claude`, `codex`, `copilot` or `opencode`. By default, the thread's last.
     #[schema(value_type = Option<String>)]
     agent: Option<Agent>,
     /// Start a new session with a brief of the thread, in place of resuming.

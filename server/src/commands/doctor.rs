@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use Finding::{Broken, Lacking, Well};
 use anyhow::Result;
-use crewdeck_agents::cli;
 use crewdeck_agents::profile::Profiles;
 use crewdeck_agents::setup::{Installation, Wanted, installed_agents};
+use crewdeck_agents::{Folders, cli};
 use crewdeck_cli::client::{Address, Client};
 use crewdeck_cli::flags::ServeFlags;
 use crewdeck_cli::membership::Membership;
@@ -119,6 +119,9 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
             "hooks",
             hooks(&env, &settings.data_dir, *agent).unwrap_or_else(|error| Broken(error.to_string())),
         );
+    }
+    for problem in Folders::new(&env).list(None).problems {
+        tell("sessions", Broken(problem));
     }
     for finding in workers(&agents) {
         tell("workers", finding);

@@ -60,6 +60,8 @@ async fn the_command_and_the_route_give_the_same_brief() {
     let tree = shop.add_worktree(&home.path.join("fix tree"), "fix").unwrap();
     tree.write("src/é.rs", "").unwrap();
     let mut session = Transcript::new(&home.path, &tree.path, "s");
+    // A summary that turned an hour old between two briefs would make them differ.
+    session.clock -= chrono::TimeDelta::hours(1);
     session.user("one").assistant("two").compact("So far.").line("{damaged\n").user("three").save().unwrap();
     Transcript::new(&home.path, &shop.path, "newer").user("elsewhere").save().unwrap();
     let server = home.serve(&["--repo", "shop"]).await;
@@ -83,7 +85,7 @@ async fn what_cannot_be_briefed_or_rescued_says_why() {
     let home = Home::on_sqlite().await;
     fs::write(home.path.join("notes.txt"), "hello\n").unwrap();
     for (args, code, says) in [
-        (&["brief"][..], 1, "No session of Claude Code or Codex was found"),
+        (&["brief"][..], 1, "No session of Claude Code, Codex, Copilot CLI or OpenCode was found"),
         (&["brief", "notes.txt"], 1, "notes.txt has no turns: 1 damaged line"),
         (&["brief", "none.jsonl"], 1, "none.jsonl cannot be read"),
         (&["brief", "--max-chars", "100"], 2, "minimum is 1200"),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crewdeck_standin::git::Checkout;
 use fastrand::Rng;
@@ -81,7 +82,15 @@ impl Trial {
     async fn kill_at(&self, server: Server, action: &str, step: u32) -> (Server, bool) {
         // The background inspection's steps must not count.
         let is_quiet = |worktree: &Value| worktree["inspected"] == true || worktree["state"] != "present";
-        eventually("the inspections", async || server.list("/worktrees").await.iter().all(is_quiet)).await;
+        let began = Instant::now();
+        eventually("the inspections", async || {
+            // A scan that ran while the tree was written has found it dirty, and this server plans no other.
+            if began.elapsed() > Duration::from_secs(5) {
+                server.refresh().await;
+            }
+            server.list("/worktrees").await.iter().all(is_quiet)
+        })
+        .await;
         let path = format!("/api/v1/worktrees/{}/{action}", listed(&server).await["id"].as_str().unwrap());
         fs::write(self.home.path.join("armed"), step.to_string()).unwrap();
         let answer = server.request(Method::POST, &path).bearer_auth(&self.token).send().await;

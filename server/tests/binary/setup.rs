@@ -1,10 +1,12 @@
 //! `crewdeck setup`, `doctor` and `hook`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crewdeck_standin::git::Checkout;
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use crate::harness::*;
 
@@ -280,4 +282,44 @@ async fn doctor_warns_until_workers_can_work_and_undo_keeps_an_edited_profile() 
         home.run(&["setup", "--yes", "--undo"]).await;
         assert_eq!(file.exists(), stays);
     }
+}
+
+#[tokio::test]
+async fn setup_gives_copilot_and_opencode_files_of_its_own_and_takes_only_those_away() {
+    let home = Home::on_sqlite().await;
+    let folder = Checkout { path: home.path.clone() };
+    let servers = "{\n  \"mcpServers\": {\n    \"docs\": { \"command\": \"docs\" }\n  }\n}\n";
+    folder.write(".copilot/mcp-config.json", servers).unwrap();
+    folder.write(".config/opencode/opencode.jsonc", "// Mine.\n{}").unwrap();
+    let files = || {
+        let entries = [".copilot", ".config/opencode", ".claude", ".codex"]
+            .map(|name| WalkDir::new(home.path.join(name)));
+        let files = entries.into_iter().flatten().flatten().filter(|entry| entry.file_type().is_file());
+        files
+            .map(|file| {
+                (file.file_name().to_str().unwrap().to_owned(), fs::read_to_string(file.path()).unwrap())
+            })
+            .collect::<BTreeMap<_, _>>()
+    };
+    let setup = async |more: &[&str]| {
+        run(home.command(&[&["setup", "--yes"], more].concat()).env("PATH", "/usr/bin:/bin")).await
+    };
+    let before = files();
+    assert_says(setup(&["--allow-tools"]).await.stdout, "Copilot CLI and OpenCode: set up");
+    let after = files();
+    assert_says(&after["crewdeck.ts"], "\"allowsTools\":true");
+    assert_says(&after["crewdeck.json"], "permissionRequest");
+    assert_says(&after["package-lock.json"], "@opencode-ai/plugin");
+    assert_eq!((setup(&[]).await.code, files()), (Some(0), after));
+    assert_eq!((setup(&["--undo"]).await.code, files()), (Some(0), before));
+
+    // A tool of the user's needs the package that the placeholder would keep from being installed.
+    folder.write(".config/opencode/tools/mine.ts", "").unwrap();
+    assert_eq!(setup(&[]).await.code, Some(0));
+    assert!(!files().contains_key("package-lock.json"));
+    assert_says(&files()["crewdeck.ts"], "\"allowsTools\":false");
+
+    folder.write(".config/opencode/plugins/crewdeck.ts", "// Mine.").unwrap();
+    assert_says(setup(&[]).await.stderr, "it is a file of yours");
+    assert_eq!((setup(&["--undo"]).await.code, files()["crewdeck.ts"].as_str()), (Some(0), "// Mine."));
 }

@@ -7,11 +7,8 @@ mod setup;
 mod work;
 mod wrappers;
 
-use crate::work::WorkReader;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crewdeck_model::Time;
 use crewdeck_model::agent::Activity;
 use crewdeck_model::watch::digest::Route;
 use crewdeck_system::{Environment, host_path};
@@ -23,6 +20,7 @@ use crate::profile::{AgentProfile, GitFolders};
 use crate::runs::{Printing, RunEvent, SessionChoice, owned, text};
 use crate::setup::{Edit, Installation, SetupRecord, Wanted};
 use crate::transcript::{Reader, SessionFacts, TranscriptFormat};
+use crate::work::WorkReader;
 use crate::{ActivityChange, AgentCli, Capabilities};
 
 const INTERRUPTED: &str = "[Request interrupted by user";
@@ -33,6 +31,8 @@ impl AgentCli for ClaudeCode {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             wake_route: Route::Listener,
+            waking_needs: None,
+            undo_removes_turns: false,
             takes_session_id: true,
             has_name_index: false,
             refusal_phrases: &[],
@@ -50,25 +50,22 @@ impl AgentCli for ClaudeCode {
     fn transcript_format(&self) -> &'static TranscriptFormat {
         &TranscriptFormat {
             folders: &["projects"],
+            depth: 6,
             file_prefix: None,
             record_opening: "{\"parentUuid\":",
             strict_kinds: &["user", "assistant"],
             queued_kinds: &["queue-operation"],
-            turn_end_phrases: &[INTERRUPTED],
+            activity_phrases: &[INTERRUPTED],
         }
     }
 
-    fn transcript_key(&self, path: &Path, _stem: &str) -> String {
-        host_path(&path.with_extension("")).to_string()
+    fn transcript_key(&self, path: &Path, _stem: &str) -> Option<String> {
+        Some(host_path(&path.with_extension("")).to_string())
     }
 
     /// It goes by the file's name.
     fn session_id(&self, transcript_key: &str, _facts: &SessionFacts) -> Option<String> {
         transcript_key.rsplit('/').next().map(str::to_owned)
-    }
-
-    fn session_names(&self, _home: &Path, _since: Option<Time>) -> HashMap<String, String> {
-        HashMap::new()
     }
 
     fn read_record(&self, line: &[u8], reader: &mut Reader) -> serde_json::Result<bool> {
@@ -102,7 +99,7 @@ impl AgentCli for ClaudeCode {
         ProcessFile::of(home, pid).filter(|file| file.session_id == session_id)?.activity(known)
     }
 
-    fn turn_end(&self, record: &Value) -> Option<Activity> {
+    fn activity_after(&self, record: &Value) -> Option<Activity> {
         let content = &record["message"]["content"];
         let said = content.as_str().unwrap_or(text(&content[0]["text"]));
         let is_interrupt =
@@ -174,11 +171,7 @@ impl AgentCli for ClaudeCode {
             format!("{} {}", text(&denial["tool_name"]), subject.concat())
         };
         let refused = event["permission_denials"].as_array().into_iter().flatten().map(describe).collect();
-        RunEvent { session_id: None, verdict, refused }
-    }
-
-    fn queue_arguments(&self, _session_id: &str, _text: &str) -> Option<Vec<String>> {
-        None
+        RunEvent { verdict, refused, ..RunEvent::default() }
     }
 
     fn profile_arguments(
@@ -207,7 +200,7 @@ impl AgentCli for ClaudeCode {
         installation: &Installation,
         wanted: Wanted,
         record: &mut SetupRecord,
-    ) -> anyhow::Result<[Option<Edit>; 2]> {
+    ) -> anyhow::Result<Vec<Edit>> {
         setup::edits(installation, wanted, record)
     }
 

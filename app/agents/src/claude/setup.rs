@@ -6,19 +6,16 @@ use jsonc_parser::cst::{CstNode, CstObject};
 use serde_json::{Value, json};
 
 use crate::setup::hooks::{LISTENER_COMMAND, has_our_hooks, set_hooks};
-use crate::setup::json::{in_json, input, set_in_list, within};
-use crate::setup::record::{Replaced, damaged};
-use crate::setup::{Edit, Installation, NAME, NO_HOME, ServerEntry, SetupRecord, Wanted};
+use crate::setup::json::{in_json, set_in_list, within};
+use crate::setup::record::Replaced;
+use crate::setup::server::{ServerEntry, set_server};
+use crate::setup::{Edit, Installation, NO_HOME, SetupRecord, Wanted};
 
 const ALLOW_RULE: &str = "mcp__crewdeck";
 /// Claude Code ends the listener after this many seconds, and the next turn starts another.
 const LISTENS_FOR: u32 = 7 * 24 * 3_600;
 
-pub fn edits(
-    installation: &Installation,
-    wanted: Wanted,
-    record: &mut SetupRecord,
-) -> Result<[Option<Edit>; 2]> {
+pub fn edits(installation: &Installation, wanted: Wanted, record: &mut SetupRecord) -> Result<Vec<Edit>> {
     let env = &installation.env;
     let servers_file =
         env.path("CLAUDE_CONFIG_DIR").or(env.path("HOME")).context(NO_HOME)?.join(".claude.json");
@@ -30,8 +27,9 @@ pub fn edits(
             set_allow_rule(root, wanted, record)
         })
     })?;
-    let server_edit = Edit::of(servers_file, |text| in_json(text, |root| set_server(&entry, root, record)))?;
-    Ok([hooks_edit, server_edit])
+    let server_edit =
+        Edit::of(servers_file, |text| in_json(text, |root| set_server(&entry, &[], root, record)))?;
+    Ok(hooks_edit.into_iter().chain(server_edit).collect())
 }
 
 fn hooks_for(installation: &Installation, event: &str) -> Vec<Value> {
@@ -65,45 +63,6 @@ fn set_allow_rule(root: &CstObject, wanted: Wanted, record: &mut SetupRecord) ->
     within(root, "permissions", |permissions| {
         set_in_list(permissions, "allow", ours, |rule| {
             Some(rule).filter(is_rule).into_iter().collect::<Vec<_>>()
-        })
-    })
-}
-
-fn set_server(entry: &ServerEntry<'_>, root: &CstObject, record: &mut SetupRecord) -> Result<(), String> {
-    let ours = [
-        ("type", json!("stdio")),
-        ("command", json!(entry.installation.program.as_str())),
-        ("args", json!(entry.args())),
-    ];
-    within(root, "mcpServers", |servers| {
-        within(servers, NAME, |server| {
-            let present = |key: &str| server.get(key)?.value()?.to_serde_value();
-            let set = |key: &str, value: Value| match server.get(key) {
-                Some(_) if present(key).as_ref() == Some(&value) => {}
-                Some(old) => old.set_value(input(value)),
-                None => drop(server.append(key, input(value))),
-            };
-            let args = present("args").unwrap_or_default();
-            let is_ours = entry.is_ours([args[0].as_str(), args[1].as_str()], record);
-            if entry.wanted != Wanted::Nothing {
-                if !is_ours {
-                    let theirs =
-                        ours.iter().filter_map(|(key, _)| Some((key.to_string(), present(key)?.to_string())));
-                    record.server = Some(theirs.collect());
-                }
-                ours.into_iter().for_each(|(key, value)| set(key, value));
-                return Ok(());
-            }
-            let replaced = record.server.take().unwrap_or_default();
-            if is_ours {
-                for (key, _) in ours {
-                    match replaced.get(key) {
-                        Some(theirs) => set(key, serde_json::from_str(theirs).map_err(|_| damaged(key))?),
-                        None => server.get(key).into_iter().for_each(|ours| ours.remove()),
-                    }
-                }
-            }
-            Ok(())
         })
     })
 }

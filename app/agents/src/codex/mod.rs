@@ -7,7 +7,6 @@ mod setup;
 mod work;
 mod wrappers;
 
-use crate::work::WorkReader;
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -25,7 +24,8 @@ use crate::profile::{AgentProfile, GitFolders};
 use crate::runs::{Printing, RunEvent, SessionChoice, owned, text};
 use crate::setup::{Edit, Installation, SetupRecord, Wanted};
 use crate::transcript::{Reader, SessionFacts, TranscriptFormat};
-use crate::{ActivityChange, AgentCli, Capabilities};
+use crate::work::WorkReader;
+use crate::{AgentCli, Capabilities};
 
 pub struct Codex;
 
@@ -33,6 +33,8 @@ impl AgentCli for Codex {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             wake_route: Route::Queue,
+            waking_needs: None,
+            undo_removes_turns: false,
             takes_session_id: false,
             has_name_index: true,
             refusal_phrases: &["Read-only file system", "Operation not permitted", "Rejected("],
@@ -50,17 +52,18 @@ impl AgentCli for Codex {
     fn transcript_format(&self) -> &'static TranscriptFormat {
         &TranscriptFormat {
             folders: &["sessions", "archived_sessions"],
+            depth: 6,
             file_prefix: Some("rollout-"),
             record_opening: "{\"timestamp\":",
             strict_kinds: &[],
             queued_kinds: &[],
-            turn_end_phrases: &["task_complete", "turn_aborted"],
+            activity_phrases: &["task_complete", "turn_aborted"],
         }
     }
 
     /// The key stays the same when the file is archived or compressed.
-    fn transcript_key(&self, _path: &Path, stem: &str) -> String {
-        stem.to_owned()
+    fn transcript_key(&self, _path: &Path, stem: &str) -> Option<String> {
+        Some(stem.to_owned())
     }
 
     fn session_id(&self, _transcript_key: &str, facts: &SessionFacts) -> Option<String> {
@@ -93,18 +96,8 @@ impl AgentCli for Codex {
         arguments.iter().skip(1).any(|word| word == "exec" || word == "e")
     }
 
-    fn stored_activity(
-        &self,
-        _home: &Path,
-        _pid: u32,
-        _session_id: &str,
-        _known: Activity,
-    ) -> Option<ActivityChange> {
-        None
-    }
-
     /// Its usage limit fires no hook, and shows only here.
-    fn turn_end(&self, record: &Value) -> Option<Activity> {
+    fn activity_after(&self, record: &Value) -> Option<Activity> {
         let payload = &record["payload"];
         match (text(&record["type"]), text(&payload["type"])) {
             ("event_msg", "task_complete")
@@ -198,7 +191,7 @@ impl AgentCli for Codex {
         installation: &Installation,
         wanted: Wanted,
         record: &mut SetupRecord,
-    ) -> anyhow::Result<[Option<Edit>; 2]> {
+    ) -> anyhow::Result<Vec<Edit>> {
         setup::edits(installation, wanted, record)
     }
 

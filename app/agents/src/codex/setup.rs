@@ -10,16 +10,13 @@ use toml_edit::{DocumentMut, Item, Table, TableLike, value};
 use crate::setup::hooks::{has_our_hooks, set_hooks};
 use crate::setup::json::in_json;
 use crate::setup::record::{Replaced, damaged};
-use crate::setup::{Edit, Installation, NAME, ServerEntry, SetupRecord, Wanted};
+use crate::setup::server::ServerEntry;
+use crate::setup::{Edit, Installation, NAME, SetupRecord, Wanted};
 
 const CONFIG: &str = "config.toml";
 const APPROVAL: &str = "default_tools_approval_mode";
 
-pub fn edits(
-    installation: &Installation,
-    wanted: Wanted,
-    record: &mut SetupRecord,
-) -> Result<[Option<Edit>; 2]> {
+pub fn edits(installation: &Installation, wanted: Wanted, record: &mut SetupRecord) -> Result<Vec<Edit>> {
     let home = installation.home(Agent::Codex)?;
     let mut entry = ServerEntry { installation, wanted, has_hooks: false };
     let hooks_edit = Edit::of(home.join("hooks.json"), |text| {
@@ -28,7 +25,8 @@ pub fn edits(
             set_hooks(root, "Interrupt", wanted, |_| vec![installation.reporting_hook(Agent::Codex)])
         })
     })?;
-    Ok([hooks_edit, Edit::of(home.join(CONFIG), |text| set_server(&entry, text, record))?])
+    let server_edit = Edit::of(home.join(CONFIG), |text| set_server(&entry, text, record))?;
+    Ok(hooks_edit.into_iter().chain(server_edit).collect())
 }
 
 /// Codex notes a hash of each hook that its user has trusted, with its defaults filled in.

@@ -2,19 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crewdeck_model::cost::{Rate, Tokens};
+use crewdeck_model::cost::Tokens;
 use serde_json::Value;
 
 use crate::runs::text;
 use crate::transcript::json::Lazy;
 use crate::transcript::reader::checksum;
 use crate::transcript::record::{shape, words};
-use crate::work::WorkReader;
+use crate::work::{WorkReader, patched_files, rate_by_size};
 
-/// Some of OpenAI's models charge more for a prompt of over this many tokens.
-const LONG_CONTEXT: u64 = 272_000;
-const PATCH_HEADINGS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 const EXIT_HEADINGS: [&str; 2] = ["Process exited with code ", "Exit code: "];
 
 shape! {
@@ -110,8 +106,7 @@ fn add_response(reader: &mut WorkReader<'_>, id: &str, model: &str, usage: &Valu
     let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
     let tokens =
         Tokens { input, output: count("output_tokens"), cache_read, cache_write, hour_cache_write: 0 };
-    let rate = if tokens.context() > LONG_CONTEXT { Rate::LongContext } else { Rate::Standard };
-    reader.add_response(id, model, rate, tokens, None);
+    reader.add_response(id, model, rate_by_size(tokens), tokens, None);
 }
 
 /// Older versions give a response no id, and repeat its event. It is known by the running total that it brought
@@ -146,11 +141,8 @@ fn take_call(reader: &mut WorkReader<'_>, call: &Payload<'_>) {
     let fields = ["cmd", "command", "input"].map(|name| command_line(&arguments[name]));
     let line = call.input.owned().unwrap_or(fields.concat());
     if line.contains("*** Begin Patch") {
-        let path = |line: &str| {
-            PATCH_HEADINGS.iter().find_map(|heading| Some(line.strip_prefix(heading)?.trim().to_owned()))
-        };
         let folder = arguments["workdir"].as_str().unwrap_or(reader.note("cwd")).to_owned();
-        reader.begin_edit(call.call_id.word(), &folder, line.lines().filter_map(path));
+        reader.begin_edit(call.call_id.word(), &folder, patched_files(&line));
     } else if call.input.word().is_empty() {
         reader.begin_command(call.call_id.word(), &line);
     }

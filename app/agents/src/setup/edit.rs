@@ -9,6 +9,8 @@ use crewdeck_model::brief::mask;
 use crewdeck_model::text::BOM;
 use rustix::fs::{Access, access};
 
+use super::Wanted;
+
 #[derive(Clone)]
 pub struct Edit {
     path: PathBuf,
@@ -42,6 +44,21 @@ impl Edit {
             after.insert_str(0, BOM);
         }
         Ok((after != before).then_some(Self { path, before, after }))
+    }
+
+    /// Writes or removes a file that is all Crewdeck's. One that lacks `mark` is the user's, and is never changed.
+    pub(crate) fn of_own_file(
+        path: PathBuf,
+        mark: &str,
+        text: String,
+        wanted: Wanted,
+    ) -> Result<Option<Self>> {
+        Self::of(path, |present| match (wanted, present.is_empty() || present.contains(mark)) {
+            (Wanted::Nothing, true) => Ok(String::new()),
+            (Wanted::Nothing, false) => Ok(present.into()),
+            (_, true) => Ok(text),
+            (_, false) => Err("it is a file of yours, and `crewdeck setup` needs its name".into()),
+        })
     }
 
     pub fn path(&self) -> &Path {

@@ -1,4 +1,4 @@
-//! Crewdeck's entries in a JSON file of hooks, which has the same shape for every agent.
+//! Crewdeck's entries in a JSON file of hooks, in the shape that several agents share.
 
 use crewdeck_model::history::Agent;
 use jsonc_parser::cst::{CstNode, CstObject};

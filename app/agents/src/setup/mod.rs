@@ -4,12 +4,14 @@ mod edit;
 pub(crate) mod hooks;
 pub(crate) mod json;
 pub(crate) mod record;
+pub(crate) mod server;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use crewdeck_model::history::Agent;
 use crewdeck_system::Environment;
+use serde_json::json;
 
 pub use self::edit::Edit;
 pub use self::record::SetupRecord;
@@ -17,6 +19,8 @@ use crate::cli;
 
 /// The name of Crewdeck's program, and of its entry among an agent's MCP servers.
 pub(crate) const NAME: &str = "crewdeck";
+/// Each script that `setup` writes opens with these words.
+pub(crate) const SCRIPT_MARK: &str = "// `crewdeck setup` wrote this file";
 pub(crate) const NO_HOME: &str = "HOME is not set, so the agents' settings cannot be found.";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,7 +35,7 @@ pub enum Wanted {
 pub struct Installation {
     pub(crate) program: String,
     /// It is written out, since an agent may hide the variables that would lead to it.
-    data_dir: String,
+    pub(crate) data_dir: String,
     pub(crate) env: Environment,
 }
 
@@ -66,41 +70,27 @@ impl Installation {
             Ok(text.into())
         })?;
         let recorded = record.clone();
-        let [hooks_edit, server_edit] = cli(agent).setup_edits(self, wanted, &mut record)?;
+        let own_edits = cli(agent).setup_edits(self, wanted, &mut record)?;
         let record_edit =
             Edit::of(
                 record_file,
                 |text| if record == recorded { Ok(text.into()) } else { record.to_text() },
             )?;
         // The record is written first and removed last, so that a run that is cut off can be finished.
-        let edits = match wanted {
-            Wanted::Nothing => [server_edit, hooks_edit, record_edit],
-            _ => [record_edit, hooks_edit, server_edit],
-        };
-        Ok(edits.into_iter().flatten().collect())
+        let mut edits: Vec<_> = record_edit.into_iter().chain(own_edits).collect();
+        if wanted == Wanted::Nothing {
+            edits.reverse();
+        }
+        Ok(edits)
+    }
+
+    /// Returns a script with the expression `JSON.parse("SETUP")` replaced by where Crewdeck is.
+    pub(crate) fn fill_in(&self, script: &str, allows_tools: bool) -> String {
+        let setup = json!({ "program": self.program, "dataDir": self.data_dir, "allowsTools": allows_tools });
+        script.replace(r#"JSON.parse("SETUP")"#, &setup.to_string())
     }
 
     pub(crate) fn home(&self, agent: Agent) -> Result<PathBuf> {
         cli(agent).home(&self.env).context(NO_HOME)
-    }
-}
-
-/// The MCP server's entry in an agent's settings. The user may have made it, or added keys to it.
-pub(crate) struct ServerEntry<'a> {
-    pub installation: &'a Installation,
-    pub wanted: Wanted,
-    /// Crewdeck's hooks are there, which tells that `setup` has run even if there is no record of it.
-    pub has_hooks: bool,
-}
-
-impl ServerEntry<'_> {
-    pub fn args(&self) -> [&str; 3] {
-        ["mcp", "--data-dir", &self.installation.data_dir]
-    }
-
-    /// Says whether `setup` wrote an entry whose arguments begin like this.
-    pub fn is_ours(&self, args: [Option<&str>; 2], record: &SetupRecord) -> bool {
-        let [command, flag, _] = self.args();
-        args == [Some(command), Some(flag)] && (self.has_hooks || record.server.is_some())
     }
 }

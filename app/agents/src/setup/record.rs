@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Wanted;
+
 pub const FILE: &str = "crewdeck-setup.json";
 
 /// The user's own values by their keys, each written as in its file.
@@ -28,6 +30,16 @@ impl SetupRecord {
             return Ok(Self::default());
         }
         serde_json::from_str(text).map_err(|error| format!("it is not what `crewdeck setup` wrote ({error})"))
+    }
+
+    /// Notes whether the tools are allowed, where only a file of Crewdeck's own says so, and returns that.
+    pub(crate) fn allows_tools(&mut self, wanted: Wanted) -> bool {
+        match wanted {
+            Wanted::Nothing => self.permission = None,
+            Wanted::AllowedTools => self.permission = Some(Replaced::new()),
+            Wanted::HooksAndTools => {}
+        }
+        self.permission.is_some()
     }
 
     /// Returns no text when there is nothing to record, so that the file goes.

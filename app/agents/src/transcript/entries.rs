@@ -1,7 +1,7 @@
 //! How an agent's records become entries.
 
 use crewdeck_model::Time;
-use crewdeck_model::history::{Entry, Kind, Tool, UNKNOWN_SENDER};
+use crewdeck_model::history::{Agent, Entry, Kind, Tool, UNKNOWN_SENDER};
 use crewdeck_model::limits::{MESSAGE_CHARS, MESSAGE_ID_CHARS, NAME_CHARS, TOOL_CHARS};
 use crewdeck_model::text::{abridged, one_line};
 use crewdeck_model::watch::digest::is_digest;
@@ -31,6 +31,15 @@ impl Reader {
             let sender = one_line(sender.unwrap_or(UNKNOWN_SENDER), NAME_CHARS);
             self.add(Kind::User, source, abridged(text, MESSAGE_CHARS).into_owned()).sender = Some(sender);
         }
+    }
+
+    /// Says in the history itself that the session is in a format that may not be read whole.
+    pub(crate) fn warn_of_format(&mut self, agent: Agent, source: Source<'_>) {
+        let text = format!(
+            "{} wrote this session in a format that this Crewdeck does not know, so turns may be missing. Update Crewdeck.",
+            agent.name()
+        );
+        self.add(Kind::Failure, source, text);
     }
 
     /// `describe` gives the text and the tool, if they are wanted.

@@ -8,6 +8,10 @@ use std::path::Path;
 use crewdeck_model::limits::TRANSCRIPT_LINE_BYTES;
 use crewdeck_model::text::without_bom;
 
+use super::database::session_at;
+
+const END_BYTES: u64 = 256 << 10;
+
 pub struct Lines {
     source: BufReader<Box<dyn Read>>,
     offset: u64,
@@ -44,27 +48,41 @@ impl Line<'_> {
     }
 }
 
-pub fn is_compressed(path: &Path) -> bool {
+fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "zst")
 }
 
 impl Lines {
-    /// Offsets in a compressed file count the bytes that come out of it.
+    /// Offsets in a compressed file or a database count the bytes that come out of it.
     pub fn open(path: &Path, offset: u64) -> io::Result<Self> {
-        let mut file = File::open(path)?;
-        let source: Box<dyn Read> = if is_compressed(path) {
-            let mut decoder =
-                ruzstd::decoding::StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?;
-            io::copy(&mut decoder.by_ref().take(offset), &mut io::sink())?;
-            Box::new(decoder)
+        let mut stream: Box<dyn Read> = if let Some((database, file, id)) = session_at(path) {
+            database.lines(file, id, false)?
+        } else if is_compressed(path) {
+            let packed = BufReader::new(File::open(path)?);
+            Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(io::Error::other)?)
         } else {
+            let mut file = File::open(path)?;
             // A pipe cannot seek at all.
             if offset > 0 {
                 file.seek(SeekFrom::Start(offset))?;
             }
-            Box::new(file)
+            return Ok(Self::new(Box::new(file), offset));
         };
-        Ok(Self { source: BufReader::with_capacity(128 << 10, source), offset })
+        io::copy(&mut stream.by_ref().take(offset), &mut io::sink())?;
+        Ok(Self::new(stream, offset))
+    }
+
+    /// Returns the last lines, of which the first may be cut. A compressed file gives none.
+    pub fn open_near_end(path: &Path) -> io::Result<Self> {
+        match session_at(path) {
+            Some((database, file, id)) => Ok(Self::new(database.lines(file, id, true)?, 0)),
+            None if is_compressed(path) => Ok(Self::new(Box::new(io::empty()), 0)),
+            None => Self::open(path, path.metadata()?.len().saturating_sub(END_BYTES)),
+        }
+    }
+
+    fn new(source: Box<dyn Read>, offset: u64) -> Self {
+        Self { source: BufReader::with_capacity(128 << 10, source), offset }
     }
 
     /// The next bytes; fewer at the end of the file.

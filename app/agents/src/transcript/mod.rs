@@ -3,6 +3,7 @@
 
 mod chain;
 mod cursor;
+mod database;
 pub(crate) mod entries;
 pub(crate) mod json;
 pub(crate) mod lines;
@@ -14,6 +15,7 @@ pub(crate) mod record;
 mod tests;
 
 pub use self::cursor::{Cursor, Damage};
+pub use self::database::{SessionDatabase, StoredSession};
 pub use self::outline::{Conversation, read_for_brief};
 pub use self::probe::{Gist, Probe, gist, moves, probe};
 pub use self::reader::{Batch, Reader, SessionFacts, read_batch};
@@ -22,6 +24,8 @@ pub use self::reader::{Batch, Reader, SessionFacts, read_batch};
 pub struct TranscriptFormat {
     /// The folders that hold them, within the agent's own.
     pub folders: &'static [&'static str],
+    /// How far below those a transcript can lie.
+    pub depth: usize,
     /// How each file's name begins, if that tells the agent.
     pub file_prefix: Option<&'static str>,
     /// How a record begins. This finds one that was written onto a broken line.
@@ -30,6 +34,6 @@ pub struct TranscriptFormat {
     pub strict_kinds: &'static [&'static str],
     /// The kinds of record that only say that a message is queued, and not that it has arrived.
     pub queued_kinds: &'static [&'static str],
-    /// A line that has none of these phrases does not end a turn, and need not be parsed to tell.
-    pub turn_end_phrases: &'static [&'static str],
+    /// A line that has none of these phrases changes no session's activity, and need not be parsed to tell.
+    pub activity_phrases: &'static [&'static str],
 }

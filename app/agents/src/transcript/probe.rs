@@ -5,15 +5,16 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crewdeck_model::Time;
+use crewdeck_model::agent::run_of;
 use crewdeck_model::brief::without_brief;
 use crewdeck_model::history::{Agent, Entry, Kind};
+use crewdeck_model::id::RunId;
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Lines, is_compressed};
+use super::lines::Lines;
 use super::reader::{Reader, SessionFacts};
 
 const HEAD_BYTES: u64 = 64 << 20;
-const TAIL_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Probe {
@@ -22,6 +23,8 @@ pub struct Probe {
     pub first_cwd: Option<String>,
     /// `None` while nothing has been said.
     pub first: Option<Entry>,
+    /// The run that sent its first prompt.
+    pub begun_by: Option<RunId>,
     pub last_at: Option<Time>,
 }
 
@@ -44,6 +47,7 @@ pub fn probe(path: &Path) -> io::Result<Probe> {
     Ok(Probe {
         first_cwd,
         facts,
+        begun_by: first.as_ref().and_then(|first| run_of(&first.text)),
         last_at: tail.entries.iter().chain(&first).filter_map(|entry| entry.at).max(),
         first,
     })
@@ -70,12 +74,10 @@ pub fn gist(path: &Path, agent: Agent) -> io::Result<Gist> {
 fn read_tail(path: &Path, agent: Option<Agent>) -> io::Result<Reader> {
     let mut tail = Reader { skips_tools: true, ..Reader::default() };
     tail.cursor.agent = agent;
-    if !is_compressed(path) {
-        Lines::open(path, path.metadata()?.len().saturating_sub(TAIL_BYTES))?.each(|line| {
-            tail.read(&line);
-            ControlFlow::Continue(())
-        })?;
-    }
+    Lines::open_near_end(path)?.each(|line| {
+        tail.read(&line);
+        ControlFlow::Continue(())
+    })?;
     Ok(tail)
 }
 

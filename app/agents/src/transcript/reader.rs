@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::TranscriptFormat;
 use super::cursor::{Cursor, Damage};
+use super::database::session_at;
 use super::json::{Lazy, split_first_object};
 use super::lines::{Line, Lines};
 use super::record::Envelope;
@@ -79,14 +80,15 @@ pub fn read_batch(path: &Path, cursor: Cursor, limit: u64) -> io::Result<Option<
     let from_the_start = Cursor { agent: cursor.agent, read_before: cursor.read_before, ..Cursor::default() };
     let mut reader = Reader { cursor, ..Reader::default() };
     reader.cursor.chain.is_partial = start > 0;
-    match reader.batch(lines, start..limit, tail.clone())? {
-        Some(batch) => Ok(Some(batch)),
-        None => Reader { cursor: from_the_start, ..Reader::default() }.batch(
-            Lines::open(path, 0)?,
-            start..limit,
-            tail,
-        ),
+    let mut batch = reader.batch(lines, start..limit, tail.clone())?;
+    if batch.is_none() {
+        let reader = Reader { cursor: from_the_start, ..Reader::default() };
+        batch = reader.batch(Lines::open(path, 0)?, start..limit, tail)?;
     }
+    if let (Some(batch), Some((database, file, id))) = (&mut batch, session_at(path)) {
+        batch.facts.title = database.title(file, id);
+    }
+    Ok(batch)
 }
 
 fn formats() -> impl Iterator<Item = &'static TranscriptFormat> {
@@ -209,10 +211,13 @@ impl Reader {
             is_all_read &= self.parse_any(record);
             line = rest;
         }
-        let starts =
-            formats().filter_map(|format| memchr::memmem::rfind(line, format.record_opening.as_bytes()));
-        if let Some(start) = starts.max() {
-            self.parse(&line[start..]);
+        let known = self.cursor.agent;
+        for agent in Agent::ALL.iter().filter(|agent| known.is_none_or(|known| known == **agent)) {
+            let opening = cli(*agent).transcript_format().record_opening;
+            if memchr::memmem::rfind(line, opening.as_bytes()).is_some_and(|start| self.parse(&line[start..]))
+            {
+                break;
+            }
         }
         is_all_read && line.is_empty()
     }

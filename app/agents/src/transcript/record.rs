@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::json::Lazy;
+use crate::tools::META_ARGUMENT;
 
 pub const IMAGE_MARK: &str = "[Image]";
 
@@ -73,9 +74,15 @@ pub fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 /// A tool's input for people: one field a line, with the one that says most of the call first.
 pub fn tool_input(json: &str) -> String {
     const TELLING: [&str; 7] = ["command", "cmd", "file_path", "pattern", "url", "query", "description"];
+    tool_input_led_by(json, &TELLING)
+}
+
+/// Like [`tool_input`], for an agent whose tools have other fields. The first of `telling` that it has goes first.
+pub fn tool_input_led_by(json: &str, telling: &[&str]) -> String {
     let Ok(mut fields) = serde_json::from_str::<serde_json::Map<_, _>>(json) else { return json.to_owned() };
+    fields.remove(META_ARGUMENT);
     let plain = |value: serde_json::Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let first = TELLING.iter().find_map(|name| fields.remove(*name)).map(plain);
+    let first = telling.iter().find_map(|name| fields.remove(*name)).map(plain);
     let rest = fields.into_iter().map(|(name, value)| format!("{name}: {}", plain(value)));
     first.into_iter().chain(rest).collect::<Vec<_>>().join("\n")
 }

@@ -15,7 +15,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crewdeck_model::Time;
-use crewdeck_model::cost::{Recorded, Spend};
+use crewdeck_model::cost::{Rate, Recorded, Spend, Tokens};
 use crewdeck_model::evidence::CommandRun;
 use crewdeck_model::history::Agent;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,10 @@ use crate::transcript::lines::Lines;
 /// A batch is one transaction, and other writers wait for it.
 const BATCH_ROWS: usize = 1_000;
 const BATCH_FILE_BYTES: u64 = 32 << 20;
+/// Some of OpenAI's models charge more for a prompt of over this many tokens.
+const LONG_CONTEXT: u64 = 272_000;
+const PATCH_HEADINGS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Response {
@@ -105,4 +109,15 @@ pub fn read_work(
     })?;
     let at_end = reached_end || reader.cursor.offset >= limit;
     Ok(WorkBatch { cursor: reader.cursor, at_end, ..reader.batch })
+}
+
+pub(crate) fn rate_by_size(tokens: Tokens) -> Rate {
+    if tokens.context() > LONG_CONTEXT { Rate::LongContext } else { Rate::Standard }
+}
+
+/// Returns the paths in a patch of the form that OpenAI's models write.
+pub(crate) fn patched_files(patch: &str) -> impl Iterator<Item = String> {
+    patch.lines().filter_map(|line| {
+        PATCH_HEADINGS.iter().find_map(|heading| Some(line.strip_prefix(heading)?.trim().to_owned()))
+    })
 }

@@ -45,6 +45,8 @@ fn each_sample_gives_its_runs_edits_and_tokens_however_it_was_saved_or_read() {
     for (name, agent, steps, tokens) in [
         ("claude-work", Agent::Claude, &claude[..], [13_400, 360]),
         ("codex-work", Agent::Codex, &codex[..], [7_400, 160]),
+        // These are Copilot's own totals, with its subagent, and one call more for its compaction.
+        ("copilot-work", Agent::Copilot, &["sh test.sh: Some(3)", "cart.js"], [12_000, 400]),
     ] {
         let text = sample(name);
         let odd = format!("\u{feff}{}", text.replace('\n', "\r\n\r\nnot json\r\n"));

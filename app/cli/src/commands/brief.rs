@@ -102,7 +102,11 @@ fn newest_session(env: &Environment, folder: &Path, rescues: &[String]) -> Resul
     let here = locate(folder).map(home);
     let mut own = None;
     let mut newest_rescue = None;
-    for file in Folders::new(env).list(None) {
+    let listing = Folders::new(env).list(None);
+    for problem in listing.problems {
+        eprintln!("warning: {problem}");
+    }
+    for file in listing.files {
         let Ok(probe) = transcript::probe(&local_path(&file.path)) else { continue };
         if probe.first.is_none() || probe.facts.parent.is_some() || whereabouts(&probe).map(home) != here {
             continue;

@@ -2,6 +2,7 @@
 
 use crewdeck_model::history::Agent;
 use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use crewdeck_model::agent::Activity;
 use crewdeck_system::Environment;
 
 use crate::client::Client;
-use crate::flags::{FolderFlag, HookFlags};
+use crate::flags::{AwaitFlags, HookFlags};
 
 /// Codex gives the hooks for an interrupt and a session's end one second.
 const DEADLINE: Duration = Duration::from_millis(700);
@@ -71,10 +72,11 @@ async fn report(flags: HookFlags) -> Result<Option<serde_json::Value>> {
     Ok(Some(cli(agent).hook_answer(&event, moment, &digest)))
 }
 
-/// Status 2 has Claude Code start a turn with what stands on standard error.
-pub fn await_news(folder: FolderFlag) -> ExitCode {
+/// Status 2 has the agent start a turn with what stands on standard error.
+pub fn await_news(AwaitFlags { session, folder }: AwaitFlags) -> ExitCode {
     let env = Environment::of_this_process();
-    match folder.resolve(&env).ok().and_then(|data_dir| Spool::new(&data_dir).listen(&env).ok()?) {
+    let listen = |data_dir: PathBuf| Spool::new(&data_dir).listen(&env, session.as_deref()).ok()?;
+    match folder.resolve(&env).ok().and_then(listen) {
         Some(digest) if writeln!(std::io::stderr(), "{digest}").is_ok() => ExitCode::from(2),
         _ => ExitCode::SUCCESS,
     }

@@ -7,24 +7,26 @@ use anyhow::Result;
 use async_trait::async_trait;
 use crewdeck_host::calls::{Call, Origin};
 use crewdeck_host::{calling_session, locate};
+use crewdeck_model::history::Agent;
 use crewdeck_system::Environment;
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServiceExt};
 use serde_json::Value;
 
 use crate::client::Client;
-use crate::flags::FolderFlag;
+use crate::flags::McpFlags;
 use crate::mcp::{Backend, Tools};
 
-pub async fn mcp(folder: FolderFlag) -> Result<()> {
+pub async fn mcp(McpFlags { agent, folder }: McpFlags) -> Result<()> {
     let env = Environment::of_this_process();
-    let backend = BesideAgent { data_dir: folder.resolve(&env)?, env };
+    let backend = BesideAgent { agent, data_dir: folder.resolve(&env)?, env };
     Tools(Arc::new(backend)).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
 
 /// It finds the server anew for each call, since that may start later, or restart.
 struct BesideAgent {
+    agent: Option<Agent>,
     env: Environment,
     data_dir: PathBuf,
 }
@@ -33,7 +35,7 @@ struct BesideAgent {
 impl Backend for BesideAgent {
     fn origin(&self, meta: &Value, _: &RequestContext<RoleServer>) -> Origin {
         let location = std::env::current_dir().ok().and_then(|here| locate(&here));
-        Origin { thread: None, own_id: calling_session(meta, &self.env), location }
+        Origin { thread: None, own_id: calling_session(self.agent, meta, &self.env), location }
     }
 
     async fn answer(&self, call: Call, _: &RequestContext<RoleServer>) -> Result<Value, String> {

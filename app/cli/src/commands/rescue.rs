@@ -46,7 +46,8 @@ pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
     let folder = host_path(&std::env::current_dir()?);
     let rescues = Rescues::load(&env)?;
     let last = resume.then(|| rescues.last(&folder, flags.agent)).transpose()?;
-    let agent = last.map(|last| last.agent).or(flags.agent).unwrap_or(Agent::DEFAULT_RESCUER);
+    let usual = Agent::DEFAULT_RESCUER.or_first_of(&runs::runnable(&env));
+    let agent = last.map(|last| last.agent).or(flags.agent).unwrap_or(usual);
 
     let mut session = last.and_then(|last| last.session.clone());
     let mut prompt = if task.trim().is_empty() { NO_TASK.to_owned() } else { task };
@@ -92,14 +93,16 @@ pub async fn rescue(flags: RescueFlags) -> Result<ExitCode> {
 
 /// Finds the session of an agent that picks its own ids, by the prompt that it opens with.
 fn written_session(env: &Environment, agent: Agent, since: Time, prompt: &str) -> Option<String> {
-    Folders::new(env).list(Some(since)).into_iter().filter(|file| file.agent == agent).find_map(|file| {
-        let probe = transcript::probe(&local_path(&file.path)).ok()?;
-        if probe.first.is_some_and(|first| first.text == prompt.trim()) {
-            file.own_id(&probe.facts)
-        } else {
-            None
-        }
-    })
+    Folders::new(env).list(Some(since)).files.into_iter().filter(|file| file.agent == agent).find_map(
+        |file| {
+            let probe = transcript::probe(&local_path(&file.path)).ok()?;
+            if probe.first.is_some_and(|first| first.text == prompt.trim()) {
+                file.own_id(&probe.facts)
+            } else {
+                None
+            }
+        },
+    )
 }
 
 #[derive(Serialize, Deserialize)]

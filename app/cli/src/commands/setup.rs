@@ -71,7 +71,7 @@ pub async fn setup(
     } else {
         Wanted::HooksAndTools
     };
-    let names = agents.iter().map(|agent| agent.name()).collect::<Vec<_>>().join(" and ");
+    let names = Agent::names(&agents, "and");
     let summary = if flags.undo {
         format!("This takes Crewdeck's hooks and tools out of {names}, in:")
     } else {

@@ -25,7 +25,7 @@ impl Engine {
         let (nothing_to_tell, told_early) = oneshot::channel();
         let (engine, caller) = (self.clone(), caller.clone());
         let storing = run_to_the_end(async move {
-            let outcome = engine.store_hook(&caller, report, Some(nothing_to_tell)).await;
+            let outcome = engine.store_hook(&caller, report, nothing_to_tell).await;
             if let Err(error @ Error::Store(_)) = &outcome {
                 tracing::warn!(%error, "a hook's report was not stored");
             }
@@ -37,17 +37,12 @@ impl Engine {
         }
     }
 
-    /// Like [`Engine::answer_hook`], but it always waits until the report is stored.
-    pub async fn report_hook(&self, caller: &Caller, report: HookReport) -> Result<Option<String>> {
-        self.store_hook(caller, report, None).await
-    }
-
     #[boxed]
     async fn store_hook(
         &self,
         caller: &Caller,
         HookReport { moment, agent, record }: HookReport,
-        nothing_to_tell: Option<oneshot::Sender<()>>,
+        nothing_to_tell: oneshot::Sender<()>,
     ) -> Result<Option<String>> {
         let host = match &caller.host {
             Some(host) => host.clone(),
@@ -65,12 +60,10 @@ impl Engine {
         };
         let mut tx = self.write().await?;
         let mut _answered_early = None;
-        if let Some(answer) = nothing_to_tell
-            && is_silent(&mut tx, &host, &agent, moment).await?
-        {
+        if is_silent(&mut tx, &host, &agent, moment).await? {
             _answered_early = Some(self.answered_early.write().await);
             // This fails when the hook has hung up.
-            let _ = answer.send(());
+            let _ = nothing_to_tell.send(());
         }
         tx.notify(Channel::Deliveries(host.clone()));
         tx.notify(Channel::Transcripts(host.clone()));

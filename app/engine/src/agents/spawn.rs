@@ -14,7 +14,7 @@ use crate::fleet::jobs;
 use crate::history::{self, Posted};
 use crate::runs::{self, HandOver, NewRun, Run};
 use crate::store::tables::threads;
-use crate::store::{Db, Sql};
+use crate::store::{Db, Json, Sql};
 use crate::threads::NewThread;
 use crate::{Caller, Engine, Error, Result, boxed, steps};
 
@@ -49,8 +49,16 @@ row_struct! {
         pub name: String,
         pub host: String,
         pub allows_runs: bool,
+        installed_agents: Json<Vec<Agent>>,
         host_id: HostId,
         common_dir: HostPath,
+    }
+}
+
+impl RepoChoice {
+    /// Returns the agents that a run can start on its host.
+    pub fn agents(&self) -> &[Agent] {
+        &self.installed_agents.0
     }
 }
 
@@ -113,6 +121,7 @@ impl Engine {
             )
         };
         let title = new.title.unwrap_or_else(opening);
+        let usual_agent = Agent::DEFAULT.or_first_of(repo.agents());
         let make = NewWorktree {
             common_dir: repo.common_dir,
             branch: new.branch.map_or_else(|| branch_for(&title), Ok)?,
@@ -129,7 +138,7 @@ impl Engine {
         steps::history::add_activity(&mut tx, &id, &format!("[spawn] {}", worktree.start_in_words())).await?;
         let first = NewRun {
             turns: new.prompt.map(|content| Posted { id: None, content }).into_iter().collect(),
-            agent: new.agent.or(worktree.agent).or(leads_agent).or(Some(Agent::DEFAULT)),
+            agent: new.agent.or(worktree.agent).or(leads_agent).or(Some(usual_agent)),
             hand_over: new
                 .lead
                 .filter(|_| new.with_brief)
@@ -148,7 +157,8 @@ impl Engine {
 /// A host can speak only for itself.
 fn own_repos(caller: &Caller) -> Sql {
     sql!(
-        "SELECT r.id, r.name, h.name AS host, h.allows_runs, r.host_id, r.common_dir FROM repos r JOIN hosts h ON h.id = r.host_id \
+        "SELECT r.id, r.name, h.name AS host, h.allows_runs, h.installed_agents, r.host_id, r.common_dir \
+         FROM repos r JOIN hosts h ON h.id = r.host_id \
          WHERE r.scanned = 1 AND h.owner_id = ? AND (h.is_local = 1 OR h.token_hash IS NOT NULL)",
         caller.id
     )

@@ -1,5 +1,6 @@
 //! What pages say of the agents' sessions.
 
+use crewdeck_agents::cli;
 use crewdeck_agents::transcript::Cursor;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
@@ -43,20 +44,24 @@ pub struct Session {
     pub agent: Agent,
     /// Lines that were skipped, or why it could not be read.
     pub problem: Option<String>,
+    /// What its owner would have to turn on, if it is open and cannot be woken.
+    pub cannot_be_woken: Option<&'static str>,
 }
 
 pub(crate) async fn of_thread(db: &mut Db<'_>, thread: &ThreadId) -> Result<Vec<Session>> {
-    type Stored = (Agent, Option<String>, Option<Json<Cursor>>);
+    type Stored = (Agent, Option<String>, Option<Json<Cursor>>, Option<bool>);
     let stored: Vec<Stored> = db
         .all(sql!(
-            "SELECT agent, error, reading FROM agent_sessions WHERE thread_id = ? AND file_key IS NOT NULL \
-             ORDER BY started_at",
+            "SELECT s.agent, s.error, s.reading, a.reachable FROM agent_sessions s \
+             LEFT JOIN agents a ON a.host_id = s.host_id AND a.own_id = s.own_id \
+             WHERE s.thread_id = ? AND s.file_key IS NOT NULL ORDER BY s.started_at",
             thread
         ))
         .await?;
-    let session = |(agent, error, cursor): Stored| Session {
+    let session = |(agent, error, cursor, reachable): Stored| Session {
         agent,
         problem: error.or_else(|| cursor?.0.damage.report()),
+        cannot_be_woken: cli(agent).capabilities().waking_needs.filter(|_| reachable == Some(false)),
     };
     Ok(stored.into_iter().map(session).collect())
 }

@@ -41,6 +41,7 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0018_evidence.sql"),
     include_str!("../../../../migrations/0019_github_writes.sql"),
     include_str!("../../../../migrations/0020_sizes.sql"),
+    include_str!("../../../../migrations/0021_installed_agents.sql"),
 ];
 
 pub(super) const CONNECTIONS: u32 = 8;

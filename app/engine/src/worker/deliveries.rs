@@ -38,6 +38,17 @@ row_struct! {
     }
 }
 
+impl Live {
+    fn route(&self) -> Result<Route, &'static str> {
+        let agent = cli(self.agent).capabilities();
+        if self.reachable {
+            Ok(agent.wake_route)
+        } else {
+            Err(agent.waking_needs.unwrap_or(delivery::UNREACHABLE))
+        }
+    }
+}
+
 impl HostWorker {
     pub(crate) async fn keep_delivering(&self) {
         let mut has_work = self.services.store.subscribe(Channel::Deliveries(self.id.clone()));
@@ -121,7 +132,7 @@ impl HostWorker {
         };
         let recipient = match session {
             Some(session) => Recipient::Idle {
-                route: session.reachable.then(|| cli(session.agent).capabilities().wake_route),
+                route: session.route(),
                 idle_for: tx.now - session.since,
                 is_out_of_quota: session.activity == Activity::Quota,
             },

@@ -2,12 +2,14 @@
 
 use crewdeck_host::LiveAgent;
 use crewdeck_model::agent::Activity;
+use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::limits::SELECTION;
 use crewdeck_model::path::HostPath;
 
 use crate::steps::turns::{forget, record};
 use crate::store::tables::agents::its_thread;
+use crate::store::tables::hosts;
 use crate::worker::HostWorker;
 use crate::{Result, boxed};
 
@@ -33,6 +35,7 @@ impl HostWorker {
     pub(crate) async fn look_at_agents(&self) -> Result<bool> {
         let mut live = self.host.agents(()).await?;
         live.agents.truncate(SELECTION);
+        self.note_installed(live.installed).await?;
         let select = sql!("SELECT *, ")
             .then(its_thread())
             .then(sql!(" AS belongs_to FROM agents WHERE host_id = ?", self.id));
@@ -71,5 +74,16 @@ impl HostWorker {
             tx.commit().await?;
         }
         Ok(!live.agents.is_empty())
+    }
+
+    async fn note_installed(&self, mut installed: Vec<Agent>) -> Result<()> {
+        installed.sort();
+        installed.dedup();
+        if hosts::installed_agents(&mut self.read().await?, &self.id).await? == installed {
+            return Ok(());
+        }
+        let mut tx = self.write().await?;
+        hosts::set_installed_agents(&mut tx, &self.id, installed).await?;
+        tx.commit().await
     }
 }

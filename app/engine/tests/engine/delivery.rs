@@ -66,11 +66,7 @@ impl Lead {
 
     pub async fn hook(&self, moment: Moment) -> Option<String> {
         let activity = if moment == Moment::Prompt { Activity::Working } else { Activity::Idle };
-        self.rig
-            .engine
-            .report_hook(&self.rig.admin, HookReport { moment, ..self.note(activity) })
-            .await
-            .unwrap()
+        self.rig.hook(HookReport { moment, ..self.note(activity) }).await
     }
 
     /// Writes the digest down, and ends the turn.
@@ -84,7 +80,7 @@ impl Lead {
     async fn listen(&self) -> JoinHandle<Option<String>> {
         let spool = Spool::new(&self.rig.setup.data_dir);
         let env = self.rig.setup.env.clone();
-        let listener = std::thread::spawn(move || spool.listen(&env).unwrap());
+        let listener = std::thread::spawn(move || spool.listen(&env, None).unwrap());
         while !self.note(Activity::Idle).agent.reachable {
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }

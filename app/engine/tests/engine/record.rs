@@ -168,7 +168,7 @@ async fn a_brief_names_the_pr_as_it_stands_and_fits_the_agent_that_asks() {
     assert_says(&whole, &format!("⟦Pull request: {}, open. ", url(SHOP, 1)));
     assert_says(&whole, &rig.pr(&id).await.verdict().unwrap().why);
     assert!(whole.len() > 100_000);
-    for (own_id, limit) in [(Some("s"), 49_152), (None, 40_000)] {
+    for (own_id, limit) in [(Some("s"), 49_152), (None, 20_000)] {
         let origin = Origin { thread: Some(id.clone()), own_id: own_id.map(Into::into), location: None };
         let tool = Tool::parse("thread_brief", json!({})).unwrap();
         let Ok(ToolOutcome::Brief(brief)) = rig.engine.use_tool(&rig.admin, &origin, tool).await else {

@@ -14,6 +14,7 @@ use crewdeck_engine::threads::{NewThread, ThreadChange, ThreadFilter};
 use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Config, Database, Engine, PageRequest};
 use crewdeck_github as github;
+use crewdeck_host::calls::HookReport;
 use crewdeck_host::{Host, HostError, LocalHost, Reply, Request, RunEnd, RunOrder, RunStatus};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::clock::Clock;
@@ -349,6 +350,14 @@ impl Rig {
         let filter = ThreadFilter { search: Some(search.into()), ..ThreadFilter::default() };
         let threads = self.engine.threads(caller, &filter, everything()).await.unwrap();
         threads.items.into_iter().map(|thread| thread.title).collect()
+    }
+
+    /// Returns the hook's answer, once its report is stored.
+    pub async fn hook(&self, report: HookReport) -> Option<String> {
+        let answer = self.engine.answer_hook(&self.admin, report).await.unwrap();
+        // A write waits for the one that is under way.
+        self.setup.execute("UPDATE store_state SET revision = revision").await;
+        answer
     }
 
     pub async fn notices(&self) -> Vec<Notice> {

@@ -276,3 +276,36 @@ async fn a_large_import_shows_its_progress_and_takes_the_newest_first() {
     firsts.sort_by_key(|message| message.seq);
     assert_eq!(firsts.into_iter().map(|message| message.text).collect::<Vec<_>>(), ["new", "middle", "old"]);
 }
+
+#[tokio::test]
+async fn an_undo_that_shortens_the_transcript_withdraws_its_turns_and_deletes_none() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let folder = rig.setup.env.path("HOME").unwrap().join(".copilot/session-state/s");
+    fs::create_dir_all(&folder).unwrap();
+    let start = json!({ "type": "session.start", "data": { "version": 1, "context": { "cwd": shop.path } } });
+    // Each step is the prompts that the file has, and then how many the thread has had.
+    for (prompts, ever) in [("one two", 2), ("one", 2), ("one three", 3), ("", 3), ("four", 4), ("one", 4)] {
+        let prompt = |word| json!({ "type": "user.message", "id": word, "data": { "content": word } });
+        let events = [start.clone()].into_iter().chain(prompts.split_whitespace().map(prompt));
+        fs::write(folder.join("events.jsonl"), events.map(|event| format!("{event}\n")).collect::<String>())
+            .unwrap();
+        rig.refresh().await;
+        let [thread] = &rig.threads().await[..] else { panic!("there is not one thread") };
+        assert_eq!(rig.said(&thread.id).await, prompts);
+        let page = rig.engine.shown_history(&rig.admin, &thread.id, everything()).await.unwrap().messages;
+        assert_eq!(page.items.len(), ever, "after {prompts:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_database_that_cannot_be_read_is_named_and_stops_no_other_session() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let folder = rig.setup.env.path("HOME").unwrap().join(".local/share/opencode");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("opencode.db"), "").unwrap();
+    rig.session(&shop.path, "s").user("plan").save().unwrap();
+    assert_says(rig.refresh().await.errors.concat(), "a format that this Crewdeck does not know");
+    assert_eq!(rig.histories().await, ["plan: plan"]);
+}

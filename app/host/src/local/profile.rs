@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crewdeck_agents::cli;
-use crewdeck_agents::profile::{GitFolders, Profile, Profiles};
+use crewdeck_agents::profile::{AgentProfile, Profile, Profiles};
 use crewdeck_model::history::Agent;
 use crewdeck_system::{Environment, host_path, path_from};
 
@@ -22,15 +21,15 @@ impl LocalHost {
         Ok(profiles.of(|written| self.resolve(written) == Some(host_path(main_checkout))))
     }
 
-    pub(super) fn profile_arguments(&self, profile: &Profile, agent: Agent, worktree: &Entry) -> Vec<String> {
+    /// Returns the agent's table, with its folders resolved.
+    pub(super) fn agent_profile(&self, profile: &Profile, agent: Agent) -> AgentProfile {
         let mut own = profile.of(agent);
         own.writable = own
             .writable
             .iter()
             .filter_map(|folder| Some(PathBuf::from(self.resolve(folder)?.as_str())))
             .collect();
-        let git = GitFolders { common: &worktree.common_dir, own: &worktree.admin_dir };
-        [cli(agent).profile_arguments(&own, &git, &self.env), own.args].concat()
+        own
     }
 
     pub(super) fn agents_environment(&self) -> Environment {

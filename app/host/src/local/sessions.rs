@@ -4,8 +4,8 @@ use crewdeck_agents::work::{self, Step};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use crewdeck_agents::Folders;
 use crewdeck_agents::transcript::{self, Cursor, Probe};
+use crewdeck_agents::{Folders, Listing};
 use crewdeck_model::Time;
 use crewdeck_model::brief::{FILES_NAMED, Workspace};
 use crewdeck_model::limits::PATH_BYTES;
@@ -23,7 +23,8 @@ impl LocalHost {
         let folders = Folders::new(&self.env);
         let as_of = chrono::Utc::now();
         blocking(move || {
-            Ok(TranscriptListing { as_of, files: folders.list(since), names: folders.names(since) })
+            let Listing { files, problems } = folders.list(since);
+            Ok(TranscriptListing { as_of, files, names: folders.names(since), problems })
         })
         .await
     }

@@ -4,7 +4,7 @@ use crate::agent::MARK;
 use crate::cause::{Cause, CauseKind, for_an_agent};
 use crate::id::{DigestId, Id, ThreadId};
 
-/// Both agents cut a hook's text at about 10,000 bytes. Lines past this wait for the next digest.
+/// Claude Code and Codex cut a hook's text at about 10,000 bytes. Lines past this wait for the next digest.
 pub const LINE_BYTES: usize = 8_000;
 const USEFUL_BYTES: usize = 1_500;
 
@@ -15,7 +15,7 @@ text_enum! {
         Prompt = "prompt",
         /// At the end of a turn, which then goes on.
         Stop = "stop",
-        /// To an idle Claude Code, by its waiting hook.
+        /// To an idle session, by a process that waits for it in the background.
         Listener = "listener",
         /// Into Codex's own queue, where it can wait for any length of time.
         Queue = "queue",

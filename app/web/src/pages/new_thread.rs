@@ -114,7 +114,8 @@ fn start_a_worker(mut repos: Vec<RepoChoice>, leads: Vec<(String, String)>, visi
     let label = |repo: RepoChoice| {
         (repo.id, if has_several_hosts { format!("{} on {}", repo.name, repo.host) } else { repo.name })
     };
-    let agents = Agent::ALL.iter().map(|agent| (agent.to_string(), agent.name().to_owned()));
+    let installed = Agent::ALL.iter().filter(|agent| repos.iter().any(|repo| repo.agents().contains(agent)));
+    let agents: Vec<_> = installed.map(|agent| (agent.to_string(), agent.name().to_owned())).collect();
     let fields = view! {
         <p class="muted">
             "It gets a worktree and a branch of its own, from the default branch as it is now."
@@ -135,12 +136,7 @@ fn start_a_worker(mut repos: Vec<RepoChoice>, leads: Vec<(String, String)>, visi
             />
         </Field>
         <Field label="Agent">
-            <Select
-                name=field!(SpawnWorker.agent)
-                label="Agent"
-                first="The usual one"
-                options=agents.collect()
-            />
+            <Select name=field!(SpawnWorker.agent) label="Agent" first="The usual one" options=agents />
         </Field>
         <Field label="Reports to">
             <Select name=field!(SpawnWorker.lead) label="Reports to" first="Only me" options=leads />

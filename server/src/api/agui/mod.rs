@@ -34,7 +34,7 @@ pub struct RunInput {
     /// Only user turns whose ids are new are taken. With none, no agent runs, and the history is sent.
     #[serde(default)]
     messages: Vec<NewMessage>,
-    /// Its `agent`, `claude` or `codex`, chooses who runs.
+    /// Its `agent`, such as `codex`, chooses who runs.
     #[serde(default)]
     #[schema(value_type = Object)]
     forwarded_props: Value,

@@ -11,7 +11,19 @@ use super::*;
 
 mod forms;
 
-const RECORDED: [(&str, &[&str]); 5] = [
+const RECORDED: [(&str, &[&str]); 6] = [
+    (
+        "copilot-work",
+        &[
+            "user: The cart total is wrong for two mugs. Fix it.",
+            "assistant: I will run the tests.",
+            "assistant: The total now counts quantity.",
+            "user: Notice: the lint check failed.",
+            "assistant: I saw the lint notice.",
+            "user: Does anything else use it?",
+            "assistant: No other code is affected.",
+        ],
+    ),
     (
         "claude-plain",
         &[
@@ -135,7 +147,7 @@ fn a_summary_loses_its_boilerplate_and_is_followed_by_what_it_kept() {
     let as_a_range = recorded("claude-compacted").replace("preservedMessages", "unknownToThisRelease");
     for text in [recorded("claude-compacted"), as_a_range] {
         let conversation = read("t.jsonl", text, Request::default());
-        assert_eq!(said(&conversation), RECORDED[1].1[3..]);
+        assert_eq!(said(&conversation), RECORDED[2].1[3..]);
         let summary = "⟧\nThe shop is adding discount codes. They live in a discounts table (code, percent, expiry). Stacking was discussed.\n\n⟦assistant⟧";
         assert!(brief(conversation).text.contains(summary));
     }
@@ -170,7 +182,10 @@ fn a_record_that_was_written_onto_a_torn_line_is_kept() {
 #[test]
 fn records_that_share_a_line_are_all_kept() {
     for (name, expected) in RECORDED {
-        let conversation = whole(recorded(name).replace('\n', "") + "\n");
+        let text = recorded(name);
+        let records: Vec<_> = text.lines().collect();
+        // A line may hold up to a hundred.
+        let conversation = whole(records.chunks(100).map(|line| line.concat() + "\n").collect::<String>());
         assert_eq!(said(&conversation), expected, "{name}");
         assert_eq!(conversation.damage, Damage::default());
     }

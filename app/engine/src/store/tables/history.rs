@@ -105,6 +105,16 @@ pub async fn mark_withdrawn(tx: &mut Tx<'_>, session: &SessionId) -> Result<()> 
     Ok(())
 }
 
+/// Returns whether the session had any row in this thread that was not withdrawn yet.
+pub async fn withdraw_all(tx: &mut Tx<'_>, thread: &ThreadId, session: &SessionId) -> Result<bool> {
+    tx.run(sql!(
+        "UPDATE history SET withdrawn = 1 WHERE session_id = ? AND thread_id = ? AND withdrawn = 0",
+        session,
+        thread
+    ))
+    .await
+}
+
 /// Has a stored row be this entry of this session. It keeps its id, and without `at` its time.
 /// A summary that a purge has emptied stays empty.
 pub async fn replace(

@@ -1,6 +1,7 @@
 //! The `hosts` table.
 
 use crewdeck_host::Machine;
+use crewdeck_model::history::Agent;
 use crewdeck_model::id::{HostId, PersonId, TokenId};
 use crewdeck_model::limits::NAME_CHARS;
 use crewdeck_model::reclaim::Policy;
@@ -8,7 +9,7 @@ use crewdeck_model::text::one_line;
 use crewdeck_model::{Time, TimeDelta};
 
 use crate::ids::{new_id, sha256};
-use crate::store::{Channel, Db, Sql, Tx};
+use crate::store::{Channel, Db, Json, Sql, Tx};
 use crate::{Caller, Result};
 
 /// A column of a query on `hosts h`, and its comma.
@@ -128,6 +129,16 @@ pub async fn note_connection(tx: &mut Tx<'_>, id: &HostId, machine: &Machine, co
         id
     );
     tx.run(update).await.map(drop)
+}
+
+pub async fn installed_agents(db: &mut Db<'_>, id: &HostId) -> Result<Vec<Agent>> {
+    let stored: Option<Json<_>> =
+        db.value(sql!("SELECT installed_agents FROM hosts WHERE id = ?", id)).await?;
+    Ok(stored.map(|json| json.0).unwrap_or_default())
+}
+
+pub async fn set_installed_agents(tx: &mut Tx<'_>, id: &HostId, agents: Vec<Agent>) -> Result<()> {
+    tx.run(sql!("UPDATE hosts SET installed_agents = ? WHERE id = ?", Json(agents), id)).await.map(drop)
 }
 
 pub async fn set_clock_ahead(tx: &mut Tx<'_>, id: &HostId, ahead: TimeDelta) -> Result<()> {

@@ -41,7 +41,7 @@ impl HostWorker {
             .as_ref()
             .and_then(|run| run.agent)
             .or(last_agent(&mut db, id).await?)
-            .unwrap_or(Agent::DEFAULT);
+            .unwrap_or(Agent::DEFAULT.or_first_of(&thread.host_agents));
         drop(db);
         if let (Some(run), Some(worktree)) =
             (&queued, thread.worktree.as_ref().filter(|worktree| worktree.state == WorktreeState::Reclaimed))

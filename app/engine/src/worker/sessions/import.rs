@@ -1,6 +1,7 @@
 //! Reading transcripts into history, a batch at a time. A batch's entries and the cursor after it
 //! commit together, so no turn is read twice or missed.
 
+use crewdeck_agents::cli;
 use crewdeck_agents::transcript::{Batch, Cursor};
 use crewdeck_host::{Location, TranscriptRead};
 use crewdeck_model::history::{Agent, Entry, Kind};
@@ -79,7 +80,7 @@ impl HostWorker {
                 return self.store_batch(&session, *batch).await.map(|()| true);
             }
             TranscriptRead::Rewritten => {
-                self.start_over(&session.id).await?;
+                self.start_over(&session).await?;
                 return Ok(true);
             }
             TranscriptRead::Gone => None,
@@ -98,11 +99,15 @@ impl HostWorker {
     }
 
     /// What was read stays. The file becomes a new session, whose copies of old entries are left out.
-    async fn start_over(&self, id: &SessionId) -> Result<()> {
+    async fn start_over(&self, session: &Pending) -> Result<()> {
         let mut tx = self.write().await?;
-        tables::agent_sessions::give_up_file(&mut tx, id).await?;
+        tables::agent_sessions::give_up_file(&mut tx, &session.id).await?;
         tx.commit().await?;
-        self.list_sessions(&mut None).await.map(drop)
+        self.list_sessions(&mut None).await?;
+        // After an undo of the first prompt, there is nothing to read.
+        let mut tx = self.write().await?;
+        withdraw_undone(&mut tx, session).await?;
+        tx.commit().await
     }
 
     async fn store_batch(&self, session: &Pending, batch: Batch) -> Result<()> {
@@ -146,6 +151,9 @@ impl HostWorker {
         steps::history::add_entries(&mut tx, &thread, &session.id, entries).await?;
         if changes_answer {
             tables::threads::note_last_answer(&mut tx, &thread).await?;
+        }
+        if at_end {
+            withdraw_undone(&mut tx, session).await?;
         }
         if name.is_some() || title.is_some() {
             tables::agent_sessions::set_names(&mut tx, &session.id, name, title).await?;
@@ -210,6 +218,29 @@ impl HostWorker {
             entry.at = Some(self.our_time(entry.at.unwrap_or(earliest)).min(now));
         }
     }
+}
+
+/// An undo that removes turns has its transcript read as a new session. Once that is read, the rows that it did not
+/// take over are those that were undone.
+async fn withdraw_undone(tx: &mut Tx<'_>, session: &Pending) -> Result<()> {
+    if !cli(session.agent).capabilities().undo_removes_turns {
+        return Ok(());
+    }
+    let replaced: Vec<(SessionId, ThreadId)> = tx
+        .all(sql!(
+            "SELECT old.id, old.thread_id FROM agent_sessions s \
+             JOIN agent_sessions old ON old.thread_id = s.thread_id AND old.own_id = s.own_id AND old.file_key IS NULL \
+             WHERE s.id = ? AND NOT EXISTS (SELECT 1 FROM agent_sessions unread \
+                 WHERE unread.host_id = s.host_id AND unread.own_id = s.own_id AND unread.pending = 1)",
+            session.id
+        ))
+        .await?;
+    for (old, thread) in replaced {
+        if tables::history::withdraw_all(tx, &thread, &old).await? {
+            tables::threads::note_last_answer(tx, &thread).await?;
+        }
+    }
+    Ok(())
 }
 
 /// A host that keeps its conversations sends only when each turn was written.

@@ -41,9 +41,12 @@ impl Known {
 
 impl HostWorker {
     /// Notes what changed since the last listing, and places the sessions that can be placed. Returns
-    /// how long the host took to list them.
+    /// how long the host took to list them, and why any are missing.
     #[boxed]
-    pub(super) async fn list_sessions(&self, listed_at: &mut Option<Time>) -> Result<Duration> {
+    pub(super) async fn list_sessions(
+        &self,
+        listed_at: &mut Option<Time>,
+    ) -> Result<(Duration, Vec<String>)> {
         let began = Instant::now();
         let asked_at = self.now();
         let mut listing = self.host.transcripts(*listed_at).await?;
@@ -70,14 +73,14 @@ impl HostWorker {
         }
         title::take_names(self, &listing.names).await?;
         *listed_at = Some(listing.as_of);
-        Ok(took)
+        Ok((took, listing.problems))
     }
 
     /// Gives the newest sessions their threads and reads the first of them, while thousands are still to be listed.
     async fn show_newest(&self) -> Result<()> {
         self.place_sessions(true, Which::Independent).await?;
         for _ in 0..BATCHES_BEFORE_LISTING {
-            if !Box::pin(self.import_batch(None)).await? {
+            if !self.import_batch(None).await? {
                 break;
             }
         }
@@ -163,6 +166,14 @@ async fn store_probe(
     }
     let outline =
         SessionSummary { own_id: file.own_id(facts), facts, location, opening, started_at, last_at };
+    // Some agents print their session's id only after their model has answered.
+    if let (Some(run), Some(own_id)) = (&found.probe.begun_by, &outline.own_id) {
+        let is_unnamed =
+            sql!("SELECT 1 FROM runs WHERE id = ? AND host_id = ? AND own_id IS NULL", run, worker.id);
+        if tx.exists(is_unnamed).await? {
+            tables::runs::set_own_id(tx, run, own_id).await?;
+        }
+    }
     tables::agent_sessions::store_outline(tx, id, outline).await?;
     Ok(true)
 }

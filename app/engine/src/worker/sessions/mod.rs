@@ -9,7 +9,10 @@ mod work;
 
 use std::time::{Duration, Instant};
 
+use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
+use crewdeck_model::limits::PATH_BYTES;
+use crewdeck_model::text::one_line;
 
 use crate::Result;
 use crate::store::Channel;
@@ -24,23 +27,23 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 impl HostWorker {
     /// A pass's look at every transcript. Returns what went wrong, since PRs must be polled all the same.
-    pub(crate) async fn look_for_sessions(&self, is_asked: bool) -> Result<Option<String>> {
+    pub(crate) async fn look_for_sessions(&self, is_asked: bool) -> Result<Vec<String>> {
         let mut listed_at = self.following.lock().await;
         *listed_at = None;
         let look = async {
-            self.list_sessions(&mut listed_at).await?;
+            let (_, problems) = self.list_sessions(&mut listed_at).await?;
             for _ in 0..if is_asked { BATCHES_WHEN_ASKED } else { 0 } {
                 if !self.read_batch(None).await? {
                     break;
                 }
             }
-            Ok(())
+            Ok(problems.iter().take(Agent::ALL.len()).map(|problem| one_line(problem, PATH_BYTES)).collect())
         };
         match look.await {
             Err(cause @ (crate::Error::Host(_) | crate::Error::Unavailable(_))) => {
-                Ok(Some(format!("Transcripts could not be read: {cause}")))
+                Ok(vec![format!("Transcripts could not be read: {cause}")])
             }
-            outcome => outcome.map(|()| None),
+            outcome => outcome,
         }
     }
 
@@ -55,7 +58,7 @@ impl HostWorker {
     /// History goes first, since it tells when a session has moved to another thread. Returns false when there
     /// was nothing to read.
     async fn read_batch(&self, of: Option<&ThreadId>) -> Result<bool> {
-        Ok(self.import_batch(of).await? || self.shares_evidence && Box::pin(self.work_batch(of)).await?)
+        Ok(self.import_batch(of).await? || self.shares_evidence && self.work_batch(of).await?)
     }
 
     pub(crate) async fn keep_following_transcripts(&self) {
@@ -72,7 +75,7 @@ impl HostWorker {
     /// Looks for what has changed, and reads for as long as it would otherwise wait. Returns how long to wait before the next look.
     pub async fn follow_transcripts(&self) -> Result<Duration> {
         let mut listed_at = self.following.lock().await;
-        let listing_took = self.list_sessions(&mut listed_at).await?;
+        let (listing_took, _) = self.list_sessions(&mut listed_at).await?;
         drop(listed_at);
         let wait = (listing_took * IDLE_SHARE).clamp(SHORTEST_WAIT, LONGEST_WAIT);
         let began = Instant::now();

@@ -105,7 +105,7 @@ impl HostWorker {
             .filter(|session| session.checkout.as_ref().is_some_and(|checkout| !present.contains(checkout)))
             .collect();
         if !strangers.is_empty() && (self.scan_their_repos(&strangers).await? || some_are_new) {
-            Box::pin(self.discover(Look::AtChanges)).await?;
+            self.discover(Look::AtChanges).await?;
             known = folders(&mut self.read().await?, self).await?;
         }
 

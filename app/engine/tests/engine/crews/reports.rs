@@ -142,7 +142,7 @@ async fn a_new_session_is_offered_the_crew_and_its_old_lead_is_not_resumed_besid
         );
         let report =
             HookReport { moment: Moment::Prompt, agent: spool.describe(&record.unwrap()), record: None };
-        rig.engine.report_hook(&rig.admin, report).await.unwrap()
+        rig.hook(report).await
     };
     assert_says(prompt(&crew.rig).await.unwrap(), &format!("[crew] {} (", crew.lead));
     assert_eq!(prompt(&crew.rig).await, None);

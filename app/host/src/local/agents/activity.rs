@@ -25,7 +25,7 @@ pub fn brought_up_to_date(record: SessionRecord, folders: &Folders) -> SessionRe
     if record.activity != Activity::Idle
         && let Some(transcript) = record.transcript.as_ref().and_then(|path| folders.admit(path).ok())
     {
-        changes.extend(last_turn_end(agent, &transcript));
+        changes.extend(last_change(agent, &transcript));
     }
     match changes.into_iter().filter(|(stamp, _)| *stamp > record.stamp).max() {
         Some((stamp, activity)) => SessionRecord { stamp, activity, ..record },
@@ -34,29 +34,31 @@ pub fn brought_up_to_date(record: SessionRecord, folders: &Folders) -> SessionRe
 }
 
 /// Returns the session of the agent that started this process, and that now calls a tool with this `_meta`.
-pub fn calling_session(meta: &Value, env: &Environment) -> Option<String> {
+/// Without `agent`, it may be any.
+pub fn calling_session(agent: Option<Agent>, meta: &Value, env: &Environment) -> Option<String> {
     let pid = ProcessIdentity::caller().map(|(process, _)| process.pid);
     let named_by = |env: &Environment, pid| {
-        Agent::ALL.iter().find_map(|agent| cli(*agent).calling_session(meta, env, pid))
+        let mut possible = Agent::ALL.iter().filter(|each| agent.is_none_or(|agent| agent == **each));
+        possible.find_map(|agent| cli(*agent).calling_session(meta, env, pid))
     };
     // One agent can be started from another and inherit its variables, so what the call itself says goes first.
     named_by(&Environment::default(), None).or_else(|| named_by(env, pid))
 }
 
-fn last_turn_end(agent: &dyn AgentCli, transcript: &Path) -> Option<ActivityChange> {
+fn last_change(agent: &dyn AgentCli, transcript: &Path) -> Option<ActivityChange> {
     let mut file = File::open(transcript).ok()?;
     let mut tail = Vec::new();
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
     file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
-    let phrases = agent.transcript_format().turn_end_phrases;
-    let turn_end = |line: &str| {
+    let phrases = agent.transcript_format().activity_phrases;
+    let change = |line: &str| {
         let record: Value = serde_json::from_str(line).ok()?;
         let at = chrono::DateTime::parse_from_rfc3339(record["timestamp"].as_str()?).ok()?;
-        Some((at.timestamp_micros(), agent.turn_end(&record)?))
+        Some((at.timestamp_micros(), agent.activity_after(&record)?))
     };
     String::from_utf8_lossy(&tail)
         .lines()
         .rev()
         .filter(|line| phrases.iter().any(|phrase| line.contains(phrase)))
-        .find_map(turn_end)
+        .find_map(change)
 }

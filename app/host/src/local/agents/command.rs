@@ -1,10 +1,11 @@
 //! The command line of a run: its agent, a worker's profile, and before a first turn the set-up command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crewdeck_agents::cli;
-use crewdeck_agents::profile::Profile;
+use crewdeck_agents::profile::{GitFolders, Profile};
 use crewdeck_agents::runs::{self, Printing, SessionChoice};
+use crewdeck_model::history::Agent;
 use tokio::process::Command;
 
 use crate::local::entry::Entry;
@@ -35,7 +36,10 @@ impl LocalHost {
         } else {
             SessionChoice::New(own_id)
         };
-        let of_profile = self.profile_arguments(profile, order.agent, worktree);
+        let own_profile = self.agent_profile(profile, order.agent);
+        let git = GitFolders { common: &worktree.common_dir, own: &worktree.admin_dir };
+        let mut of_profile = cli(order.agent).profile_arguments(&own_profile, &git, &self.env);
+        of_profile.extend_from_slice(&own_profile.args);
         let arguments =
             cli(order.agent).run_arguments(session, Printing::Json, &of_profile).ok_or_else(no_id)?;
         let env = self.agents_environment();
@@ -63,7 +67,9 @@ impl LocalHost {
                 env.command(program)
             }
         };
-        command.args(arguments).current_dir(worktree.path());
+        let start = self.folder_to_start_in(order.agent, session, worktree)?;
+        // Some agents believe the variable over the folder that they are in.
+        command.args(arguments).current_dir(&start).env("PWD", &start);
         if order.is_worker && !worktree.is_main() && env.get("GIT_CONFIG_PARAMETERS").is_none() {
             // A sandbox that guards the repository's config keeps `git push -u` from noting the upstream.
             command.env("GIT_CONFIG_PARAMETERS", "'push.default'='current'");
@@ -72,6 +78,27 @@ impl LocalHost {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
+        command.envs(cli(order.agent).profile_variables(&own_profile));
         Ok(command)
+    }
+
+    fn folder_to_start_in(
+        &self,
+        agent: Agent,
+        session: SessionChoice<'_>,
+        worktree: &Entry,
+    ) -> Result<PathBuf> {
+        let SessionChoice::Resume(id) = session else { return Ok(worktree.path().to_owned()) };
+        match cli(agent).resume_folder(&self.env, id) {
+            None => Ok(worktree.path().to_owned()),
+            Some(folder) if folder.canonicalize().is_ok_and(|real| real.starts_with(worktree.path())) => {
+                Ok(folder)
+            }
+            Some(folder) => Err(HostError::Refused(format!(
+                "{} resumes this session only in {}, which is no longer in its worktree. Hand the thread over to start a new one.",
+                agent.name(),
+                folder.display()
+            ))),
+        }
     }
 }

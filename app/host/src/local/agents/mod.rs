@@ -11,6 +11,7 @@ mod spool;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crewdeck_agents::runs::runnable;
 use crewdeck_agents::{Folders, cli};
 use crewdeck_model::agent::Activity;
 use crewdeck_model::reclaim::Process;
@@ -52,7 +53,7 @@ impl LocalHost {
             .iter()
             .flat_map(|spool| records.iter().map(|record| spool.describe(record)))
             .collect();
-        Ok(LiveAgents { stamp, agents })
+        Ok(LiveAgents { stamp, agents, installed: runnable(&self.agents_environment()) })
     }
 
     pub(super) fn keep_record(&self, own_id: &str, record: Option<&SessionRecord>) -> Result<()> {
@@ -81,7 +82,7 @@ impl LocalHost {
             record.zip(self.spool()).ok_or(HostError::Refused("its session has ended".into()))?;
         let Some(arguments) = cli(record.agent).queue_arguments(&record.own_id, &order.text) else {
             return spool
-                .ring(&record.process, &order.text)
+                .ring(&record, &order.text)
                 .map_err(|error| HostError::Failed(format!("its session does not listen ({error})")));
         };
         let agent = record.agent;

@@ -1,5 +1,6 @@
 //! How a run ended, by what its agent printed. What it said is read from its transcript instead.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -25,8 +26,11 @@ pub fn session(agent: Agent, folder: &Path) -> Option<String> {
 pub fn end(agent: Agent, folder: &Path) -> RunEnd {
     let mut last_word = None;
     let mut denied = Vec::new();
+    let mut calls = HashMap::new();
     for event in events(folder) {
-        let event = cli(agent).run_event(&event);
+        let mut event = cli(agent).run_event(&event);
+        calls.extend(event.call.map(|(id, call)| (id, tidy(&call))));
+        event.refused.extend(event.refused_id.and_then(|id| calls.remove(&id)));
         last_word = event.verdict.or(last_word);
         denied.extend(event.refused.iter().map(|call| tidy(call)).take(DENIALS_KEPT - denied.len()));
     }

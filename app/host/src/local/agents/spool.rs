@@ -18,6 +18,9 @@ use crate::local::is_plain;
 use crate::{LiveAgent, Location, locate};
 
 const LISTEN_EVERY: Duration = Duration::from_millis(250);
+/// The extensions of the files of a listener that is for one session.
+const SESSION_EAR: &str = "session-ear";
+const SESSION_BELL: &str = "session-bell";
 
 pub struct Spool(PathBuf);
 
@@ -54,11 +57,12 @@ impl Spool {
         let (process, arguments) =
             ProcessIdentity::caller().ok_or(io::Error::other("the agent's process is not to be seen"))?;
         let headless = cli(agent).is_headless(env, &arguments);
+        let usual_transcript = || cli(agent).transcript_path(&cli(agent).home(env)?, own_id);
         let record = SessionRecord {
             agent,
             own_id: own_id.into(),
             location: locate(cwd).ok_or(io::Error::other("cwd is not a full path"))?,
-            transcript: transcript.map(Path::to_owned),
+            transcript: transcript.map(Path::to_owned).or_else(usual_transcript),
             // With nobody to ask, a permission is refused at once.
             activity: if headless && activity == Activity::Permission { Activity::Working } else { activity },
             process,
@@ -81,16 +85,19 @@ impl Spool {
     }
 
     /// Waits, in an agent's background hook, for a text to wake it with. Returns `None` when the agent
-    /// has ended, has a listener already, or is headless and so would wait for this.
-    pub fn listen(&self, env: &Environment) -> io::Result<Option<String>> {
+    /// has ended, has a listener already, or is headless and so would wait for this. Without `session`, it listens
+    /// for whichever session the agent's process has open.
+    pub fn listen(&self, env: &Environment, session: Option<&str>) -> io::Result<Option<String>> {
         let Some((process, arguments)) = ProcessIdentity::caller() else { return Ok(None) };
         let would_wait = |agent: &Agent| listens(*agent) && cli(*agent).is_headless(env, &arguments);
-        if Agent::ALL.iter().any(would_wait) {
-            return Ok(None);
-        }
+        let ear = match session {
+            Some(own_id) => self.file(own_id)?.with_extension(SESSION_EAR),
+            None if Agent::ALL.iter().any(would_wait) => return Ok(None),
+            None => self.ear_of_process(&process),
+        };
         private::create_folder(&self.0)?;
-        let ear = File::create(self.of(&process, "ear"))?;
-        let bell = self.of(&process, "bell");
+        let bell = bell_of(&ear);
+        let ear = File::create(ear)?;
         // The host takes the lock for an instant whenever it looks for a listener.
         if !(0..5).any(|_| ear.try_lock().inspect_err(|_| std::thread::sleep(LISTEN_EVERY / 10)).is_ok()) {
             return Ok(None);
@@ -108,17 +115,15 @@ impl Spool {
         Ok(None)
     }
 
-    pub(super) fn ring(&self, process: &ProcessIdentity, text: &str) -> io::Result<()> {
-        if self.has_listener(process) {
-            private::replace_file(&self.of(process, "bell"), text.as_bytes())
-        } else {
-            Err(io::Error::other("its background hook is not running"))
-        }
+    pub(super) fn ring(&self, record: &SessionRecord, text: &str) -> io::Result<()> {
+        let ear = self.listening_ear(record).ok_or(io::Error::other("its background hook is not running"))?;
+        private::replace_file(&bell_of(&ear), text.as_bytes())
     }
 
-    fn has_listener(&self, process: &ProcessIdentity) -> bool {
-        File::open(self.of(process, "ear"))
-            .is_ok_and(|ear| matches!(ear.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    /// Returns the file that the session's listener has locked, if it has one.
+    fn listening_ear(&self, record: &SessionRecord) -> Option<PathBuf> {
+        let of_session = self.file(&record.own_id).ok()?.with_extension(SESSION_EAR);
+        [of_session, self.ear_of_process(&record.process)].into_iter().find(|ear| is_locked(ear))
     }
 
     /// Clears away the files of those that have ended.
@@ -132,6 +137,8 @@ impl Spool {
                     .map(|record| living.push(record))
                     .is_none(),
                 Some("ear" | "bell") => pid().and_then(ProcessIdentity::of).is_none(),
+                // A listener locks its file just after it has made it.
+                Some(SESSION_EAR | SESSION_BELL) => is_old(&file) && !is_locked(&file),
                 _ => false,
             };
             if is_over {
@@ -147,7 +154,7 @@ impl Spool {
             own_id: record.own_id.clone(),
             location: record.location.clone(),
             activity: record.activity,
-            reachable: !record.headless && (!listens(record.agent) || self.has_listener(&record.process)),
+            reachable: !record.headless && (!listens(record.agent) || self.listening_ear(record).is_some()),
             stamp: record.stamp,
         }
     }
@@ -159,9 +166,26 @@ impl Spool {
     }
 
     /// The file is named for the process, since a listener outlives `/clear`.
-    fn of(&self, process: &ProcessIdentity, kind: &str) -> PathBuf {
-        self.0.join(format!("{}.{kind}", process.pid))
+    fn ear_of_process(&self, process: &ProcessIdentity) -> PathBuf {
+        self.0.join(format!("{}.ear", process.pid))
     }
+}
+
+/// Returns the file in which a listener finds its text.
+fn bell_of(ear: &Path) -> PathBuf {
+    ear.with_extension(if ear.extension().is_some_and(|kind| kind == SESSION_EAR) {
+        SESSION_BELL
+    } else {
+        "bell"
+    })
+}
+
+fn is_locked(file: &Path) -> bool {
+    File::open(file).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn is_old(file: &Path) -> bool {
+    file.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok()) > Some(Duration::from_secs(60))
 }
 
 fn read(file: &Path) -> Option<SessionRecord> {

@@ -9,10 +9,12 @@ use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::limits::BRIEF_CHARS;
 use crewdeck_model::text::{counted, number, quoted};
+use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::Deserialize;
 
+use super::composer::no_agent_hint;
 use crate::actions::agents::HandToAgent;
 use crate::actions::history::PreviewBrief;
 use crate::markup::{Draw, Markup};
@@ -75,12 +77,13 @@ pub async fn brief_as_file(visit: Visit, Path(id): Path<ThreadId>) -> Response {
 }
 
 pub fn preview(
-    id: &ThreadId,
+    thread: &Thread,
     choice: &BriefChoice,
     before: &str,
     brief: Brief,
     may_hand_over: bool,
 ) -> Markup {
+    let id = &thread.id;
     let chars = brief.text.chars().count() as u64;
     let most = brief.max_chars as u64;
     let stale = view! {
@@ -139,7 +142,7 @@ pub fn preview(
                     })}
                 {text}
             </details>
-            {may_hand_over.then(hand_over)}
+            {may_hand_over.then(|| hand_over(thread))}
         </form>
     };
     view! {
@@ -154,7 +157,10 @@ pub fn preview(
     .draw()
 }
 
-fn hand_over() -> Markup {
+fn hand_over(thread: &Thread) -> Markup {
+    if thread.host_agents.is_empty() {
+        return no_agent_hint(thread);
+    }
     let button = |agent: &Agent| {
         view! {
             <button
@@ -176,7 +182,7 @@ fn hand_over() -> Markup {
                 placeholder="Go on from where that conversation stopped"
             />
         </Field>
-        <div class="cluster">{Agent::ALL.iter().map(button).collect_view()}</div>
+        <div class="cluster">{thread.host_agents.iter().map(button).collect_view()}</div>
     };
     view! {
         <div class="composer" id="hand-over">

@@ -50,9 +50,26 @@ fn why_no_runs(thread: &Thread, visit: &Visit) -> Option<String> {
     }
 }
 
+pub fn no_agent_hint(thread: &Thread) -> Markup {
+    let text = format!(
+        "{} has no agent that Crewdeck can start. Install one, and run `crewdeck setup` there.",
+        thread.host
+    );
+    view! {
+        <span class="hint">
+            <Prose text />
+        </span>
+    }
+    .draw()
+}
+
 /// Until a session has begun, the agent can be chosen. The last choice stays.
-fn agent_choice(runs: &[Run]) -> Markup {
-    let chosen = runs.iter().find_map(|run| run.agent).unwrap_or(Agent::DEFAULT);
+fn agent_choice(thread: &Thread, runs: &[Run]) -> Markup {
+    if thread.host_agents.is_empty() {
+        return no_agent_hint(thread);
+    }
+    let chosen =
+        runs.iter().find_map(|run| run.agent).unwrap_or(Agent::DEFAULT).or_first_of(&thread.host_agents);
     let option = |agent: &Agent| {
         let is_chosen = *agent == chosen;
         view! {
@@ -64,7 +81,7 @@ fn agent_choice(runs: &[Run]) -> Markup {
     view! {
         <span class="select">
             <select class="input" name=field!(SendMessage.agent).as_str() aria-label="Agent">
-                {Agent::ALL.iter().map(option).collect_view()}
+                {thread.host_agents.iter().map(option).collect_view()}
             </select>
         </span>
     }
@@ -88,7 +105,7 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
     let status = || {
         view! {
             <span class="hint grow" id="run-status" role="status">
-                {standing(thread, &under_way, visit)}
+                {standing(thread, sessions, &under_way, visit)}
             </span>
         }
     };
@@ -110,7 +127,7 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
                     required
                 ></textarea>
                 <div class="cluster">
-                    {status()} {agent.is_none().then(|| agent_choice(runs))} {stop()}
+                    {status()} {agent.is_none().then(|| agent_choice(thread, runs))} {stop()}
                     <button type="submit" class="button primary" id="send">
                         "Send"
                     </button>
@@ -155,7 +172,7 @@ pub fn send_failure(thread: &Thread, runs: &[Run], visit: &Visit) -> Option<Mark
         .then(|| cause::send_button(&thread.id, &pr.id, None))
 }
 
-fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
+fn standing(thread: &Thread, sessions: &[Session], under_way: &[&Run], visit: &Visit) -> String {
     let waiting =
         counted(under_way.iter().filter(|run| run.state == RunState::Queued).count() as u64, "message");
     let is_busy = thread.is_running(visit.overview.now);
@@ -167,6 +184,9 @@ fn standing(thread: &Thread, under_way: &[&Run], visit: &Visit) -> String {
         Some(run) if run.stop_asked => "Stopping…".into(),
         Some(run) if run.state == RunState::Queued && is_busy => {
             format!("{waiting} waiting for this turn to end.")
+        }
+        _ if !is_busy && let Some(reason) = sessions.iter().find_map(|session| session.cannot_be_woken) => {
+            format!("{reason}, so messages wait for your next prompt there.")
         }
         Some(run) if run.state == RunState::Queued => {
             format!(

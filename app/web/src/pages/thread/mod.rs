@@ -107,7 +107,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
                         {cost.and_then(|cost| cost::card(thread, &cost, &visit))}
                         {brief
                             .map(|brief| brief::preview(
-                                &thread.id,
+                                thread,
                                 &choice,
                                 &paging.before,
                                 brief,

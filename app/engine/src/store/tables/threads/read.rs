@@ -9,7 +9,7 @@ use crewdeck_model::thread::{LastTold, Lead, Thread, ThreadWorktree, TitleSource
 use crewdeck_model::worktree::WorktreeState;
 
 use crate::store::tables::{hosts, prs};
-use crate::store::{CHUNK, Db, FromRow, Row, Sql};
+use crate::store::{CHUNK, Db, FromRow, Json, Row, Sql};
 use crate::{Error, Result, boxed};
 
 /// Whether the evidence of `threads t`, whose owner is `people o`, is shared. Sharing a conversation shares that too.
@@ -28,7 +28,7 @@ pub fn select_with(columns: Sql) -> Sql {
         .then(sql!(hosts::REVOKED))
         .then(sql!(EVIDENCE_SHARED))
         .then(sql!(
-            " AS evidence_shared, h.allows_runs, h.shares_words AS host_shares_words, \
+            " AS evidence_shared, h.allows_runs, h.installed_agents, h.shares_words AS host_shares_words, \
              h.shares_evidence AS host_shares_evidence, "
         ))
         .then(sql!(
@@ -162,6 +162,7 @@ impl FromRow for Thread {
             host_away_since: row.get("away_since")?,
             host_is_revoked: row.get("revoked")?,
             host_allows_runs: row.get("allows_runs")?,
+            host_agents: row.get::<Json<_>>("installed_agents")?.0,
             host_shares_words: row.get("host_shares_words")?,
             waits_for: row.get("waits_for")?,
             ending: row.get("ending")?,

@@ -1,0 +1,66 @@
+//! A worker's profile as OpenCode's rules. The plugin adds them to the user's own. OpenCode's own variables for
+//! settings would replace a rule such as `"bash": "ask"`, and so allow every command.
+
+use serde_json::json;
+
+use crate::profile::{AgentProfile, commands_in};
+
+pub const KEYS: &[&str] = &["model", "allow", "deny", "writable", "tools", "args"];
+pub const VARIABLE: &str = "CREWDECK_OPENCODE_RULES";
+
+pub const OFFERED: &str = r#"tools = true
+# OpenCode allows all of these unless your own settings ask first.
+allow = [
+  "edit", "bash(git add *)", "bash(git commit *)", "bash(git push *)", "bash(git fetch *)", "bash(git rebase *)",
+  "bash(git merge *)", "bash(git restore *)", "bash(git checkout *)", "bash(git mv *)", "bash(git rm *)",
+  "bash(git status *)", "bash(git diff *)", "bash(git log *)",
+  "bash(gh pr create *)", "bash(gh pr view *)", "bash(gh pr checks *)", "bash(gh pr diff *)", "bash(gh pr comment *)",
+  "bash(npm test *)", "bash(npm run *)", "bash(npm ci *)", "bash(pnpm test *)", "bash(pnpm run *)", "bash(yarn test *)",
+  "bash(node --test *)", "bash(cargo test *)", "bash(cargo build *)", "bash(cargo check *)", "bash(cargo clippy *)",
+  "bash(cargo fmt *)", "bash(go test *)", "bash(go build *)", "bash(go vet *)", "bash(pytest *)",
+  "bash(python -m pytest *)", "bash(uv run pytest *)", "bash(make *)", "bash(mvn test *)", "bash(./gradlew test *)",
+]
+deny = ["bash(gh pr merge *)"]
+# model = "anthropic/claude-sonnet-4-5"
+"#;
+
+/// Returns a JSON list of each rule's tool, pattern and action. Of two that match, the later one holds.
+pub fn rules(profile: &AgentProfile) -> String {
+    let rule = |written: &str, action: &str| {
+        let with_pattern = written.strip_suffix(')').and_then(|rest| rest.split_once('('));
+        let (tool, pattern) = with_pattern.unwrap_or((written, "*"));
+        json!([tool, pattern, action])
+    };
+    let allowed = profile.allow.iter().map(String::as_str).chain(profile.tools.then_some("crewdeck_*"));
+    let mut rules: Vec<_> = allowed.map(|written| rule(written, "allow")).collect();
+    rules.extend(
+        profile
+            .writable
+            .iter()
+            .map(|folder| json!(["external_directory", folder.join("*").to_string_lossy(), "allow"])),
+    );
+    rules.extend(profile.deny.iter().map(|written| rule(written, "deny")));
+    json!(rules).to_string()
+}
+
+/// `call` is a tool's name, and then what it was called on.
+pub fn cure(call: &str) -> String {
+    let (tool, subject) = call.split_once(' ').unwrap_or((call, ""));
+    let rules: Vec<_> = match tool {
+        _ if tool.starts_with("crewdeck_") => return "set `tools = true`".into(),
+        "bash" => commands_in(subject).map(|words| rule_for(&words)).collect(),
+        "write" | "multiedit" | "apply_patch" => vec!["edit".into()],
+        _ => vec![tool.into()],
+    };
+    let quoted: Vec<_> = rules.iter().map(|rule| format!("{rule:?}")).collect();
+    format!(
+        "have `{}` in `allow`, nothing against it in `deny`, and any other folder in `writable`",
+        quoted.join(", ")
+    )
+}
+
+/// Takes a command up to its subcommand, or else its program.
+fn rule_for(words: &[&str]) -> String {
+    let has_subcommand = words.get(1).is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    format!("bash({} *)", words[..if has_subcommand { 2 } else { 1 }].join(" "))
+}
