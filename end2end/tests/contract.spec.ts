@@ -12,13 +12,12 @@ const ASSERTION = "AssertionError: expected 3813 to equal 3812";
 const LOG = `##[group]Run npm test\n##[endgroup]\n${ASSERTION}\n##[error]Process completed with exit code 1.\n`;
 const SLOW = { timeout: 90_000 };
 
-/** Gives the shop a test, and its workers the profile that `setup` offers. OpenCode is made to ask, as the others do. */
+/** Gives the shop a test, and its workers the profile that `setup` offers. */
 async function allowWork(deck: Deck, crew: Agents): Promise<void> {
   commit(deck, deck.shop, { "package.json": JSON.stringify({ scripts: { test: "node cart.js" } }) });
   deck.git("update-ref", "refs/remotes/origin/main", "HEAD");
   deck.git("config", "--global", "user.name", "dev-a");
   deck.git("config", "--global", "user.email", "dev-a@example.com");
-  crew.configureOpenCode({ permission: "ask" });
   expect((await crew.run(deck.home, "crewdeck", "setup", "--yes", "--workers")).code).toBe(0);
   await deck.api("PATCH", "/me/waking", { cooldown_seconds: 0 });
 }
@@ -170,8 +169,7 @@ for (const [agent, cure] of [
 
     const profile = join(deck.home, ".config/crewdeck/workers.toml");
     const table = new RegExp(`(\\[default\\.${agent}\\].*?allow = \\[)`, "s");
-    const more = agent === "opencode" ? `${cure}, "task",` : `${cure},`;
-    writeFileSync(profile, readFileSync(profile, "utf8").replace(table, `$1${more}`));
+    writeFileSync(profile, readFileSync(profile, "utf8").replace(table, `$1${cure},`));
     await send("Now touch");
     await is("done");
     expect(existsSync(join(worktree, "made"))).toBe(true);
@@ -193,3 +191,15 @@ for (const [agent, cure] of [
     expect((await deck.turns(id)).at(-1)).toBe("assistant: Tried.");
   });
 }
+
+test("an opencode worker's profile lifts none of the user's own denials", async ({ deck, crew }) => {
+  await allowWork(deck, crew);
+  crew.configureOpenCode({ permission: { bash: { "git commit --amend*": "deny" } } });
+  const steps = ["git commit --allow-empty -m Allowed", "git commit --amend --allow-empty -m Denied"];
+  crew.script = () => (steps.length ? { shell: String(steps.shift()) } : { say: "Tried." });
+  await crew.run(deck.shop, "crewdeck", "spawn", "--agent", "opencode", "Commit");
+  await expect
+    .poll(() => titled(deck, "Commit"), SLOW)
+    .toMatchObject({ state: "blocked", last_answer: "Tried." });
+  expect(deck.git("log", "-1", "--format=%s", String((await titled(deck, "Commit")).branch))).toBe("Allowed");
+});

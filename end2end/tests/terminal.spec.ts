@@ -276,14 +276,19 @@ test("a Copilot that cannot be woken says why, and hears the news with its next 
     .toMatchObject([{ state: "pending", held: expect.stringContaining("--experimental") }]);
   await page.goto(deck.link);
   await page.goto(`${deck.origin}/threads/${lead_id}`);
-  await expect(page.locator("#run-status")).toContainText("only if it is started with --experimental");
+  await expect(page.locator("#run-status")).toContainText("only with its experimental features on");
   await session.type("What is new?");
   await session.waitFor("Heard the news.");
   await expect.poll(() => states(deck)).toEqual(["delivered"]);
+
+  await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
+  await deck.api("POST", `/threads/${lead_id}/runs`, { content: "For when you have quit" });
+  await session.type("/exit");
+  await expect.poll(() => deck.runs(lead_id), { timeout: 60_000 }).toEqual(["done"]);
 });
 
 for (const agent of ["copilot", "opencode"] as const) {
-  test(`what ${agent} undoes stays in the history, marked, and its summary goes into the brief`, async ({
+  test(`what ${agent} undoes stays in the history, marked, and its commands, name and summary are read`, async ({
     page,
     deck,
     crew,
@@ -310,6 +315,12 @@ for (const agent of ["copilot", "opencode"] as const) {
     await page.goto(deck.link);
     await page.goto(`${deck.origin}/threads/${id}`);
     await expect(page.locator(".turn.withdrawn")).toHaveText([/Number two/, /Heard two/]);
+
+    await session.press("!");
+    await session.type("echo typed");
+    await expect.poll(() => deck.turns(id)).toContain("user: !echo typed");
+    await session.rename("My own name");
+    await expect.poll(() => onlyThread(deck)).toMatchObject({ title: "My own name" });
 
     await session.type("/compact");
     await expect.poll(async () => (await deck.api("GET", `/threads/${id}/brief`)).text).toContain("⟦Summary");

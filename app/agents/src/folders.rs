@@ -79,11 +79,9 @@ impl Folders {
         for (agent, file) in &self.databases {
             match in_database(*agent, file, since) {
                 Ok(sessions) => listing.files.extend(sessions),
-                Err(cause) => listing.problems.push(format!(
-                    "{}'s sessions in {} cannot be read: {cause}.",
-                    agent.name(),
-                    file.display()
-                )),
+                Err(cause) => {
+                    listing.problems.push(format!("{}'s sessions cannot be read: {cause}.", agent.name()))
+                }
             }
         }
         listing.files.sort_by(|a, b| (b.modified_at, &b.path).cmp(&(a.modified_at, &a.path)));

@@ -1,7 +1,7 @@
 //! All that Crewdeck knows of the agents' command-line programs. Each has a folder here, behind the trait
 //! [`AgentCli`]; no other crate treats one agent differently from another.
 //!
-//! To add an agent, add its variant to [`Agent`], write a folder like `codex`, and name it in [`cli`].
+//! To add an agent, add its variant to [`Agent`], write a folder like `copilot`, and name it in [`cli`].
 
 mod claude;
 mod codex;
@@ -52,6 +52,8 @@ pub struct Capabilities {
     pub waking_needs: Option<&'static str>,
     /// Whether its undo takes turns out of the transcript. Otherwise it adds a record that says so.
     pub undo_removes_turns: bool,
+    /// Whether it names its session in the argument [`tools::META_ARGUMENT`], and keeps its model from doing so.
+    pub has_meta_argument: bool,
     /// Whether a new session can be given its id. Otherwise the agent picks one, and prints it.
     pub takes_session_id: bool,
     /// Whether it keeps the names of its sessions outside their transcripts.
@@ -186,8 +188,8 @@ pub trait AgentCli: Sync {
         env: &Environment,
     ) -> Vec<String>;
 
-    /// Returns the variables for what its arguments cannot say.
-    fn profile_variables(&self, _profile: &AgentProfile) -> Vec<(&'static str, String)> {
+    /// Returns a worker's variables, for what its arguments cannot say.
+    fn profile_variables(&self, _profile: &AgentProfile, _env: &Environment) -> Vec<(&'static str, String)> {
         Vec::new()
     }
 

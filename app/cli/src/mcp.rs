@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use crewdeck_agents::cli;
 use crewdeck_agents::tools::{META_ARGUMENT, Tool};
 use crewdeck_host::calls::{Call, Origin};
+use crewdeck_model::history::Agent;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -22,6 +24,11 @@ const READ_ONLY: [&str; 4] = ["thread_list", "thread_brief", "comment_list", "pr
 /// Whatever gets a tool's call answered by a Crewdeck server.
 #[async_trait]
 pub trait Backend: Send + Sync {
+    /// Returns the agent that makes the calls, if that is known.
+    fn agent(&self) -> Option<Agent> {
+        None
+    }
+
     /// `meta` is the `_meta` of the call, in which an agent may name its session.
     fn origin(&self, meta: &Value, context: &RequestContext<RoleServer>) -> Origin;
 
@@ -61,7 +68,10 @@ impl ServerHandler for Tools {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let mut arguments = request.arguments.unwrap_or_default();
-        let meta = arguments.remove(META_ARGUMENT).unwrap_or(json!(context.meta));
+        let has_meta_argument =
+            self.0.agent().is_some_and(|agent| cli(agent).capabilities().has_meta_argument);
+        let given = if has_meta_argument { arguments.remove(META_ARGUMENT) } else { None };
+        let meta = given.unwrap_or(json!(context.meta));
         let origin = self.0.origin(&meta, &context);
         let call = Call::Tool { name: request.name.into(), arguments: arguments.into(), origin };
         Ok(match self.0.answer(call, &context).await {

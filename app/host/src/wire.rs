@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use crate::HostError;
 
 /// Rises when a host and a server of different releases would misunderstand each other.
-pub const PROTOCOL: u32 = 4;
+pub const PROTOCOL: u32 = 5;
 pub const PROTOCOL_HEADER: &str = "crewdeck-protocol";
 const LARGEST_FRAME: usize = 64 << 20;
 /// A frame goes in pieces, so that a slow line is not taken for a silent one. Each opens with a mark.

@@ -73,7 +73,7 @@ export class Terminal {
     if (this.agent === "claude" || this.agent === "codex") return;
     await this.waitFor(/esc again/i);
     await this.press("Escape");
-    if (this.agent === "copilot") await this.dropRestoredPrompt(/^❯ \S.*\n─+/m);
+    if (this.agent === "copilot") await this.clearInputAfter(/^❯ \S.*\n─+/m);
   }
 
   /** Takes the last prompt back in Copilot or OpenCode, which both put it into the input box again. */
@@ -85,10 +85,17 @@ export class Terminal {
       await this.waitFor(dialog);
       await this.press("Enter");
     }
-    await this.dropRestoredPrompt(/Rewound the conversation|message reverted/);
+    await this.clearInputAfter(/Rewound the conversation|message reverted/);
   }
 
-  private async dropRestoredPrompt(sign: RegExp): Promise<void> {
+  async rename(name: string): Promise<void> {
+    if (this.agent !== "opencode") return this.type(`/rename ${name}`);
+    await this.type("/rename");
+    await this.clearInputAfter(/Rename Session/i);
+    await this.type(name);
+  }
+
+  private async clearInputAfter(sign: RegExp): Promise<void> {
     await this.waitFor(sign);
     await sleep(400);
     await this.press("C-u");

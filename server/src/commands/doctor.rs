@@ -120,6 +120,15 @@ pub async fn doctor(flags: ServeFlags) -> Result<ExitCode> {
             hooks(&env, &settings.data_dir, *agent).unwrap_or_else(|error| Broken(error.to_string())),
         );
     }
+    for agent in agents.iter().filter(|agent| env.find_program(agent.as_str()).is_none()) {
+        tell(
+            "runs",
+            Lacking(format!(
+                "There is no command {agent} on the PATH, so {} cannot be started.",
+                agent.name()
+            )),
+        );
+    }
     for problem in Folders::new(&env).list(None).problems {
         tell("sessions", Broken(problem));
     }

@@ -33,6 +33,7 @@ impl AgentCli for ClaudeCode {
             wake_route: Route::Listener,
             waking_needs: None,
             undo_removes_turns: false,
+            has_meta_argument: false,
             takes_session_id: true,
             has_name_index: false,
             refusal_phrases: &[],

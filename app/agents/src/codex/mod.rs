@@ -35,6 +35,7 @@ impl AgentCli for Codex {
             wake_route: Route::Queue,
             waking_needs: None,
             undo_removes_turns: false,
+            has_meta_argument: false,
             takes_session_id: false,
             has_name_index: true,
             refusal_phrases: &["Read-only file system", "Operation not permitted", "Rejected("],

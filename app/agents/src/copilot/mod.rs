@@ -35,8 +35,11 @@ impl AgentCli for Copilot {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             wake_route: Route::Listener,
-            waking_needs: Some("Copilot CLI can be woken only if it is started with --experimental"),
+            waking_needs: Some(
+                "Copilot CLI can be woken only with its experimental features on (--experimental)",
+            ),
             undo_removes_turns: true,
+            has_meta_argument: false,
             takes_session_id: true,
             has_name_index: true,
             refusal_phrases: &[],
@@ -95,7 +98,7 @@ impl AgentCli for Copilot {
         let is_asking = event["notification_type"] == "permission_prompt";
         serde_json::from_value(json!({
             "hook_event_name": if is_asking { "PermissionRequest" } else { text(&event["hook_event_name"]) },
-            "session_id": event.get("session_id").or(event.get("sessionId")),
+            "session_id": (["parent_agent_id", "session_id", "sessionId"].iter()).find_map(|key| event.get(key).filter(|id| id.is_string())),
             "cwd": event["cwd"],
             "agent_id": event["parent_agent_id"],
         }))
@@ -109,9 +112,10 @@ impl AgentCli for Copilot {
         }
     }
 
-    /// A subagent fires hooks under an id of its own, as if it were a session.
+    /// A subagent fires hooks under an id of its own, as if it were a session. Its tool calls only show that a
+    /// wait for a permission is over.
     fn hook_meaning(&self, event: &HookEvent, before: Option<Activity>) -> Option<(Moment, Activity)> {
-        if event.agent_id.is_some() {
+        if event.agent_id.is_some() && event.hook_event_name != "PostToolUse" {
             return None;
         }
         // Its notification does not say whether it is a subagent's.
@@ -139,6 +143,7 @@ impl AgentCli for Copilot {
     fn activity_after(&self, record: &Value) -> Option<Activity> {
         let is_subagents = record.get("agentId").is_some();
         match text(&record["type"]) {
+            "permission.completed" if record["data"]["result"]["kind"] == "cancelled" => Some(Activity::Idle),
             "permission.completed" => Some(Activity::Working),
             _ if is_subagents => None,
             "session.error" if ["quota", "rate_limit"].contains(&text(&record["data"]["errorType"])) => {
@@ -174,6 +179,11 @@ impl AgentCli for Copilot {
 
     fn resume_arguments(&self, session_id: &str) -> Vec<String> {
         owned(&[&format!("--resume={session_id}")])
+    }
+
+    /// It goes back to the folder that the session was last in.
+    fn resume_folder(&self, env: &Environment, session_id: &str) -> Option<PathBuf> {
+        sessions::last_folder(&self.home(env)?, session_id)
     }
 
     fn session_variables(&self) -> &'static [&'static str] {
@@ -231,7 +241,7 @@ impl AgentCli for Copilot {
 
     fn setup_advice(&self) -> Option<&'static str> {
         Some(
-            "An open Copilot CLI can be woken only if you start it with --experimental. Otherwise you are told instead.",
+            "An open Copilot CLI can be woken only with its experimental features on (--experimental). Otherwise you are told instead.",
         )
     }
 

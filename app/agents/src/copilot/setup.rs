@@ -8,7 +8,8 @@ use crate::setup::json::in_json;
 use crate::setup::server::{ServerEntry, set_server};
 use crate::setup::{Edit, Installation, SCRIPT_MARK, SetupRecord, Wanted};
 
-const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "Notification", "Stop", "SessionEnd"];
+const EVENTS: [&str; 6] =
+    ["SessionStart", "UserPromptSubmit", "Notification", "PostToolUse", "Stop", "SessionEnd"];
 const HOOK: &str = "hook --agent copilot";
 
 pub fn edits(installation: &Installation, wanted: Wanted, record: &mut SetupRecord) -> Result<Vec<Edit>> {

@@ -27,7 +27,8 @@ fn only_the_events_are_a_transcript_and_only_a_person_s_name_is_taken() {
         files.iter().map(|file| (file.agent, file.own_id(&SessionFacts::default()))).collect();
     assert_eq!(found, [(Agent::Copilot, Some("s".into()))]);
 
-    saved(home.path(), "workspace.yaml", "name: My first prompt\nuser_named: false\n");
+    saved(home.path(), "workspace.yaml", "cwd: /else\nname: My first prompt\nuser_named: false\n");
+    assert_eq!(Copilot.resume_folder(&Environment::isolated(home.path()), "s"), Some("/else".into()));
     assert!(folders.names(None).is_empty());
     saved(home.path(), "workspace.yaml", "name: 'It''s: 文'\r\nuser_named: true\r\n");
     assert_eq!(folders.names(None)["s"], "It's: 文");
@@ -57,7 +58,7 @@ fn a_failing_command_is_marked_and_an_unknown_format_is_named() {
 }
 
 #[test]
-fn a_subagent_s_hooks_say_nothing_of_a_session() {
+fn a_subagent_s_hooks_neither_begin_nor_end_a_turn() {
     let meaning = |event: Value, before| {
         Copilot.hook_meaning(&Copilot.read_hook(event.to_string().as_bytes()).unwrap(), before)
     };
@@ -67,7 +68,10 @@ fn a_subagent_s_hooks_say_nothing_of_a_session() {
     let notification = |kind| json!({ "hook_event_name": "Notification", "notification_type": kind, "sessionId": "s", "cwd": "/" });
     let working = Some(Activity::Working);
     assert_eq!(meaning(stop, working), Some((Moment::Stop, Activity::Idle)));
-    assert_eq!(meaning(of_subagent, None), None);
+    assert_eq!(meaning(of_subagent.clone(), working), None);
+    of_subagent["hook_event_name"] = "PostToolUse".into();
+    assert_eq!(Copilot.read_hook(of_subagent.to_string().as_bytes()).unwrap().session_id, "main");
+    assert_eq!(meaning(of_subagent, Some(Activity::Permission)), Some((Moment::Other, Activity::Working)));
     assert_eq!(
         meaning(notification("permission_prompt"), working),
         Some((Moment::Other, Activity::Permission))

@@ -36,6 +36,7 @@ impl AgentCli for OpenCode {
             wake_route: Route::Listener,
             waking_needs: None,
             undo_removes_turns: true,
+            has_meta_argument: true,
             takes_session_id: false,
             has_name_index: false,
             refusal_phrases: &[],
@@ -174,17 +175,17 @@ impl AgentCli for OpenCode {
         profile.model.iter().map(|model| format!("--model={model}")).collect()
     }
 
-    fn profile_variables(&self, profile: &AgentProfile) -> Vec<(&'static str, String)> {
-        vec![(profile::VARIABLE, profile::rules(profile))]
+    fn profile_variables(&self, profile: &AgentProfile, env: &Environment) -> Vec<(&'static str, String)> {
+        let has_plugin = self.home(env).is_some_and(|home| home.join(setup::PLUGIN).is_file());
+        vec![profile::variable(profile, has_plugin)]
     }
 
     fn offered_profile(&self) -> &'static str {
         profile::OFFERED
     }
 
-    /// Unless its own settings say otherwise, it may edit and run anything.
-    fn profile_lack(&self, _profile: &AgentProfile) -> Option<&'static str> {
-        None
+    fn profile_lack(&self, profile: &AgentProfile) -> Option<&'static str> {
+        profile::lack(profile)
     }
 
     fn cure(&self, denied_call: &str) -> String {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::rows::{Line, Part, failure, timestamp};
 use crate::transcript::entries::Source;
-use crate::transcript::reader::Reader;
+use crate::transcript::reader::{Reader, note};
 use crate::transcript::record::{IMAGE_MARK, tool_input_led_by, with_marks, words};
 
 const TELLING_FIELDS: [&str; 6] = ["command", "filePath", "pattern", "url", "query", "description"];
@@ -16,7 +16,6 @@ pub fn read(reader: &mut Reader, line: &Line<'_>) -> bool {
         "session" => {
             reader.facts.id = line.id.owned();
             reader.facts.parent = line.parent.owned();
-            reader.facts.cwd = line.directory.owned();
             if line.has_unknown_rows.is_true() {
                 let source = Source { id: line.id.word(), timestamp: &timestamp(line.created) };
                 reader.warn_of_format(Agent::OpenCode, source);
@@ -25,6 +24,7 @@ pub fn read(reader: &mut Reader, line: &Line<'_>) -> bool {
         "message" => take_message(reader, line),
         _ => return false,
     }
+    note(&mut reader.facts.cwd, line.directory);
     true
 }
 
@@ -47,7 +47,9 @@ fn take_message(reader: &mut Reader, line: &Line<'_>) {
 
 fn take_answer(reader: &mut Reader, source: Source<'_>, line: &Line<'_>) {
     let error: Value = line.info.error.parse().unwrap_or_default();
-    if !line.info.summary.is_true() {
+    if let Some(command) = typed_command(line).filter(|_| error.is_null()) {
+        reader.say(Kind::User, source, &format!("!{command}"));
+    } else if !line.info.summary.is_true() {
         for part in &line.parts {
             reader.say(Kind::Assistant, source, &said(std::slice::from_ref(part)));
             take_tool(reader, source, part);
@@ -59,6 +61,15 @@ fn take_answer(reader: &mut Reader, source: Source<'_>, line: &Line<'_>) {
     if !error.is_null() && error["name"] != "MessageAbortedError" {
         reader.say(Kind::Failure, source, &failure(&error));
     }
+}
+
+/// A command that the person ran with `!` is stored as an answer that ended, but that no model finished.
+fn typed_command(line: &Line<'_>) -> Option<String> {
+    let [part] = &line.parts[..] else { return None };
+    let has_ended = line.info.time.completed.parse::<i64>().is_some();
+    let input: Value =
+        part.state.as_ref().filter(|_| has_ended && line.info.finish.word().is_empty())?.input.parse()?;
+    input["command"].as_str().map(str::to_owned)
 }
 
 /// Returns the words of these parts, less those that OpenCode or a plugin added.

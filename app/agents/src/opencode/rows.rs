@@ -30,10 +30,19 @@ shape! {
         // This is `true` on a compaction's summary. On a prompt it has the turn's diffs.
         summary: Lazy<'a>,
         error: Lazy<'a>,
+        finish: Lazy<'a>,
         #[serde(rename = "modelID")]
         model: Lazy<'a>,
         cost: Lazy<'a>,
         tokens: Lazy<'a>,
+        #[serde(skip_serializing)]
+        path: Place<'a>,
+    }
+}
+
+shape! {
+    Place, "snake_case" {
+        cwd: Lazy<'a>,
     }
 }
 

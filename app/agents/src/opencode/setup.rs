@@ -7,6 +7,7 @@ use crewdeck_model::history::Agent;
 
 use crate::setup::{Edit, Installation, SCRIPT_MARK, SetupRecord, Wanted};
 
+pub const PLUGIN: &str = "plugins/crewdeck.ts";
 const PLACEHOLDER_MARK: &str = "crewdeck-placeholder";
 /// With this lock file and any `node_modules`, OpenCode takes its package for plugins to be installed.
 const PLACEHOLDER_LOCK: &str =
@@ -25,7 +26,7 @@ pub fn edits(installation: &Installation, wanted: Wanted, record: &mut SetupReco
             edits.extend(Edit::of_own_file(home.join(name), PLACEHOLDER_MARK, format!("{text}\n"), wanted)?);
         }
     }
-    edits.extend(Edit::of_own_file(home.join("plugins/crewdeck.ts"), SCRIPT_MARK, plugin, wanted)?);
+    edits.extend(Edit::of_own_file(home.join(PLUGIN), SCRIPT_MARK, plugin, wanted)?);
     Ok(edits)
 }
 

@@ -9,13 +9,13 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::Folders;
-use crate::transcript::{Batch, Cursor, probe, read_batch, read_for_brief};
+use crate::transcript::{Batch, Cursor, moves, probe, read_batch, read_for_brief};
 use crate::work::{Step, WorkCursor, read_work};
 
 const SESSION: &str = "ses_d402dd92fffeLpBtY4nE8bEB21";
 const SUBAGENT: &str = "ses_d402a2afeffe54KDCvvzP3PUJ4";
-/// This is later than all recorded rows.
-const LATER: i64 = 1_798_514_900_000;
+/// This is later than all recorded rows, and never in the past.
+const LATER: i64 = 99_000_000_000_000;
 
 /// A home folder with the recorded sessions, which OpenCode has open.
 struct Home {
@@ -47,7 +47,7 @@ impl Home {
     /// Stores a message and its one part, or changes them in place.
     fn store(&self, number: i64, mut message: Value, part: Value) {
         let at = LATER + number;
-        message["time"]["created"] = at.into();
+        message["time"]["created"] = message["time"]["created"].as_i64().unwrap_or(at).into();
         let row = (format!("msg_{number}"), SESSION, at, message.to_string());
         self.writer.execute("REPLACE INTO message VALUES (?1, ?2, ?3, ?3, ?4)", row).unwrap();
         let row = (format!("msg_{number}"), SESSION, at, part.to_string());
@@ -136,8 +136,26 @@ fn rows_that_change_in_place_are_read_once_and_only_an_undo_rewrites() {
     home.store(5, failed, json!({ "type": "step-start" }));
     assert_eq!(news(), ["assistant: Killed", "failure: Overloaded"]);
 
+    home.store(6, json!({ "role": "assistant", "time": { "created": 1 } }), words("Killed long ago"));
+    assert_eq!(news(), ["assistant: Killed long ago"]);
+
     home.change(r#"UPDATE session SET revert = '{"messageID":"msg_3"}'"#);
     assert!(home.read(&cursor).is_none());
+}
+
+#[test]
+fn a_session_that_is_moved_keeps_its_past_and_moves_with_its_next_prompt() {
+    let home = Home::new();
+    home.change("UPDATE session SET revert = NULL");
+    let cursor = home.read(&Cursor::default()).unwrap().cursor;
+    home.change("UPDATE session SET directory = '/home/dev/else'");
+    home.store(1, json!({ "role": "user" }), words("Here now"));
+    let mut answer = finished();
+    answer["path"]["cwd"] = "/home/dev/else".into();
+    home.store(2, answer, words("So I see"));
+    assert_eq!(said(&home.read(&cursor).unwrap().entries), ["user: Here now", "assistant: So I see"]);
+    let (folders, _) = moves(&home.file.join(SESSION), 0).unwrap();
+    assert_eq!(folders, [(0, "/home/dev/shop".into()), (cursor.offset, "/home/dev/else".into())]);
 }
 
 #[test]
@@ -180,11 +198,12 @@ fn its_work_adds_up_to_the_totals_that_opencode_keeps() {
 fn a_format_that_is_not_known_is_named() {
     let home = Home::new();
     home.change(&format!(
-        "DELETE FROM message; CREATE TABLE session_message (session_id, type); \
-         INSERT INTO session_message VALUES ('{SESSION}', 'user')"
+        "CREATE TABLE session_message (session_id, type, time_created); \
+         INSERT INTO session_message VALUES ('{SESSION}', 'user', {LATER})"
     ));
     assert!(said(&home.read(&Cursor::default()).unwrap().entries)[0].contains("does not know"));
-    assert!(probe(&home.file.join(SUBAGENT)).unwrap().first.is_none());
+    let other = read_batch(&home.file.join(SUBAGENT), Cursor::default(), u64::MAX).unwrap().unwrap();
+    assert_eq!(other.entries[0].kind, Kind::User);
 
     home.change("DROP TABLE part");
     let listing = home.folders().list(None);

@@ -12,9 +12,9 @@ pub fn read(line: &str, reader: &mut WorkReader<'_>) {
     let Ok(line) = serde_json::from_str::<Line<'_>>(line) else { return };
     if line.opencode.word() == "session" {
         reader.set_note("session", line.id.word());
-        reader.set_note("cwd", &words(line.directory));
         return;
     }
+    reader.set_note("cwd", &words(line.directory));
     reader.set_time(&timestamp(line.info.time.created));
     add_response(reader, &line.info);
     for part in &line.parts {

@@ -33,6 +33,10 @@ struct BesideAgent {
 
 #[async_trait]
 impl Backend for BesideAgent {
+    fn agent(&self) -> Option<Agent> {
+        self.agent
+    }
+
     fn origin(&self, meta: &Value, _: &RequestContext<RoleServer>) -> Origin {
         let location = std::env::current_dir().ok().and_then(|here| locate(&here));
         Origin { thread: None, own_id: calling_session(self.agent, meta, &self.env), location }

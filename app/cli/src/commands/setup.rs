@@ -1,5 +1,6 @@
 //! `crewdeck setup`: Crewdeck's entries in the agents' own settings.
 
+use std::collections::HashSet;
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 
@@ -42,7 +43,8 @@ pub async fn setup(
         (None, found) => found,
     };
     let installation = Installation::new(&env, &data_dir)?;
-    let change = |wanted, summary: &str, question: &str| -> Result<bool> {
+    let mut named = HashSet::new();
+    let mut change = |wanted, summary: &str, question: &str| -> Result<bool> {
         let edits = || {
             agents
                 .iter()
@@ -55,7 +57,11 @@ pub async fn setup(
             say(summary);
         }
         for edit in &shown {
-            say(if flags.diff { edit.diff() } else { format!("  {}", edit.path().display()) });
+            if flags.diff {
+                say(edit.diff());
+            } else if named.insert(edit.path().to_owned()) {
+                say(format_args!("  {}", edit.path().display()));
+            }
         }
         let is_agreed = shown.is_empty() || flags.yes || ask(question)?;
         if is_agreed {
@@ -110,7 +116,7 @@ pub async fn setup(
     agents.iter().filter_map(|agent| cli(*agent).setup_advice()).for_each(say);
 
     if !flags.yes && !flags.allow_tools {
-        let summary = "A lead that works unattended has nobody to ask before it spawns or messages a worker. Allowing that changes:";
+        let summary = "A lead that works unattended has nobody to ask before it spawns or messages a worker. Allowing that changes its settings.";
         change(Wanted::AllowedTools, summary, "Let agents call Crewdeck's tools without asking you?")?;
     }
     let is_wanted = |flag: bool, question: &str| Ok::<_, anyhow::Error>(flag || !flags.yes && ask(question)?);

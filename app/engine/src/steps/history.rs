@@ -63,18 +63,31 @@ pub async fn adopt_copies(
     entries: &[Entry],
 ) -> Result<HashSet<Place>> {
     let mut adopted = HashSet::new();
-    if !tx
-        .exists(sql!("SELECT 1 FROM agent_sessions WHERE thread_id = ? AND id <> ?", thread, session))
-        .await?
-    {
+    // A session that has moved left its first rows in another thread, where they stay.
+    let replaced: Vec<SessionId> = tx
+        .column(sql!(
+            "SELECT old.id FROM agent_sessions s JOIN agent_sessions old ON old.host_id = s.host_id \
+             AND old.own_id = s.own_id AND old.file_key IS NULL AND old.has_moved = 1 WHERE s.id = ? AND old.id <> s.id",
+            session
+        ))
+        .await?;
+    let has_others = sql!("SELECT 1 FROM agent_sessions WHERE thread_id = ? AND id <> ?", thread, session);
+    if replaced.is_empty() && !tx.exists(has_others).await? {
         return Ok(adopted);
+    }
+    let mut threads = vec![thread.clone()];
+    if !replaced.is_empty() {
+        tables::agent_sessions::mark_moved(tx, session).await?;
+        let earlier = sql!("SELECT DISTINCT thread_id FROM history WHERE session_id IN (?)", replaced);
+        let earlier: Vec<ThreadId> = tx.column(earlier).await?;
+        threads.extend(earlier);
     }
     let sources: Vec<_> = entries.iter().filter_map(|entry| entry.source_id.clone()).collect();
     let stored: Vec<Original> = tx
         .all(sql!(
             "SELECT seq, source_id, kind, content, is_current FROM history \
-             WHERE thread_id = ? AND source_id IN (?) AND session_id <> ? ORDER BY seq",
-            thread,
+             WHERE thread_id IN (?) AND source_id IN (?) AND session_id <> ? ORDER BY seq",
+            threads,
             sources,
             session
         ))

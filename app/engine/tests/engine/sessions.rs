@@ -309,3 +309,26 @@ async fn a_database_that_cannot_be_read_is_named_and_stops_no_other_session() {
     assert_says(rig.refresh().await.errors.concat(), "a format that this Crewdeck does not know");
     assert_eq!(rig.histories().await, ["plan: plan"]);
 }
+
+#[tokio::test]
+async fn an_undo_after_a_move_leaves_each_turn_in_its_own_thread() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let tree = rig.worktree(&shop, "fix");
+    let folder = rig.setup.env.path("HOME").unwrap().join(".copilot/session-state/s");
+    fs::create_dir_all(&folder).unwrap();
+    let prompt = |word| json!({ "type": "user.message", "id": word, "data": { "content": word } });
+    let events = [
+        json!({ "type": "session.start", "data": { "version": 1, "context": { "cwd": shop.path } } }),
+        prompt("plan"),
+        json!({ "type": "session.context_changed", "data": { "cwd": tree.path } }),
+        prompt("work"),
+        prompt("undone"),
+    ];
+    for count in [2, 5, 4] {
+        let text: String = events[..count].iter().map(|event| format!("{event}\n")).collect();
+        fs::write(folder.join("events.jsonl"), text).unwrap();
+        rig.refresh().await;
+    }
+    assert_eq!(rig.histories().await, ["fix: work", "plan: plan"]);
+}

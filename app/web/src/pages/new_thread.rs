@@ -116,6 +116,14 @@ fn start_a_worker(mut repos: Vec<RepoChoice>, leads: Vec<(String, String)>, visi
     };
     let installed = Agent::ALL.iter().filter(|agent| repos.iter().any(|repo| repo.agents().contains(agent)));
     let agents: Vec<_> = installed.map(|agent| (agent.to_string(), agent.name().to_owned())).collect();
+    if agents.is_empty() {
+        return view! {
+            <p class="card-body muted">
+                <Prose text="No machine of yours has an agent that Crewdeck can start. Install one, and run `crewdeck setup` there." />
+            </p>
+        }
+        .draw();
+    }
     let fields = view! {
         <p class="muted">
             "It gets a worktree and a branch of its own, from the default branch as it is now."

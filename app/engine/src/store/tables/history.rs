@@ -1,8 +1,9 @@
 //! The `history` table, its search index `history_words`, and `purged_entries`.
 
-use crewdeck_model::Time;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use crewdeck_model::Time;
 use crewdeck_model::brief::task_after;
 use crewdeck_model::history::{Entry, Kind, Place, withdrawn};
 use crewdeck_model::id::{MessageId, RunId, SessionId, ThreadId};
@@ -105,14 +106,13 @@ pub async fn mark_withdrawn(tx: &mut Tx<'_>, session: &SessionId) -> Result<()> 
     Ok(())
 }
 
-/// Returns whether the session had any row in this thread that was not withdrawn yet.
-pub async fn withdraw_all(tx: &mut Tx<'_>, thread: &ThreadId, session: &SessionId) -> Result<bool> {
-    tx.run(sql!(
-        "UPDATE history SET withdrawn = 1 WHERE session_id = ? AND thread_id = ? AND withdrawn = 0",
-        session,
-        thread
-    ))
-    .await
+/// Returns the threads in which the session had a row that was not withdrawn yet.
+pub async fn withdraw_all(tx: &mut Tx<'_>, session: &SessionId) -> Result<BTreeSet<ThreadId>> {
+    let update = sql!(
+        "UPDATE history SET withdrawn = 1 WHERE session_id = ? AND withdrawn = 0 RETURNING thread_id",
+        session
+    );
+    Ok(tx.run_returning(update).await?.into_iter().map(|(thread,)| thread).collect())
 }
 
 /// Has a stored row be this entry of this session. It keeps its id, and without `at` its time.

@@ -106,7 +106,7 @@ impl HostWorker {
         self.list_sessions(&mut None).await?;
         // After an undo of the first prompt, there is nothing to read.
         let mut tx = self.write().await?;
-        withdraw_undone(&mut tx, session).await?;
+        self.withdraw_undone(&mut tx, session).await?;
         tx.commit().await
     }
 
@@ -153,7 +153,7 @@ impl HostWorker {
             tables::threads::note_last_answer(&mut tx, &thread).await?;
         }
         if at_end {
-            withdraw_undone(&mut tx, session).await?;
+            self.withdraw_undone(&mut tx, session).await?;
         }
         if name.is_some() || title.is_some() {
             tables::agent_sessions::set_names(&mut tx, &session.id, name, title).await?;
@@ -167,6 +167,29 @@ impl HostWorker {
         }
         attach(&mut tx, &thread, session, &opened).await?;
         tx.commit().await
+    }
+
+    /// An undo that removes turns has its transcript read as a new session. Once that is read, the rows that it did not
+    /// take over are those that were undone. Without its words, it takes over none.
+    async fn withdraw_undone(&self, tx: &mut Tx<'_>, session: &Pending) -> Result<()> {
+        if !self.shares_words || !cli(session.agent).capabilities().undo_removes_turns {
+            return Ok(());
+        }
+        let replaced: Vec<SessionId> = tx
+            .column(sql!(
+                "SELECT old.id FROM agent_sessions s \
+                 JOIN agent_sessions old ON old.host_id = s.host_id AND old.own_id = s.own_id AND old.file_key IS NULL \
+                 WHERE s.id = ? AND NOT EXISTS (SELECT 1 FROM agent_sessions unread \
+                     WHERE unread.host_id = s.host_id AND unread.own_id = s.own_id AND unread.pending = 1)",
+                session.id
+            ))
+            .await?;
+        for old in replaced {
+            for thread in tables::history::withdraw_all(tx, &old).await? {
+                tables::threads::note_last_answer(tx, &thread).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Stores a batch that was read before. Its notices, PRs and names were dealt with then.
@@ -218,29 +241,6 @@ impl HostWorker {
             entry.at = Some(self.our_time(entry.at.unwrap_or(earliest)).min(now));
         }
     }
-}
-
-/// An undo that removes turns has its transcript read as a new session. Once that is read, the rows that it did not
-/// take over are those that were undone.
-async fn withdraw_undone(tx: &mut Tx<'_>, session: &Pending) -> Result<()> {
-    if !cli(session.agent).capabilities().undo_removes_turns {
-        return Ok(());
-    }
-    let replaced: Vec<(SessionId, ThreadId)> = tx
-        .all(sql!(
-            "SELECT old.id, old.thread_id FROM agent_sessions s \
-             JOIN agent_sessions old ON old.thread_id = s.thread_id AND old.own_id = s.own_id AND old.file_key IS NULL \
-             WHERE s.id = ? AND NOT EXISTS (SELECT 1 FROM agent_sessions unread \
-                 WHERE unread.host_id = s.host_id AND unread.own_id = s.own_id AND unread.pending = 1)",
-            session.id
-        ))
-        .await?;
-    for (old, thread) in replaced {
-        if tables::history::withdraw_all(tx, &thread, &old).await? {
-            tables::threads::note_last_answer(tx, &thread).await?;
-        }
-    }
-    Ok(())
 }
 
 /// A host that keeps its conversations sends only when each turn was written.

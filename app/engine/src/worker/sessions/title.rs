@@ -27,10 +27,11 @@ pub fn tidy(title: &str) -> Option<String> {
     Some(one_line(&redact(title), TITLE_CHARS)).filter(|title| !title.is_empty())
 }
 
-/// The newest name that a person gave a session wins; else the title of the first that has one.
+/// The newest name that a person gave a session wins; else the title of the first that has one. A session whose
+/// transcript was rewritten leaves that to its successor.
 pub async fn retitle(tx: &mut Tx<'_>, thread: &ThreadId) -> Result<()> {
     let sessions: Vec<(Option<String>, Option<String>)> = tx
-        .all(sql!("SELECT name, title FROM agent_sessions WHERE thread_id = ? ORDER BY started_at", thread))
+        .all(sql!("SELECT name, title FROM agent_sessions WHERE thread_id = ? AND file_key IS NOT NULL ORDER BY started_at", thread))
         .await?;
     let named = sessions.iter().rev().find_map(|(name, _)| Some((name.as_ref()?, TitleSource::Session)));
     let titled = sessions.iter().find_map(|(_, title)| Some((title.as_ref()?, TitleSource::Agent)));

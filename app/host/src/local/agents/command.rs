@@ -78,7 +78,9 @@ impl LocalHost {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        command.envs(cli(order.agent).profile_variables(&own_profile));
+        if order.is_worker && !worktree.is_main() {
+            command.envs(cli(order.agent).profile_variables(&own_profile, &self.env));
+        }
         Ok(command)
     }
 

@@ -29,6 +29,7 @@ use crate::{HostError, Result, RunEnd, RunOrder, RunStatus};
 const RUN_VARIABLE: &str = "CREWDECK_RUN";
 const DESCENDANTS: &str = "descendants";
 const NOTE_EVERY: Duration = Duration::from_secs(1);
+const TIME_TO_CLOSE: Duration = Duration::from_secs(8);
 const TIME_TO_STOP: Duration = Duration::from_secs(3);
 
 /// The runs that this process started, until it has written down how each ended.
@@ -69,7 +70,7 @@ impl LocalHost {
         let worktree = worktree.filter(|entry| !entry.is_gone());
         let worktree = worktree.ok_or(HostError::Refused("Its worktree is not on disk.".into()))?;
         if let Some(own_id) = &order.own_id
-            && self.is_live(order.agent, own_id).await?
+            && self.stays_live(order.agent, own_id).await?
         {
             return Err(HostError::Refused(
                 "Its session is open in a terminal, but no hook has said so. \
@@ -88,6 +89,18 @@ impl LocalHost {
         launched.map_err(|error| {
             HostError::Failed(format!("{} could not be started: {error}.", order.agent.name()))
         })
+    }
+
+    /// An agent's last hook fires a moment before it lets go of its session.
+    async fn stays_live(&self, agent: Agent, own_id: &str) -> Result<bool> {
+        let began = std::time::Instant::now();
+        while self.is_live(agent, own_id).await? {
+            if began.elapsed() > TIME_TO_CLOSE {
+                return Ok(true);
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok(false)
     }
 
     /// Resuming a session that is open elsewhere would branch it unseen.

@@ -63,7 +63,7 @@ pub fn no_agent_hint(thread: &Thread) -> Markup {
     .draw()
 }
 
-/// Until a session has begun, the agent can be chosen. The last choice stays.
+/// Until a session has begun, or when its agent is gone, the agent can be chosen. The last choice stays.
 fn agent_choice(thread: &Thread, runs: &[Run]) -> Markup {
     if thread.host_agents.is_empty() {
         return no_agent_hint(thread);
@@ -112,7 +112,8 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
     let outcome =
         runs.first().filter(|run| run.state.is_over()).map(|run| outcome(run, thread)).unwrap_or_default();
     let controls = if may_run(thread, visit) {
-        let agent = sessions.last().map(|session| session.agent);
+        let agent =
+            sessions.last().map(|session| session.agent).filter(|agent| thread.host_agents.contains(agent));
         let label = format!("Message {}", agent.map_or("the agent", Agent::name));
         view! {
             <form class="composer" method="post" action=SendMessage::PATH>

@@ -187,6 +187,10 @@ pub async fn place_subagent(
     tx.run_quietly(update).await.map(drop)
 }
 
+pub async fn mark_moved(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
+    tx.run_quietly(sql!("UPDATE agent_sessions SET has_moved = 1 WHERE id = ?", id)).await.map(drop)
+}
+
 pub async fn mark_repo_offered(tx: &mut Tx<'_>, id: &SessionId) -> Result<()> {
     tx.run_quietly(sql!("UPDATE agent_sessions SET repo_offered = 1 WHERE id = ?", id)).await.map(drop)
 }
