@@ -156,7 +156,14 @@ impl Store {
                             .await?;
                     } else {
                         // A server that stalls in a transaction must not keep the others from writing.
-                        connection.execute("SET idle_in_transaction_session_timeout = '15s'").await?;
+                        // A thread is read from eight tables. With more in a query, the planner would by default join
+                        // all threads first, and only then pick the few that are wanted.
+                        connection
+                            .execute(
+                                "SET idle_in_transaction_session_timeout = '15s'; \
+                                 SET join_collapse_limit = 11; SET from_collapse_limit = 11",
+                            )
+                            .await?;
                     }
                     Ok(())
                 })
