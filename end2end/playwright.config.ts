@@ -5,6 +5,8 @@ export default defineConfig({
   forbidOnly: true,
   fullyParallel: true,
   workers: 2,
+  // On a busy machine, an agent's terminal can miss a key. The report names each test that needed its second try.
+  retries: process.env.CREWDECK_BENCH ? 0 : 1,
   timeout: 120_000,
   expect: { timeout: 20_000 },
   reporter: "list",

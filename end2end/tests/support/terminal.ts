@@ -58,6 +58,7 @@ export class Terminal {
     await this.tmux("set-buffer", "--", prompt.replace(/;$/, "\\;"));
     await this.tmux("paste-buffer", "-p");
     // An Enter that comes with the text would count as part of it.
+    await this.waitFor(prompt);
     await sleep(400);
     await this.press("Enter");
   }

@@ -96,16 +96,22 @@ pub async fn new_thread(visit: Visit) -> Response {
 
 fn start_a_worker(mut repos: Vec<RepoChoice>, leads: Vec<(String, String)>, visit: &Visit) -> Markup {
     repos.retain(|repo| repo.allows_runs);
-    if repos.is_empty() {
+    let installed = Agent::ALL.iter().filter(|agent| repos.iter().any(|repo| repo.agents().contains(agent)));
+    let agents: Vec<_> = installed.map(|agent| (agent.to_string(), agent.name().to_owned())).collect();
+    if agents.is_empty() {
         let text = if visit.site.is_demo {
             "The demo starts no agents. With a repository of yours, you give a worker its task here."
-        } else {
+        } else if repos.is_empty() {
             "That takes a repository on a machine of yours that may start agents. Add one in settings, or start `crewdeck host` with `--allow-runs`."
+        } else {
+            "No machine of yours has an agent that Crewdeck can start. Install one, and run `crewdeck setup` there."
         };
         return view! {
-            <p class="card-body muted">
-                <Prose text />
-            </p>
+            <div class="card-body">
+                <p class="muted">
+                    <Prose text />
+                </p>
+            </div>
         }
         .draw();
     }
@@ -114,16 +120,6 @@ fn start_a_worker(mut repos: Vec<RepoChoice>, leads: Vec<(String, String)>, visi
     let label = |repo: RepoChoice| {
         (repo.id, if has_several_hosts { format!("{} on {}", repo.name, repo.host) } else { repo.name })
     };
-    let installed = Agent::ALL.iter().filter(|agent| repos.iter().any(|repo| repo.agents().contains(agent)));
-    let agents: Vec<_> = installed.map(|agent| (agent.to_string(), agent.name().to_owned())).collect();
-    if agents.is_empty() {
-        return view! {
-            <p class="card-body muted">
-                <Prose text="No machine of yours has an agent that Crewdeck can start. Install one, and run `crewdeck setup` there." />
-            </p>
-        }
-        .draw();
-    }
     let fields = view! {
         <p class="muted">
             "It gets a worktree and a branch of its own, from the default branch as it is now."
