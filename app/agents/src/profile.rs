@@ -142,13 +142,21 @@ impl Profile {
     }
 }
 
-/// Returns the words of each command in a shell line, from its program on. It is only good enough for a hint.
-pub(crate) fn commands_in(line: &str) -> impl Iterator<Item = Vec<&str>> {
+/// One command of a shell line.
+pub(crate) struct ShellCommand<'a> {
+    pub variables: Vec<&'a str>,
+    /// Its program, and then its arguments.
+    pub words: Vec<&'a str>,
+}
+
+/// Returns the commands in a shell line that need a rule. It is only good enough for a hint.
+pub(crate) fn commands_in(line: &str) -> impl Iterator<Item = ShellCommand<'_>> {
     line.split(['&', ';', '|']).filter_map(|command| {
-        let words: Vec<_> = command.split_whitespace().skip_while(|word| word.contains('=')).collect();
-        let program = words.first()?;
+        let mut variables: Vec<_> = command.split_whitespace().collect();
+        let words = variables.split_off(variables.iter().position(|word| !word.contains('='))?);
         // The rest of a redirection such as `2>&1` is no command.
-        (*program != "cd" && !program.starts_with(|first: char| first.is_ascii_digit())).then_some(words)
+        let needs_rule = words[0] != "cd" && !words[0].starts_with(|first: char| first.is_ascii_digit());
+        needs_rule.then_some(ShellCommand { variables, words })
     })
 }
 

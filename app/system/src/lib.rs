@@ -4,6 +4,7 @@
 pub mod child;
 mod clock;
 mod environment;
+pub mod files;
 mod paths;
 pub mod private;
 

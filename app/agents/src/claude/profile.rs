@@ -1,6 +1,6 @@
 //! A worker's profile as Claude Code's flags.
 
-use crate::profile::AgentProfile;
+use crate::profile::{AgentProfile, ShellCommand, commands_in};
 
 pub const KEYS: &[&str] = &["model", "mode", "allow", "tools", "budget_usd", "args"];
 
@@ -53,27 +53,18 @@ pub fn cure(call: &str) -> String {
     let (tool, subject) = call.split_once(' ').unwrap_or((call, ""));
     let rules: Vec<_> = match tool {
         _ if tool.starts_with("mcp__crewdeck") => return "set `tools = true`".into(),
-        "Bash" => subject.split(['&', ';', '|']).filter_map(rule_for).collect(),
+        "Bash" => commands_in(subject).map(rule_for).collect(),
         _ => vec![format!("{tool:?}")],
     };
     format!("add `{}` to `allow`", rules.join(", "))
 }
 
 /// Takes a command up to its subcommand, or else its program. Variables before it are part of what a rule must match.
-fn rule_for(command: &str) -> Option<String> {
-    let words: Vec<_> = command.split_whitespace().collect();
-    let program = words.iter().position(|word| !word.contains('='))?;
-    if words[program] == "cd" || words[program].starts_with(|first: char| first.is_ascii_digit()) {
-        return None;
-    }
+fn rule_for(ShellCommand { variables, words }: ShellCommand<'_>) -> String {
     let is_a_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
-    let reach = if words[program] == "git" { 3 } else { 1 };
-    let end = words[program + 1..]
-        .iter()
-        .take(reach)
-        .position(is_a_word)
-        .map_or(program, |found| program + 1 + found);
-    Some(format!("{:?}", format!("Bash({} *)", words[..=end].join(" "))))
+    let reach = if words[0] == "git" { 3 } else { 1 };
+    let end = words[1..].iter().take(reach).position(is_a_word).map_or(0, |found| found + 1);
+    format!("{:?}", format!("Bash({} *)", [&variables, &words[..=end]].concat().join(" ")))
 }
 
 #[cfg(test)]

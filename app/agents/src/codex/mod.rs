@@ -8,7 +8,6 @@ mod work;
 mod wrappers;
 
 use std::collections::HashMap;
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use crewdeck_model::Time;
@@ -17,6 +16,7 @@ use crewdeck_model::limits::MESSAGE_ID_CHARS;
 use crewdeck_model::text::one_line;
 use crewdeck_model::watch::digest::Route;
 use crewdeck_system::Environment;
+use crewdeck_system::files::is_locked;
 use serde_json::Value;
 
 use crate::hooks::{HookEvent, Moment};
@@ -113,8 +113,7 @@ impl AgentCli for Codex {
 
     /// It locks a file for each session that it has open.
     fn is_open(&self, home: &Path, session_id: &str, _is_alive: &dyn Fn(u32) -> bool) -> bool {
-        File::open(home.join(format!("thread-writer-locks/{session_id}.lock")))
-            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        is_locked(&home.join(format!("thread-writer-locks/{session_id}.lock")))
     }
 
     fn calling_session(&self, meta: &Value, _env: &Environment, _pid: Option<u32>) -> Option<String> {

@@ -51,7 +51,7 @@ pub fn cure(call: &str) -> String {
     let rules: Vec<_> = match tool {
         _ if tool.starts_with("crewdeck-") => return "set `tools = true`".into(),
         "view" | "grep" | "glob" => return "add its folder to `writable`".into(),
-        "bash" => commands_in(subject).map(|words| rule_for(&words)).collect(),
+        "bash" => commands_in(subject).map(|command| rule_for(&command.words)).collect(),
         "edit" | "create" | "apply_patch" => vec!["write".into()],
         "web_fetch" => vec![format!("url({subject})")],
         _ => vec![tool.split_once('-').map_or(tool.into(), |(server, tool)| format!("{server}({tool})"))],

@@ -63,7 +63,7 @@ pub fn cure(call: &str) -> String {
     let (tool, subject) = call.split_once(' ').unwrap_or((call, ""));
     let rules: Vec<_> = match tool {
         _ if tool.starts_with("crewdeck_") => return "set `tools = true`".into(),
-        "bash" => commands_in(subject).map(|words| rule_for(&words)).collect(),
+        "bash" => commands_in(subject).map(|command| rule_for(&command.words)).collect(),
         "write" | "multiedit" | "apply_patch" => vec!["edit".into()],
         _ => vec![tool.into()],
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use crewdeck_model::limits::ANCESTORS;
-use crewdeck_system::private;
+use crewdeck_system::{files, private};
 
 use super::spool::SessionRecord;
 use crate::local::is_plain;
@@ -53,7 +53,7 @@ impl Clears {
 
     fn drop_old(&self) {
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
-            let age = entry.metadata().and_then(|file| file.modified()).ok().and_then(|at| at.elapsed().ok());
+            let age = files::age(&entry.path());
             // The next session starts within moments of the end of the one that it replaces.
             let is_end = entry.path().extension().is_some_and(|extension| extension == "ended");
             if age > Some(if is_end { Duration::from_secs(60) } else { KEPT_FOR }) {

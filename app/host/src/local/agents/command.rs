@@ -20,6 +20,11 @@ pub const SET_UP_FAILED: &str = "set-up-failed";
 const SET_UP_FIRST: &str =
     r#"/bin/sh -c "$1" </dev/null >&2 || { : >"$3"; exit 1; }; rm -f "$2"; shift 3; exec "$@""#;
 
+/// A worker in a main checkout gets no profile.
+pub fn runs_as_worker(order: &RunOrder, worktree: &Entry) -> bool {
+    order.is_worker && !worktree.is_main()
+}
+
 impl LocalHost {
     /// `folder` is the run's own.
     pub(super) fn agent_command(
@@ -70,7 +75,7 @@ impl LocalHost {
         let start = self.folder_to_start_in(order.agent, session, worktree)?;
         // Some agents believe the variable over the folder that they are in.
         command.args(arguments).current_dir(&start).env("PWD", &start);
-        if order.is_worker && !worktree.is_main() && env.get("GIT_CONFIG_PARAMETERS").is_none() {
+        if runs_as_worker(order, worktree) && env.get("GIT_CONFIG_PARAMETERS").is_none() {
             // A sandbox that guards the repository's config keeps `git push -u` from noting the upstream.
             command.env("GIT_CONFIG_PARAMETERS", "'push.default'='current'");
         }
@@ -78,7 +83,7 @@ impl LocalHost {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        if order.is_worker && !worktree.is_main() {
+        if runs_as_worker(order, worktree) {
             command.envs(cli(order.agent).profile_variables(&own_profile, &self.env));
         }
         Ok(command)

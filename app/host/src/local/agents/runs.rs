@@ -14,13 +14,14 @@ use crewdeck_agents::profile::Profile;
 use crewdeck_model::history::Agent;
 use crewdeck_model::id::RunId;
 use crewdeck_model::{Time, TimeDelta};
+use crewdeck_system::files;
 use parking_lot::{Mutex, MutexGuard};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use super::process::ProcessIdentity;
-use super::{outcome, process};
+use super::{command, outcome, process};
 use crate::local::profile::root_of;
 use crate::local::{LocalHost, blocking, is_plain};
 use crate::{HostError, Result, RunEnd, RunOrder, RunStatus};
@@ -78,7 +79,7 @@ impl LocalHost {
                     .into(),
             ));
         }
-        let profile = if order.is_worker && !worktree.is_main() {
+        let profile = if command::runs_as_worker(order, &worktree) {
             self.profile_of(root_of(&worktree.common_dir, &others))?
         } else {
             Profile::default()
@@ -210,8 +211,7 @@ fn noted_descendants(folder: &Path) -> Vec<ProcessIdentity> {
 /// the run is noted while it lives.
 fn note_descendants(folder: &Path, leader: &ProcessIdentity) {
     let file = folder.join(DESCENDANTS);
-    let age = file.metadata().ok().and_then(|noted| noted.modified().ok()?.elapsed().ok());
-    if age.is_none_or(|age| age >= NOTE_EVERY) {
+    if files::age(&file).is_none_or(|age| age >= NOTE_EVERY) {
         let family = process::family(Some(leader.pid), None, &noted_descendants(folder));
         let _ = serde_json::to_vec(&family).map(|noted| fs::write(file, noted));
     }

@@ -1,7 +1,7 @@
 //! The folder in which hooks leave each live session's state, one file each. It is the truth on its
 //! machine, so a report that never reached the server costs nothing but a moment.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use crewdeck_agents::cli;
 use crewdeck_model::agent::Activity;
 use crewdeck_model::history::Agent;
 use crewdeck_model::watch::digest::Route;
+use crewdeck_system::files::{age, is_locked};
 use crewdeck_system::{Environment, private};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,7 @@ use crate::local::is_plain;
 use crate::{LiveAgent, Location, locate};
 
 const LISTEN_EVERY: Duration = Duration::from_millis(250);
+const LEFT_OVER_AFTER: Duration = Duration::from_secs(60);
 /// The extensions of the files of a listener that is for one session.
 const SESSION_EAR: &str = "session-ear";
 const SESSION_BELL: &str = "session-bell";
@@ -138,7 +140,7 @@ impl Spool {
                     .is_none(),
                 Some("ear" | "bell") => pid().and_then(ProcessIdentity::of).is_none(),
                 // A listener locks its file just after it has made it.
-                Some(SESSION_EAR | SESSION_BELL) => is_old(&file) && !is_locked(&file),
+                Some(SESSION_EAR | SESSION_BELL) => age(&file) > Some(LEFT_OVER_AFTER) && !is_locked(&file),
                 _ => false,
             };
             if is_over {
@@ -178,14 +180,6 @@ fn bell_of(ear: &Path) -> PathBuf {
     } else {
         "bell"
     })
-}
-
-fn is_locked(file: &Path) -> bool {
-    File::open(file).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
-fn is_old(file: &Path) -> bool {
-    file.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok()) > Some(Duration::from_secs(60))
 }
 
 fn read(file: &Path) -> Option<SessionRecord> {
