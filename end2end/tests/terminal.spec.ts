@@ -94,8 +94,7 @@ for (const agent of AGENTS) {
     await is({ running: true, waits_for: "permission" });
     await expect(page.locator(`#${(await onlyThread(deck)).id}`)).toHaveClass(/attention/);
     await expect(page.getByText("Its agent waits for a permission.")).toBeVisible();
-    await session.waitFor(/1\. Yes|Allow once/);
-    await session.press("Escape");
+    await session.dismiss(/1\. Yes|Allow once/);
     await is({ running: false, waits_for: null });
 
     await session.type("Do nothing now");
@@ -294,8 +293,12 @@ for (const agent of ["copilot", "opencode"] as const) {
     crew,
     terminal,
   }) => {
-    crew.script = ({ fresh }) => ({ say: `Heard ${fresh.match(/Number (\w+)/)?.[1] ?? "all of it"}.` });
-    const session = await terminal(deck.worktree("work"), agent);
+    crew.script = ({ fresh }) => {
+      const newest = [...fresh.matchAll(/Number (\w+)/g)].at(-1)?.[1];
+      return { say: `Heard ${newest ?? "all of it"}.` };
+    };
+    const flags = agent === "copilot" ? ["--experimental"] : [];
+    const session = await terminal(deck.worktree("work"), agent, ...flags);
     const said = async (word: string): Promise<void> => {
       await session.type(`Number ${word}`);
       await expect
@@ -324,5 +327,12 @@ for (const agent of ["copilot", "opencode"] as const) {
 
     await session.type("/compact");
     await expect.poll(async () => (await deck.api("GET", `/threads/${id}/brief`)).text).toContain("⟦Summary");
+
+    const before = await deck.turns(id);
+    await deck.api("POST", `/threads/${id}/runs`, { content: "Number four" });
+    await expect.poll(() => deck.turns(id)).toContain("assistant: Heard four.");
+    await expect.poll(() => deck.runs(id)).toEqual(["done"]);
+    await session.undo();
+    await expect.poll(() => deck.turns(id)).toEqual(before);
   });
 }

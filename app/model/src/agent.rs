@@ -119,6 +119,16 @@ pub fn run_of(prompt: &str) -> Option<RunId> {
     Some(id.to_owned().into())
 }
 
+/// Returns a run's prompt without its mark, and any other text as it is.
+pub fn without_mark(prompt: &str) -> &str {
+    match prompt.rsplit_once("\n\n") {
+        Some((words, last)) if last.starts_with(MARK) && !last.contains(' ') && run_of(last).is_some() => {
+            words
+        }
+        _ => prompt,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -130,6 +140,8 @@ mod tests {
         assert_eq!(sent, "Quoted: [crewdeck:r-0]\n\nFix it\n\n[crewdeck:r-1]");
         assert_eq!(prompt(&["/login fails".into()], &run), "The message:\n/login fails\n\n[crewdeck:r-1]");
         assert_eq!(run_of(&sent), Some(run));
+        assert_eq!(without_mark(&sent), "Quoted: [crewdeck:r-0]\n\nFix it");
+        assert_eq!(without_mark("See\n\n[crewdeck:r-1] and [this]"), "See\n\n[crewdeck:r-1] and [this]");
         assert_eq!(run_of("What is [crewdeck:r-1] for?"), None);
     }
 }

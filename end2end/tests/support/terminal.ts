@@ -68,6 +68,13 @@ export class Terminal {
     await this.tmux("send-keys", key);
   }
 
+  /** Closes a dialog. An agent records that before it redraws, and the dialog would take what is typed meanwhile. */
+  async dismiss(dialog: RegExp): Promise<void> {
+    await this.waitFor(dialog);
+    await this.press("Escape");
+    await this.waitUntil(`closed ${dialog}`, (screen) => !dialog.test(screen));
+  }
+
   /** Stops the turn that is under way. */
   async interrupt(): Promise<void> {
     await this.press("Escape");
@@ -113,11 +120,17 @@ export class Terminal {
     return this.tmux("capture-pane", "-p");
   }
 
-  async waitFor(wanted: string | RegExp): Promise<void> {
+  waitFor(wanted: string | RegExp): Promise<void> {
+    return this.waitUntil(`showed ${wanted}`, (screen) =>
+      typeof wanted === "string" ? screen.includes(wanted) : wanted.test(screen),
+    );
+  }
+
+  private async waitUntil(event: string, hasHappened: (screen: string) => boolean): Promise<void> {
     for (const end = Date.now() + PATIENCE; ; await sleep(100)) {
       const screen = await this.screen();
-      if (typeof wanted === "string" ? screen.includes(wanted) : wanted.test(screen)) return;
-      if (Date.now() > end) throw new Error(`The terminal never showed ${wanted}:\n${screen}`);
+      if (hasHappened(screen)) return;
+      if (Date.now() > end) throw new Error(`The terminal never ${event}:\n${screen}`);
     }
   }
 

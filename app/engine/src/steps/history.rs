@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crewdeck_model::history::{Entry, Kind, Place};
 use crewdeck_model::id::{RunId, SessionId, ThreadId};
 
-use super::search_index;
+use super::{rewinds, search_index};
 use crate::Result;
 use crate::ids::new_id;
 use crate::store::{Tx, tables};
@@ -44,7 +44,7 @@ pub async fn add_entries(
     let entries: Vec<_> = entries.into_iter().filter(|entry| !adopted.contains(&entry.place)).collect();
     tables::history::insert_entries(tx, thread, session, &entries).await?;
     if has_rewind {
-        tables::history::mark_withdrawn(tx, session).await?;
+        rewinds::apply(tx, session).await?;
     }
     search_index::add(
         tx,

@@ -20,6 +20,7 @@ pub mod purged;
 pub mod queue;
 pub mod reader;
 pub mod reports;
+pub mod rewinds;
 pub mod runs;
 pub mod search_index;
 pub mod spending;

@@ -3,6 +3,7 @@
 
 use super::secrets::widen_cuts;
 use super::{Brief, FEWEST_CHARS, LeftOut, Mode, Plan, Turn, Workspace, mask};
+use crate::agent::without_mark;
 use crate::text::{counted, cut_middle, one_line, visible};
 use crate::{Time, TimeDelta};
 
@@ -64,7 +65,8 @@ impl Plan {
             "Summary of the earlier turns"
         };
         let summary = summary.map(|summary| Passage::new(heading, &summary.text));
-        let mut passages = turns.iter().rev().map(|turn| Passage::new(turn.speaker(), &turn.text));
+        let mut passages =
+            turns.iter().rev().map(|turn| Passage::new(turn.speaker(), without_mark(&turn.text)));
         let newest = passages.next();
         // Each of the two is sure of half of the room, and has more when the other needs less.
         let for_summary = room - newest.as_ref().map_or(0, |turn| turn.length().min(room / 2));

@@ -115,6 +115,17 @@ pub async fn withdraw_all(tx: &mut Tx<'_>, session: &SessionId) -> Result<BTreeS
     Ok(tx.run_returning(update).await?.into_iter().map(|(thread,)| thread).collect())
 }
 
+pub async fn set_message_withdrawn(tx: &mut Tx<'_>, run: &RunId, is_withdrawn: bool) -> Result<()> {
+    let update = sql!(
+        "UPDATE history SET withdrawn = ? WHERE run_id = ? AND kind = ? AND withdrawn <> ?",
+        is_withdrawn,
+        run,
+        Kind::User,
+        is_withdrawn
+    );
+    tx.run(update).await.map(drop)
+}
+
 /// Has a stored row be this entry of this session. It keeps its id, and without `at` its time.
 /// A summary that a purge has emptied stays empty.
 pub async fn replace(

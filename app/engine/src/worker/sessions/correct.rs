@@ -9,7 +9,7 @@ use crewdeck_model::id::{PersonId, SessionId, ThreadId};
 
 use super::title;
 use crate::Result;
-use crate::steps::{history, purged, search_index};
+use crate::steps::{history, purged, rewinds, search_index};
 use crate::store::{Tx, tables};
 
 /// A batch has about 1,000 entries. The rest is room for rows that no entry replaces.
@@ -155,7 +155,7 @@ impl Correction<'_> {
         let left = sql!("session_id = ? AND is_current = 0", self.session)
             .then_if(self.may_be_purged, sql!(" AND kind = ?", Kind::Rewind));
         tables::history::delete_where(tx, left).await?;
-        tables::history::mark_withdrawn(tx, self.session).await?;
+        rewinds::apply(tx, self.session).await?;
         for thread in threads {
             search_index::index_anew(tx, &thread).await?;
         }

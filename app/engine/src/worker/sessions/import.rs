@@ -185,9 +185,7 @@ impl HostWorker {
             ))
             .await?;
         for old in replaced {
-            for thread in tables::history::withdraw_all(tx, &old).await? {
-                tables::threads::note_last_answer(tx, &thread).await?;
-            }
+            steps::rewinds::withdraw_replaced(tx, &old).await?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 mod budget;
 mod night;
 mod reports;
+mod rewinds;
 mod spawning;
 
 use std::collections::HashMap;

@@ -1,0 +1,66 @@
+//! A message that was sent from Crewdeck, and then undone in the agent.
+
+use crewdeck_engine::history::Posted;
+use crewdeck_engine::runs::NewRun;
+
+use super::*;
+
+impl Crew {
+    /// The lead's session takes the message in a run, and gives this answer unless it is empty.
+    async fn exchange(&mut self, content: &str, answer: &str) {
+        let turns = vec![Posted { id: None, content: content.into() }];
+        let new = NewRun { turns, ..NewRun::default() };
+        self.rig.engine.start_run(&self.rig.admin, &self.lead, new).await.unwrap();
+        self.tend_after(5).await;
+        self.play(|_| done(answer)).await;
+    }
+
+    /// A person types a prompt that goes on from this record.
+    async fn type_after(&mut self, record: &Option<String>, prompt: &str) {
+        let session = self.sessions.get_mut("lead").unwrap();
+        (session.tip, session.clock) = (record.clone(), self.rig.engine.now());
+        session.user(prompt).assistant("Ok").save().unwrap();
+        self.rig.advance(TimeDelta::seconds(5));
+        self.rig.refresh().await;
+    }
+
+    fn newest_record(&self) -> Option<String> {
+        self.sessions["lead"].tip.clone()
+    }
+
+    async fn said_since_the_start(&self) -> String {
+        self.rig.said(&self.lead).await.strip_prefix("Lead the work I will ").unwrap().to_owned()
+    }
+}
+
+#[tokio::test]
+async fn it_leaves_messages_and_briefs_with_its_answer_and_returns_with_it() {
+    let mut crew = Crew::new().await;
+    crew.exchange("Keep", "Kept").await;
+    let kept = crew.newest_record();
+    crew.exchange("Drop the table", "Dropped").await;
+    let dropped = crew.newest_record();
+
+    crew.type_after(&kept, "Instead").await;
+    assert_eq!(crew.said_since_the_start().await, "Keep Kept Instead Ok");
+    let brief = crew.rig.engine.brief(&crew.rig.admin, &crew.lead, Default::default()).await.unwrap().text;
+    assert!(brief.contains("Keep") && !brief.contains("Drop"), "{brief}");
+
+    crew.type_after(&dropped, "After all").await;
+    assert_eq!(crew.said_since_the_start().await, "Keep Kept Drop the table Dropped After all Ok");
+}
+
+#[tokio::test]
+async fn one_with_no_answer_goes_only_when_it_is_itself_undone() {
+    let mut crew = Crew::new().await;
+    let start = crew.newest_record();
+    crew.exchange("Undone", "").await;
+    crew.type_after(&start, "First").await;
+    assert_eq!(crew.said_since_the_start().await, "First Ok");
+
+    crew.exchange("Unanswered", "").await;
+    let unanswered = crew.newest_record();
+    crew.type_after(&unanswered, "Wrong").await;
+    crew.type_after(&unanswered, "Right").await;
+    assert_eq!(crew.said_since_the_start().await, "First Ok Unanswered Right Ok");
+}
