@@ -24,7 +24,7 @@ pub struct Subject {
     pub ask_remotes: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PrHead {
     pub repo: RepoRef,
     pub number: u32,

@@ -71,6 +71,7 @@ async fn run_holds_a_lease_for_as_long_as_its_command_lives() {
     let server = home.serve(&["--repo", "shop", "--reclaim", "manual"]).await;
     tokio::time::sleep(std::time::Duration::from_secs(4)).await;
     eventually("a renewal", async || server.get(&format!("/threads/{id}")).await["running"] == true).await;
+    eventually("an inspection", async || listed(&server).await["inspected"] == true).await;
     assert_eq!(listed(&server).await["keep_reasons"], json!(["running"]));
 
     kill_process(Pid::from_raw(running.id().unwrap() as i32).unwrap(), Signal::TERM).unwrap();

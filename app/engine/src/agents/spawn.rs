@@ -106,14 +106,14 @@ impl Engine {
         if new.prompt.is_some() {
             crate::steps::budget::require_room_today(&mut db, &caller.id, &repo.host_id).await?;
         }
-        // A new session can call a tool before its transcript is read, which is when its thread gets its agent.
-        let of_session = sql!(
-            "SELECT agent FROM agents WHERE thread_id = ? UNION ALL SELECT agent FROM agent_sessions WHERE thread_id = ?",
-            new.lead,
-            new.lead
-        );
-        let leads_agent = lead.and_then(|lead| lead.agent).or(db.value(of_session).await?);
+        let leads_agent = match &lead {
+            Some(lead) => agent_of(&mut db, lead).await?,
+            None => None,
+        };
         drop(db);
+        if new.prompt.is_some() {
+            self.require_agent(&repo, new.agent).await?;
+        }
         let opening = || {
             one_line(
                 &redact(new.prompt.as_deref().unwrap_or_default().trim().lines().next().unwrap_or_default()),
@@ -152,6 +152,33 @@ impl Engine {
         tx.commit().await?;
         Ok(Spawned { thread: self.thread(caller, &id).await?, run, worktree })
     }
+
+    /// Refuses when the host lacks this agent, or has none at all. The host is asked, since one may have just been installed.
+    async fn require_agent(&self, repo: &RepoChoice, agent: Option<Agent>) -> Result<()> {
+        let installed = self.fleet.host(&repo.host_id).agents(()).await?.installed;
+        let missing = match agent {
+            Some(agent) if !installed.contains(&agent) => agent.name(),
+            None if installed.is_empty() => "agent",
+            _ => return Ok(()),
+        };
+        Err(Error::Conflict(format!(
+            "{} has no {missing} on the PATH that Crewdeck has there. Install it, and run `crewdeck setup` in a terminal that has it.",
+            repo.host
+        )))
+    }
+}
+
+/// A new session can call a tool before its transcript is read, which is when its thread gets its agent.
+async fn agent_of(db: &mut Db<'_>, lead: &Thread) -> Result<Option<Agent>> {
+    if lead.agent.is_some() {
+        return Ok(lead.agent);
+    }
+    let of_session = sql!(
+        "SELECT agent FROM agents WHERE thread_id = ? UNION ALL SELECT agent FROM agent_sessions WHERE thread_id = ?",
+        lead.id,
+        lead.id
+    );
+    db.value(of_session).await
 }
 
 /// A host can speak only for itself.

@@ -97,12 +97,17 @@ impl HostWorker {
         let subject = subject(&mut db, id, ask_remotes).await?;
         let version = version(&mut db, id).await?;
         drop(db);
+        let known_prs = subject.prs.clone();
         let inspection = self.host.inspect(subject).await?;
         let record = async {
             let mut tx = self.write().await?;
             // Findings from before a scan saw a change, or from the middle of a reclaim, are worth nothing.
             if version.is_some() && self::version(&mut tx, id).await? == version {
                 tables::worktrees::store_inspection(&mut tx, id, &inspection).await?;
+                // What counts as pushed depends on the PRs, and a poll may have found or changed one meanwhile.
+                if self::subject(&mut tx, id, ask_remotes).await?.prs != known_prs {
+                    tables::worktrees::outdate_inspection_where(&mut tx, sql!("id = ?", id)).await?;
+                }
             }
             tx.commit().await
         };
@@ -134,7 +139,8 @@ pub(crate) async fn subject(db: &mut Db<'_>, id: &WorktreeId, ask_remotes: bool)
     let of_threads = sql!(
         " FROM prs p \
          WHERE p.id IN (SELECT tp.pr_id FROM thread_prs tp JOIN threads t ON t.id = tp.thread_id \
-             WHERE t.worktree_id = ? AND tp.detached = 0)",
+             WHERE t.worktree_id = ? AND tp.detached = 0) \
+         ORDER BY p.id",
         id
     );
     let mut heads = Vec::new();

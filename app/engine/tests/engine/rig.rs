@@ -18,6 +18,7 @@ use crewdeck_host::calls::HookReport;
 use crewdeck_host::{Host, HostError, LocalHost, Reply, Request, RunEnd, RunOrder, RunStatus};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::clock::Clock;
+use crewdeck_model::history::Agent;
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::person::Role;
 use crewdeck_model::pr::{PullRequest, Status};
@@ -32,7 +33,7 @@ use crewdeck_system::{Environment, host_path};
 use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use tempfile::TempDir;
-use tokio::sync::OnceCell;
+use tokio::sync::{Barrier, OnceCell};
 
 pub const SHOP: &str = "acme/shop";
 
@@ -61,6 +62,10 @@ pub struct Setup {
     pub workspace_delay: Duration,
     /// While this is set, the test plays the agents of runs, and no process is started.
     pub played_runs: Option<PlayedRuns>,
+    /// What the host says it has, whatever is on this machine.
+    pub installed_agents: Vec<Agent>,
+    /// The next inspection meets the test here twice, before it returns its findings.
+    pub held_inspection: Arc<std::sync::Mutex<Option<Arc<Barrier>>>>,
     trial_merges: Arc<AtomicUsize>,
 }
 
@@ -132,8 +137,19 @@ impl Host for Serialized {
             Request::Workspace(_) => tokio::time::sleep(self.1.workspace_delay).await,
             _ => {}
         }
-        let reply =
+        let mut reply =
             self.0.call(serde_json::from_str(&serde_json::to_string(&request).unwrap()).unwrap()).await;
+        match &mut reply {
+            Ok(Reply::Agents(agents)) => agents.installed = self.1.installed_agents.clone(),
+            Ok(Reply::Inspect(_)) => {
+                let barrier = self.1.held_inspection.lock().unwrap().take();
+                if let Some(barrier) = barrier {
+                    barrier.wait().await;
+                    barrier.wait().await;
+                }
+            }
+            _ => {}
+        }
         serde_json::from_str(&serde_json::to_string(&reply).unwrap()).unwrap()
     }
 }
@@ -185,6 +201,8 @@ impl Rig {
             clock,
             workspace_delay: Duration::ZERO,
             played_runs: None,
+            installed_agents: Agent::ALL.to_vec(),
+            held_inspection: Arc::default(),
             trial_merges: Arc::default(),
         };
         let engine = setup.open().await.unwrap();

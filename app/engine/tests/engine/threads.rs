@@ -68,6 +68,7 @@ async fn two_threads_cannot_become_each_others_lead_at_once() {
 async fn the_trash_keeps_everything_and_costs_no_request() {
     let rig = Rig::new().await;
     let worker = rig.worker(Some(&rig.lead("Lead").await), "fix").await;
+    rig.engine.deliver().await.unwrap();
     let before = rig.thread(&worker).await;
     rig.engine.set_trashed(&rig.admin, &worker, true).await.unwrap();
     assert_eq!((rig.threads().await.len(), rig.refresh().await.polled), (1, 0));

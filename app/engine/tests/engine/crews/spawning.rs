@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crewdeck_engine::agents::Spawned;
+use crewdeck_model::history::Agent;
 
 use super::*;
 
@@ -142,5 +143,21 @@ async fn a_worker_gets_its_lead_s_agent_also_before_the_lead_s_transcript_is_rea
         .await;
     let worker = crew.spawn("Fix cart").await;
     let runs = crew.rig.engine.runs(&crew.rig.admin, &worker, everything()).await.unwrap().items;
-    assert_eq!(runs[0].agent, Some(crewdeck_model::history::Agent::Codex));
+    assert_eq!(runs[0].agent, Some(Agent::Codex));
+}
+
+#[tokio::test]
+async fn a_task_for_an_agent_that_the_machine_lacks_leaves_nothing() {
+    let mut crew = Crew::new().await;
+    for (installed, agent, cause) in [
+        (vec![], None, "dev-box has no agent"),
+        (vec![Agent::Claude], Some(Agent::OpenCode), "dev-box has no OpenCode"),
+    ] {
+        crew.rig.setup.installed_agents = installed;
+        crew.rig.restart().await;
+        let lead = Some(crew.lead.clone());
+        let new = NewWorker { prompt: Some("Work".into()), agent, lead, ..NewWorker::default() };
+        assert_says(crew.rig.engine.spawn(&crew.rig.admin, new).await.err().unwrap(), cause);
+        assert_eq!(crew.shop.git(["worktree", "list"]).unwrap().lines().count(), 1);
+    }
 }

@@ -1,5 +1,9 @@
 //! Whether the commits are safe, and what becomes of the branch.
 
+use std::sync::Arc;
+
+use tokio::sync::Barrier;
+
 use super::*;
 
 #[tokio::test]
@@ -108,4 +112,25 @@ async fn with_no_tracking_refs_the_remote_is_asked() {
     assert_eq!(refusal(scene.act(Action::Reclaim).await), ["unpushed"]);
     scene.tree.git(["push", "--quiet", "origin", "HEAD"]).unwrap();
     scene.act(Action::Reclaim).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_pr_that_is_found_during_an_inspection_still_proves_its_commits_pushed() {
+    let mut rig = Rig::new().await;
+    let shop = rig.shop().await;
+    let head = rig.worktree(&shop, "fix").commit("fix.rs", "fixed").unwrap();
+    rig.refresh().await;
+    let barrier = Arc::new(Barrier::new(2));
+    *rig.setup.held_inspection.lock().unwrap() = Some(barrier.clone());
+    let find_the_pr = async {
+        barrier.wait().await;
+        rig.world().open(SHOP, "fix").head = head;
+        rig.refresh().await;
+        barrier.wait().await;
+    };
+    tokio::join!(rig.engine.inspect_due(), find_the_pr).0.unwrap();
+
+    rig.engine.inspect_due().await.unwrap();
+    let worktree = rig.worktrees().await.remove(1);
+    assert_eq!((worktree.depth_is_current, worktree.depth.unwrap().unpushed.count), (true, 0));
 }
