@@ -312,6 +312,9 @@ async fn setup_gives_copilot_and_opencode_files_of_its_own_and_takes_only_those_
     assert_says(&after["package-lock.json"], "@opencode-ai/plugin");
     assert_eq!((setup(&[]).await.code, files()), (Some(0), after));
     assert_eq!((setup(&["--undo"]).await.code, files()), (Some(0), before));
+    for folder in [".copilot/hooks", ".copilot/extensions", ".config/opencode/plugins"] {
+        assert!(!home.path.join(folder).exists(), "{folder} is left");
+    }
 
     // A tool of the user's needs the package that the placeholder would keep from being installed.
     folder.write(".config/opencode/tools/mine.ts", "").unwrap();

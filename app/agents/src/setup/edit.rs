@@ -17,6 +17,8 @@ pub struct Edit {
     before: String,
     /// Empty when nothing but Crewdeck's entries was in it.
     after: String,
+    /// The agent's own folder. Those within it go when this edit leaves them empty.
+    pub(super) home: Option<PathBuf>,
 }
 
 impl Edit {
@@ -43,7 +45,7 @@ impl Edit {
         if before.starts_with(BOM) && !after.is_empty() {
             after.insert_str(0, BOM);
         }
-        Ok((after != before).then_some(Self { path, before, after }))
+        Ok((after != before).then_some(Self { path, before, after, home: None }))
     }
 
     /// Writes or removes a file that is all Crewdeck's. One that lacks `mark` is the user's, and is never changed.
@@ -109,11 +111,20 @@ impl Edit {
         )
     }
 
+    fn remove_empty_folders(&self) {
+        let Some(home) = &self.home else { return };
+        let is_within = |folder: &&Path| folder.starts_with(home) && folder != home;
+        for folder in self.path.ancestors().skip(1).take_while(is_within) {
+            // This fails for one that has anything else in it.
+            let _ = fs::remove_dir(folder);
+        }
+    }
+
     fn apply(&self) -> Result<()> {
         let target = self.target();
         let write = || {
             if self.after.is_empty() && !self.path.is_symlink() {
-                return fs::remove_file(&target);
+                return fs::remove_file(&target).map(|()| self.remove_empty_folders());
             }
             let folder = target.parent().unwrap_or(Path::new("."));
             crewdeck_system::private::create_folder(folder)?;

@@ -63,7 +63,8 @@ impl Installation {
 
     /// Returns no edits when the agent's settings are as wanted.
     pub fn edits(&self, agent: Agent, wanted: Wanted) -> Result<Vec<Edit>> {
-        let record_file = self.home(agent)?.join(record::FILE);
+        let home = self.home(agent)?;
+        let record_file = home.join(record::FILE);
         let mut record = SetupRecord::default();
         Edit::of(record_file.clone(), |text| {
             record = SetupRecord::parse(text)?;
@@ -78,6 +79,7 @@ impl Installation {
             )?;
         // The record is written first and removed last, so that a run that is cut off can be finished.
         let mut edits: Vec<_> = record_edit.into_iter().chain(own_edits).collect();
+        edits.iter_mut().for_each(|edit| edit.home = Some(home.clone()));
         if wanted == Wanted::Nothing {
             edits.reverse();
         }

@@ -39,7 +39,10 @@ pub async fn setup(
     )?;
     let agents = match (flags.agent, installed_agents(&env)) {
         (Some(agent), _) => vec![agent],
-        (None, found) if found.is_empty() => Agent::ALL.to_vec(),
+        (None, found) if found.is_empty() => {
+            say("No agent was found on this machine, so this is for all of them. --agent picks one.");
+            Agent::ALL.to_vec()
+        }
         (None, found) => found,
     };
     let installation = Installation::new(&env, &data_dir)?;

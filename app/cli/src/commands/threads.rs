@@ -56,6 +56,12 @@ pub async fn send(SendFlags { to, message }: SendFlags) -> Result<()> {
     let thread: Thread =
         ask(to.folder, Command::Send { thread: to.thread, message: message.join(" ") }).await?;
     say(format_args!("Sent to {} ({}), which is {}.", thread.id, one_line(&thread.title, 80), thread.state));
+    if thread.host_offline_since.is_some() {
+        say(format_args!(
+            "{} is offline, so the message waits until it is back.",
+            one_line(&thread.host, 80)
+        ));
+    }
     Ok(())
 }
 
