@@ -8,7 +8,8 @@ use crate::TimeDelta;
 pub const KEPT_FOR: TimeDelta = TimeDelta::days(90);
 
 text_enum! {
-    pub enum PageKind {
+    /// The part of the site that a page belongs to.
+    pub enum Section {
         Board = "board",
         Thread = "thread",
         Review = "review",
@@ -53,6 +54,6 @@ impl Feature {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Event {
-    Page { name: PageKind, milliseconds: Option<u32> },
+    Page { name: Section, milliseconds: Option<u32> },
     Feature { name: Feature },
 }

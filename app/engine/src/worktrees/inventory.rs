@@ -28,8 +28,8 @@ pub struct InventoryFilter {
 }
 
 pub struct Inventory {
-    /// The sections that have any match, in order. One may have no rows on this page.
-    pub sections: Vec<Section>,
+    /// The groups that have any match, in order. One may have no rows on this page.
+    pub groups: Vec<StageGroup>,
     pub page: usize,
     pub pages: usize,
     pub disk: DiskUse,
@@ -55,7 +55,7 @@ pub struct SelectionResult {
     pub stayed: Vec<(String, String)>,
 }
 
-pub struct Section {
+pub struct StageGroup {
     pub stage: Stage,
     pub count: u64,
     /// Largest first.
@@ -81,8 +81,8 @@ impl Engine {
         let now = self.now();
         let mut db = self.read_with_others();
         let table = if search.trim().is_empty() { sql!("worktree_counts") } else { sql!("worktree_rows") };
-        let (mut sections, disk) = sum_up(&mut db, table, narrowing.clone()).await?;
-        let matching: u64 = sections.values().map(|section| section.count).sum();
+        let (mut groups, disk) = sum_up(&mut db, table, narrowing.clone()).await?;
+        let matching: u64 = groups.values().map(|group| group.count).sum();
         let pages = (matching as usize).div_ceil(PAGE_ROWS).max(1);
         let page = filter.page.min(pages - 1);
         let in_order = |which: Sql, most: usize, skipped: usize| {
@@ -95,12 +95,12 @@ impl Engine {
             db.all(in_order(sql!("1 = 1"), PAGE_ROWS, page * PAGE_ROWS)).await?;
         let mut listings = by_id(&mut db, caller, shown.iter().map(|(id, _)| id.clone()).collect()).await?;
         for (id, stage) in shown {
-            if let Some(section) = sections.get_mut(&stage) {
-                section.rows.extend(listings.remove(&id));
+            if let Some(group) = groups.get_mut(&stage) {
+                group.rows.extend(listings.remove(&id));
             }
         }
         let mut reclaimable = Vec::new();
-        if sections.contains_key(&Stage::Reclaimable) {
+        if groups.contains_key(&Stage::Reclaimable) {
             reclaimable = db.column(in_order(sql!("stage = ?", Stage::Reclaimable), SELECTION, 0)).await?;
         }
         let facets: Vec<(String, u64, HostId, HostId)> = db
@@ -139,7 +139,7 @@ impl Engine {
         let has_several_hosts = hosts.iter().any(|host| *host != hosts[0]);
         let repos = distinct_names(facets.into_iter().map(|(repo, n, ..)| (repo, n)));
         Ok(Inventory {
-            sections: sections.into_values().collect(),
+            groups: groups.into_values().collect(),
             page,
             pages,
             disk,
@@ -176,8 +176,12 @@ row_struct! {
     }
 }
 
-/// Returns a section without rows for each stage that has a match, and the disk use of all matches.
-async fn sum_up(db: &mut Db<'_>, table: Sql, narrowing: Sql) -> Result<(BTreeMap<Stage, Section>, DiskUse)> {
+/// Returns a group without rows for each stage that has a match, and the disk use of all matches.
+async fn sum_up(
+    db: &mut Db<'_>,
+    table: Sql,
+    narrowing: Sql,
+) -> Result<(BTreeMap<Stage, StageGroup>, DiskUse)> {
     let select = sql!(
         "SELECT stage, CAST(SUM(n) AS BIGINT) AS n, CAST(SUM(on_disk) AS BIGINT) AS on_disk, \
          CAST(SUM(unmeasured) AS BIGINT) AS unmeasured, CAST(SUM(reclaimable) AS BIGINT) AS reclaimable, \
@@ -185,15 +189,15 @@ async fn sum_up(db: &mut Db<'_>, table: Sql, narrowing: Sql) -> Result<(BTreeMap
          CAST(SUM(set_aside) AS BIGINT) AS set_aside FROM "
     );
     let select = select.then(table).then(sql!(" WHERE n > 0")).then(narrowing).then(sql!(" GROUP BY stage"));
-    let mut sections = BTreeMap::new();
+    let mut groups = BTreeMap::new();
     let mut disk = DiskUse::default();
     for Sums { stage, n, on_disk, unmeasured, reclaimable, idle_build_output, kept, set_aside } in
         db.all(select).await?
     {
-        sections.insert(stage, Section { stage, count: n, rows: Vec::new() });
+        groups.insert(stage, StageGroup { stage, count: n, rows: Vec::new() });
         disk += DiskUse { worktrees: on_disk, unmeasured, reclaimable, idle_build_output, kept, set_aside };
     }
-    Ok((sections, disk))
+    Ok((groups, disk))
 }
 
 async fn by_id(

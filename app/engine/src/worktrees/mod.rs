@@ -7,7 +7,7 @@ use crewdeck_model::id::WorktreeId;
 pub use crewdeck_model::inventory::{DiskUse, Listing, Stage};
 use crewdeck_model::worktree::Worktree;
 
-pub use self::inventory::{Inventory, InventoryFilter, Section, SelectionResult};
+pub use self::inventory::{Inventory, InventoryFilter, SelectionResult, StageGroup};
 use crate::store::tables::worktrees::{list, select};
 use crate::{Caller, Engine, Page, PageRequest, Result, boxed};
 

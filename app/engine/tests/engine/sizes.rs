@@ -87,7 +87,7 @@ async fn a_large_first_import_gives_the_threads_that_a_small_one_would() {
         .inventory(&rig.admin, &InventoryFilter::default())
         .await
         .unwrap()
-        .sections
+        .groups
         .remove(0)
         .rows
         .remove(0);

@@ -7,7 +7,7 @@ use crewdeck_model::brief::Request;
 use crewdeck_model::consent::{Answer, Signals};
 use crewdeck_model::person::Role;
 use crewdeck_model::reclaim::Action;
-use crewdeck_model::usage::{Event, PageKind};
+use crewdeck_model::usage::{Event, Section};
 
 use crate::rig::{Rig, assert_says, everything, titled};
 
@@ -150,7 +150,7 @@ async fn usage_is_summed_kept_ninety_days_and_refused_once_a_grant_has_lapsed() 
     let admin = &rig.admin;
     let view = async |milliseconds| {
         engine
-            .record_usage(admin, Signals::default(), "b", Event::Page { name: PageKind::Board, milliseconds })
+            .record_usage(admin, Signals::default(), "b", Event::Page { name: Section::Board, milliseconds })
             .await
     };
     engine.answer_consent(admin, Some(Answer::Granted)).await.unwrap();

@@ -2,7 +2,7 @@
 
 use crewdeck_engine::overview::Overview;
 use crewdeck_model::text::number;
-pub use crewdeck_model::usage::PageKind as Section;
+pub use crewdeck_model::usage::Section;
 use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};

@@ -59,7 +59,7 @@ pub async fn worktrees(visit: Visit) -> Response {
             }
             .draw(),
         );
-        let list = match (inventory.sections.is_empty(), inventory.repos.is_empty()) {
+        let list = match (inventory.groups.is_empty(), inventory.repos.is_empty()) {
             (true, true) => view! {
                 <EmptyState heading="No worktrees yet">
                     <a href="/settings#repositories">"Add a repository in settings"</a>

@@ -1,6 +1,6 @@
 //! The inventory's table.
 
-use crewdeck_engine::worktrees::{Inventory, Listing, Section, Stage};
+use crewdeck_engine::worktrees::{Inventory, Listing, Stage, StageGroup};
 use crewdeck_model::person::Need;
 use crewdeck_model::text::counted;
 use crewdeck_model::worktree::WorktreeState;
@@ -13,8 +13,8 @@ use crate::parts::{Hint, ThreadLink};
 use crate::site::Visit;
 
 pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
-    let group = |section: &Section| {
-        let name = match section.stage {
+    let body = |group: &StageGroup| {
+        let name = match group.stage {
             Stage::Reclaimable => "Reclaimable",
             Stage::FinishedButKept => "Finished, but kept",
             Stage::InProgress => "In progress",
@@ -23,15 +23,15 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
             Stage::Missing => "Missing",
         };
         view! {
-            <tbody id=format!("stage-{}", section.stage as u8)>
+            <tbody id=format!("stage-{}", group.stage as u8)>
                 <tr class="group">
                     <th scope="rowgroup" colspan="7">
                         <b>{name}</b>
                         " "
-                        <Hint text=counted(section.count, "worktree") />
+                        <Hint text=counted(group.count, "worktree") />
                     </th>
                 </tr>
-                {section
+                {group
                     .rows
                     .iter()
                     .map(|listing| row(listing, inventory.has_several_hosts, visit))
@@ -39,8 +39,7 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
             </tbody>
         }
     };
-    let has_any =
-        inventory.sections.iter().flat_map(|section| &section.rows).any(|row| can_select(row, visit));
+    let has_any = inventory.groups.iter().flat_map(|group| &group.rows).any(|row| can_select(row, visit));
     let select_all = has_any.then(
         || view! { <input type="checkbox" form="selection" aria-label="Select all" data-select-all /> },
     );
@@ -67,7 +66,7 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
                     </th>
                 </tr>
             </thead>
-            {inventory.sections.iter().filter(|section| !section.rows.is_empty()).map(group).collect_view()}
+            {inventory.groups.iter().filter(|group| !group.rows.is_empty()).map(body).collect_view()}
         </table>
     }
     .draw()
