@@ -44,8 +44,10 @@ test("browser notifications are off until chosen", async ({ deck, page, context 
   const shown: string[] = [];
   await context.exposeFunction("record", (words: string) => shown.push(words));
   // A headless browser has no desktop to look at, so each real notification is also recorded.
+  // The headless shell reports the permission as denied, whatever was granted.
   await context.addInitScript(`
     window.Notification = class extends Notification {
+      static permission = "granted";
       constructor(title, options) { super(title, options); record(title + ": " + options.body); }
     };`);
   await deck.worker("fix", { watched: true });

@@ -1,9 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { expect, expectAccessible, openLive, test } from "./support/fixtures.ts";
+import { expect, expectAccessible, expectLegibleInTheDark, openLive, test } from "./support/fixtures.ts";
 
 for (const [look, options] of Object.entries({
-  light: { colorScheme: "light" },
-  dark: { colorScheme: "dark" },
+  "light and dark": { colorScheme: "light" },
   narrow: { viewport: { width: 390, height: 844 } },
 } as const)) {
   test.describe(look, () => {
@@ -18,8 +17,12 @@ for (const [look, options] of Object.entries({
       expectedErrors.push(/40[14]/);
       await deck.stopServer();
       await deck.launch(["demo", "--listen", "127.0.0.1:0"]);
+      const expectClean = async (): Promise<void> => {
+        await expectAccessible(page);
+        if (look !== "narrow") await expectLegibleInTheDark(page);
+      };
       await page.goto(deck.origin);
-      await expectAccessible(page);
+      await expectClean();
       await page.goto(deck.link);
       const threads = [];
       for (const name of [
@@ -33,7 +36,7 @@ for (const [look, options] of Object.entries({
       const { items } = await (await page.request.get(`${deck.origin}/api/v1/review?q=Partial`)).json();
       const pr = `/prs/${items[0].id}`;
       await openLive(page, `${deck.origin + pr}/review`);
-      await expectAccessible(page);
+      await expectClean();
       await page.getByRole("button", { name: "Use this machine’s gh login" }).click();
       for (const path of [
         ...["", "?since=base&view=split&at=pr&edit=new", "/prompt", "/review", "/merge"].map(
@@ -66,7 +69,7 @@ for (const [look, options] of Object.entries({
         await page
           .locator("details")
           .evaluateAll((folds) => folds.map((fold) => fold.setAttribute("open", "")));
-        await expectAccessible(page);
+        await expectClean();
         expect(
           await page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth),
           String(path),

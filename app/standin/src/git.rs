@@ -5,6 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use crewdeck_system::Environment;
+
+/// A git command that has no variable but the `PATH`.
+pub(crate) fn bare_git() -> Command {
+    let env = Environment::default().with("PATH", env::var_os("PATH").unwrap_or_default());
+    env.command("git").into_std()
+}
+
 /// A main checkout or a linked worktree.
 #[derive(Debug, Clone)]
 pub struct Checkout {
@@ -74,9 +82,7 @@ impl Checkout {
 
     /// Runs git here, and gives what it printed.
     pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> io::Result<String> {
-        let output = Command::new("git")
-            .env_clear()
-            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+        let output = bare_git()
             .envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_EDITOR", "true")])
             .args([
                 "-c",

@@ -78,6 +78,8 @@ export class Agents {
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: "dummy",
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      // Copilot unpacks 235 MB of its own code at its first start. Each of Playwright's workers has it do that once.
+      COPILOT_PKG_CACHE_HOME: join(modules, `.cache/copilot-${process.env.TEST_PARALLEL_INDEX}`),
       COPILOT_OFFLINE: "true",
       COPILOT_AUTO_UPDATE: "false",
       COPILOT_MODEL: "claude-sonnet-4.5",

@@ -98,12 +98,22 @@ export async function markPage(page: Page): Promise<() => Promise<void>> {
   return async () => expect(await loadedAt(), "the page was reloaded").toBe(first);
 }
 
-export async function expectAccessible(page: Page): Promise<void> {
-  const { violations } = await new AxeBuilder({ page }).analyze();
+/** Runs all of axe's rules, or only these. */
+export async function expectAccessible(page: Page, only?: string[]): Promise<void> {
+  // No page has a frame, so axe needs no second tab to merge results in. Only violations are described in full.
+  const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
+  const { violations } = await (only ? axe.withRules(only) : axe).analyze();
   const found = violations.flatMap((violation) =>
     violation.nodes.map((node) => `${violation.id}: ${node.html}`),
   );
   expect(found, page.url()).toEqual([]);
+}
+
+/** The dark scheme changes only colours, so only the rules about them can judge it differently. */
+export async function expectLegibleInTheDark(page: Page): Promise<void> {
+  await page.emulateMedia({ colorScheme: "dark" });
+  await expectAccessible(page, ["color-contrast", "link-in-text-block"]);
+  await page.emulateMedia({ colorScheme: "light" });
 }
 
 /** Holds a reply of the model until the test opens it. */

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crewdeck_standin::github::{GitHub, TOKEN};
 use reqwest::{Method, RequestBuilder, StatusCode};
@@ -281,8 +281,14 @@ impl<'s> Browser<'s> {
 
 pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let waiting = async {
-        while !holds().await {
-            tokio::time::sleep(Duration::from_millis(2)).await;
+        loop {
+            let began = Instant::now();
+            if holds().await {
+                break;
+            }
+            // Asking must leave most of the machine to the work that is awaited.
+            let pause = (10 * began.elapsed()).clamp(Duration::from_millis(2), Duration::from_millis(100));
+            tokio::time::sleep(pause).await;
         }
     };
     tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_else(|_| panic!("{what} never happened"));

@@ -82,11 +82,12 @@ impl Trial {
     async fn kill_at(&self, server: Server, action: &str, step: u32) -> (Server, bool) {
         // The background inspection's steps must not count.
         let is_quiet = |worktree: &Value| worktree["inspected"] == true || worktree["state"] != "present";
-        let began = Instant::now();
+        let mut refreshed = Instant::now();
         eventually("the inspections", async || {
             // A scan that ran while the tree was written has found it dirty, and this server plans no other.
-            if began.elapsed() > Duration::from_secs(5) {
+            if refreshed.elapsed() > Duration::from_millis(500) {
                 server.refresh().await;
+                refreshed = Instant::now();
             }
             server.list("/worktrees").await.iter().all(is_quiet)
         })

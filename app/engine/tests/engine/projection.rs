@@ -2,7 +2,7 @@
 
 use crewdeck_engine::Database;
 use crewdeck_engine::board::BoardFilter;
-use sqlx::{AnyConnection, Connection, Row};
+use sqlx::{AnyConnection, Connection, Executor, Row};
 
 use crate::rig::{Rig, Setup, fail};
 
@@ -30,24 +30,24 @@ const PROJECTION: &str = "SELECT 'row ' || thread_id || ' ' || shelf || ' attent
 /// It has a thread and a runtime of its own, since a test's runtime cannot be entered while it drops the rig.
 pub fn assert_equals_a_fresh_one(setup: &Setup) {
     let compare = async || {
+        let mut connection = AnyConnection::connect(&setup.database_url()).await.unwrap();
         // The test's runtime stands still meanwhile, so it cannot end a transaction that it has dropped.
         if matches!(setup.database, Database::Postgres(_)) {
-            setup
-                .execute(
-                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
-                     WHERE datname = current_database() AND pid <> pg_backend_pid()",
-                )
-                .await;
+            let end_others = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+                WHERE datname = current_database() AND pid <> pg_backend_pid()";
+            connection.execute(end_others).await.unwrap();
         }
-        let stored = after_a_start(setup).await;
-        setup
+        let stored = after_a_start(setup, &mut connection).await;
+        connection
             .execute(
                 "DELETE FROM board_rows; DELETE FROM board_counts; DELETE FROM pr_verdicts; DELETE \
                  FROM pr_counts; DELETE FROM worktree_rows; DELETE FROM worktree_counts; \
                  UPDATE store_state SET rules_version = NULL",
             )
-            .await;
-        let fresh = after_a_start(setup).await;
+            .await
+            .unwrap();
+        let fresh = after_a_start(setup, &mut connection).await;
+        connection.close().await.unwrap();
         let only_in = |these: &[String], those: &[String]| -> Vec<String> {
             these.iter().filter(|row| !those.contains(row)).cloned().collect()
         };
@@ -64,14 +64,12 @@ pub fn assert_equals_a_fresh_one(setup: &Setup) {
     });
 }
 
-async fn after_a_start(setup: &Setup) -> Vec<String> {
+async fn after_a_start(setup: &Setup, connection: &mut AnyConnection) -> Vec<String> {
     let engine = setup.open().await.unwrap();
     // Reading the board redoes the rows that time has outdated.
     engine.board(&engine.local_owner().await.unwrap(), &BoardFilter::default()).await.unwrap();
     engine.close().await;
-    let mut connection = AnyConnection::connect(&setup.database_url()).await.unwrap();
-    let rows = sqlx::query(PROJECTION).fetch_all(&mut connection).await.unwrap();
-    connection.close().await.unwrap();
+    let rows = sqlx::query(PROJECTION).fetch_all(connection).await.unwrap();
     rows.iter().map(|row| row.get(0)).collect()
 }
 

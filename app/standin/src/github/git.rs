@@ -13,6 +13,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use tokio::io::AsyncWriteExt;
 
 use super::SharedWorld;
+use crate::git::bare_git;
 use crate::lock;
 
 pub fn routes() -> Router<SharedWorld> {
@@ -72,7 +73,7 @@ async fn backend(
         ("HTTP_CONTENT_ENCODING", "content-encoding"),
         ("GIT_PROTOCOL", "git-protocol"),
     ];
-    let mut child = tokio::process::Command::new("git")
+    let mut child = tokio::process::Command::from(bare_git())
         .args([
             "-c",
             "uploadpack.allowFilter=true",
@@ -80,8 +81,6 @@ async fn backend(
             "uploadpack.allowAnySHA1InWant=true",
             "http-backend",
         ])
-        .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
         .envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_HTTP_EXPORT_ALL", "1")])
         .env("GIT_PROJECT_ROOT", git_dir)
         .envs(request)

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::process::Command;
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
@@ -11,6 +10,7 @@ use serde_json::{Value, json};
 use super::execute::Document;
 use super::objects::merge_state;
 use super::{Mishap, Pr, Thread, World};
+use crate::git::bare_git;
 
 const UNPROCESSABLE: &str = "UNPROCESSABLE";
 
@@ -155,9 +155,7 @@ fn review(pr: &mut Pr, login: &str, input: &Value, git_dir: Option<&Path>) -> Re
 
 /// Returns the lines that git's own diff of the PR shows of one side of a file.
 fn hunks(git_dir: &Path, base: &str, head: &str, path: &str, is_left: bool) -> Vec<Range<u32>> {
-    let diff = Command::new("git")
-        .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+    let diff = bare_git()
         .env("GIT_CONFIG_NOSYSTEM", "1")
         .arg("--git-dir")
         .arg(git_dir)
