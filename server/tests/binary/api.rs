@@ -1,5 +1,7 @@
 //! The JSON API's names and refusals.
 
+use std::time::Duration;
+
 use crewdeck_standin::git::Checkout;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -163,4 +165,20 @@ async fn every_route_in_the_openapi_document_exists_and_needs_a_token() {
     }
     insta::assert_snapshot!(routes.join("\n"));
     assert_eq!(server.request(Method::GET, "/healthz").send().await.unwrap().status(), 200);
+}
+
+#[tokio::test]
+async fn a_thread_keeps_its_page_while_it_goes_into_the_trash() {
+    let home = Home::new().await;
+    let server = home.serve(&[]).await;
+    let path = format!("/threads/{}", server.create(json!({ "title": "Fickle" })).await);
+    for delay in 0..30 {
+        let page = server.request(Method::GET, &path).bearer_auth(&server.token).send();
+        let trash = async {
+            tokio::time::sleep(Duration::from_micros(delay * 300)).await;
+            server.ok(&format!("DELETE {path}"), Value::Null).await;
+        };
+        assert_eq!(tokio::join!(page, trash).0.unwrap().status(), 200);
+        server.ok(&format!("POST {path}/restore"), Value::Null).await;
+    }
 }

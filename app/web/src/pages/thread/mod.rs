@@ -13,8 +13,8 @@ mod turn;
 
 use axum::extract::Path;
 use axum::response::Response;
-use crewdeck_engine::PageRequest;
 use crewdeck_engine::watch::NoticeFilter;
+use crewdeck_engine::{Error, PageRequest};
 use crewdeck_model::id::ThreadId;
 use crewdeck_model::limits::QUEUED_RUNS;
 use leptos::prelude::*;
@@ -51,7 +51,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             .await?;
         let has_words = !shown.sessions.is_empty() || detail.thread.last_human_at.is_some();
         let brief = if has_words && !detail.thread.trashed && detail.thread.is_readable_by(&caller.id) {
-            Some(engine.brief_preview(caller, &id, choice.request()?).await?)
+            if_still_shown(engine.brief_preview(caller, &id, choice.request()?).await)?
         } else {
             None
         };
@@ -64,7 +64,7 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         engine.mark_answer_read(caller, &detail.thread).await?;
         let resumption = engine.resumption(caller, &detail.thread).await?;
         let shows_cost = !detail.thread.trashed && detail.thread.shows_evidence_to(&caller.id);
-        let cost = if shows_cost { Some(engine.thread_cost(caller, &id).await?) } else { None };
+        let cost = if shows_cost { if_still_shown(engine.thread_cost(caller, &id).await)? } else { None };
         Ok((
             (detail, causes, resumption, cost),
             notices,
@@ -127,4 +127,12 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
             }
         },
     )
+}
+
+/// The thread can be trashed or unshared while its page loads. That change has the page drawn again.
+fn if_still_shown<T>(part: Result<T, Error>) -> Result<Option<T>, Error> {
+    match part {
+        Err(Error::NotFound(_) | Error::Forbidden(_)) => Ok(None),
+        part => part.map(Some),
+    }
 }
