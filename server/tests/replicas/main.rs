@@ -145,8 +145,8 @@ async fn through_cut_links_a_killed_poller_and_a_restarted_database_nothing_is_l
     let asked = home.github.world().requests.len();
     let restart = async {
         eventually("a pass", async || home.github.world().requests.len() > asked).await;
-        let mut restart =
-            tokio::process::Command::new(std::env::var("CREWDECK_TEST_RESTART_POSTGRES").unwrap());
+        let mut restart = tokio::process::Command::new("bash");
+        restart.arg(std::env::var("CREWDECK_TEST_RESTART_POSTGRES").unwrap());
         assert!(restart.status().await.unwrap().success());
     };
     tokio::join!(third.call("POST /refresh", Value::Null), restart);
