@@ -1,5 +1,7 @@
 //! One engine with its own folder, database, GitHub and clock.
 
+mod host;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, MutexGuard};
@@ -15,7 +17,7 @@ use crewdeck_engine::watch::NoticeFilter;
 use crewdeck_engine::{Caller, Config, Database, Engine, PageRequest};
 use crewdeck_github as github;
 use crewdeck_host::calls::HookReport;
-use crewdeck_host::{Host, HostError, LocalHost, Reply, Request, RunEnd, RunOrder, RunStatus};
+use crewdeck_host::{LocalHost, RunEnd, RunOrder};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::clock::Clock;
 use crewdeck_model::history::Agent;
@@ -34,6 +36,8 @@ use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 use tempfile::TempDir;
 use tokio::sync::{Barrier, OnceCell};
+
+use self::host::TestHost;
 
 pub const SHOP: &str = "acme/shop";
 
@@ -74,13 +78,13 @@ impl Setup {
         Engine::open(Config {
             database: self.database.clone(),
             github: self.github.clone(),
-            host: Arc::new(Serialized(
-                LocalHost::new(self.env.clone())
+            host: Arc::new(TestHost {
+                local: LocalHost::new(self.env.clone())
                     .named("dev-box")
                     .saving_in(&self.data_dir)
                     .with_profiles(Some(self.data_dir.with_file_name("workers.toml"))),
-                self.clone(),
-            )),
+                setup: self.clone(),
+            }),
             refresh_every: TimeDelta::seconds(60),
             clock: Arc::new(self.clock.clone()),
         })
@@ -110,48 +114,6 @@ async fn execute(url: &str, statement: &str) {
     let mut connection = AnyConnection::connect(url).await.unwrap();
     connection.execute(AssertSqlSafe(statement)).await.unwrap();
     connection.close().await.unwrap();
-}
-
-/// Every request and reply crosses the host seam as JSON, as it would cross a network.
-struct Serialized(LocalHost, Setup);
-
-#[async_trait::async_trait]
-impl Host for Serialized {
-    async fn call(&self, request: Request) -> Result<Reply, HostError> {
-        if let Some(runs) = &self.1.played_runs {
-            let mut runs = runs.lock().unwrap();
-            match request {
-                Request::StartRun(order) => {
-                    runs.push((order, None));
-                    return Ok(Reply::StartRun(()));
-                }
-                Request::RunStatus(id) => {
-                    let end = runs.iter().find(|(order, _)| order.run == id).and_then(|(_, end)| end.clone());
-                    return Ok(Reply::RunStatus(RunStatus { own_id: None, end }));
-                }
-                _ => {}
-            }
-        }
-        match request {
-            Request::TryMerge(_) => _ = self.1.trial_merges.fetch_add(1, Ordering::SeqCst),
-            Request::Workspace(_) => tokio::time::sleep(self.1.workspace_delay).await,
-            _ => {}
-        }
-        let mut reply =
-            self.0.call(serde_json::from_str(&serde_json::to_string(&request).unwrap()).unwrap()).await;
-        match &mut reply {
-            Ok(Reply::Agents(agents)) => agents.installed = self.1.installed_agents.clone(),
-            Ok(Reply::Inspect(_)) => {
-                let barrier = self.1.held_inspection.lock().unwrap().take();
-                if let Some(barrier) = barrier {
-                    barrier.wait().await;
-                    barrier.wait().await;
-                }
-            }
-            _ => {}
-        }
-        serde_json::from_str(&serde_json::to_string(&reply).unwrap()).unwrap()
-    }
 }
 
 /// Migrating takes longer than most tests, so each gets a copy of one store that this run has migrated.
