@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use crewdeck_system::Environment;
 
-/// A git command that has no variable but the `PATH`.
+/// A git command that has no variable but the `PATH`. `Environment` starts it without a fork of this process.
 pub(crate) fn bare_git() -> Command {
     let env = Environment::default().with("PATH", env::var_os("PATH").unwrap_or_default());
     env.command("git").into_std()
