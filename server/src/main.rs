@@ -1,18 +1,14 @@
-//! The `crewdeck` binary: the command line, sign-in, and the HTTP routes around the pages.
+//! The `crewdeck` binary: it reads the command line, and runs the command.
 #![recursion_limit = "256"]
 
-mod api;
-mod commands;
-mod config;
-mod http;
-
-use crewdeck_model::reclaim::Action;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
+use crewdeck::commands;
 use crewdeck_cli::flags::{Cli, Command, TokenCommand};
 use crewdeck_cli::sources::UsageError;
+use crewdeck_model::reclaim::Action;
 use tracing_subscriber::EnvFilter;
 
 /// A page makes and frees thousands of small values on several threads, which the system's allocator is slow at.

@@ -1,8 +1,9 @@
 //! Asking for a pass, by hand or by a webhook.
 
+use crewdeck_github::webhook::WebhookEvent;
 use crewdeck_model::person::Need;
 
-pub use crate::poller::{Report, WebhookEvent};
+pub use crate::poller::Report;
 use crate::{Caller, Engine, Result, boxed};
 
 impl Engine {

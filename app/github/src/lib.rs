@@ -15,6 +15,7 @@ mod prune;
 mod query;
 mod read;
 mod state;
+pub mod webhook;
 mod wire;
 mod write;
 

@@ -1,4 +1,4 @@
-//! The HTTP client that Crewdeck uses for GitHub, for the chat and for its own server.
+//! The HTTP client that Crewdeck uses for GitHub, for the chat and for its own server, and which addresses are safe.
 
 use std::time::Duration;
 
@@ -58,5 +58,24 @@ pub fn private_url(text: &str) -> Result<url::Url, String> {
         "http" if loopback => Ok(url),
         _ => Err("it must start with https:// (or http:// for this machine), since a secret is sent to it"
             .to_owned()),
+    }
+}
+
+/// `text`, if it is a path on this server and so safe to redirect to.
+pub fn path_on_this_server(text: &str) -> Option<&str> {
+    let plain = text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    (plain && text.starts_with('/') && !text.starts_with("//")).then_some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_redirect_never_leaves_this_server() {
+        assert_eq!(super::path_on_this_server("/inbox?lead=t-1"), Some("/inbox?lead=t-1"));
+        for elsewhere in
+            ["", "https://other.example/", "//other.example", "/\\other.example", "/\t/other.example"]
+        {
+            assert_eq!(super::path_on_this_server(elsewhere), None, "{elsewhere}");
+        }
     }
 }

@@ -13,4 +13,4 @@ mod shell;
 mod site;
 
 pub use self::actions::hosts::join_command;
-pub use self::site::{SessionId, Site, accepts_html, action_paths, local_path, status_code, status_of};
+pub use self::site::{SessionId, Site, accepts_html, action_paths, status_code, status_of};

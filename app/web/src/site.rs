@@ -83,12 +83,6 @@ impl Site {
     }
 }
 
-/// `text`, if it is a path on this server and so safe to redirect to.
-pub fn local_path(text: &str) -> Option<&str> {
-    let plain = text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    (plain && text.starts_with('/') && !text.starts_with("//")).then_some(text)
-}
-
 pub fn accepts_html(headers: &HeaderMap) -> bool {
     headers
         .get(header::ACCEPT)
@@ -167,17 +161,4 @@ pub fn status_of(error: &Error) -> StatusCode {
 
 pub fn status_code(status: u16) -> StatusCode {
     StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_paths_on_this_server_are_local() {
-        assert_eq!(super::local_path("/inbox?lead=t-1"), Some("/inbox?lead=t-1"));
-        for elsewhere in
-            ["", "https://other.example/", "//other.example", "/\\other.example", "/\t/other.example"]
-        {
-            assert_eq!(super::local_path(elsewhere), None, "{elsewhere}");
-        }
-    }
 }

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use crewdeck_engine::Caller;
 use crewdeck_engine::github_writes::TokenSource;
-use crewdeck_web::local_path;
+use crewdeck_http::path_on_this_server;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
@@ -47,7 +47,7 @@ pub async fn connect(
     next: &str,
 ) -> Result<Response, ApiError> {
     let connected = server.site.engine.connect_github(caller, host, source).await?;
-    let mut response = Redirect::to(local_path(next).unwrap_or("/settings/github")).into_response();
+    let mut response = Redirect::to(path_on_this_server(next).unwrap_or("/settings/github")).into_response();
     server.cookies.write(&mut response, GITHUB_KEY, Some(connected.browser_key.expose_secret()));
     Ok(response)
 }

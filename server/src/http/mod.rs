@@ -16,8 +16,6 @@ mod log;
 mod mcp;
 mod oauth;
 mod origin;
-#[cfg(test)]
-mod permissions;
 mod problem;
 mod recover;
 mod sessions;

@@ -7,8 +7,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use crewdeck_engine::github_writes::TokenSource;
 use crewdeck_engine::new_secret;
 use crewdeck_github::oauth::{App, Grant, WRITE_SCOPE};
+use crewdeck_http::path_on_this_server;
 use crewdeck_model::text::one_line;
-use crewdeck_web::local_path;
 use serde::{Deserialize, Serialize};
 use tower_sessions::Session;
 
@@ -97,7 +97,7 @@ pub async fn finish(
             return connect(&server, &caller, app.host(), TokenSource::OAuth(app, grant), &flow.next).await;
         }
         let caller = engine.caller_by_github(app, grant, connecting.as_ref()).await?;
-        start(&session, &caller, &headers, local_path(&flow.next).unwrap_or("/")).await
+        start(&session, &caller, &headers, path_on_this_server(&flow.next).unwrap_or("/")).await
     };
     let mut response = outcome.await.unwrap_or_else(|problem| server.problem_page(&problem));
     server.cookies.write(&mut response, OAUTH, None);

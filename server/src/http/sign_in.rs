@@ -5,7 +5,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use crewdeck_engine::Caller;
-use crewdeck_web::local_path;
+use crewdeck_http::path_on_this_server;
 use serde::Deserialize;
 use tower_sessions::Session;
 
@@ -71,7 +71,7 @@ pub async fn by_token(
     body: Body,
 ) -> Response {
     let fields = Fields::in_form(body).await;
-    let next = local_path(&fields.next).unwrap_or("/");
+    let next = path_on_this_server(&fields.next).unwrap_or("/");
     let outcome = async {
         match server.site.engine.caller_by_token(&fields.token).await? {
             Some(caller) => start(&session, &caller, &headers, next).await,

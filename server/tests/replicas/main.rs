@@ -1,5 +1,5 @@
 //! Two replicas and two hosts, as real processes. They restart PostgreSQL, so they run by themselves:
-//! `scripts/test postgres` runs them last, one at a time.
+//! `scripts/test postgres` runs them one at a time.
 #![allow(clippy::unwrap_used)]
 
 #[path = "../binary/harness.rs"]
@@ -10,8 +10,12 @@ mod proxy;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crewdeck_engine::{Config, Database, Engine};
+use crewdeck_host::LocalHost;
+use crewdeck_model::TimeDelta;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::transcript::Transcript;
+use crewdeck_system::{Environment, SystemClock};
 use futures_util::StreamExt;
 use reqwest::Method;
 use rustix::process::{Pid, Signal, kill_process};
@@ -77,6 +81,12 @@ async fn all_online(server: &Server) {
             .map(|hosts| hosts.iter().filter(|host| host["online"] == true).count())
     };
     eventually("three hosts online", async || online().await == Some(3)).await;
+}
+
+async fn restart_database() {
+    let mut restart = tokio::process::Command::new("bash");
+    restart.arg(std::env::var("CREWDECK_TEST_RESTART_POSTGRES").unwrap());
+    assert!(restart.status().await.unwrap().success());
 }
 
 fn fail_all(home: &Home, commit: &str) {
@@ -145,9 +155,7 @@ async fn through_cut_links_a_killed_poller_and_a_restarted_database_nothing_is_l
     let asked = home.github.world().requests.len();
     let restart = async {
         eventually("a pass", async || home.github.world().requests.len() > asked).await;
-        let mut restart = tokio::process::Command::new("bash");
-        restart.arg(std::env::var("CREWDECK_TEST_RESTART_POSTGRES").unwrap());
-        assert!(restart.status().await.unwrap().success());
+        restart_database().await;
     };
     tokio::join!(third.call("POST /refresh", Value::Null), restart);
     eventually("a whole pass", async || third.call("POST /refresh", Value::Null).await.0 == 200).await;
@@ -259,4 +267,22 @@ async fn a_browser_that_connected_at_one_replica_writes_once_through_both() {
     let (one, other) = tokio::join!(here.go(&line, &review), there.go(&line, &review));
     assert_eq!((one.0, other.0), (200, 200));
     assert_eq!(home.github.world().writes.done, ["dev-b addPullRequestReview"]);
+}
+
+/// The engine runs no loops here, since one of them could meet the dead connection first.
+#[tokio::test]
+#[ignore = "needs a PostgreSQL of its own"]
+async fn the_first_request_after_a_restart_of_the_database_succeeds() {
+    let home = Home::new().await;
+    let config = Config {
+        database: Database::from_url(home.database_url.as_ref().unwrap()).unwrap(),
+        github: crewdeck_github::Config::new(Environment::default()),
+        host: Arc::new(LocalHost::new(Environment::isolated(&home.path).with("USER", "dev-a"))),
+        refresh_every: TimeDelta::hours(1),
+        clock: Arc::new(SystemClock),
+    };
+    let engine = Engine::open(config).await.unwrap();
+    let owner = engine.local_owner().await.unwrap();
+    restart_database().await;
+    assert_eq!(engine.local_owner().await.unwrap().id, owner.id);
 }

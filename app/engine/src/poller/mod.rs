@@ -27,7 +27,6 @@ use tokio::time::Instant;
 
 use self::findings::FindingReader;
 use self::pass::{Pass, Trigger};
-pub use self::webhooks::WebhookEvent;
 use crate::fleet::{Fleet, ForwardedCall};
 use crate::services::Services;
 use crate::store::{Channel, Db, Sql, Tx};

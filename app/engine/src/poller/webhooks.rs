@@ -1,27 +1,14 @@
 //! Webhooks. Nothing that one says is stored: it only brings a poll forward.
 
+use crewdeck_github::webhook::WebhookEvent;
 use crewdeck_github::{ApiState, BATCH};
 use crewdeck_model::id::PrId;
-use crewdeck_model::repo::RepoRef;
 use crewdeck_model::{Time, TimeDelta};
 
 use super::Poller;
 use crate::Result;
 use crate::store::tables::prs;
 use crate::store::{Json, tables};
-
-/// Which PRs a delivery may be about.
-#[derive(Debug, Clone)]
-pub struct WebhookEvent {
-    pub repo: RepoRef,
-    pub numbers: Vec<u32>,
-    /// A commit whose checks changed. For a fork's PR, that is all that a delivery gives.
-    pub head: Option<String>,
-    /// The branch of a PR that was just opened.
-    pub opened_branch: Option<String>,
-    /// A branch that was pushed to. No event reports a conflict, so PRs based on it are read again.
-    pub pushed_branch: Option<String>,
-}
 
 /// A build with fifty jobs sends hundreds of deliveries, and each poll costs a point. Past this
 /// allowance, a delivery only puts its PRs into the batch that goes out between beats.

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::column::Value;
 use super::examine::Contents;
-use super::{Database, Db, Handle, Row, Sql, Store, Tx};
+use super::{Database, Db, Row, Sql, Store, Tx};
 use crate::{Error, Result};
 
 /// Each table comes after the tables that it refers to. A test compares this list with the schema.
@@ -164,7 +164,7 @@ async fn filled(database: &Database) -> Result<Contents> {
 
 async fn copy_rows(source: &Store, target: &Store) -> Result<u64> {
     let begin = if source.is_sqlite { "BEGIN" } else { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" };
-    let mut snapshot = Db { store: source, handle: Handle::Writing(source.pool.begin_with(begin).await?) };
+    let mut snapshot = source.transaction(begin).await?;
     let mut tx = target.write().await?;
     for db in [&mut snapshot, &mut *tx].into_iter().filter(|db| db.store.is_shared()) {
         db.all::<()>(sql!("SET LOCAL idle_in_transaction_session_timeout = 0")).await?;

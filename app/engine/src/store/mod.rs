@@ -11,6 +11,7 @@ mod column;
 pub mod copy;
 mod examine;
 mod open;
+mod pool;
 mod presence;
 mod projection;
 mod revisions;
@@ -28,13 +29,13 @@ use crewdeck_model::clock::Clock;
 use crewdeck_model::pr::AsOf;
 use crewdeck_model::{Time, TimeDelta};
 use futures_util::TryStreamExt;
-use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyConnection, AnyPool, Transaction};
+use sqlx::AnyConnection;
 use tokio::sync::{Mutex, broadcast, watch};
 
 pub use self::channel::{Channel, Subscription};
 pub use self::column::{Column, FromRow, Json, Row};
 pub use self::open::Database;
+use self::pool::{Connection, Pool};
 use self::presence::Presence;
 use self::revisions::Revisions;
 pub use self::sql::{Bind, Sql, count_placeholders, like};
@@ -47,7 +48,7 @@ use crate::{Error, Result};
 pub const CHUNK: usize = 500;
 
 pub struct Store {
-    pool: AnyPool,
+    pool: Pool,
     is_sqlite: bool,
     pub clock: Arc<dyn Clock>,
     /// Writers of this process queue here, in order, and not in the database's busy loop.
@@ -68,13 +69,19 @@ pub struct Store {
 
 impl Store {
     pub async fn read(&self) -> Result<Db<'_>> {
-        Ok(Db { store: self, handle: Handle::Reading(Some(Box::pin(self.pool.acquire()).await?)) })
+        Ok(Db { store: self, handle: Handle::Reading(Some(self.pool.acquire().await?)) })
     }
 
     /// Use this for what many tabs read at once. It takes a connection only once it has a statement
     /// that nobody else waits with.
     pub fn read_with_others(&self) -> Db<'_> {
         Db { store: self, handle: Handle::Reading(None) }
+    }
+
+    async fn transaction(&self, begin: &'static str) -> Result<Db<'_>> {
+        let mut connection = self.pool.acquire().await?;
+        connection.begin(begin).await?;
+        Ok(Db { store: self, handle: Handle::Writing(connection) })
     }
 
     pub fn changes(&self) -> watch::Receiver<i64> {
@@ -125,12 +132,12 @@ impl Store {
 /// A connection. Hold one at a time: a task that waits for a second can starve the pool.
 pub struct Db<'s> {
     store: &'s Store,
-    handle: Handle,
+    handle: Handle<'s>,
 }
 
-enum Handle {
-    Reading(Option<PoolConnection<Any>>),
-    Writing(Transaction<'static, Any>),
+enum Handle<'s> {
+    Reading(Option<Connection<'s>>),
+    Writing(Connection<'s>),
 }
 
 impl Db<'_> {
@@ -192,6 +199,8 @@ impl Db<'_> {
         while let Some(row) = rows.try_next().await? {
             take(&Row::new(row, as_of.clone()))?;
         }
+        drop(rows);
+        self.finish_statement();
         Ok(())
     }
 
@@ -207,6 +216,7 @@ impl Db<'_> {
         let connection = self.connection().await?;
         let behind = first.inspect(|_| waiting.close(&sql));
         let fetched = sql.into_query().fetch_all(connection).await?;
+        self.finish_statement();
         let as_of = Arc::new(self.as_of());
         let rows: Rows = fetched.into_iter().map(|row| Row::new(row, as_of.clone())).collect();
         if let Some(behind) = behind {
@@ -217,12 +227,17 @@ impl Db<'_> {
     }
 
     async fn connection(&mut self) -> Result<&mut AnyConnection> {
-        let connection: &mut AnyConnection = match &mut self.handle {
-            Handle::Reading(Some(connection)) => connection,
-            Handle::Reading(none) => none.insert(Box::pin(self.store.pool.acquire()).await?),
-            Handle::Writing(transaction) => transaction,
+        let connection = match &mut self.handle {
+            Handle::Reading(Some(connection)) | Handle::Writing(connection) => connection,
+            Handle::Reading(none) => none.insert(self.store.pool.acquire().await?),
         };
         self.store.statements.fetch_add(1, Ordering::Relaxed);
-        Ok(connection)
+        Ok(connection.start())
+    }
+
+    fn finish_statement(&mut self) {
+        if let Handle::Reading(Some(connection)) = &mut self.handle {
+            connection.finish();
+        }
     }
 }

@@ -14,7 +14,7 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, Connection, Executor, SqlStr};
 use tokio::sync::{broadcast, watch};
 
-use super::{Presence, Revisions, Store};
+use super::{Pool, Presence, Revisions, Store};
 use crate::error::root_cause;
 use crate::ids::new_number;
 use crate::{Error, Result};
@@ -182,7 +182,7 @@ impl Store {
             )
         };
         let store = Self {
-            pool,
+            pool: Pool::new(pool),
             is_sqlite,
             clock,
             turn: Default::default(),

@@ -20,7 +20,7 @@ impl Store {
         }
         let _turn = self.turn.lock().await;
         // Its settings are changed, so it must not return to the pool.
-        let mut connection = self.pool.acquire().await?.detach();
+        let mut connection = self.pool.detach().await?;
         let outcome = Box::pin(scrub(&mut connection)).await;
         connection.close().await?;
         match outcome {

@@ -45,7 +45,7 @@ impl Store {
             .await
             .map_err(|_| sqlx::Error::PoolTimedOut)?;
         let begin = if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" };
-        let mut db = Db { store: self, handle: Handle::Writing(self.pool.begin_with(begin).await?) };
+        let mut db = self.transaction(begin).await?;
         let state =
             sql!("SELECT last_seq, revision FROM store_state").then_if(!self.is_sqlite, sql!(" FOR UPDATE"));
         let (last_seq, revision) = db.one(state).await?;
@@ -143,8 +143,8 @@ impl<'s> Tx<'s> {
                 self.run_quietly(presence::notify(&format!("{} {channel}", store.server))).await?;
             }
         }
-        if let Handle::Writing(transaction) = self.db.handle {
-            transaction.commit().await?;
+        if let Handle::Writing(connection) = self.db.handle {
+            connection.commit().await?;
         }
         store.revisions.raise(revision, self.threads);
         for channel in channels {

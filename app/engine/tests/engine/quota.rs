@@ -1,6 +1,6 @@
 //! How often GitHub is asked, on a simulated clock.
 
-use crewdeck_engine::refresh::WebhookEvent;
+use crewdeck_github::webhook::WebhookEvent;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::repo::RepoRef;
 use crewdeck_standin::github::Fault;

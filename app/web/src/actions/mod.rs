@@ -24,7 +24,7 @@ use leptos::server_fn::error::{FromServerFnError, ServerFnErrorErr};
 use serde::{Deserialize, Serialize};
 
 pub use self::routes::routes;
-use crate::{local_path, status_of};
+use crate::status_of;
 
 /// This stands for the server's address in a text that is shown once.
 const ORIGIN: &str = "{origin}";
@@ -48,7 +48,7 @@ fn request_context() -> Result<(Engine, Caller), ActionError> {
 
 /// `address` names the commit that the page showed, so that no answer swaps the code under its reader.
 fn back_to(address: &str) -> Done {
-    Done { show: local_path(address).map(str::to_owned), ..Done::default() }
+    Done { show: crewdeck_http::path_on_this_server(address).map(str::to_owned), ..Done::default() }
 }
 
 /// An empty field means none.

@@ -21,7 +21,7 @@ use super::{
     ActionError, ORIGIN, REQUEST_CONTEXT, agents, code, comments, cost, crews, github, history, hosts,
     notices, review, settings, team, threads, worktrees,
 };
-use crate::{Site, accepts_html, local_path, status_code};
+use crate::{Site, accepts_html, status_code};
 
 const LARGEST_FORM: usize = 256 << 10;
 
@@ -213,7 +213,10 @@ fn respond(site: &Site, headers: &HeaderMap, mut done: Done) -> Response {
         return Redirect::to(&page).into_response();
     }
     let referrer = headers.get(header::REFERER).and_then(|referrer| Uri::try_from(referrer.as_bytes()).ok());
-    let back = referrer.as_ref().and_then(Uri::path_and_query).and_then(|path| local_path(path.as_str()));
+    let back = referrer
+        .as_ref()
+        .and_then(Uri::path_and_query)
+        .and_then(|path| crewdeck_http::path_on_this_server(path.as_str()));
     let anchor = done.anchor.map(|anchor| format!("#{anchor}")).unwrap_or_default();
     Redirect::to(&format!("{}{anchor}", done.show.as_deref().or(back).unwrap_or("/"))).into_response()
 }

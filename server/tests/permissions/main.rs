@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crewdeck::http::{Options, router};
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::threads::NewThread;
 use crewdeck_engine::{Config, Database, Engine, PageRequest};
@@ -13,8 +14,6 @@ use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
 use crewdeck_system::{Environment, SystemClock, host_path};
 use reqwest::{Method, RequestBuilder};
-
-use super::{Options, router};
 
 /// In the order of the letters below. The owner is a member who owns the thread, the token and the session.
 const CALLERS: [&str; 5] = ["nobody", "viewer", "member", "owner", "admin"];
