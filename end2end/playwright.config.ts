@@ -4,7 +4,7 @@ export default defineConfig({
   testDir: process.env.CREWDECK_BENCH ? "benches" : "tests",
   forbidOnly: true,
   fullyParallel: true,
-  // The tests often wait, so a third worker keeps two cores busy.
+  // The tests often wait, so more of them run at once than there are cores.
   workers: 3,
   // On a busy machine, an agent's terminal can miss a key. The report names each test that needed its second try.
   retries: process.env.CREWDECK_BENCH ? 0 : 1,

@@ -274,6 +274,9 @@ test("each button that starts or stops an agent does so once, and typing goes on
   await pressTwice(page, "hand-over");
   await expect.poll(() => deck.runs(id)).toEqual(["done", "done"]);
   expect(crew.lastGot("not your memory")).toBe(false);
+  // The answer moves the form down, and would take the button from under the pointer.
+  await expect(page.locator(".turn", { hasText: "Tried." })).toHaveCount(2);
+  await expect(page.locator('form[action="/actions/stop-runs"]')).toHaveCount(0);
 
   const message = page.getByLabel(/^Message /);
   await pressTwice(page, "send-message", { content: "Think hard" });

@@ -69,7 +69,7 @@ export class Deck {
       listen,
       "--github-api-url",
       this.github,
-      ...(more.includes("--refresh-every") ? [] : ["--refresh-every", "1s"]),
+      ...(more.includes("--refresh-every") ? [] : ["--refresh-every", "2s"]),
     ];
     await this.launch(["serve", ...args, ...more]);
   }

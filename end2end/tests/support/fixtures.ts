@@ -1,5 +1,6 @@
-import { AxeBuilder } from "@axe-core/playwright";
+import { readFileSync } from "node:fs";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import type Axe from "axe-core";
 import { Agents } from "./agents.ts";
 import { Deck, type Json } from "./deck.ts";
 
@@ -7,6 +8,10 @@ import type { Agent } from "./model.ts";
 import { Terminal } from "./terminal.ts";
 
 export { expect };
+
+/** It is a global of the page, once `AXE` has run there. */
+declare const axe: typeof Axe;
+const AXE: string = readFileSync(new URL("../../node_modules/axe-core/axe.min.js", import.meta.url), "utf8");
 
 export const failing: Json = { checks: [{ name: "unit", result: "FAILURE" }] };
 export const passing: Json = { checks: [{ name: "unit", result: "SUCCESS" }] };
@@ -100,9 +105,11 @@ export async function markPage(page: Page): Promise<() => Promise<void>> {
 
 /** Runs all of axe's rules, or only these. */
 export async function expectAccessible(page: Page, only?: string[]): Promise<void> {
-  // No page has a frame, so axe needs no second tab to merge results in. Only violations are described in full.
-  const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
-  const { violations } = await (only ? axe.withRules(only) : axe).analyze();
+  if (await page.evaluate(() => typeof axe === "undefined")) await page.evaluate(AXE);
+  const violations = await page.evaluate(
+    async (runOnly) => (await axe.run({ runOnly, resultTypes: ["violations"] })).violations,
+    only,
+  );
   const found = violations.flatMap((violation) =>
     violation.nodes.map((node) => `${violation.id}: ${node.html}`),
   );

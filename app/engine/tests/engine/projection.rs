@@ -2,6 +2,7 @@
 
 use crewdeck_engine::Database;
 use crewdeck_engine::board::BoardFilter;
+use crewdeck_model::clock::Clock;
 use sqlx::{AnyConnection, Connection, Executor, Row};
 
 use crate::rig::{Rig, Setup, fail};
@@ -27,6 +28,9 @@ const PROJECTION: &str = "SELECT 'row ' || thread_id || ' ' || shelf || ' attent
     FROM worktree_counts WHERE n <> 0 \
     ORDER BY 1";
 
+const OUTDATED: &str = "SELECT 1 FROM board_rows WHERE valid_until <= $1 \
+    UNION ALL SELECT 1 FROM pr_verdicts WHERE valid_until <= $1";
+
 /// It has a thread and a runtime of its own, since a test's runtime cannot be entered while it drops the rig.
 pub fn assert_equals_a_fresh_one(setup: &Setup) {
     let compare = async || {
@@ -37,7 +41,11 @@ pub fn assert_equals_a_fresh_one(setup: &Setup) {
                 WHERE datname = current_database() AND pid <> pg_backend_pid()";
             connection.execute(end_others).await.unwrap();
         }
-        let stored = after_a_start(setup, &mut connection).await;
+        let outdated = sqlx::query(OUTDATED).bind(setup.clock.now().timestamp_millis());
+        if outdated.fetch_optional(&mut connection).await.unwrap().is_some() {
+            read_the_board(setup).await;
+        }
+        let stored = rows(&mut connection).await;
         connection
             .execute(
                 "DELETE FROM board_rows; DELETE FROM board_counts; DELETE FROM pr_verdicts; DELETE \
@@ -46,7 +54,8 @@ pub fn assert_equals_a_fresh_one(setup: &Setup) {
             )
             .await
             .unwrap();
-        let fresh = after_a_start(setup, &mut connection).await;
+        read_the_board(setup).await;
+        let fresh = rows(&mut connection).await;
         connection.close().await.unwrap();
         let only_in = |these: &[String], those: &[String]| -> Vec<String> {
             these.iter().filter(|row| !those.contains(row)).cloned().collect()
@@ -64,11 +73,14 @@ pub fn assert_equals_a_fresh_one(setup: &Setup) {
     });
 }
 
-async fn after_a_start(setup: &Setup, connection: &mut AnyConnection) -> Vec<String> {
+/// This redoes the rows that time has outdated, or all of them if other rules made them.
+async fn read_the_board(setup: &Setup) {
     let engine = setup.open().await.unwrap();
-    // Reading the board redoes the rows that time has outdated.
     engine.board(&engine.local_owner().await.unwrap(), &BoardFilter::default()).await.unwrap();
     engine.close().await;
+}
+
+async fn rows(connection: &mut AnyConnection) -> Vec<String> {
     let rows = sqlx::query(PROJECTION).fetch_all(connection).await.unwrap();
     rows.iter().map(|row| row.get(0)).collect()
 }
