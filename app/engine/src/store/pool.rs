@@ -131,7 +131,7 @@ mod tests {
     use crewdeck_system::SystemClock;
     use tempfile::TempDir;
 
-    use super::super::{Database, Store};
+    use super::super::{Database, Store, tables};
     use super::*;
 
     async fn store() -> (Store, TempDir) {
@@ -159,7 +159,7 @@ mod tests {
         let (store, _folder) = store().await;
         let before = revision(&store).await;
         let mut tx = store.write().await.unwrap();
-        tx.run(sql!("UPDATE store_state SET revision = revision + 7")).await.unwrap();
+        tables::store_state::set_counters(&mut tx, 0, before + 1).await.unwrap();
         drop(tx);
         store.write().await.unwrap().commit().await.unwrap();
         assert_eq!(revision(&store).await, before);
