@@ -97,12 +97,21 @@ async fn a_large_store_is_checked_while_it_is_served_and_damage_stops_the_server
     let server = Server::start(&mut home.command(&[&["serve"], DATA].concat())).await;
     assert!(server.stop(Signal::TERM).await.success());
 
+    // A start renews this token. The check can end the server before that has printed anything.
+    let local_token = async || {
+        let mut store = sqlx::SqliteConnection::connect(&format!("sqlite:{}", file.display())).await.unwrap();
+        let select = sqlx::query_scalar::<_, String>("SELECT hash FROM tokens WHERE is_local = 1");
+        let hashes = select.fetch_all(&mut store).await.unwrap();
+        store.close().await.unwrap();
+        hashes
+    };
+    let before = local_token().await;
     let mut bytes = fs::read(&file).unwrap();
     bytes[8 << 20..][..4_096].fill(0xaa);
     fs::write(&file, &bytes).unwrap();
     let ran = home.run(&[&["serve"], DATA].concat()).await;
     assert_eq!(ran.code, Some(1));
-    assert_says(ran.stdout, "Crewdeck is listening");
+    assert_ne!(local_token().await, before);
     assert_says(ran.stderr, "restore a backup");
 }
 

@@ -198,6 +198,8 @@ async fn what_is_written_there_after_the_freeing_does_not_expire() {
     place.write("notes.md", "late").unwrap();
     let notes = fs::File::open(place.path.join("notes.md")).unwrap();
     notes.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(1)).unwrap();
+    // A process that another test starts would hold it too, for a moment, and so keep the folder.
+    drop(notes);
     scene.rig.advance(TimeDelta::days(31));
     assert_says(&scene.rig.refresh().await.errors[0], "notes.md");
     scene.act(Action::Restore).await.unwrap();
