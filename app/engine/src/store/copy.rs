@@ -293,8 +293,7 @@ mod tests {
 
     #[tokio::test]
     async fn every_table_is_copied() -> Result<(), Box<dyn std::error::Error>> {
-        let folder = tempfile::tempdir()?;
-        let store = Store::open(&Database::in_folder(folder.path()), Arc::new(SystemClock)).await?;
+        let (store, _folder) = Store::temporary().await;
         let tables = sql!(
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> '_sqlx_migrations' ORDER BY name"
         );

@@ -135,6 +135,14 @@ impl Store {
         Self::as_it_is(database, clock).await
     }
 
+    /// An empty store on SQLite, which lasts as long as its folder.
+    #[cfg(test)]
+    pub(super) async fn temporary() -> (Self, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let clock = Arc::new(crewdeck_system::SystemClock);
+        (Self::open(&Database::in_folder(folder.path()), clock).await.unwrap(), folder)
+    }
+
     /// Of a store that has this release's format. It writes nothing, so the file can be read-only.
     pub(super) async fn as_it_is(database: &Database, clock: Arc<dyn Clock>) -> Result<Self> {
         let url = database.url()?;

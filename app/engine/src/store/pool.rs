@@ -126,18 +126,9 @@ impl Drop for Connection<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
 
-    use crewdeck_system::SystemClock;
-    use tempfile::TempDir;
-
-    use super::super::{Database, Store, tables};
+    use super::super::{Store, tables};
     use super::*;
-
-    async fn store() -> (Store, TempDir) {
-        let folder = TempDir::new().unwrap();
-        (Store::open(&Database::in_folder(folder.path()), Arc::new(SystemClock)).await.unwrap(), folder)
-    }
 
     async fn revision(store: &Store) -> i64 {
         store.read().await.unwrap().value(sql!("SELECT revision FROM store_state")).await.unwrap().unwrap()
@@ -145,7 +136,7 @@ mod tests {
 
     #[tokio::test]
     async fn reads_and_writes_that_follow_each_other_share_one_connection() {
-        let (store, _folder) = store().await;
+        let (store, _folder) = Store::temporary().await;
         for _ in 0..5 {
             revision(&store).await;
             store.write().await.unwrap().commit().await.unwrap();
@@ -156,7 +147,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_transaction_that_is_dropped_leaves_no_change_and_no_lock() {
-        let (store, _folder) = store().await;
+        let (store, _folder) = Store::temporary().await;
         let before = revision(&store).await;
         let mut tx = store.write().await.unwrap();
         tables::store_state::set_counters(&mut tx, 0, before + 1).await.unwrap();
@@ -167,7 +158,7 @@ mod tests {
 
     #[tokio::test]
     async fn closing_ends_the_kept_connection_and_one_that_comes_back_meanwhile() {
-        let (store, _folder) = store().await;
+        let (store, _folder) = Store::temporary().await;
         let lent = store.read().await.unwrap();
         revision(&store).await;
         let closing = async { tokio::join!(biased; store.close(), async { drop(lent) }) };

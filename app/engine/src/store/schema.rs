@@ -1,19 +1,15 @@
 //! Holds `migrations/schema.sql` against what the migrations make.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use crewdeck_system::SystemClock;
-
-use super::{Database, Store};
+use super::Store;
 
 const HEADER: &str = "-- The tables as they are after every migration. This file is generated, and is never run.\n\
     -- To write it anew: UPDATE_SCHEMA=1 cargo test -p crewdeck-engine --lib schema\n";
 
 #[tokio::test]
 async fn the_schema_file_shows_the_tables_as_they_are() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = tempfile::tempdir()?;
-    let store = Store::open(&Database::in_folder(folder.path()), Arc::new(SystemClock)).await?;
+    let (store, _folder) = Store::temporary().await;
     let definitions = sql!(
         "SELECT type, sql FROM sqlite_schema WHERE sql IS NOT NULL AND tbl_name <> '_sqlx_migrations' \
          ORDER BY tbl_name, type DESC, name"

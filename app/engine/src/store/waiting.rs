@@ -41,19 +41,10 @@ impl SharedReads {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use futures_util::future::{join_all, poll_immediate};
-    use tempfile::TempDir;
 
     use super::super::open::CONNECTIONS;
-    use super::super::{Database, Db, Store};
-    use crewdeck_system::SystemClock;
-
-    async fn store() -> (Store, TempDir) {
-        let folder = TempDir::new().unwrap();
-        (Store::open(&Database::in_folder(folder.path()), Arc::new(SystemClock)).await.unwrap(), folder)
-    }
+    use super::super::{Db, Store};
 
     async fn take_all_connections(store: &Store) -> Vec<Db<'_>> {
         join_all((0..CONNECTIONS).map(|_| async { store.read().await.unwrap() })).await
@@ -66,7 +57,7 @@ mod tests {
 
     #[tokio::test]
     async fn readers_that_wait_together_run_each_distinct_statement_once() {
-        let (store, _folder) = store().await;
+        let (store, _folder) = Store::temporary().await;
         let taken = take_all_connections(&store).await;
         let before = store.statements_run();
         let readers = join_all([1, 2, 1, 1, 2].map(|number| revision_plus(&store, number)));
@@ -76,7 +67,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_reader_that_comes_after_a_write_does_not_join_a_run_from_before_it() {
-        let (store, _folder) = store().await;
+        let (store, _folder) = Store::temporary().await;
         let mut early = Box::pin(revision_plus(&store, 0));
         let before = store.statements_run();
         let mut answer = None;
@@ -99,7 +90,7 @@ mod tests {
 
     #[tokio::test]
     async fn those_behind_a_reader_that_leaves_read_for_themselves() {
-        let (store, _folder) = store().await;
+        let (store, _folder) = Store::temporary().await;
         let taken = take_all_connections(&store).await;
         let [mut first, mut second] = [7, 7].map(|number| Box::pin(revision_plus(&store, number)));
         assert_eq!((poll_immediate(&mut first).await, poll_immediate(&mut second).await), (None, None));
