@@ -20,6 +20,13 @@ within() {
   if has timeout; then timeout "$@"; else perl -e 'alarm shift; exec @ARGV' "$@"; fi
 }
 
+# Says whether /dev/shm has ample room for the tests' many small files, and lets them run the scripts that they write.
+can_use_memory_for_files() {
+  local free_kb
+  free_kb=$(df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 { print $4 }') || true
+  [ "${free_kb:-0}" -ge 12000000 ] && ! grep -q ' /dev/shm .*noexec' /proc/mounts
+}
+
 # Installs Debian packages, where that is possible without asking for a password.
 apt_install() {
   has apt-get && [ "$(id -u)" = 0 ] || return 1
