@@ -24,7 +24,8 @@ fn main() -> Result<()> {
 
     let mut assets =
         vec![("crewdeck.css", style_sheet()?), ("favicon.svg", fs::read("../style/favicon.svg")?)];
-    let is_lint = env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.contains("clippy"));
+    // `cargo clippy` makes no binary, so it needs no browser code.
+    let is_lint = env::var("RUSTC_WORKSPACE_WRAPPER").is_ok_and(|wrapper| wrapper.ends_with("clippy-driver"));
     if !is_lint && has_wasm_target()? {
         assets.extend(browser_code(&out)?);
     }
