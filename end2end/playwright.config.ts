@@ -5,7 +5,7 @@ export default defineConfig({
   forbidOnly: true,
   fullyParallel: true,
   // The tests often wait, so more of them run at once than there are cores.
-  workers: 3,
+  workers: 4,
   // On a busy machine, an agent's terminal can miss a key. The report names each test that needed its second try.
   retries: process.env.CREWDECK_BENCH ? 0 : 1,
   timeout: 120_000,

@@ -254,6 +254,11 @@ test("each button that starts or stops an agent does so once, and typing goes on
     if (fresh.includes("Think hard")) await never.pass();
     return { say: "Tried." };
   };
+  // An answer moves the forms down, and would take a control from under the pointer.
+  const expectAnswers = async (count: number) => {
+    await expect(page.locator(".turn", { hasText: "Tried." })).toHaveCount(count);
+    await expect(page.locator('form[action="/actions/stop-runs"]')).toHaveCount(0);
+  };
   const pr_url = await deck.pr("work", failing);
   const id = await deck.threadIn(deck.worktree("work"), { title: "Work", pr_url });
   await deck.api("POST", "/refresh");
@@ -261,6 +266,7 @@ test("each button that starts or stops an agent does so once, and typing goes on
   await openLive(page, `${deck.origin}/threads/${id}`);
   await pressTwice(page, "send-failure");
   await expect.poll(() => deck.runs(id)).toEqual(["done"]);
+  await expectAnswers(1);
 
   // The browser refuses this cap, so nothing is previewed, and nothing is handed over.
   await page.locator("#brief-tuning").evaluate((fold) => fold.setAttribute("open", ""));
@@ -274,9 +280,7 @@ test("each button that starts or stops an agent does so once, and typing goes on
   await pressTwice(page, "hand-over");
   await expect.poll(() => deck.runs(id)).toEqual(["done", "done"]);
   expect(crew.lastGot("not your memory")).toBe(false);
-  // The answer moves the form down, and would take the button from under the pointer.
-  await expect(page.locator(".turn", { hasText: "Tried." })).toHaveCount(2);
-  await expect(page.locator('form[action="/actions/stop-runs"]')).toHaveCount(0);
+  await expectAnswers(2);
 
   const message = page.getByLabel(/^Message /);
   await pressTwice(page, "send-message", { content: "Think hard" });

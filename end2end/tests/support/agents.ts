@@ -44,16 +44,15 @@ export class Agents {
     const url = await this.model.start();
     const [bin, codex] = [join(home, "bin"), join(home, ".codex")];
     for (const folder of [bin, codex]) mkdirSync(folder);
-    // These launchers find the native binary with no install script.
-    const launchers = {
-      codex: "@openai/codex/bin/codex.js",
-      claude: "@anthropic-ai/claude-code/cli-wrapper.cjs",
-    };
-    for (const [name, launcher] of Object.entries(launchers)) {
-      const script = `#!/bin/sh\nexec "${process.execPath}" "${join(modules, launcher)}" "$@"\n`;
-      writeFileSync(join(bin, name), script, { mode: 0o755 });
-    }
     const platform = `${process.platform}-${process.arch}`;
+    // No install script is run, so this does its work. For Claude Code, that is to put the native binary on the PATH.
+    const commands = {
+      codex: `"${process.execPath}" "${join(modules, "@openai/codex/bin/codex.js")}"`,
+      claude: `"${join(modules, `@anthropic-ai/claude-code-${platform}/claude`)}"`,
+    };
+    for (const [name, command] of Object.entries(commands)) {
+      writeFileSync(join(bin, name), `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o755 });
+    }
     const processor = process.arch === "x64" ? "-baseline" : "";
     symlinkSync(join(modules, `@github/copilot-${platform}/copilot`), join(bin, "copilot"));
     symlinkSync(join(modules, `opencode-${platform}${processor}/bin/opencode`), join(bin, "opencode"));

@@ -1,7 +1,7 @@
 // The real binary, with a new home folder, an empty environment and the GitHub stand-in.
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -48,14 +48,20 @@ export class Deck {
     GH_TOKEN: "dummy-github-token",
   };
 
-  /** Serves one clone of acme/shop, which has no worktrees yet. */
-  async open(): Promise<void> {
-    [this.standin, this.github] = await start("github-standin", [], this.env);
+  /** Makes a store with an admin, and one clone of acme/shop, which has no worktrees yet. */
+  prepare(): void {
     execFileSync("git", ["init", "--quiet", "--initial-branch=main", this.shop], { env: this.env });
     this.git("commit", "--quiet", "--allow-empty", "--message=First");
     this.git("remote", "add", "origin", "git@github.com:acme/shop.git");
     this.git("update-ref", "refs/remotes/origin/main", "HEAD");
     this.adminToken = this.token();
+  }
+
+  /** Serves a copy of a prepared deck. */
+  async open(template: Deck): Promise<void> {
+    [this.standin, this.github] = await start("github-standin", [], this.env);
+    cpSync(template.home, this.home, { recursive: true });
+    this.adminToken = template.adminToken;
     await this.serve();
   }
 

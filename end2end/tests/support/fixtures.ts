@@ -27,10 +27,24 @@ interface Fixtures {
   expectedErrors: RegExp[];
 }
 
-export const test = base.extend<Fixtures>({
-  deck: async ({ browser, context }, use) => {
+interface WorkerFixtures {
+  /** Each deck starts as a copy of this one, which spares it the migrations. */
+  template: Deck;
+}
+
+export const test = base.extend<Fixtures, WorkerFixtures>({
+  template: [
+    async ({ browserName: _ }, use) => {
+      const template = new Deck();
+      template.prepare();
+      await use(template);
+      await template.close();
+    },
+    { scope: "worker" },
+  ],
+  deck: async ({ browser, context, template }, use) => {
     const deck = new Deck();
-    await deck.open();
+    await deck.open(template);
     await use(deck);
     await Promise.all(context.pages().map((page) => page.close()));
     const teammates = browser.contexts().filter((other) => other !== context);

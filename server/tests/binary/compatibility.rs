@@ -186,7 +186,7 @@ async fn every_command_flag_route_field_and_tool_of_every_release_is_still_offer
 #[tokio::test]
 async fn the_store_of_every_release_opens_whole() {
     for release in releases() {
-        let home = Home::new().await;
+        let home = Home::unmigrated().await;
         let expected = read(&release.join("stored.json"));
         fs::copy(release.join("store.db"), home.path.join("old.db")).unwrap();
         let copied =

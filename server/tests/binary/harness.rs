@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use crewdeck_engine::Database;
 use crewdeck_standin::github::{GitHub, TOKEN};
 use reqwest::{Method, RequestBuilder, StatusCode};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
+use tokio::sync::OnceCell;
 
 pub const SHOP: &str = "acme/shop";
 
@@ -32,17 +35,25 @@ pub struct Ran {
 }
 
 impl Home {
-    /// On PostgreSQL, when `CREWDECK_TEST_POSTGRES` names a server.
+    /// On PostgreSQL, when `CREWDECK_TEST_POSTGRES` names a server. Migrating takes longer there than most tests,
+    /// so each gets a copy of one database that this run has migrated.
     pub async fn new() -> Self {
-        let mut home = Self::on_sqlite().await;
-        if let Ok(server) = std::env::var("CREWDECK_TEST_POSTGRES") {
-            use sqlx::{Connection, Executor};
-            let name = format!("test_{}", fastrand::u64(..));
-            let mut connection = sqlx::PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
-            connection.execute(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).await.unwrap();
-            home.database_url = Some(format!("{server}/{name}"));
-        }
-        home
+        static MIGRATED: OnceCell<String> = OnceCell::const_new();
+        let Some(server) = postgres_server() else { return Self::on_sqlite().await };
+        let migrate = async || {
+            let name = create_database(&server, "template1").await;
+            Database::Postgres(format!("{server}/{name}").into()).migrate().await.unwrap();
+            name
+        };
+        let name = create_database(&server, MIGRATED.get_or_init(migrate).await).await;
+        Self { database_url: Some(format!("{server}/{name}")), ..Self::on_sqlite().await }
+    }
+
+    /// Like `new`, but its database has no tables yet.
+    pub async fn unmigrated() -> Self {
+        let Some(server) = postgres_server() else { return Self::on_sqlite().await };
+        let name = create_database(&server, "template1").await;
+        Self { database_url: Some(format!("{server}/{name}")), ..Self::on_sqlite().await }
     }
 
     pub async fn on_sqlite() -> Self {
@@ -110,6 +121,18 @@ impl Home {
                 .await
         }
     }
+}
+
+fn postgres_server() -> Option<String> {
+    std::env::var("CREWDECK_TEST_POSTGRES").ok()
+}
+
+/// Returns its name.
+async fn create_database(server: &str, template: &str) -> String {
+    let name = format!("test_{}", fastrand::u64(..));
+    let mut connection = PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
+    connection.execute(AssertSqlSafe(format!("CREATE DATABASE {name} TEMPLATE {template}"))).await.unwrap();
+    name
 }
 
 pub async fn run(command: &mut Command) -> Ran {

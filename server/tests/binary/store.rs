@@ -22,7 +22,7 @@ async fn everything(server: &Server) -> Vec<Value> {
 
 #[tokio::test]
 async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
-    let home = Home::new().await;
+    let home = Home::unmigrated().await;
     let server = home.serve(&[]).await;
     let worker = server.worker(&home, None, "fix").await;
     let lead = server.create(json!({ "title": "A lead that is younger than its worker" })).await;
@@ -42,7 +42,7 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
     assert_says(home.run(&["backup", "my backup.db"]).await.stderr, "exists already");
     server.create(json!({ "title": "Too late" })).await;
 
-    let fresh = Home { github: home.github.clone(), ..Home::new().await };
+    let fresh = Home { github: home.github.clone(), ..Home::unmigrated().await };
     let restore = async || {
         fresh
             .run(&[
@@ -73,7 +73,7 @@ async fn a_backup_made_while_serving_restores_whole_and_tells_nothing_twice() {
 #[tokio::test]
 async fn a_store_that_is_served_or_missing_is_not_moved() {
     let home = Home::on_sqlite().await;
-    let target = Home::new().await;
+    let target = Home::unmigrated().await;
     let copy = async || home.run(&["copy-store", "--to", &target.store_url()]).await.stderr;
     assert_says(copy().await, "there is no such file");
     assert_says(target.run(&["backup", "empty.db"]).await.stderr, "There is no data in");
@@ -84,7 +84,7 @@ async fn a_store_that_is_served_or_missing_is_not_moved() {
 #[tokio::test]
 async fn only_a_store_that_moved_to_postgresql_warns_whoever_still_uses_it() {
     let home = Home::on_sqlite().await;
-    let target = Home::new().await;
+    let target = Home::unmigrated().await;
     home.serve(&[]).await.stop(rustix::process::Signal::TERM).await;
     if let Some(url) = &target.database_url {
         let refusal = home.run(&["copy-store", "--to", &format!("{url}_gone")]).await.stderr;
