@@ -5,7 +5,9 @@ import type { Deck, Json } from "./support/deck.ts";
 import { expect, failing, Latch, openLive, test } from "./support/fixtures.ts";
 import { AGENTS } from "./support/model.ts";
 
+/** Waits for it, since an agent can show its answer before it has written its transcript. */
 async function onlyThread(deck: Deck): Promise<Json> {
+  await expect.poll(() => deck.list("/threads")).not.toEqual([]);
   return (await deck.list("/threads"))[0] ?? {};
 }
 
@@ -173,6 +175,7 @@ test("Claude Code can be woken again after a woken turn was interrupted", async 
   const session = await terminal(deck.worktree("work"), "claude");
   await session.type("Hello");
   await session.waitFor("Ready.");
+  await expect.poll(() => onlyThread(deck)).toMatchObject({ last_answer: "Ready.", running: false });
   const runs = `/threads/${(await onlyThread(deck)).id}/runs`;
   await deck.api("POST", runs, { content: "Wake one" });
   await expect.poll(() => never.reached).toBe(true);
