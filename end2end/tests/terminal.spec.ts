@@ -335,7 +335,10 @@ for (const agent of ["copilot", "opencode"] as const) {
     await deck.api("POST", `/threads/${id}/runs`, { content: "Number four" });
     await expect.poll(() => deck.turns(id)).toContain("assistant: Heard four.");
     await expect.poll(() => deck.runs(id)).toEqual(["done"]);
-    await session.undo();
-    await expect.poll(() => deck.turns(id)).toEqual(before);
+    await session.undo(", no: Number five");
+    const since = async () => (await deck.turns(id)).slice(before.length);
+    await expect
+      .poll(since)
+      .toEqual([expect.stringMatching(/^user: .*Number five/s), "assistant: Heard five."]);
   });
 }

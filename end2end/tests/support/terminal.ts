@@ -84,8 +84,8 @@ export class Terminal {
     if (this.agent === "copilot") await this.clearInputAfter(/^❯ \S.*\n─+/m);
   }
 
-  /** Takes the last prompt back in Copilot or OpenCode, which both put it into the input box again. */
-  async undo(): Promise<void> {
+  /** Takes the last prompt back in Copilot or OpenCode, which both put it into the input box again. With `more`, it sends both. */
+  async undo(more?: string): Promise<void> {
     await this.type("/undo");
     for (const dialog of this.agent === "copilot"
       ? ["Rewind to a previous point", "Conversation only"]
@@ -93,7 +93,11 @@ export class Terminal {
       await this.waitFor(dialog);
       await this.press("Enter");
     }
-    await this.clearInputAfter(/Rewound the conversation|message reverted/);
+    const undone = /Rewound the conversation|message reverted/;
+    if (!more) return this.clearInputAfter(undone);
+    await this.waitFor(undone);
+    await sleep(400);
+    await this.type(more);
   }
 
   async rename(name: string): Promise<void> {

@@ -1,7 +1,5 @@
 //! Ending and stopping runs, and what the use cases and the workers both ask about them.
 
-use std::collections::HashMap;
-
 use crewdeck_model::agent::{RunState, run_of};
 use crewdeck_model::brief::redact;
 use crewdeck_model::history::{Agent, Entry, Kind};
@@ -9,10 +7,14 @@ use crewdeck_model::id::{DigestId, HostId, NoticeId, RunId, SessionId, ThreadId}
 use crewdeck_model::limits::{DENIALS_KEPT, TITLE_CHARS};
 use crewdeck_model::text::one_line;
 use crewdeck_model::watch::digest::Route;
+use crewdeck_model::{Time, TimeDelta};
 
 use crate::store::tables::runs::Run;
 use crate::store::{Db, Sql, Tx, tables};
 use crate::{Result, boxed, steps};
+
+/// A run's prompt that is recorded this long after the run has ended was sent again by a person, who may have changed it.
+const SENT_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(10);
 
 /// Does nothing to a run that is over already.
 #[boxed]
@@ -143,22 +145,31 @@ pub async fn drop_prompts(
     if marked.is_empty() {
         return Ok(());
     }
-    let known: Vec<(RunId, Option<SessionId>)> = tx.all(sql!(
-        "SELECT r.id, s.id AS ran_in FROM runs r LEFT JOIN agent_sessions s ON s.id = ? AND s.own_id = r.own_id \
-         WHERE r.host_id = ? AND r.id IN (?)",
-        session, host, marked
-    )).await?;
-    let known: HashMap<_, _> = known.into_iter().collect();
-    for entry in entries.iter() {
+    let known: Vec<(RunId, Option<SessionId>, Option<Time>)> = tx
+        .all(sql!(
+            "SELECT r.id, s.id AS ran_in, r.ended_at FROM runs r \
+         LEFT JOIN agent_sessions s ON s.id = ? AND s.own_id = r.own_id WHERE r.host_id = ? AND r.id IN (?)",
+            session,
+            host,
+            marked
+        ))
+        .await?;
+    let mut kept = Vec::new();
+    for entry in entries.drain(..) {
+        let run = sent_by(&entry);
+        let Some((run, ran_in, ended_at)) = known.iter().find(|(id, ..)| Some(id) == run.as_ref()) else {
+            kept.push(entry);
+            continue;
+        };
         // A fork's copy of the prompt has the fork's time.
-        if let Some(run) = sent_by(entry)
-            && let Some(Some(_)) = known.get(&run)
-            && let Some(at) = entry.at
-        {
-            tables::history::set_delivered(tx, &run, at).await?;
+        let Some(at) = entry.at.filter(|_| ran_in.is_some()) else { continue };
+        if ended_at.is_some_and(|ended_at| at > ended_at + SENT_AGAIN_AFTER) {
+            kept.push(entry);
+        } else {
+            tables::history::set_delivered(tx, run, at).await?;
         }
     }
-    entries.retain(|entry| sent_by(entry).is_none_or(|run| !known.contains_key(&run)));
+    *entries = kept;
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 use crewdeck_engine::history::Posted;
 use crewdeck_engine::runs::NewRun;
+use crewdeck_model::watch::digest;
 
 use super::*;
 
@@ -63,4 +64,20 @@ async fn one_with_no_answer_goes_only_when_it_is_itself_undone() {
     crew.type_after(&unanswered, "Wrong").await;
     crew.type_after(&unanswered, "Right").await;
     assert_eq!(crew.said_since_the_start().await, "First Ok Unanswered Right Ok");
+}
+
+#[tokio::test]
+async fn one_that_a_person_changes_and_sends_again_is_their_own_turn() {
+    let mut crew = Crew::new().await;
+    let start = crew.newest_record();
+    crew.exchange("Drop the table", "Dropped").await;
+    crew.rig.advance(TimeDelta::minutes(1));
+    let changed = crew.told()[0].replace("Drop", "Keep");
+    crew.type_after(&start, &changed).await;
+    assert_eq!(crew.said_since_the_start().await, format!("{changed} Ok"));
+
+    let digest = digest::write(&"g-1".to_owned().into(), &[], Some("Add an index"));
+    let newest = crew.newest_record();
+    crew.type_after(&newest, &format!("{digest}, or two")).await;
+    assert_eq!(crew.said_since_the_start().await, format!("{changed} Ok {digest}, or two Ok"));
 }
