@@ -34,13 +34,8 @@ const OUTDATED: &str = "SELECT 1 FROM board_rows WHERE valid_until <= $1 \
 /// It has a thread and a runtime of its own, since a test's runtime cannot be entered while it drops the rig.
 pub fn assert_equals_a_fresh_one(setup: &Setup) {
     let compare = async || {
-        let mut connection = AnyConnection::connect(&setup.database_url()).await.unwrap();
-        // The test's runtime stands still meanwhile, so it cannot end a transaction that it has dropped.
-        if matches!(setup.database, Database::Postgres(_)) {
-            let end_others = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
-                WHERE datname = current_database() AND pid <> pg_backend_pid()";
-            connection.execute(end_others).await.unwrap();
-        }
+        let (setup, mut connection) = without_other_writers(setup).await;
+        let setup = &setup;
         let outdated = sqlx::query(OUTDATED).bind(setup.clock.now().timestamp_millis());
         if outdated.fetch_optional(&mut connection).await.unwrap().is_some() {
             read_the_board(setup).await;
@@ -71,6 +66,24 @@ pub fn assert_equals_a_fresh_one(setup: &Setup) {
             tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(compare())
         });
     });
+}
+
+/// The test's runtime stands still during the comparison, so it cannot end a transaction that one of its tasks has open.
+/// PostgreSQL can end those. On SQLite, a copy of what is committed takes the store's place.
+async fn without_other_writers(setup: &Setup) -> (Setup, AnyConnection) {
+    let mut setup = setup.clone();
+    let mut connection = AnyConnection::connect(&setup.database_url()).await.unwrap();
+    if let Database::Sqlite(file) = &mut setup.database {
+        file.set_extension("compared");
+        sqlx::query("VACUUM INTO $1").bind(file.to_str().unwrap()).execute(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        connection = AnyConnection::connect(&setup.database_url()).await.unwrap();
+    } else {
+        let end_others = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+            WHERE datname = current_database() AND pid <> pg_backend_pid()";
+        connection.execute(end_others).await.unwrap();
+    }
+    (setup, connection)
 }
 
 /// This redoes the rows that time has outdated, or all of them if other rules made them.
