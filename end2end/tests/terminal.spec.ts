@@ -332,13 +332,19 @@ for (const agent of ["copilot", "opencode"] as const) {
     await expect.poll(async () => (await deck.api("GET", `/threads/${id}/brief`)).text).toContain("⟦Summary");
 
     const before = await deck.turns(id);
-    await deck.api("POST", `/threads/${id}/runs`, { content: "Number four" });
-    await expect.poll(() => deck.turns(id)).toContain("assistant: Heard four.");
-    await expect.poll(() => deck.runs(id)).toEqual(["done"]);
+    const send = async (word: string, runs: string[]): Promise<void> => {
+      await deck.api("POST", `/threads/${id}/runs`, { content: `Number ${word}` });
+      await expect.poll(() => deck.turns(id)).toContain(`assistant: Heard ${word}.`);
+      await expect.poll(() => deck.runs(id)).toEqual(runs);
+    };
+    await send("four", ["done"]);
     await session.undo(", no: Number five");
-    const since = async () => (await deck.turns(id)).slice(before.length);
-    await expect
-      .poll(since)
-      .toEqual([expect.stringMatching(/^user: .*Number five/s), "assistant: Heard five."]);
+    const changed = [...before, expect.stringMatching(/^user: .*Number five/s), "assistant: Heard five."];
+    await expect.poll(() => deck.turns(id)).toEqual(changed);
+    await expect.poll(() => onlyThread(deck)).toMatchObject({ running: false });
+
+    await send("six", ["done", "done"]);
+    await session.undo();
+    await expect.poll(() => deck.turns(id)).toEqual(changed);
   });
 }
