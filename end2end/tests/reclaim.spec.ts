@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import type { Locator } from "@playwright/test";
 import { expect, expectAccessible, openLive, test } from "./support/fixtures.ts";
 
 /** Has the real npm install one package of half a megabyte, from a file. */
@@ -51,11 +52,12 @@ for (const javaScriptEnabled of [true, false]) {
       await page.goto(`${deck.origin}/worktrees`);
 
       const row = (name: string) => page.getByRole("row").filter({ hasText: `~/wt/${name}` });
-      const shows = (name: string, text: string | RegExp) =>
+      const comesToShow = (place: Locator, text: string | RegExp) =>
         expect(async () => {
           if (!javaScriptEnabled) await page.reload();
-          await expect(row(name)).toContainText(text, { timeout: 500 });
+          await expect(place).toContainText(text, { timeout: 500 });
         }).toPass();
+      const shows = (name: string, text: string | RegExp) => comesToShow(row(name), text);
       await shows("done", "Safe to reclaim Not a worker, so it waits for you");
       await shows("dirty", "Kept: 1 uncommitted file notes.md. Commit and push them");
       await shows("locked", "Kept: a stale lock");
@@ -86,7 +88,8 @@ for (const javaScriptEnabled of [true, false]) {
       await page.getByRole("button", { name: "Reclaim 1 worktree" }).click();
       await expect(page).toHaveURL(/\/worktrees$/);
       await shows("done", "HEAD and .env kept for 30 more days");
-      await expect(page.getByText("Reclaimed 1 worktree, which freed")).toBeVisible();
+      // The selection ends a moment after its last worktree is reclaimed.
+      await comesToShow(page.locator("#selection-result"), "Reclaimed 1 worktree, which freed");
       expect([existsSync(paths.done), existsSync(paths.dirty)]).toEqual([false, true]);
 
       await row("done").getByRole("link", { name: "done" }).click();
