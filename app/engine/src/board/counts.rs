@@ -36,24 +36,22 @@ pub enum Scope {
 }
 
 pub async fn count(db: &mut Db<'_>, scope: Scope) -> Result<Counts> {
-    let (table, narrowing, prs) = match scope {
+    let select = match scope {
         Scope::All => {
-            (sql!("board_counts"), sql!(""), sql!("SELECT '', NULL, readiness, 0, 0, 0, n FROM pr_counts"))
+            from_totals(db, sql!(""), sql!("SELECT '', NULL, readiness, 0, 0, 0, n FROM pr_counts"))
         }
         Scope::Filtered(narrowing) => {
-            (sql!("board_counts"), narrowing.clone(), prs_of(sql!("''"), narrowing))
+            from_totals(db, narrowing.clone(), prs_of(sql!("''"), sql!("board_rows"), narrowing))
         }
-        Scope::Searched(narrowing) => (sql!("board_rows"), narrowing.clone(), prs_of(sql!("''"), narrowing)),
+        Scope::Searched(narrowing) => from_rows(db, sql!("''"), narrowing),
     };
-    Ok(tally(db, sql!("''"), table, narrowing, prs).await?.into_values().next().unwrap_or_default())
+    Ok(tally(db, select).await?.into_values().next().unwrap_or_default())
 }
 
 /// Counts the workers of each lead, by the lead's id.
 pub async fn count_crews(db: &mut Db<'_>, leads: &[ThreadId]) -> Result<HashMap<String, Counts>> {
-    let workers = || sql!(" AND b.live_lead_id IN (?)", leads);
-    let on_board = workers().then(sql!(" AND b.shelf = 'active'"));
-    tally(db, sql!("b.live_lead_id"), sql!("board_rows"), on_board, prs_of(sql!("b.live_lead_id"), workers()))
-        .await
+    let select = from_rows(db, sql!("b.live_lead_id"), sql!(" AND b.live_lead_id IN (?)", leads));
+    tally(db, select).await
 }
 
 /// A condition on `board_rows b`. While the store fails, only a thread's own trouble is known.
@@ -72,13 +70,66 @@ pub fn has_pr(db: &Db<'_>, readiness: &[Readiness]) -> Sql {
     .then_if(db.as_of().store_failure.is_some(), sql!(" AND 1 = 0"))
 }
 
-fn prs_of(part: Sql, narrowing: Sql) -> Sql {
-    let from = sql!(
-        ", NULL, v.readiness, 0, 0, 0, COUNT(DISTINCT v.pr_id) FROM board_rows b \
-         JOIN thread_prs tp ON tp.thread_id = b.thread_id JOIN pr_verdicts v ON v.pr_id = tp.pr_id \
-         WHERE tp.detached = 0 AND b.shelf <> 'trashed'"
+/// Selects tallies, and takes those of threads from `board_counts`.
+fn from_totals(db: &Db<'_>, narrowing: Sql, prs: Sql) -> Sql {
+    // With a GROUP BY, SQLite would sort these rows, which its index has in order.
+    let attention = attention_of(db, sql!("''"), sql!("board_rows")).then(narrowing.clone());
+    union(threads_of(sql!("''"), sql!("board_counts"), narrowing), attention, prs)
+}
+
+/// Selects tallies for each value of the expression `part`. The rows are picked once, since a search reads them all.
+fn from_rows(db: &Db<'_>, part: Sql, narrowing: Sql) -> Sql {
+    let picked = || sql!("picked");
+    let tallies = union(
+        threads_of(part.clone(), picked(), sql!("")),
+        attention_of(db, part.clone(), picked()).then(sql!(" GROUP BY 1")),
+        prs_of(part, picked(), sql!("")),
     );
-    sql!("SELECT ").then(part).then(from).then(narrowing).then(sql!(" GROUP BY 1, 3"))
+    sql!(
+        "WITH picked AS MATERIALIZED (SELECT thread_id, live_lead_id, shelf, running, unheard, pr_unknown, \
+             attention_for, n FROM board_rows b WHERE 1 = 1"
+    )
+    .then(narrowing)
+    .then(sql!(") "))
+    .then(tallies)
+}
+
+fn union(threads: Sql, attention: Sql, prs: Sql) -> Sql {
+    threads.then(sql!(" UNION ALL ")).then(attention).then(sql!(" UNION ALL ")).then(prs)
+}
+
+fn threads_of(part: Sql, table: Sql, narrowing: Sql) -> Sql {
+    sql!("SELECT ")
+        .then(part)
+        .then(sql!(" AS part, shelf, CAST(NULL AS TEXT) AS readiness, running, unheard, pr_unknown, "))
+        .then(sql!("CAST(SUM(n) AS BIGINT) AS n FROM "))
+        .then(table)
+        .then(sql!(" b WHERE n > 0"))
+        .then(narrowing)
+        .then(sql!(" GROUP BY 1, 2, 4, 5, 6"))
+}
+
+fn attention_of(db: &Db<'_>, part: Sql, table: Sql) -> Sql {
+    sql!("SELECT ")
+        .then(part)
+        .then(sql!(", NULL, NULL, 0, 0, 0, COUNT(DISTINCT b.attention_for) FROM "))
+        .then(table)
+        .then(sql!(" b WHERE "))
+        .then(needs_attention(db))
+}
+
+/// A CROSS JOIN makes SQLite begin with the threads. It would otherwise go through every PR to find a few.
+fn prs_of(part: Sql, table: Sql, narrowing: Sql) -> Sql {
+    sql!("SELECT ")
+        .then(part)
+        .then(sql!(", NULL, v.readiness, 0, 0, 0, COUNT(DISTINCT v.pr_id) FROM "))
+        .then(table)
+        .then(sql!(
+            " b CROSS JOIN thread_prs tp JOIN pr_verdicts v ON v.pr_id = tp.pr_id \
+             WHERE tp.thread_id = b.thread_id AND tp.detached = 0 AND b.shelf <> 'trashed'"
+        ))
+        .then(narrowing)
+        .then(sql!(" GROUP BY 1, 3"))
 }
 
 row_struct! {
@@ -94,32 +145,11 @@ row_struct! {
     }
 }
 
-/// Returns the counts for each value of the expression `part`.
-async fn tally(
-    db: &mut Db<'_>,
-    part: Sql,
-    table: Sql,
-    narrowing: Sql,
-    prs: Sql,
-) -> Result<HashMap<String, Counts>> {
-    let select = || sql!("SELECT ").then(part.clone());
-    let threads = select()
-        .then(sql!(" AS part, shelf, CAST(NULL AS TEXT) AS readiness, running, unheard, pr_unknown, "))
-        .then(sql!("CAST(SUM(n) AS BIGINT) AS n FROM "))
-        .then(table)
-        .then(sql!(" b WHERE n > 0"))
-        .then(narrowing.clone())
-        .then(sql!(" GROUP BY 1, 2, 4, 5, 6"));
-    let attention = select()
-        .then(sql!(", NULL, NULL, 0, 0, 0, COUNT(DISTINCT b.attention_for) FROM board_rows b WHERE "))
-        .then(needs_attention(db))
-        .then(narrowing)
-        .then(sql!(" GROUP BY 1"));
-    let all = threads.then(sql!(" UNION ALL ")).then(attention).then(sql!(" UNION ALL ")).then(prs);
-
+/// Adds up the selected tallies, by part.
+async fn tally(db: &mut Db<'_>, select: Sql) -> Result<HashMap<String, Counts>> {
     let is_failing = db.as_of().store_failure.is_some();
     let mut counts = HashMap::<String, Counts>::new();
-    for tally in db.all::<Tally>(all).await? {
+    for tally in db.all::<Tally>(select).await? {
         let counts = counts.entry(tally.part.clone()).or_default();
         match (tally.shelf, tally.readiness) {
             (Some(shelf), _) => counts.add_threads(shelf, &tally),

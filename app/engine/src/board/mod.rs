@@ -69,7 +69,8 @@ impl Engine {
             .then_unless_null(sql!(" AND b.owner = ?", filter.person));
         let mut db = self.read_with_others();
 
-        let scope = if !filter.search.trim().is_empty() {
+        let is_search = !filter.search.trim().is_empty();
+        let scope = if is_search {
             Scope::Searched(narrowing.clone())
         } else if filter.repo.is_some() || filter.person.is_some() {
             Scope::Filtered(narrowing.clone())
@@ -77,7 +78,7 @@ impl Engine {
             Scope::All
         };
         let counts = counts::count(&mut db, scope).await?;
-        let shown = View::of(&db, filter.show).narrowed(narrowing.clone());
+        let shown = View::of(&db, filter.show);
         let matching = match filter.show {
             None => counts.active,
             Some(Show::Running) => counts.running,
@@ -85,49 +86,42 @@ impl Engine {
             Some(Show::Trash) => counts.trashed,
             // These figures count PRs, which threads can share.
             Some(Show::Attention | Show::Review | Show::Merge) => {
-                db.one::<(u64,)>(
-                    sql!("SELECT COUNT(*) FROM board_rows b WHERE ").then(shown.condition.clone()),
-                )
-                .await?
-                .0
+                let select = sql!("SELECT COUNT(*) FROM board_rows b WHERE ").then(shown.condition.clone());
+                db.one::<(u64,)>(select.then(narrowing.clone())).await?.0
             }
         };
         let page = filter.page.min(matching.saturating_sub(1) / PAGE_ROWS);
+        let shown = if is_search && matching < PAGE_ROWS {
+            shown.narrowed_to_few(narrowing.clone())
+        } else {
+            shown.narrowed(narrowing.clone())
+        };
         let rows = listing(&mut db, shown, PAGE_ROWS, page * PAGE_ROWS).await?;
-        // No request may hold one connection while it waits for another, or many together would use up the pool.
-        drop(db);
         let own_prs = rows
             .iter()
             .filter(|row| row.thread.owner_id == caller.id)
             .filter_map(|row| row.thread.pr.as_ref());
         let broken = own_prs.filter(|pr| pr.verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent));
         let broken: Vec<_> = broken.map(|pr| pr.id.clone()).collect();
-        let crews = async {
-            let mut db = self.read_with_others();
-            let in_crews = !matches!(filter.show, Some(Show::Settled | Show::Trash));
-            let groups = group(&mut db, caller, rows, in_crews).await?;
-            let listed = groups
-                .iter()
-                .flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
-            let listed: Vec<_> = listed.map(|thread| thread.id.clone()).collect();
-            Ok((cost::of_threads(&mut db, caller, &listed).await?, groups))
-        };
-        let around = async {
-            let mut db = self.read_with_others();
-            let mut settled = Vec::new();
-            if counts.settled > 0 {
-                let view = View::of(&db, Some(Show::Settled)).narrowed(narrowing);
-                settled = listing(&mut db, view, SETTLED_SHOWN, 0).await?;
-            }
-            let facets: Vec<(String, String, u64)> = db
-                .all(sql!(
-                    "SELECT repo, owner, CAST(SUM(n) AS BIGINT) FROM board_counts WHERE n > 0 GROUP BY 1, 2"
-                ))
-                .await?;
-            Ok((settled, facets))
-        };
-        let ((costs, groups), (settled, facets), stuck_workers) =
-            tokio::try_join!(crews, around, self.stuck_workers(caller, &broken))?;
+        let in_crews = !matches!(filter.show, Some(Show::Settled | Show::Trash));
+        let groups = group(&mut db, caller, rows, in_crews).await?;
+        let mut settled = Vec::new();
+        if counts.settled > 0 {
+            let view = View::of(&db, Some(Show::Settled)).narrowed(narrowing);
+            settled = listing(&mut db, view, SETTLED_SHOWN, 0).await?;
+        }
+        let facets: Vec<(String, String, u64)> = db
+            .all(sql!(
+                "SELECT repo, owner, CAST(SUM(n) AS BIGINT) FROM board_counts WHERE n > 0 GROUP BY 1, 2"
+            ))
+            .await?;
+        let listed =
+            groups.iter().flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
+        let listed: Vec<_> = listed.map(|thread| thread.id.clone()).collect();
+        let costs = cost::of_threads(&mut db, caller, &listed).await?;
+        // No request may hold one connection while it waits for another, or many together would use up the pool.
+        drop(db);
+        let stuck_workers = self.stuck_workers(caller, &broken).await?;
         let repos =
             facets.iter().filter(|(repo, ..)| !repo.is_empty()).map(|(repo, _, n)| (repo.clone(), *n));
         Ok(Board {
@@ -178,16 +172,17 @@ pub(crate) fn checked_search(search: &str) -> Result<&str> {
 
 /// Which rows a view has, and their order.
 struct View {
+    table: Sql,
     condition: Sql,
     order: Sql,
 }
 
 impl View {
     fn of(db: &Db<'_>, show: Option<Show>) -> Self {
+        let ordered = |condition, order| Self { table: sql!("board_rows"), condition, order };
         let on_board =
-            |condition| Self { condition, order: sql!(" ORDER BY b.tier, b.crew_place, b.urgency, b.place") };
-        let shelved =
-            |condition| Self { condition, order: sql!(" ORDER BY b.shelved_at DESC, b.place DESC") };
+            |condition| ordered(condition, sql!(" ORDER BY b.tier, b.crew_place, b.urgency, b.place"));
+        let shelved = |condition| ordered(condition, sql!(" ORDER BY b.shelved_at DESC, b.place DESC"));
         match show {
             None => on_board(sql!("b.shelf = 'active'")),
             Some(Show::Attention) => on_board(counts::needs_attention(db)),
@@ -201,6 +196,13 @@ impl View {
 
     fn narrowed(self, narrowing: Sql) -> Self {
         Self { condition: self.condition.then(narrowing), ..self }
+    }
+
+    /// When the page will not fill, every row has to be read. That takes half as long without the order's index.
+    fn narrowed_to_few(self, narrowing: Sql) -> Self {
+        let picked =
+            sql!("(WITH picked AS MATERIALIZED (SELECT * FROM board_rows b WHERE 1 = 1").then(narrowing);
+        Self { table: picked.then(sql!(") SELECT * FROM picked)")), ..self }
     }
 }
 
@@ -216,7 +218,8 @@ impl FromRow for Listed {
 }
 
 async fn listing(db: &mut Db<'_>, view: View, limit: u64, offset: u64) -> Result<Vec<Listed>> {
-    let page = sql!(" JOIN (SELECT * FROM board_rows b WHERE ").then(view.condition).then(view.order.clone());
+    let page = sql!(" JOIN (SELECT * FROM ").then(view.table).then(sql!(" b WHERE "));
+    let page = page.then(view.condition).then(view.order.clone());
     let page = page.then(sql!(" LIMIT ? OFFSET ?) b ON b.thread_id = t.id", limit, offset)).then(view.order);
     db.all(threads::select_with(sql!("b.crew_id, ")).then(page)).await
 }

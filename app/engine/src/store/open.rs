@@ -155,11 +155,9 @@ impl Store {
                 Box::pin(async move {
                     if is_sqlite {
                         // What a person purges or declines must not linger in the file's free pages.
-                        // Each connection has a cache of its own, and the system's cache is behind them all.
                         connection
                             .execute(
-                                "PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA \
-                                 secure_delete = ON; PRAGMA cache_size = -1000",
+                                "PRAGMA busy_timeout = 15000; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
                             )
                             .await?;
                     } else {
@@ -174,6 +172,15 @@ impl Store {
                             .await?;
                     }
                     Ok(())
+                })
+            })
+            .after_release(move |connection, _| {
+                Box::pin(async move {
+                    // Only the connection that `Pool` lends first is worth its cache of 2 MB.
+                    if is_sqlite {
+                        connection.execute("PRAGMA shrink_memory").await?;
+                    }
+                    Ok(true)
                 })
             })
             .connect_lazy(&url)?;

@@ -3,6 +3,7 @@
 use crewdeck_engine::board::{Board, BoardFilter, PAGE_ROWS};
 use crewdeck_engine::threads::NewThread;
 use crewdeck_model::TimeDelta;
+use crewdeck_model::board::Show;
 use crewdeck_standin::github::Fault;
 
 use crate::rig::*;
@@ -66,6 +67,40 @@ async fn search_takes_words_literally_in_any_case_and_a_pasted_url() {
             .await
             .unwrap();
         assert_eq!((outline(&board), board.matching), (vec![format!("-: {found}")], 1), "{search}");
+    }
+}
+
+#[tokio::test]
+async fn a_search_keeps_the_boards_order_and_figures_whether_or_not_it_fills_a_page() {
+    let rig = Rig::new().await;
+    let lead = rig.lead("Fix the shop").await;
+    for branch in ["fix-broken", "fix-ready", "other"] {
+        rig.worker(Some(&lead), branch).await;
+    }
+    let twin = NewThread { lead_id: Some(lead), pr_url: Some(url(SHOP, 1)), ..titled("Fix again") };
+    rig.create(twin).await;
+    rig.news(1, fail).await;
+    rig.news(2, approve).await;
+    rig.news(3, fail).await;
+    let search = async |show| {
+        let filter = BoardFilter { search: "fix".into(), show, ..Default::default() };
+        rig.engine.board(&rig.admin, &filter).await.unwrap()
+    };
+    for more in [0, PAGE_ROWS] {
+        for n in 0..more {
+            rig.lead(&format!("Fix {n}")).await;
+        }
+        let board = search(None).await;
+        assert_eq!(outline(&board)[0], "Fix the shop: Fix again fix-broken fix-ready");
+        let counts = board.counts;
+        assert_eq!((board.matching, counts.attention, counts.merge), (4 + more, 1, 1));
+        let crew = board.groups[0].lead.as_ref().unwrap().workers;
+        assert_eq!((crew.active, crew.attention, crew.merge), (4, 2, 1));
+        let urgent = search(Some(Show::Attention)).await;
+        assert_eq!(
+            (outline(&urgent), urgent.matching),
+            (vec!["Fix the shop: Fix again fix-broken".into()], 2)
+        );
     }
 }
 
