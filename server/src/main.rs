@@ -16,6 +16,7 @@ use tracing_subscriber::EnvFilter;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    stop_counting_sqlites_memory();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // An agent takes status 2 from a hook as an order to block the prompt.
@@ -35,6 +36,14 @@ fn main() -> ExitCode {
         Command::AwaitNews(flags) => crewdeck_cli::commands::await_news(flags),
         command => run(command),
     }
+}
+
+/// SQLite counts its memory under one lock, which every value in every row takes twice. Nothing reads that count,
+/// and no crate has a safe way to turn it off.
+#[expect(unsafe_code)]
+fn stop_counting_sqlites_memory() {
+    // SAFETY: No other thread has started yet, and this option takes one `int`.
+    unsafe { libsqlite3_sys::sqlite3_config(libsqlite3_sys::SQLITE_CONFIG_MEMSTATUS, 0) };
 }
 
 #[tokio::main]

@@ -77,7 +77,7 @@ impl Home {
         self.isolated(shell, args)
     }
 
-    /// Of an empty store of the kind that the tests run on.
+    /// Names a store of the kind that the tests run on.
     pub fn store_url(&self) -> String {
         self.database_url.clone().unwrap_or(format!("sqlite:{}/store/crewdeck.db", self.path.display()))
     }
