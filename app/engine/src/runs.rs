@@ -7,6 +7,7 @@ use crewdeck_model::id::{PrId, RunId, ThreadId};
 use crewdeck_model::limits::{AGENT_RUNS_PER_DAY, CAUSE_CHARS, LIVE_MESSAGE_CHARS, QUEUED_RUNS};
 use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::Action;
+use crewdeck_model::run_place::Obstacle;
 use crewdeck_model::text::{number, quoted};
 use crewdeck_model::thread::Thread;
 use crewdeck_model::worktree::WorktreeState;
@@ -266,34 +267,24 @@ async fn is_under_way(db: &mut Db<'_>, thread: &ThreadId, new: &NewRun) -> Resul
 #[boxed]
 pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thread) -> Result<()> {
     caller.require(Need::Owner(&thread.owner_id), "start a thread's agent")?;
-    let Some(worktree) = &thread.worktree else {
-        return Err(Error::Conflict(format!(
-            "Thread {} has no worktree for an agent to work in. Make a thread on one.",
-            thread.id
-        )));
-    };
-    caller.require(Need::Owner(&thread.host_owner), "start an agent on a machine")?;
-    let (is_local, allows_runs, allows_reclaims, is_saved): (bool, bool, bool, Option<String>) = db
-        .one(sql!(
-            "SELECT h.is_local, h.allows_runs, h.allows_reclaims, w.reclaim_id FROM worktrees w \
-             JOIN hosts h ON h.id = w.host_id WHERE w.id = ?",
-            worktree.id
-        ))
-        .await?;
-    let refusal = match worktree.state {
-        _ if thread.host_is_revoked => {
-            format!("{} was revoked. Join it again under Settings, Hosts.", thread.host)
+    let Some(obstacle) = thread.obstacle_to_runs() else { return Ok(()) };
+    let is_local = sql!("SELECT 1 FROM hosts WHERE id = ? AND is_local = 1", thread.host_id);
+    let refusal = match obstacle {
+        Obstacle::NoWorktree => {
+            format!("Thread {} has no worktree for an agent to work in. Make a thread on one.", thread.id)
         }
-        _ if !allows_runs && is_local => {
+        Obstacle::OthersHost => {
+            return caller.require(Need::Owner(&thread.host_owner), "start an agent on a machine");
+        }
+        Obstacle::HostRevoked => format!("{} was revoked. Join it again under Settings, Hosts.", thread.host),
+        Obstacle::RunsNotAllowed if db.exists(is_local).await? => {
             "The demo starts no agents. Run `crewdeck` in a repository of yours.".into()
         }
-        _ if !allows_runs => format!(
+        Obstacle::RunsNotAllowed => format!(
             "{} does not allow starting agents. Start `crewdeck host` there with --allow-runs.",
             thread.host
         ),
-        WorktreeState::Present => return Ok(()),
-        WorktreeState::Reclaimed if is_saved.is_some() && allows_reclaims => return Ok(()),
-        _ => format!(
+        Obstacle::WorktreeGone => format!(
             "The worktree of thread {} is gone, and cannot be restored. Spawn a new worker.",
             thread.id
         ),

@@ -54,6 +54,8 @@ pub mod repo;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod review;
 #[cfg(not(target_arch = "wasm32"))]
+pub mod run_place;
+#[cfg(not(target_arch = "wasm32"))]
 pub mod thread;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod watch;

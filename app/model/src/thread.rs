@@ -7,6 +7,7 @@ use crate::id::{HostId, PersonId, PrId, ThreadId, WorktreeId};
 use crate::path::HostPath;
 use crate::person::Role;
 use crate::pr::PullRequest;
+use crate::run_place::{Obstacle, RunPlace};
 use crate::text::one_line;
 use crate::worktree::WorktreeState;
 use crate::{Time, TimeDelta};
@@ -132,6 +133,8 @@ pub struct ThreadWorktree {
     pub path: HostPath,
     pub branch: Option<String>,
     pub state: WorktreeState,
+    /// See [`RunPlace`].
+    pub is_restorable: bool,
     /// Its repository's name: `owner/name` on GitHub, else the folder's.
     pub repo: String,
     /// Once its repository is no longer named, all that is known of it is old.
@@ -153,6 +156,17 @@ impl Thread {
     /// Whether this person may read what was said in it. An admin is no exception.
     pub fn is_readable_by(&self, person: &PersonId) -> bool {
         may_read(person, &self.owner_id, self.shared, self.trashed)
+    }
+
+    pub fn obstacle_to_runs(&self) -> Option<Obstacle> {
+        let place = RunPlace {
+            worktree: self.worktree.as_ref().map(|worktree| worktree.state),
+            is_restorable: self.worktree.as_ref().is_some_and(|worktree| worktree.is_restorable),
+            is_owners_host: self.host_owner == self.owner_id,
+            host_is_revoked: self.host_is_revoked,
+            host_allows_runs: self.host_allows_runs,
+        };
+        place.obstacle()
     }
 
     pub fn shows_evidence_to(&self, person: &PersonId) -> bool {

@@ -197,6 +197,6 @@ async fn goes_straight_to(tx: &mut Tx<'_>, worker: &Thread) -> Result<bool> {
     );
     let has_worktree =
         worker.worktree.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Present);
-    let can_run = worker.host_allows_runs && !worker.host_is_revoked && worker.host_owner == worker.owner_id;
+    let can_run = worker.obstacle_to_runs().is_none();
     Ok(has_worktree && can_run && !worker.archived && tx.exists(is_wanted).await?)
 }

@@ -6,10 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 use crewdeck_model::id::{HostId, PersonId, PrId, ThreadId};
 use crewdeck_model::person::Need;
 use crewdeck_model::pr::{PullRequest, Size, Turn, Verdict};
+use crewdeck_model::run_place::RunPlace;
 use crewdeck_model::thread::TitleSource;
+use crewdeck_model::worktree::WorktreeState;
 use crewdeck_model::{Time, TimeDelta};
 
-use crate::store::tables::{prs, threads};
+use crate::store::tables::{hosts, prs, threads};
 use crate::store::{Db, FromRow, Row, Sql};
 use crate::{Caller, Result, boxed};
 
@@ -55,8 +57,13 @@ row_struct! {
         lead_title_source: Option<TitleSource>,
         /// The PR is its current one.
         is_current: bool,
-        /// Its owner can start its agent, and no run of it is under way.
-        can_start: bool,
+        worktree_state: Option<WorktreeState>,
+        is_restorable: bool,
+        host_owner: PersonId,
+        revoked: bool,
+        allows_runs: bool,
+        /// How many of its runs are queued or running.
+        open_runs: u64,
         leased_until: Option<Time>,
         spoke_at: Option<Time>,
     }
@@ -65,7 +72,7 @@ row_struct! {
 impl Item {
     /// Returns the thread to which this person can send what is wrong, if the PR is stuck.
     pub fn worker_to_send_to(&self, caller: &Caller) -> Option<&ThreadId> {
-        let is_theirs = |worker: &&Worker| worker.can_start && caller.meets(Need::Owner(&worker.owner_id));
+        let is_theirs = |worker: &&Worker| worker.can_start() && caller.meets(Need::Owner(&worker.owner_id));
         self.workers.iter().find(is_theirs).filter(|_| self.is_stuck).map(|worker| &worker.id)
     }
 
@@ -79,6 +86,18 @@ impl Item {
 }
 
 impl Worker {
+    /// Says whether its owner can start its agent, and no run of it is under way.
+    fn can_start(&self) -> bool {
+        let place = RunPlace {
+            worktree: self.worktree_state,
+            is_restorable: self.is_restorable,
+            is_owners_host: self.host_owner == self.owner_id,
+            host_is_revoked: self.revoked,
+            host_allows_runs: self.allows_runs,
+        };
+        place.obstacle().is_none() && self.open_runs == 0
+    }
+
     /// Returns those of its own and its lead's titles that can differ by reader.
     fn unnamed_titles(&mut self) -> impl Iterator<Item = (&ThreadId, &mut String)> {
         let own = (self.title_source == TitleSource::Start).then_some((&self.id, &mut self.title));
@@ -145,26 +164,21 @@ async fn load_where(db: &mut Db<'_>, caller: Option<&Caller>, picked: Sql) -> Re
             .then(sql!(" ORDER BY p.repo_key, p.number")),
         )
         .await?;
-    let mut workers: Vec<Worker> = db
-        .all(
-            sql!(
-                "SELECT tp.pr_id, t.id, t.title, t.owner_id, t.host_id, o.name AS owner, t.archived, t.lead_id, \
-                     l.title AS lead_title, t.title_source, l.title_source AS lead_title_source, \
-                     CAST(CASE WHEN t.pr_id = p.id THEN 1 ELSE 0 END AS BIGINT) AS is_current, \
-                 (SELECT COUNT(*) FROM worktrees w JOIN hosts h ON h.id = w.host_id WHERE w.id = t.worktree_id \
-                 AND w.state <> 'missing' AND h.allows_runs = 1 AND h.owner_id = t.owner_id \
-                  AND (h.is_local = 1 OR h.token_hash IS NOT NULL) AND NOT EXISTS \
-                 (SELECT 1 FROM runs WHERE thread_id = t.id AND state IN ('queued', 'running'))) AS can_start, \
-                     (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
-                     (SELECT MAX(last_at) FROM agent_sessions WHERE thread_id = t.id) AS spoke_at \
-                 FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id JOIN threads t ON t.id = tp.thread_id \
-                 JOIN people o ON o.id = t.owner_id LEFT JOIN threads l ON l.id = t.lead_id \
-                 WHERE tp.detached = 0 AND t.trashed = 0 AND "
-            )
-            .then(picked)
-            .then(sql!(" ORDER BY t.seq")),
-        )
-        .await?;
+    let of_workers = sql!(
+        "tp.pr_id, t.id, t.title, t.owner_id, t.host_id, o.name AS owner, t.archived, t.lead_id, \
+             l.title AS lead_title, t.title_source, l.title_source AS lead_title_source, \
+             CAST(CASE WHEN t.pr_id = p.id THEN 1 ELSE 0 END AS BIGINT) AS is_current, \
+             w.state AS worktree_state, h.owner_id AS host_owner, h.allows_runs, \
+             (SELECT COUNT(*) FROM runs WHERE thread_id = t.id AND state IN ('queued', 'running')) AS open_runs, \
+             (SELECT MAX(expires_at) FROM leases WHERE thread_id = t.id) AS leased_until, \
+             (SELECT MAX(last_at) FROM agent_sessions WHERE thread_id = t.id) AS spoke_at \
+         FROM prs p JOIN thread_prs tp ON tp.pr_id = p.id JOIN threads t ON t.id = tp.thread_id \
+         JOIN people o ON o.id = t.owner_id LEFT JOIN threads l ON l.id = t.lead_id \
+         JOIN hosts h ON h.id = t.host_id LEFT JOIN worktrees w ON w.id = t.worktree_id \
+         WHERE tp.detached = 0 AND t.trashed = 0 AND "
+    );
+    let select = sql!("SELECT ").then(sql!(hosts::REVOKED)).then(sql!(threads::RESTORABLE)).then(of_workers);
+    let mut workers: Vec<Worker> = db.all(select.then(picked).then(sql!(" ORDER BY t.seq"))).await?;
     if let Some(caller) = caller {
         threads::title_as_seen_by(
             db,

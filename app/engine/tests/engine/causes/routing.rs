@@ -128,3 +128,30 @@ async fn only_its_owner_can_send_a_stuck_prs_failure_and_only_once() {
     assert_says(rig.said(&worker).await, "Failed check \"unit\":\n> Run npm test\n> Expected: 3");
     assert!(rig.board().await.stuck_workers.is_empty());
 }
+
+#[tokio::test]
+async fn a_stuck_prs_failure_is_offered_for_sending_only_where_its_agent_can_start() {
+    let (rig, _, worker) = crew().await;
+    rig.advance(TimeDelta::minutes(10));
+    rig.news(1, |pr| pr.checks = vec![failing("unit", "Expected: 3")]).await;
+    let pr = rig.pr(&worker).await.id;
+    let reclaim = format!(
+        "UPDATE worktrees SET state = 'reclaimed', reclaim_id = 'd-1' \
+         WHERE id = (SELECT worktree_id FROM threads WHERE id = '{worker}')"
+    );
+    for (change, refusal) in [
+        (reclaim.as_str(), None),
+        ("UPDATE hosts SET allows_reclaims = 0", Some("cannot be restored")),
+        ("UPDATE hosts SET allows_reclaims = 1", None),
+        ("UPDATE worktrees SET reclaim_id = NULL", Some("cannot be restored")),
+        ("UPDATE worktrees SET state = 'present'", None),
+        ("UPDATE hosts SET allows_runs = 0", Some("starts no agents")),
+    ] {
+        rig.setup.execute(change).await;
+        assert_eq!(rig.board().await.stuck_workers.contains_key(&pr), refusal.is_none(), "{change}");
+        assert_eq!(rig.thread(&worker).await.obstacle_to_runs().is_none(), refusal.is_none(), "{change}");
+        if let Some(refusal) = refusal {
+            assert_says(rig.engine.send_failure(&rig.admin, &worker, &pr).await.unwrap_err(), refusal);
+        }
+    }
+}

@@ -5,6 +5,7 @@ use crewdeck_engine::runs::Run;
 use crewdeck_model::agent::RunState;
 use crewdeck_model::history::Agent;
 use crewdeck_model::person::Need;
+use crewdeck_model::run_place::Obstacle;
 use crewdeck_model::text::counted;
 use crewdeck_model::thread::Thread;
 use crewdeck_model::watch;
@@ -21,21 +22,16 @@ use crate::site::Visit;
 
 /// Says whether to show the controls that start its agent.
 pub fn may_run(thread: &Thread, visit: &Visit) -> bool {
-    is_own_to_run(thread, visit) && thread.host_allows_runs && !thread.host_is_revoked
+    is_own(thread, visit) && thread.obstacle_to_runs().is_none()
 }
 
-fn is_own_to_run(thread: &Thread, visit: &Visit) -> bool {
-    let has_worktree =
-        thread.worktree.as_ref().is_some_and(|worktree| worktree.state != WorktreeState::Missing);
-    has_worktree
-        && !thread.trashed
-        && visit.may(Need::Owner(&thread.owner_id))
-        && thread.host_owner == thread.owner_id
+fn is_own(thread: &Thread, visit: &Visit) -> bool {
+    !thread.trashed && visit.may(Need::Owner(&thread.owner_id))
 }
 
 /// Tells the owner why there is nowhere to write.
 fn why_no_runs(thread: &Thread, visit: &Visit) -> Option<String> {
-    if !is_own_to_run(thread, visit) || thread.host_allows_runs || thread.host_is_revoked {
+    if !is_own(thread, visit) || thread.obstacle_to_runs() != Some(Obstacle::RunsNotAllowed) {
         None
     } else if visit.site.is_demo {
         Some(

@@ -13,7 +13,9 @@ use crewdeck_model::thread::TitleSource;
 pub use self::activity::{
     begin_turn, end_run, mark_answers_read, mark_spawned, note_activity, note_last_answer, set_agent,
 };
-pub use self::read::{EVIDENCE_SHARED, get, get_untrashed, load, select, select_with, title_as_seen_by};
+pub use self::read::{
+    EVIDENCE_SHARED, RESTORABLE, get, get_untrashed, load, select, select_with, title_as_seen_by,
+};
 use super::worktrees;
 use crate::Result;
 use crate::ids::new_id;

@@ -16,6 +16,10 @@ use crate::{Error, Result, boxed};
 pub const EVIDENCE_SHARED: &str =
     "COALESCE(t.shared, o.shares_words) + COALESCE(t.evidence_shared, o.shares_evidence)";
 
+/// The column for `RunPlace::is_restorable`, of `worktrees w` on `hosts h`.
+pub const RESTORABLE: &str =
+    "CAST(CASE WHEN w.reclaim_id IS NULL THEN 0 ELSE h.allows_reclaims END AS BIGINT) AS is_restorable, ";
+
 /// Whole threads, as `t`. Add the joins and conditions that pick them.
 pub fn select() -> Sql {
     select_with(sql!(""))
@@ -26,6 +30,7 @@ pub fn select_with(columns: Sql) -> Sql {
     sql!("SELECT ")
         .then(columns)
         .then(sql!(hosts::REVOKED))
+        .then(sql!(RESTORABLE))
         .then(sql!(EVIDENCE_SHARED))
         .then(sql!(
             " AS evidence_shared, h.allows_runs, h.installed_agents, h.shares_words AS host_shares_words, \
@@ -130,6 +135,7 @@ impl FromRow for Thread {
                 path: row.get("path")?,
                 branch: row.get("branch")?,
                 state: row.get("worktree_state")?,
+                is_restorable: row.get("is_restorable")?,
                 repo: row.get("worktree_repo")?,
                 is_scanned: row.get("scanned")?,
                 search_error: row.get("search_error")?,
