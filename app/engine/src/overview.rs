@@ -89,7 +89,6 @@ impl Engine {
             .flatten()
             .any(|until| until <= self.now())
         {
-            db = self.read_with_others();
             self.services.store.try_to_catch_up().await;
             shared = db.one(select()).await?;
         }

@@ -43,7 +43,7 @@ pub async fn board(figures: &mut Figures) {
     }
     let [small, large] = times.map(median_ms);
     figures.note("milliseconds for the board at 100 threads", small);
-    figures.at_most("its time at 10,000 threads, over that", large / small, 1.5);
+    figures.at_most("its time at 10,000 threads, over that", large / small, 1.25);
 
     let server = &servers[1];
     server.refresh().await;

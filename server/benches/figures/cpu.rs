@@ -1,5 +1,7 @@
 //! CPU time in user and system mode, in seconds. Linux counts it in hundredths, so measure many of them.
 
+use std::time::Duration;
+
 use crate::harness::Server;
 
 const TICKS_A_SECOND: f64 = 100.0;
@@ -7,6 +9,17 @@ const TICKS_A_SECOND: f64 = 100.0;
 /// With the children that it has waited for, such as git.
 pub fn of(server: &Server) -> f64 {
     seconds(&server.process.id().unwrap().to_string()).iter().sum()
+}
+
+/// Waits for what a server still does after it has answered, which would count as the cost of the next work.
+pub async fn wait_until_idle(server: &Server) {
+    loop {
+        let before = of(server);
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        if of(server) == before {
+            return;
+        }
+    }
 }
 
 /// Of the commands that this process has waited for.

@@ -28,6 +28,7 @@ async fn board_and_refresher(figures: &mut Figures) {
         assert_eq!(servers[size].page(path).await.matches("role=\"switch\"").count(), rows);
     };
 
+    cpu::wait_until_idle(&servers[1]).await;
     // Both pages have 50 rows, so the work is the same.
     let costs = compare(200, 1, spent, async |size| board(size, "/", 50).await).await;
     report(figures, "the board at 1,000 threads", costs, LEEWAY);

@@ -68,8 +68,9 @@ impl Engine {
             .then_unless_null(sql!(" AND LOWER(b.repo) = LOWER(?)", filter.repo))
             .then_unless_null(sql!(" AND b.owner = ?", filter.person));
         let mut db = self.read_with_others();
-
         let is_search = !filter.search.trim().is_empty();
+        let narrowing = if is_search { by_id_if_few(&mut db, narrowing).await? } else { narrowing };
+
         let scope = if is_search {
             Scope::Searched(narrowing.clone())
         } else if filter.repo.is_some() || filter.person.is_some() {
@@ -78,7 +79,7 @@ impl Engine {
             Scope::All
         };
         let counts = counts::count(&mut db, scope).await?;
-        let shown = View::of(&db, filter.show);
+        let shown = View::of(&db, filter.show).narrowed(narrowing.clone());
         let matching = match filter.show {
             None => counts.active,
             Some(Show::Running) => counts.running,
@@ -87,15 +88,10 @@ impl Engine {
             // These figures count PRs, which threads can share.
             Some(Show::Attention | Show::Review | Show::Merge) => {
                 let select = sql!("SELECT COUNT(*) FROM board_rows b WHERE ").then(shown.condition.clone());
-                db.one::<(u64,)>(select.then(narrowing.clone())).await?.0
+                db.one::<(u64,)>(select).await?.0
             }
         };
         let page = filter.page.min(matching.saturating_sub(1) / PAGE_ROWS);
-        let shown = if is_search && matching < PAGE_ROWS {
-            shown.narrowed_to_few(narrowing.clone())
-        } else {
-            shown.narrowed(narrowing.clone())
-        };
         let rows = listing(&mut db, shown, PAGE_ROWS, page * PAGE_ROWS).await?;
         let own_prs = rows
             .iter()
@@ -119,8 +115,6 @@ impl Engine {
             groups.iter().flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
         let listed: Vec<_> = listed.map(|thread| thread.id.clone()).collect();
         let costs = cost::of_threads(&mut db, caller, &listed).await?;
-        // No request may hold one connection while it waits for another, or many together would use up the pool.
-        drop(db);
         let stuck_workers = self.stuck_workers(caller, &broken).await?;
         let repos =
             facets.iter().filter(|(repo, ..)| !repo.is_empty()).map(|(repo, _, n)| (repo.clone(), *n));
@@ -155,6 +149,14 @@ pub(crate) fn searching(caller: &Caller, search: &str) -> Result<Sql> {
     Ok(checked_search(search)?.split_whitespace().map(found).fold(sql!(""), Sql::then))
 }
 
+/// A search reads every row and every conversation. Most find few threads, whose ids then spare the page's
+/// other statements that work.
+async fn by_id_if_few(db: &mut Db<'_>, narrowing: Sql) -> Result<Sql> {
+    let select = sql!("SELECT b.thread_id FROM board_rows b WHERE 1 = 1").then(narrowing.clone());
+    let found: Vec<ThreadId> = db.column(select.then(sql!(" LIMIT ?", PAGE_ROWS + 1))).await?;
+    Ok(if found.len() as u64 <= PAGE_ROWS { sql!(" AND b.thread_id IN (?)", found) } else { narrowing })
+}
+
 /// Returns the word in lower case. A PR's number gets the space that follows it, so that `#1` is not `#10`.
 pub(crate) fn search_word(word: &str) -> String {
     let is_number = word.rsplit_once('#').is_some_and(|(_, number)| number.parse::<u32>().is_ok());
@@ -172,17 +174,16 @@ pub(crate) fn checked_search(search: &str) -> Result<&str> {
 
 /// Which rows a view has, and their order.
 struct View {
-    table: Sql,
     condition: Sql,
     order: Sql,
 }
 
 impl View {
     fn of(db: &Db<'_>, show: Option<Show>) -> Self {
-        let ordered = |condition, order| Self { table: sql!("board_rows"), condition, order };
         let on_board =
-            |condition| ordered(condition, sql!(" ORDER BY b.tier, b.crew_place, b.urgency, b.place"));
-        let shelved = |condition| ordered(condition, sql!(" ORDER BY b.shelved_at DESC, b.place DESC"));
+            |condition| Self { condition, order: sql!(" ORDER BY b.tier, b.crew_place, b.urgency, b.place") };
+        let shelved =
+            |condition| Self { condition, order: sql!(" ORDER BY b.shelved_at DESC, b.place DESC") };
         match show {
             None => on_board(sql!("b.shelf = 'active'")),
             Some(Show::Attention) => on_board(counts::needs_attention(db)),
@@ -196,13 +197,6 @@ impl View {
 
     fn narrowed(self, narrowing: Sql) -> Self {
         Self { condition: self.condition.then(narrowing), ..self }
-    }
-
-    /// When the page will not fill, every row has to be read. That takes half as long without the order's index.
-    fn narrowed_to_few(self, narrowing: Sql) -> Self {
-        let picked =
-            sql!("(WITH picked AS MATERIALIZED (SELECT * FROM board_rows b WHERE 1 = 1").then(narrowing);
-        Self { table: picked.then(sql!(") SELECT * FROM picked)")), ..self }
     }
 }
 
@@ -218,8 +212,7 @@ impl FromRow for Listed {
 }
 
 async fn listing(db: &mut Db<'_>, view: View, limit: u64, offset: u64) -> Result<Vec<Listed>> {
-    let page = sql!(" JOIN (SELECT * FROM ").then(view.table).then(sql!(" b WHERE "));
-    let page = page.then(view.condition).then(view.order.clone());
+    let page = sql!(" JOIN (SELECT * FROM board_rows b WHERE ").then(view.condition).then(view.order.clone());
     let page = page.then(sql!(" LIMIT ? OFFSET ?) b ON b.thread_id = t.id", limit, offset)).then(view.order);
     db.all(threads::select_with(sql!("b.crew_id, ")).then(page)).await
 }

@@ -72,8 +72,8 @@ impl Store {
         Ok(Db { store: self, handle: Handle::Reading(Some(self.pool.acquire().await?)) })
     }
 
-    /// Use this for what many tabs read at once. It takes a connection only once it has a statement
-    /// that nobody else waits with.
+    /// Use this for what many tabs read at once. It takes a connection only for a statement
+    /// that nobody else waits with, and only while that runs.
     pub fn read_with_others(&self) -> Db<'_> {
         Db { store: self, handle: Handle::Reading(None) }
     }
@@ -217,6 +217,8 @@ impl Db<'_> {
         let behind = first.inspect(|_| waiting.close(&sql));
         let fetched = sql.into_query().fetch_all(connection).await?;
         self.finish_statement();
+        // Without a connection, this reader can share its next statement too.
+        self.handle = Handle::Reading(None);
         let as_of = Arc::new(self.as_of());
         let rows: Rows = fetched.into_iter().map(|row| Row::new(row, as_of.clone())).collect();
         if let Some(behind) = behind {
