@@ -6,6 +6,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_web::SessionId;
+use secrecy::{ExposeSecret, SecretString};
 use tower_sessions::Session;
 
 use super::cookies::GITHUB_KEY;
@@ -18,8 +19,8 @@ pub const UNKNOWN_TOKEN: &str = "This server does not know that token. Make one 
 /// Kept with a request, so that a long-lived one can be checked again.
 #[derive(Clone)]
 pub enum Credential {
-    Token(String),
-    Session(String),
+    Token(SecretString),
+    Session(SecretString),
     None,
 }
 
@@ -31,16 +32,16 @@ impl Credential {
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
         match (authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")), session.id()) {
-            (Some((_, token)), _) => Self::Token(token.to_owned()),
-            (None, Some(id)) => Self::Session(id.to_string()),
+            (Some((_, token)), _) => Self::Token(token.into()),
+            (None, Some(id)) => Self::Session(id.to_string().into()),
             (None, None) => Self::None,
         }
     }
 
     pub async fn caller(&self, engine: &Engine) -> crewdeck_engine::Result<Option<Caller>> {
         match self {
-            Self::Token(token) => engine.caller_by_token(token).await,
-            Self::Session(id) => engine.caller_by_session(id).await,
+            Self::Token(token) => engine.caller_by_token(token.expose_secret()).await,
+            Self::Session(id) => engine.caller_by_session(id.expose_secret()).await,
             Self::None => Ok(None),
         }
     }
@@ -58,7 +59,7 @@ pub async fn require_caller(
             let key = server.cookies.read(request.headers(), GITHUB_KEY);
             request.extensions_mut().insert(caller.with_browser_key(key.map(Into::into)));
             if let Credential::Session(id) = &credential {
-                request.extensions_mut().insert(SessionId(id.clone()));
+                request.extensions_mut().insert(SessionId(id.expose_secret().to_owned()));
             }
             request.extensions_mut().insert(credential);
             return next.run(request).await;

@@ -81,7 +81,7 @@ pub async fn finish(
         }
         let connecting = match session.id() {
             Some(id) if flow.connects || flow.writes => {
-                Credential::Session(id.to_string()).caller(engine).await?
+                Credential::Session(id.to_string().into()).caller(engine).await?
             }
             _ => None,
         };

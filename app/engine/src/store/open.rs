@@ -191,7 +191,7 @@ impl Store {
             None
         } else {
             Some(
-                Presence::begin(url, server, revisions.clone(), notifications.clone())
+                Presence::begin(url.into(), server, revisions.clone(), notifications.clone())
                     .await
                     .map_err(|error| database.failure(root_cause(&error)))?,
             )

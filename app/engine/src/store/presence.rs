@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crewdeck_model::id::ThreadId;
+use secrecy::{ExposeSecret, SecretString};
 use sqlx::Executor;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::sync::{Mutex, broadcast};
@@ -24,7 +25,7 @@ pub struct Presence(Mutex<JoinSet<()>>);
 
 impl Presence {
     pub async fn begin(
-        url: String,
+        url: SecretString,
         server: i64,
         revisions: Arc<Revisions>,
         notifications: broadcast::Sender<String>,
@@ -52,14 +53,14 @@ impl Presence {
     }
 }
 
-async fn connect(url: &str, server: i64) -> sqlx::Result<PgListener> {
+async fn connect(url: &SecretString, server: i64) -> sqlx::Result<PgListener> {
     let pool = PgPoolOptions::new()
         .max_connections(1)
         .acquire_timeout(PATIENCE)
         .max_lifetime(None)
         .idle_timeout(None);
     // A connection that went back to the pool would keep the lock.
-    let pool = pool.after_release(|_, _| Box::pin(async { Ok(false) })).connect_lazy(url)?;
+    let pool = pool.after_release(|_, _| Box::pin(async { Ok(false) })).connect_lazy(url.expose_secret())?;
     let mut listener = PgListener::connect_with(&pool).await?;
     listener.eager_reconnect(false);
     listener.execute("SET idle_session_timeout = '15s'").await?;
