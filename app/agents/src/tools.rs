@@ -67,7 +67,7 @@ tools! {
         branch: Option<String>,
         /// What to branch from. By default, the repository's default branch, freshly fetched.
         base: Option<String>,
-        /// Who takes the prompt: "claude" or "codex". By default, the one that the user chose for workers, or your own kind.
+        /// Who takes the prompt: "claude", "codex", "copilot" or "opencode". By default, the one that the user chose for workers, or your own kind.
         agent: Option<String>,
         /// Also give it a brief of your conversation.
         brief: Option<bool>,
