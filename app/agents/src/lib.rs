@@ -1,7 +1,7 @@
 //! All that Crewdeck knows of the agents' command-line programs. Each has a folder here, behind the trait
 //! [`AgentCli`]; no other crate treats one agent differently from another.
 //!
-//! To add an agent, add its variant to [`Agent`], write a folder like `copilot`, and name it in [`cli`].
+//! `docs/contributing.md` has the steps for adding one.
 
 mod claude;
 mod codex;
