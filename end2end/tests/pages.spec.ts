@@ -45,6 +45,7 @@ for (const [look, options] of Object.entries({
         "/",
         "/?show=settled",
         ...threads,
+        `/crew?threads=${threads[1]?.split("/").pop()}`,
         "/threads/new",
         "/threads/none",
         "/worktrees",

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crewdeck_model::diff::Side;
+use crewdeck_model::text::BOM;
 use regex::Captures;
 
 use super::WholeFile;
@@ -52,9 +53,8 @@ impl<'a> Outline<'a> {
     pub fn of(file: &'a WholeFile, side: Side) -> Option<Self> {
         let language = Language::of(if side == Side::Old { &file.path_before } else { &file.path })?;
         let own = || file.lines.iter().enumerate().filter(|(_, line)| line.number(side).is_some());
-        let text: String = own()
-            .map(|(_, line)| format!("{}\n", line.text.trim_start_matches('\u{feff}').trim_end()))
-            .collect();
+        let text: String =
+            own().map(|(_, line)| format!("{}\n", line.text.trim_start_matches(BOM).trim_end())).collect();
         let code = without_comments(language, &text, true);
         let bare = without_comments(language, &text, false);
         let lines = own().zip(code.lines().zip(bare.lines())).map(|((place, line), (code, bare))| CodeLine {

@@ -15,7 +15,8 @@ use crate::markup::{Draw, Markup};
 /// Causes that may have ended get no colour.
 pub fn causes(causes: &[Cause], id: &str, is_current: bool, unfolded: usize) -> Option<Markup> {
     let folds = causes.iter().enumerate().map(|(index, each)| {
-        cause(each, format!("{id}-{}-{index}", each.kind), is_current, index < unfolded)
+        let is_open = index < unfolded;
+        view! { <CauseFold cause=each id=format!("{id}-{}-{index}", each.kind) is_current is_open /> }.draw()
     });
     (!causes.is_empty()).then(|| view! { <div class="causes">{folds.collect_view()}</div> }.draw())
 }
@@ -45,7 +46,8 @@ pub fn look(kind: CauseKind, is_current: bool) -> (Tone, &'static str) {
     (if is_current { tone } else { Tone::Quiet }, icon)
 }
 
-fn cause(cause: &Cause, id: String, is_current: bool, is_open: bool) -> Markup {
+#[component]
+fn CauseFold<'a>(cause: &'a Cause, id: String, is_current: bool, is_open: bool) -> Markup {
     let (tone, icon) = look(cause.kind, is_current);
     let text = (!cause.text.is_empty()).then(|| match cause.kind {
         CauseKind::Comment | CauseKind::Answer => markdown(&cause.text),
