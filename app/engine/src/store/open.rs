@@ -137,7 +137,7 @@ impl Store {
 
     /// An empty store on SQLite, which lasts as long as its folder.
     #[cfg(test)]
-    pub(super) async fn temporary() -> (Self, tempfile::TempDir) {
+    pub(crate) async fn temporary() -> (Self, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
         let clock = Arc::new(crewdeck_system::SystemClock);
         (Self::open(&Database::in_folder(folder.path()), clock).await.unwrap(), folder)
@@ -172,15 +172,6 @@ impl Store {
                             .await?;
                     }
                     Ok(())
-                })
-            })
-            .after_release(move |connection, _| {
-                Box::pin(async move {
-                    // Only the connection that `Pool` lends first is worth its cache of 2 MB.
-                    if is_sqlite {
-                        connection.execute("PRAGMA shrink_memory").await?;
-                    }
-                    Ok(true)
                 })
             })
             .connect_lazy(&url)?;

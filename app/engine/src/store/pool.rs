@@ -1,6 +1,7 @@
 //! Lends out connections, the one that was used last first. sqlx's pool alone takes them in turns, and opens another
 //! while the last one is still on its way back, so each of them would prepare and plan every statement.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -8,33 +9,47 @@ use sqlx::any::AnyTransactionManager;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Connection as _, SqlStr};
 use sqlx_core::transaction::TransactionManager;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// A connection that has answered this lately is not pinged, just as it is not between two statements of one reader.
 const TRUSTED_FOR: Duration = Duration::from_millis(20);
+/// A connection that nobody has needed for this long is closed, which frees its cache and its statements.
+const SPARE_FOR: Duration = Duration::from_secs(30);
 
 pub struct Pool {
+    /// It opens connections, and takes back those that were left in the middle of a statement or a transaction.
     pool: AnyPool,
-    /// A connection that is kept out of `pool`, with the time of its last answer.
-    last_used: Mutex<Option<(PoolConnection<Any>, Instant)>>,
+    /// Borrowers wait here, since `pool` does not hear of a connection that becomes idle.
+    loans: Semaphore,
+    /// The one that was used last is at the back.
+    idle: Mutex<VecDeque<Idle>>,
+}
+
+struct Idle {
+    connection: PoolConnection<Any>,
+    answered_at: Instant,
 }
 
 impl Pool {
     pub fn new(pool: AnyPool) -> Self {
-        Self { pool, last_used: Mutex::default() }
+        let loans = Semaphore::new(pool.options().get_max_connections() as usize);
+        Self { pool, loans, idle: Mutex::default() }
     }
 
     pub async fn acquire(&self) -> sqlx::Result<Connection<'_>> {
+        let lend = async {
+            let loan = self.loans.acquire().await.map_err(|_| sqlx::Error::PoolClosed)?;
+            let inner = Some(self.take().await?);
+            Ok(Connection { pool: self, inner, state: State::Idle(Instant::now()), _loan: loan })
+        };
         let patience = self.pool.options().get_acquire_timeout();
-        let taken = tokio::time::timeout(patience, Box::pin(self.take())).await;
-        let connection = taken.map_err(|_| sqlx::Error::PoolTimedOut)??;
-        Ok(Connection { pool: self, inner: Some(connection), state: State::Idle(Instant::now()) })
+        tokio::time::timeout(patience, Box::pin(lend)).await.map_err(|_| sqlx::Error::PoolTimedOut)?
     }
 
     async fn take(&self) -> sqlx::Result<PoolConnection<Any>> {
-        let last_used = self.last_used.lock().take();
-        if let Some((mut connection, answered_at)) = last_used {
-            let needs_ping =
-                self.pool.options().get_test_before_acquire() && answered_at.elapsed() > TRUSTED_FOR;
+        let tests_first = self.pool.options().get_test_before_acquire();
+        while let Some(Idle { mut connection, answered_at }) = self.last_used() {
+            let needs_ping = tests_first && answered_at.elapsed() > TRUSTED_FOR;
             if !needs_ping || connection.ping().await.is_ok() {
                 return Ok(connection);
             }
@@ -43,15 +58,26 @@ impl Pool {
         self.pool.acquire().await
     }
 
+    /// It also closes the spare ones.
+    fn last_used(&self) -> Option<Idle> {
+        let mut idle = self.idle.lock();
+        let last_used = idle.pop_back();
+        while let Some(mut spare) = idle.pop_front_if(|oldest| oldest.answered_at.elapsed() > SPARE_FOR) {
+            spare.connection.close_on_drop();
+        }
+        last_used
+    }
+
     /// The connection never returns to the pool.
     pub async fn detach(&self) -> sqlx::Result<AnyConnection> {
-        Ok(self.take().await?.detach())
+        Ok(self.acquire().await?.inner.take().expect("it is not dropped yet").detach())
     }
 
     pub async fn close(&self) {
+        self.loans.close();
         // The pool is marked as closed at once, and then waits for every connection.
         let closed = self.pool.close();
-        drop(self.last_used.lock().take());
+        self.idle.lock().clear();
         closed.await;
     }
 }
@@ -59,17 +85,19 @@ impl Pool {
 impl Drop for Pool {
     /// Returning a connection takes a runtime, which may be gone by now.
     fn drop(&mut self) {
-        if let Some((connection, _)) = self.last_used.get_mut().take() {
-            drop(connection.detach());
+        for idle in self.idle.get_mut().drain(..) {
+            drop(idle.connection.detach());
         }
     }
 }
 
 pub struct Connection<'p> {
     pool: &'p Pool,
-    /// Only `drop` takes it.
+    /// Only `drop` and `Pool::detach` take it.
     inner: Option<PoolConnection<Any>>,
     state: State,
+    /// It ends after `drop` has run, so the next borrower finds the connection.
+    _loan: SemaphorePermit<'p>,
 }
 
 enum State {
@@ -112,10 +140,10 @@ impl Drop for Connection<'_> {
     fn drop(&mut self) {
         let Some(mut connection) = self.inner.take() else { return };
         match self.state {
-            State::Idle(since) => {
-                let mut last_used = self.pool.last_used.lock();
-                if last_used.is_none() && !self.pool.pool.is_closed() {
-                    *last_used = Some((connection, since));
+            State::Idle(answered_at) => {
+                let mut idle = self.pool.idle.lock();
+                if !self.pool.pool.is_closed() {
+                    idle.push_back(Idle { connection, answered_at });
                 }
             }
             State::Busy => {}
@@ -126,7 +154,9 @@ impl Drop for Connection<'_> {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::future::{join_all, poll_immediate};
 
+    use super::super::open::CONNECTIONS;
     use super::super::{Store, tables};
     use super::*;
 
@@ -143,6 +173,36 @@ mod tests {
             store.read_with_others().exists(sql!("SELECT 1 FROM people")).await.unwrap();
         }
         assert_eq!(store.pool.pool.size(), 1);
+    }
+
+    #[tokio::test]
+    async fn no_more_connections_are_opened_than_are_in_use_at_once() {
+        let (store, _folder) = Store::temporary().await;
+        for _ in 0..5 {
+            drop(join_all([store.read(), store.read(), store.read()]).await);
+        }
+        assert_eq!(store.pool.pool.size(), 3);
+    }
+
+    #[tokio::test]
+    async fn a_borrower_that_waits_gets_the_connection_that_becomes_idle() {
+        let (store, _folder) = Store::temporary().await;
+        let mut lent = join_all((0..CONNECTIONS).map(|_| store.read())).await;
+        let mut waiting = Box::pin(revision(&store));
+        assert_eq!(poll_immediate(&mut waiting).await, None);
+        lent.pop();
+        assert_eq!(waiting.await, 0);
+    }
+
+    #[tokio::test]
+    async fn spare_connections_are_closed_and_the_last_one_stays() {
+        let (store, _folder) = Store::temporary().await;
+        drop(join_all([store.read(), store.read(), store.read()]).await);
+        for idle in store.pool.idle.lock().iter_mut() {
+            idle.answered_at -= SPARE_FOR * 2;
+        }
+        revision(&store).await;
+        assert_eq!(store.pool.idle.lock().len(), 1);
     }
 
     #[tokio::test]
