@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::harness::{Home, SHOP, Server};
-use crate::{Figures, median_ms};
+use crate::{Figures, cpu, median_ms};
 
 /// Crews of a lead and nine workers. Nothing is settled, and one PR in ten fails.
 pub async fn filled(home: &Home, threads: usize) -> Server {
@@ -31,6 +31,7 @@ pub async fn filled(home: &Home, threads: usize) -> Server {
 pub async fn board(figures: &mut Figures) {
     let homes = [Home::on_sqlite().await, Home::on_sqlite().await];
     let servers = [filled(&homes[0], 100).await, filled(&homes[1], 10_000).await];
+    cpu::wait_until_idle(&servers[1]).await;
     let mut times = [Vec::new(), Vec::new()];
     // In turns, so that whatever else the machine does falls on both alike.
     for _ in 0..300 {

@@ -13,13 +13,14 @@ pub fn of(server: &Server) -> f64 {
 
 /// Waits for what a server still does after it has answered, which would count as the cost of the next work.
 pub async fn wait_until_idle(server: &Server) {
-    loop {
+    for _ in 0..1_000 {
         let before = of(server);
         tokio::time::sleep(Duration::from_millis(300)).await;
         if of(server) == before {
             return;
         }
     }
+    panic!("the server was still busy after five minutes");
 }
 
 /// Of the commands that this process has waited for.
