@@ -1,11 +1,11 @@
 //! Copying ignored files, such as `.env`, from the main checkout into a new worktree.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crewdeck_model::text::number;
 use crewdeck_system::path_from;
 
+use super::error::AddError;
 use crate::local::{LocalHost, blocking};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -18,7 +18,7 @@ impl LocalHost {
         from: &Path,
         to: &Path,
         patterns: &[String],
-    ) -> Result<(), String> {
+    ) -> Result<(), AddError> {
         let mut filters: Vec<_> = patterns.iter().map(|pattern| format!("--exclude={pattern}")).collect();
         filters.extend(from.join(INCLUDE_FILE).is_file().then(|| format!("--exclude-from={INCLUDE_FILE}")));
         if filters.is_empty() {
@@ -26,26 +26,26 @@ impl LocalHost {
         }
         let list =
             ["ls-files", "-z", "--others", "--ignored"].into_iter().chain(filters.iter().map(String::as_str));
-        let matching = self.git.at(from, list).slow().stdout().await.map_err(|cause| cause.to_string())?;
+        let matching = self.git.at(from, list).slow().stdout().await?;
         // It ends with status 1 when none is ignored.
-        let ignored =
-            self.git.at(from, ["check-ignore", "-z", "--stdin"]).input(matching).slow().output().await;
-        let ignored = ignored.map_err(|cause| cause.to_string())?.stdout;
+        let ignored = self
+            .git
+            .at(from, ["check-ignore", "-z", "--stdin"])
+            .input(matching)
+            .slow()
+            .output()
+            .await?
+            .stdout;
         let files: Vec<_> =
             ignored.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(path_from).collect();
         if files.len() > MOST_FILES {
-            return Err(format!(
-                "it would get {} ignored files, and the limit is {}",
-                number(files.len() as u64),
-                number(MOST_FILES as u64)
-            ));
+            return Err(AddError::TooManyIgnoredFiles { files: files.len(), limit: MOST_FILES });
         }
         let (from, to) = (from.to_owned(), to.to_owned());
-        let copy_all = move || {
-            let failed = |file: &Path, error| format!("{} could not be copied: {error}", file.display());
-            Ok(files.iter().try_for_each(|file| copy(file, &from, &to).map_err(|error| failed(file, error))))
+        let copy_one = move |file: PathBuf| {
+            copy(&file, &from, &to).map_err(|source| AddError::NotCopied { file, source })
         };
-        blocking(copy_all).await.map_err(|error| error.to_string())?
+        blocking(move || Ok(files.into_iter().try_for_each(copy_one))).await?
     }
 }
 

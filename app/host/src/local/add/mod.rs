@@ -1,6 +1,7 @@
 //! A new worktree for a worker, beside the main checkout. It is made whole, or nothing is left of it.
 
 mod base;
+mod error;
 mod ignored;
 
 use std::ffi::OsStr;
@@ -12,9 +13,10 @@ use crewdeck_model::text::quoted;
 use crewdeck_system::{host_path, local_path, private};
 use sha2::{Digest, Sha256};
 
+use self::error::AddError;
 use super::profile::root_of;
 use super::{LocalHost, line_as_path};
-use crate::{AddedWorktree, GitError, HostError, NewWorktree, Result};
+use crate::{AddedWorktree, HostError, NewWorktree, Result};
 
 pub struct Made {
     repo: PathBuf,
@@ -46,16 +48,11 @@ impl LocalHost {
         // A reclaimed worktree needs its old path back, and a branch's name can be used again.
         let folder = root.with_added_extension("worktrees");
         let path = folder.join(format!("{}-{:04x}", branch.replace('/', "-"), fastrand::u16(..)));
-        let failed = |cause: String| {
-            HostError::Failed(format!("The worktree could not be made, and nothing was left of it: {cause}."))
-        };
         if path.symlink_metadata().is_ok() {
-            return Err(failed("its folder exists already".into()));
+            return Err(AddError::FolderExists.into());
         }
         // The branch is made apart, so that it is surely this call's own that a failure deletes.
-        git(&["branch", "--no-track", branch, &base.commit])
-            .await
-            .map_err(|cause| failed(cause.to_string()))?;
+        git(&["branch", "--no-track", branch, &base.commit]).await.map_err(AddError::Git)?;
         let mut made =
             Made { repo: repo.clone(), path, branch: branch.to_owned(), commit: base.commit.clone() };
         if let Err(cause) = self.fill(&made, root, &profile).await {
@@ -63,7 +60,7 @@ impl LocalHost {
             let _ =
                 self.git.at(&repo, remove.into_iter().chain([made.path.as_os_str()])).slow().stdout().await;
             self.drop_branch(&made).await;
-            return Err(failed(cause));
+            return Err(cause.into());
         }
         made.path = made.path.canonicalize().unwrap_or(made.path);
         let path = host_path(&made.path);
@@ -78,20 +75,17 @@ impl LocalHost {
     }
 
     /// Takes the steps of `git worktree add` one by one, since git-crypt needs its key before the checkout.
-    async fn fill(&self, made: &Made, root: &Path, profile: &Profile) -> Result<(), String> {
-        let words = |error: GitError| error.to_string();
+    async fn fill(&self, made: &Made, root: &Path, profile: &Profile) -> Result<(), AddError> {
         let add = ["worktree", "add", "--quiet", "--no-checkout"].map(OsStr::new);
         self.git
             .at(&made.repo, add.into_iter().chain([made.path.as_os_str(), made.branch.as_ref()]))
             .stdout()
-            .await
-            .map_err(words)?;
-        let git = async |args: &[&str]| self.git.at(&made.path, args).slow().stdout().await.map_err(words);
+            .await?;
+        let git = async |args: &[&str]| self.git.at(&made.path, args).slow().stdout().await;
         let admin_dir = line_as_path(&git(&["rev-parse", "--absolute-git-dir"]).await?);
         let keys = made.repo.join("git-crypt");
         if keys.is_dir() {
-            std::os::unix::fs::symlink(keys, admin_dir.join("git-crypt"))
-                .map_err(|error| error.to_string())?;
+            std::os::unix::fs::symlink(keys, admin_dir.join("git-crypt"))?;
         }
         git(&["reset", "--hard", "--quiet", "--no-recurse-submodules"]).await?;
         if root != made.repo {
@@ -101,12 +95,12 @@ impl LocalHost {
         let hook =
             git(&["hook", "run", "--ignore-missing", "post-checkout", "--", &nothing, &made.commit, "1"])
                 .await;
-        hook.map_err(|cause| format!("the repository's post-checkout hook failed ({cause})"))?;
-        let mark = self.set_up_mark(&made.path).map_err(|error| error.to_string())?;
-        mark.parent()
-            .map_or(Ok(()), private::create_folder)
-            .and_then(|()| fs::write(&mark, ""))
-            .map_err(|error| error.to_string())
+        hook.map_err(AddError::Hook)?;
+        let mark = self.set_up_mark(&made.path)?;
+        if let Some(folder) = mark.parent() {
+            private::create_folder(folder)?;
+        }
+        Ok(fs::write(&mark, "")?)
     }
 
     /// Returns the file that exists until a new worktree's set-up command has succeeded. It is not in the repository,
@@ -120,13 +114,11 @@ impl LocalHost {
         let made = self.last_added.lock().take_if(|made| made.path == path).ok_or(HostError::NotReported)?;
         // Without its mark, an agent has worked in it.
         fs::remove_file(self.set_up_mark(path)?).map_err(|_| HostError::NotReported)?;
-        let remove = self
-            .git
+        self.git
             .at(&made.repo, ["worktree".as_ref(), "remove".as_ref(), path.as_os_str()])
             .slow()
             .stdout()
-            .await;
-        remove.map_err(|cause| HostError::Failed(cause.to_string()))?;
+            .await?;
         self.drop_branch(&made).await;
         Ok(())
     }
