@@ -82,7 +82,7 @@ async fn outline(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result<Vec<
          JOIN people hp ON hp.id = ht.owner_id WHERE s.has_moved = 1"
     ))
     .then(sql!(" AND s.thread_id = ? AND ht.id <> ? AND ", id, id))
-    .then(is_readable(caller));
+    .then(is_readable(&caller.id));
     let own = live(sql!("FROM history h WHERE 1 = 1"))
         .then(super::runs::not_waiting())
         .then(sql!(" AND h.thread_id = ? UNION ALL ", id));

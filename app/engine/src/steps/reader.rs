@@ -1,11 +1,11 @@
 //! What one person may see of a thread's words.
 
 use crewdeck_model::brief::{redact, without_brief};
-use crewdeck_model::id::ThreadId;
+use crewdeck_model::id::{PersonId, ThreadId};
 use crewdeck_model::thread::Thread;
 
-use crate::store::Db;
 use crate::store::tables::threads;
+use crate::store::{Db, Sql};
 use crate::{Caller, Error, Result};
 
 /// A person who may read a thread's words. Each text passes through this before it leaves the engine.
@@ -53,9 +53,10 @@ pub async fn readable(db: &mut Db<'_>, caller: &Caller, id: &ThreadId) -> Result
     }
 }
 
-/// [`Thread::is_readable_by`], as a condition on `threads ht` and its owner `people hp`.
-pub fn is_readable(caller: &Caller) -> crate::store::Sql {
-    sql!("(hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1)", caller.id)
+/// [`Thread::is_readable_by`], as a condition on `threads ht` and its owner `people hp`. A search
+/// needs it before it cuts a page, and a test holds the two together.
+pub fn is_readable(person: &PersonId) -> Sql {
+    sql!("(hp.id = ? OR ht.trashed = 0 AND COALESCE(ht.shared, hp.shares_words) = 1)", person)
 }
 
 /// A thread's task and its last answer, which count as evidence.
@@ -87,4 +88,34 @@ pub async fn gist(db: &mut Db<'_>, thread: &ThreadId, reader: Audience) -> Resul
         task: task.as_deref().and_then(without_brief).map(|task| reader.sees(task)),
         answer: answer.map(|answer| reader.sees(answer)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use crewdeck_model::thread::may_read;
+
+    use super::*;
+    use crate::store::Store;
+
+    #[tokio::test]
+    async fn the_condition_in_sql_agrees_with_the_rule_in_every_case() {
+        let (store, _folder) = Store::temporary().await;
+        let [owner, teammate] = ["u-1", "u-2"].map(|id| PersonId::from(id.to_owned()));
+        for (for_all, trashed) in [(false, false), (false, true), (true, false), (true, true)] {
+            for for_one in [None, Some(false), Some(true)] {
+                for reader in [&owner, &teammate] {
+                    let thread = sql!(
+                        "SELECT 1 FROM (SELECT ? AS id, ? AS shares_words) hp, (SELECT ? AS shared, ? AS trashed) ht WHERE ",
+                        owner,
+                        for_all,
+                        for_one,
+                        trashed
+                    );
+                    let found = store.read().await.unwrap().exists(thread.then(is_readable(reader))).await;
+                    let expected = may_read(reader, &owner, for_one.unwrap_or(for_all), trashed);
+                    assert_eq!(found.unwrap(), expected, "{reader} {for_all} {for_one:?} {trashed}");
+                }
+            }
+        }
+    }
 }

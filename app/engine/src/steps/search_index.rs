@@ -83,7 +83,7 @@ pub fn threads_saying(caller: &Caller, word: &str) -> Sql {
         "SELECT hw.thread_id FROM history_words hw JOIN threads ht ON ht.id = hw.thread_id \
          JOIN people hp ON hp.id = ht.owner_id WHERE "
     )
-    .then(super::reader::is_readable(caller))
+    .then(super::reader::is_readable(&caller.id))
     .then(sql!(" AND (hp.id = ? OR hw.audience = 'readers')", caller.id))
     .then(sql!(" AND hw.words LIKE ? ESCAPE '\\'", like(&word.to_lowercase())))
 }

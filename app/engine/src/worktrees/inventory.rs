@@ -73,7 +73,7 @@ impl Engine {
                 .then(sql!(
                     "SELECT ht.worktree_id FROM threads ht JOIN people hp ON hp.id = ht.owner_id WHERE "
                 ))
-                .then(steps::reader::is_readable(caller))
+                .then(steps::reader::is_readable(&caller.id))
                 .then(sql!(" AND LOWER(ht.opening) LIKE ? ESCAPE '\\'))", like(word)))
         };
         let in_repo = sql!("").then_unless_null(sql!(" AND LOWER(repo) = LOWER(?)", filter.repo));
