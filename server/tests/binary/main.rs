@@ -5,6 +5,7 @@
 mod access;
 mod agreement;
 mod api;
+mod board;
 mod briefs;
 mod commands;
 mod compatibility;

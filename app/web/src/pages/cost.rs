@@ -11,7 +11,7 @@ use leptos::prelude::*;
 use serde::Deserialize;
 
 use crate::markup::{Draw, FieldName, Markup};
-use crate::parts::chart::{self, Series};
+use crate::parts::chart::{DailyChart, Series};
 use crate::parts::forms::{Filters, Select};
 use crate::parts::state::Tone;
 use crate::parts::{Callout, Card, EmptyState, Hint, Meter, ThreadLink, link_to};
@@ -201,7 +201,15 @@ fn by_day(report: &CostReport) -> Markup {
     let column =
         |day| Outcome::ALL.iter().map(|outcome| sums.get(&(day, *outcome)).map_or(0, thousandths)).collect();
     let days: Vec<_> = report.days.iter().map(|day| (*day, column(*day))).collect();
-    let chart = chart::by_day("Cost a day", &SERIES, &days, |amount| money(amount as f64 / 1_000.0));
+    let chart = view! {
+        <DailyChart
+            what="Cost a day"
+            series=&SERIES
+            days=&days
+            number=|amount| money(amount as f64 / 1_000.0)
+        />
+    }
+    .draw();
     let beside = view! { <Hint text="Days by UTC, and by what came of the work" /> }.draw();
     view! {
         <Card id="by-day" title="By day" beside>

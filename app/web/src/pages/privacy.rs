@@ -6,8 +6,9 @@ use crewdeck_model::text::counted;
 use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};
+use crate::parts::consent::ConsentControl;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Card, Hint, consent};
+use crate::parts::{Age, Card, Hint};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -52,7 +53,7 @@ fn standing(visit: &Visit) -> Markup {
                     <h2 id="now">{State::new(Tone::Plain, "shield", heading).view()}</h2>
                     <p class="detail">{because}</p>
                 </div>
-                {consent::control(verdict.answer)}
+                <ConsentControl given=verdict.answer />
             </div>
         </section>
     }

@@ -5,7 +5,7 @@ use crewdeck_model::agent::{Activity, ThreadState};
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
-use super::pr::note;
+use super::pr::Note;
 use super::state::{State, Tone};
 use crate::markup::{Draw, Markup};
 use crate::parts::Age;
@@ -30,7 +30,8 @@ pub fn status(thread: &Thread, now: Time) -> State {
 }
 
 /// Draws its agent's name, and how long ago that last wrote.
-pub fn activity(thread: &Thread, now: Time) -> Option<Markup> {
+#[component]
+pub fn AgentActivity<'a>(thread: &'a Thread, now: Time) -> Option<Markup> {
     let age = thread.active_at.map(|since| {
         view! {
             ", "
@@ -40,41 +41,63 @@ pub fn activity(thread: &Thread, now: Time) -> Option<Markup> {
     Some(view! { <span class="detail">{thread.agent?.as_str()} {age}</span> }.draw())
 }
 
-pub fn waiting_note(thread: &Thread) -> Option<Markup> {
+#[component]
+pub fn WaitingNote<'a>(thread: &'a Thread) -> Option<Markup> {
     let (cause, hint) = match thread.waits_for? {
         Activity::Quota => ("Its agent has hit its usage limit.", "Prompt it again once that has reset."),
         _ => ("Its agent waits for a permission.", "Answer it in its terminal."),
     };
-    Some(note("warning", cause.draw(), hint.draw()))
+    Some(
+        view! {
+            <Note icon="warning" lead_in=cause>
+                {hint}
+            </Note>
+        }
+        .draw(),
+    )
 }
 
 /// Says what its last run has left for a person.
-pub fn ending_note(thread: &Thread) -> Option<Markup> {
-    let link =
-        |label: &'static str| view! { <a href=format!("/threads/{}#composer", thread.id)>{label}</a> }.draw();
-    match thread.ending.filter(|_| thread.has_loose_end())? {
-        ThreadState::Failed => Some(note("fail", "Its last run failed.".draw(), link("See why"))),
-        ThreadState::Blocked => {
-            Some(note("lock", "Its last run was denied a permission.".draw(), link("See how to allow it")))
-        }
-        _ => Some(note("reply", "Nobody has read its answer.".draw(), link("Read it"))),
-    }
+#[component]
+pub fn EndingNote<'a>(thread: &'a Thread) -> Option<Markup> {
+    let (icon, lead_in, label) = match thread.ending.filter(|_| thread.has_loose_end())? {
+        ThreadState::Failed => ("fail", "Its last run failed.", "See why"),
+        ThreadState::Blocked => ("lock", "Its last run was denied a permission.", "See how to allow it"),
+        _ => ("reply", "Nobody has read its answer.", "Read it"),
+    };
+    let note = view! {
+        <Note icon lead_in>
+            <a href=format!("/threads/{}#composer", thread.id)>{label}</a>
+        </Note>
+    };
+    Some(note.draw())
 }
 
-pub fn offline_note(thread: &Thread, now: Time) -> Option<Markup> {
+#[component]
+pub fn OfflineNote<'a>(thread: &'a Thread, now: Time) -> Option<Markup> {
     let (Some(_), Some(since)) = (&thread.worktree, thread.host_away_since) else { return None };
     if thread.host_is_revoked {
         let hint = "Its PR is still refreshed. Nothing else is, unless the machine joins again.";
-        return Some(note("closed", format!("{} was revoked.", thread.host).draw(), hint.draw()));
+        return Some(
+            view! {
+                <Note icon="closed" lead_in=format!("{} was revoked.", thread.host)>
+                    {hint}
+                </Note>
+            }
+            .draw(),
+        );
     }
     let cause = view! {
         {format!("{} has been offline for ", thread.host)}
         <Age since now />
         "."
     };
-    Some(note(
-        "unknown",
-        cause.draw(),
-        "Its PR is still refreshed. Notices to it wait, and nothing on it is reclaimed.".draw(),
-    ))
+    Some(
+        view! {
+            <Note icon="unknown" lead_in=cause>
+                "Its PR is still refreshed. Notices to it wait, and nothing on it is reclaimed."
+            </Note>
+        }
+        .draw(),
+    )
 }

@@ -6,7 +6,8 @@ use super::forms::{Button, Hidden, ServerForm};
 use crate::actions::settings::AnswerBotOffer;
 use crate::markup::{Draw, Markup};
 
-pub fn offer_button(repo_key: &str, bot: &str, lists_it: bool) -> Markup {
+#[component]
+pub fn BotOfferButton<'a>(repo_key: &'a str, bot: &'a str, lists_it: bool) -> Markup {
     let label = if lists_it { "Pass its comments on" } else { "Dismiss" };
     view! {
         <ServerForm<AnswerBotOffer>>

@@ -5,7 +5,7 @@ use crewdeck_model::id::{PrId, ThreadId};
 use leptos::prelude::*;
 
 use super::forms::{Button, Hidden, Look, ServerForm};
-use super::markdown::markdown;
+use super::markdown::Markdown;
 use super::state::{State, Tone};
 use super::{Card, Icon, Prose, Tag};
 use crate::actions::agents::SendFailure;
@@ -13,7 +13,8 @@ use crate::markup::{Draw, Markup};
 
 /// `id` tells the list from others on the page. The first `unfolded` causes show their text at once.
 /// Causes that may have ended get no colour.
-pub fn causes(causes: &[Cause], id: &str, is_current: bool, unfolded: usize) -> Option<Markup> {
+#[component]
+pub fn CauseList<'a>(causes: &'a [Cause], id: &'a str, is_current: bool, unfolded: usize) -> Option<Markup> {
     let folds = causes.iter().enumerate().map(|(index, each)| {
         let is_open = index < unfolded;
         view! { <CauseFold cause=each id=format!("{id}-{}-{index}", each.kind) is_current is_open /> }.draw()
@@ -22,8 +23,14 @@ pub fn causes(causes: &[Cause], id: &str, is_current: bool, unfolded: usize) -> 
 }
 
 /// `beside` stands next to its heading. While the PR cannot be read, the causes may have ended.
-pub fn card(all: &[Cause], is_current: bool, unfolded: usize, beside: Markup) -> Option<Markup> {
-    let list = causes(all, "cause", is_current, unfolded)?;
+#[component]
+pub fn CausesCard<'a>(
+    causes: &'a [Cause],
+    is_current: bool,
+    unfolded: usize,
+    beside: Markup,
+) -> Option<Markup> {
+    let list = view! { <CauseList causes id="cause" is_current unfolded /> }.into_inner()?;
     let title = if is_current { "What to fix" } else { "What was to fix" };
     Some(
         view! {
@@ -50,7 +57,7 @@ pub fn look(kind: CauseKind, is_current: bool) -> (Tone, &'static str) {
 fn CauseFold<'a>(cause: &'a Cause, id: String, is_current: bool, is_open: bool) -> Markup {
     let (tone, icon) = look(cause.kind, is_current);
     let text = (!cause.text.is_empty()).then(|| match cause.kind {
-        CauseKind::Comment | CauseKind::Answer => markdown(&cause.text),
+        CauseKind::Comment | CauseKind::Answer => view! { <Markdown text=&cause.text /> }.draw(),
         CauseKind::Check | CauseKind::Conflict | CauseKind::Denial => {
             view! { <pre>{cause.text.clone()}</pre> }.draw()
         }
@@ -91,7 +98,12 @@ fn CauseFold<'a>(cause: &'a Cause, id: String, is_current: bool, is_open: bool) 
 }
 
 /// With a `subject`, which names the PR to a screen reader, it is the small button of a row.
-pub fn send_button(worker: &ThreadId, pr: &PrId, subject: Option<&str>) -> Markup {
+#[component]
+pub fn SendFailureButton<'a>(
+    worker: &'a ThreadId,
+    pr: &'a PrId,
+    #[prop(optional)] subject: Option<&'a str>,
+) -> Markup {
     let button = match subject {
         Some(subject) => view! {
             <Button

@@ -10,7 +10,13 @@ pub type Series = (&'static str, &'static str);
 
 /// Each day has one count for each series, or none when nothing is known of it.
 /// `number` puts a count into words.
-pub fn by_day(what: &str, series: &[Series], days: &[(Time, Vec<u64>)], number: fn(u64) -> String) -> Markup {
+#[component]
+pub fn DailyChart<'a>(
+    what: &'a str,
+    series: &'a [Series],
+    days: &'a [(Time, Vec<u64>)],
+    number: fn(u64) -> String,
+) -> Markup {
     let date = |day: &Time| day.format("%-d %b").to_string();
     let most = days.iter().map(|(_, counts)| counts.iter().sum::<u64>()).max().unwrap_or_default();
     let words = |(day, counts): &(Time, Vec<u64>)| {

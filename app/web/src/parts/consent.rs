@@ -8,7 +8,8 @@ use crate::markup::{Draw, Markup};
 use crate::parts::Icon;
 use crate::parts::forms::ServerForm;
 
-pub fn banner() -> Markup {
+#[component]
+pub fn ConsentBanner() -> Markup {
     let button = |answer: Answer, label: &'static str| {
         view! {
             <button
@@ -38,7 +39,8 @@ pub fn banner() -> Markup {
 }
 
 /// A button is pressed only by the person's own answer, never by a default.
-pub fn control(given: Option<Answer>) -> Markup {
+#[component]
+pub fn ConsentControl(given: Option<Answer>) -> Markup {
     let button = |answer: Answer, label: &'static str| {
         let pressed = (given == Some(answer)).to_string();
         view! {

@@ -10,12 +10,14 @@ use crate::actions::cost::ShareEvidence;
 use crate::markup::{Draw, Markup};
 use crate::site::Visit;
 
-pub fn test_changes(counts: Option<TestChangeCounts>) -> Option<Markup> {
+#[component]
+pub fn TestChangeTags(counts: Option<TestChangeCounts>) -> Option<Markup> {
     Some(State::new(Tone::Warn, "warning", counts?.in_words()?).view())
 }
 
 /// Says who sees the evidence of the caller's own thread, with the button that changes that.
-pub fn sharing(thread: &Thread, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn EvidenceSharing<'a>(thread: &'a Thread, visit: &'a Visit) -> Option<Markup> {
     if thread.owner_id != visit.caller.id || thread.trashed {
         return None;
     }

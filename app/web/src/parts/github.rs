@@ -14,7 +14,13 @@ use crate::markup::{Draw, FieldName, Markup};
 use crate::site::Visit;
 
 /// `next` is the page to come back to.
-pub fn connect(host: &str, connections: &Connections, next: &str, visit: &Visit) -> Markup {
+#[component]
+pub fn ConnectGitHub<'a>(
+    host: &'a str,
+    connections: &'a Connections,
+    next: &'a str,
+    visit: &'a Visit,
+) -> Markup {
     if !visit.may(Need::Member) {
         return view! {
             <p class="card-body muted">
@@ -70,7 +76,8 @@ pub fn connect(host: &str, connections: &Connections, next: &str, visit: &Visit)
     .draw()
 }
 
-pub fn unanswered(summary: &PrSummary) -> Option<Markup> {
+#[component]
+pub fn UnansweredWrite<'a>(summary: &'a PrSummary) -> Option<Markup> {
     let write = summary.unanswered_writes.first()?.in_words("this PR");
     let words = format!(
         "You asked GitHub to {write}, and no answer came. It may have arrived: reload, and Crewdeck looks."
@@ -79,7 +86,13 @@ pub fn unanswered(summary: &PrSummary) -> Option<Markup> {
 }
 
 /// Draws those of Re-run, Mark ready and Update branch that would help, if the page shows the PR's newest commit.
-pub fn upkeep(summary: &PrSummary, head: &str, back: &str, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn UpkeepButtons<'a>(
+    summary: &'a PrSummary,
+    head: &'a str,
+    back: &'a str,
+    visit: &'a Visit,
+) -> Option<Markup> {
     summary.connected_as.as_ref().filter(|_| visit.may(Need::Member))?;
     let status = summary.pr.current().filter(|status| status.is_open() && status.head == head)?;
     // The three actions take the same fields.

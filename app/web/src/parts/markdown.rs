@@ -4,6 +4,7 @@ use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};
 
-pub fn markdown(text: &str) -> Markup {
+#[component]
+pub fn Markdown<'a>(text: &'a str) -> Markup {
     view! { <div class="markdown" inner_html=crewdeck_markdown::to_html(text)></div> }.draw()
 }

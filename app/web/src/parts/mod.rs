@@ -166,7 +166,8 @@ pub fn CopyButton(source: &'static str) -> Markup {
 }
 
 /// Spares a page the redraws for what other threads say, run and spend. A lead stands for its whole crew.
-pub fn follows<'a>(threads: impl IntoIterator<Item = &'a ThreadId>) -> Markup {
+#[component]
+pub fn Follows<'a>(threads: impl IntoIterator<Item = &'a ThreadId>) -> Markup {
     let ids: Vec<_> = threads.into_iter().map(ThreadId::as_str).collect();
     view! { <span id="follows" hidden data-follows=ids.join(" ")></span> }.draw()
 }
@@ -188,6 +189,13 @@ pub fn EmptyState(heading: &'static str, children: Content) -> Markup {
     .draw()
 }
 
+/// Says that a page's search or filters leave nothing. `path` is that page without them.
+#[component]
+pub fn NoMatch<'a>(heading: &'static str, path: &'static str, search: &'a str) -> Markup {
+    let advice = if search.trim().is_empty() { "Look elsewhere, or " } else { "Try fewer words, or " };
+    view! { <EmptyState heading>{advice} <a href=path>"clear the filters"</a> "."</EmptyState> }.draw()
+}
+
 /// A path with those of the parameters that have a value.
 pub fn link_to(path: &str, parameters: &[(&str, &str)]) -> String {
     let given: Vec<_> = parameters.iter().filter(|(_, value)| !value.is_empty()).collect();
@@ -198,7 +206,8 @@ pub fn link_to(path: &str, parameters: &[(&str, &str)]) -> String {
 }
 
 /// `page` counts from 0, and `link` is given a page's number as people count.
-pub fn pager(page: u64, pages: u64, link: impl Fn(&str) -> String) -> Option<Markup> {
+#[component]
+pub fn Pager(page: u64, pages: u64, link: impl Fn(&str) -> String) -> Option<Markup> {
     let step = |number: u64, word: &'static str| {
         view! {
             <a class="button small" href=link(&number.to_string())>

@@ -10,7 +10,7 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use super::state::{State, Tone};
-use crate::markup::{Draw, Markup};
+use crate::markup::{Content, Draw, Markup};
 use crate::parts::{Age, Icon, Prose};
 
 pub struct PrFacts<'a> {
@@ -96,7 +96,14 @@ impl<'a> PrFacts<'a> {
             .draw(),
             None => "Could not be read.".draw(),
         };
-        Some(note("clock", lead_in, view! { <Prose text=&error.message /> }.draw()))
+        Some(
+            view! {
+                <Note icon="clock" lead_in>
+                    <Prose text=&error.message />
+                </Note>
+            }
+            .draw(),
+        )
     }
 
     /// `fact` is given the verdict's reason, unless the PR is finished.
@@ -114,12 +121,13 @@ impl<'a> PrFacts<'a> {
     }
 }
 
-/// A warning's few words, then its explanation.
-pub fn note(icon_name: &str, lead_in: Markup, explanation: Markup) -> Markup {
+/// Draws a warning's few words, and then its children as the explanation.
+#[component]
+pub fn Note(icon: &'static str, lead_in: impl RenderHtml, children: Content) -> Markup {
     view! {
         <span class="state warn">
-            <Icon name=icon_name />
-            <span>{lead_in} " " <span class="explanation">{explanation}</span></span>
+            <Icon name=icon />
+            <span>{lead_in.draw()} " " <span class="explanation">{children}</span></span>
         </span>
     }
     .draw()

@@ -13,7 +13,8 @@ use crate::parts::state::Tone;
 const USES_NAMED: usize = 3;
 
 /// Returns the notice that tops every page until this browser dismisses it.
-pub fn notice(recoveries: &[Recovery]) -> Option<Markup> {
+#[component]
+pub fn RecoveryNotice<'a>(recoveries: &'a [Recovery]) -> Option<Markup> {
     if recoveries.is_empty() {
         return None;
     }

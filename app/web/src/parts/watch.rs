@@ -5,14 +5,15 @@ use crewdeck_model::person::Need;
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
-use super::pr::note;
+use super::pr::Note;
 use crate::actions::threads::{SetWatch, WatchCrew};
 use crate::markup::{Draw, Markup};
 use crate::parts::Age;
 use crate::parts::forms::{Hidden, ServerForm, SwitchButton};
 use crate::site::Visit;
 
-pub fn switch(thread: &Thread, visit: &Visit) -> Markup {
+#[component]
+pub fn WatchSwitch<'a>(thread: &'a Thread, visit: &'a Visit) -> Markup {
     let label = format!("Watch {}", thread.title);
     let switch = view! {
         <SwitchButton
@@ -33,7 +34,8 @@ pub fn switch(thread: &Thread, visit: &Visit) -> Markup {
 }
 
 /// The switch on the board, with when it last told beside it and what it told below.
-pub fn cell(thread: &Thread, visit: &Visit) -> Markup {
+#[component]
+pub fn WatchCell<'a>(thread: &'a Thread, visit: &'a Visit) -> Markup {
     let told = if thread.watched && thread.recipient().is_some() { thread.last_told.as_ref() } else { None };
     let word = match told {
         Some(told) => view! {
@@ -55,13 +57,17 @@ pub fn cell(thread: &Thread, visit: &Visit) -> Markup {
         }
     });
     view! {
-        <div class="watch-state">{switch(thread, visit)} <span class="hint">{word}</span></div>
+        <div class="watch-state">
+            <WatchSwitch thread visit />
+            <span class="hint">{word}</span>
+        </div>
         {what}
     }
     .draw()
 }
 
-pub fn crew_buttons(lead: &ThreadId, title: &str, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn CrewWatchButtons<'a>(lead: &'a ThreadId, title: &'a str, visit: &'a Visit) -> Option<Markup> {
     let button = |watched: bool, label: &'static str| {
         view! {
             <button
@@ -87,7 +93,8 @@ pub fn crew_buttons(lead: &ThreadId, title: &str, visit: &Visit) -> Option<Marku
     })
 }
 
-pub fn unheard_note(thread: &Thread, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn UnheardNote<'a>(thread: &'a Thread, visit: &'a Visit) -> Option<Markup> {
     if !thread.is_unheard() {
         return None;
     }
@@ -100,5 +107,13 @@ pub fn unheard_note(thread: &Thread, visit: &Visit) -> Option<Markup> {
     let hint = visit
         .may(Need::Owner(&thread.owner_id))
         .then(|| view! { <a href=format!("/threads/{}#details", thread.id)>"Choose a lead"</a> });
-    Some(note("unheard", "No live lead.".draw(), (cause, hint).draw()))
+    Some(
+        view! {
+            <Note icon="unheard" lead_in="No live lead.">
+                {cause}
+                {hint}
+            </Note>
+        }
+        .draw(),
+    )
 }

@@ -65,7 +65,8 @@ pub fn disk_use(worktree: &Worktree) -> (String, Option<String>) {
 }
 
 /// The verdict, with the files or processes behind it.
-pub fn reclaim_state(listing: &Listing, now: Time) -> Markup {
+#[component]
+pub fn ReclaimState<'a>(listing: &'a Listing, now: Time) -> Markup {
     let worktree = &listing.worktree;
     let reasons = listing.keep_reasons(now);
     if worktree.state == WorktreeState::Present
@@ -225,7 +226,8 @@ pub fn may_act(worktree: &Worktree, visit: &Visit) -> bool {
 }
 
 /// Buttons for the first `most` things that can be done to it, the likeliest first.
-pub fn buttons(listing: &Listing, visit: &Visit, most: usize) -> Markup {
+#[component]
+pub fn WorktreeButtons<'a>(listing: &'a Listing, visit: &'a Visit, most: usize) -> Markup {
     let worktree = &listing.worktree;
     let now = visit.overview.now;
     let is_linked = worktree.state == WorktreeState::Present && !worktree.glance.is_never_reclaimed();

@@ -8,7 +8,8 @@ use crate::parts::{Icon, Prose};
 
 type Keys = &'static [(&'static str, &'static str)];
 
-pub fn footer(site: &Site, keys: Keys) -> Markup {
+#[component]
+pub fn PageFooter<'a>(site: &'a Site, keys: Keys) -> Markup {
     let live = if site.has_browser_code {
         view! { <LiveStatus /> }.draw()
     } else {
@@ -31,7 +32,8 @@ pub fn footer(site: &Site, keys: Keys) -> Markup {
     .draw()
 }
 
-pub fn key_list(keys: Keys) -> Markup {
+#[component]
+pub fn KeyList(keys: Keys) -> Markup {
     let opens = keys.contains(&("j k", "move")).then_some(&("Enter", "open"));
     let all = keys.iter().chain(opens).chain(&[("?", "this list"), ("Esc", "close it")]);
     view! {

@@ -10,11 +10,16 @@ use axum::response::{Html, IntoResponse, Response};
 use crewdeck_engine::Error;
 use leptos::prelude::*;
 
+use self::footer::{KeyList, PageFooter};
 pub use self::nav::Section;
+use self::nav::Sidebar;
+use self::status::{Freshness, Problems};
 use crate::Site;
 use crate::markup::{Draw, Markup};
+use crate::parts::consent::ConsentBanner;
+use crate::parts::recovery::RecoveryNotice;
 use crate::parts::state::Tone;
-use crate::parts::{Callout, EmptyState, Prose, consent, recovery};
+use crate::parts::{Callout, EmptyState, Prose};
 use crate::site::{Visit, status_of};
 
 const ICONS: &str = include_str!("../../../../style/icons.svg");
@@ -67,10 +72,10 @@ impl Visit {
                 data-consent=self.consent.word()
                 data-consent-cookie=self.session.is_some().then(|| self.site.consent_cookie.clone())
             >
-                {nav::sidebar(self, section)}
+                <Sidebar visit=self current=section />
                 <div class="content">
                     <main id="main">
-                        <header class="topbar">{page.top} {status::freshness(self)}</header>
+                        <header class="topbar">{page.top} <Freshness visit=self /></header>
                         <div class="page stack">
                             {self
                                 .site
@@ -82,15 +87,16 @@ impl Visit {
                                         </Callout>
                                     }
                                         .draw()
-                                })} {recovery::notice(&self.overview.recoveries)}
-                            {status::problems(&self.overview, section)} {page.content}
-                            {footer::footer(&self.site, page.keys)}
+                                })} <RecoveryNotice recoveries=&self.overview.recoveries />
+                            <Problems overview=&self.overview section /> {page.content}
+                            <PageFooter site=&self.site keys=page.keys />
                         </div>
                     </main>
-                    {(self.consent.ask && section != Section::Privacy).then(consent::banner)}
+                    {(self.consent.ask && section != Section::Privacy)
+                        .then(|| view! { <ConsentBanner /> }.draw())}
                 </div>
             </div>
-            {footer::key_list(page.keys)}
+            <KeyList keys=page.keys />
         }
         .draw()
     }

@@ -9,7 +9,8 @@ use crate::markup::{Draw, Markup};
 use crate::parts::Icon;
 use crate::site::Visit;
 
-pub fn sidebar(visit: &Visit, current: Section) -> Markup {
+#[component]
+pub fn Sidebar<'a>(visit: &'a Visit, current: Section) -> Markup {
     let overview = &visit.overview;
     let item = |section: Section,
                 path: &'static str,

@@ -13,7 +13,8 @@ use crate::parts::state::Tone;
 use crate::parts::{Age, Callout, Icon, Meter, Prose};
 use crate::site::Visit;
 
-pub fn freshness(visit: &Visit) -> Markup {
+#[component]
+pub fn Freshness<'a>(visit: &'a Visit) -> Markup {
     let Overview { now, refreshed_at, refresh_progress, github, .. } = &visit.overview;
     let failing = github.iter().any(|(_, state)| state.error.is_some());
     let when = match (refresh_progress, refreshed_at) {
@@ -70,7 +71,8 @@ pub fn freshness(visit: &Visit) -> Markup {
     .draw()
 }
 
-pub fn problems(overview: &Overview, section: Section) -> Markup {
+#[component]
+pub fn Problems<'a>(overview: &'a Overview, section: Section) -> Markup {
     let mut causes: Vec<_> = overview.github.iter().filter_map(|(_, state)| state.error.clone()).collect();
     causes.extend(overview.store_failure.clone());
     if causes.is_empty() && overview.stale_prs > 0 {

@@ -13,12 +13,14 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 
 use self::query::BoardQuery;
+use self::rows::BoardTable;
+use self::summary::BoardFigures;
 use crate::actions::crews::TakeOver;
 use crate::actions::threads::WatchSelection;
 use crate::markup::{Draw, FieldName, Markup};
 use crate::parts::forms::{FilterSelect, Filters, Hidden, PressKey, SearchBox};
 use crate::parts::pr::PrFacts;
-use crate::parts::{EmptyState, Hint, Icon, Prose, Tag, ThreadLink, follows, pager};
+use crate::parts::{EmptyState, Follows, Hint, Icon, NoMatch, Pager, Prose, Tag, ThreadLink};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -83,10 +85,11 @@ fn content(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
             Show::Settled => "that are settled or archived",
             Show::Trash => "in the trash",
         };
+        let way_back = if query.narrows() { "Show all that match" } else { "Show the whole board" };
         view! {
             <p class="muted" id="shown">
                 {format!("Showing only threads {what} ({}). ", number(board.matching))}
-                <a href=query.link(None, "")>"Show the whole board"</a>
+                <a href=query.link(None, "")>{way_back}</a>
             </p>
         }
     });
@@ -101,16 +104,25 @@ fn content(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
         board.groups.iter().flat_map(|group| group.lead.iter().map(|crew| &crew.lead).chain(&group.threads));
     // A search can come to find any thread.
     let followed =
-        query.q.trim().is_empty().then(|| follows(listed.chain(&board.settled).map(|thread| &thread.id)));
-    let pager = pager(board.page, board.matching.div_ceil(PAGE_ROWS), |page| query.link(query.show, page));
+        query.q.trim().is_empty().then(|| {
+            view! { <Follows threads=listed.chain(&board.settled).map(|thread| &thread.id) /> }.draw()
+        });
+    let pager = view! {
+        <Pager
+            page=board.page
+            pages=board.matching.div_ceil(PAGE_ROWS)
+            link=|page| query.link(query.show, page)
+        />
+    }
+    .into_inner();
     view! {
-        {summary::summary(counts, query)}
+        <BoardFigures counts query />
         {shown}
         <div class="table-frame" id="threads">
             {if board.groups.is_empty() {
                 nothing_to_show(board, query, visit)
             } else {
-                rows::table(board, query, visit)
+                view! { <BoardTable board query visit /> }.draw()
             }}
             {(query.show.is_none() && counts.settled > 0).then(|| settled(board, query, visit))}
         </div>
@@ -132,12 +144,12 @@ fn content(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
 fn nothing_to_show(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
     let counts = &board.counts;
     if query.narrows() || query.show.is_some() {
-        view! {
-            <EmptyState heading="No thread on the board matches">
-                "Try fewer words, or " <a href="/">"clear the filters"</a> "."
-            </EmptyState>
-        }
-        .draw()
+        let heading = if query.show.is_none() && counts.settled > 0 {
+            "Only settled threads match"
+        } else {
+            "No thread on the board matches"
+        };
+        view! { <NoMatch heading path="/" search=&query.q /> }.draw()
     } else if counts.settled > 0 {
         view! {
             <EmptyState heading="Everything has settled">

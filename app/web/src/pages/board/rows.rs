@@ -12,13 +12,18 @@ use super::BoardQuery;
 use super::summary::rollup;
 use crate::actions::threads::{TrashThread, WatchSelection};
 use crate::markup::{Draw, Markup};
+use crate::parts::agent::{AgentActivity, EndingNote, WaitingNote};
+use crate::parts::cause::SendFailureButton;
 use crate::parts::forms::{Button, Hidden, ServerForm};
-use crate::parts::pr::{PrFacts, no_pr, note};
-use crate::parts::{Age, Hint, Tag, ThreadLink, agent, cause, watch};
+use crate::parts::pr::{Note, PrFacts, no_pr};
+use crate::parts::watch::{CrewWatchButtons, UnheardNote, WatchCell};
+use crate::parts::{Age, Hint, Tag, ThreadLink, agent};
 use crate::site::Visit;
 
-pub fn table(board: &Board, query: &BoardQuery, visit: &Visit) -> Markup {
-    let rows = Rows { visit, board, several_people: board.people.len() > 1 };
+#[component]
+pub fn BoardTable<'a>(board: &'a Board, query: &'a BoardQuery, visit: &'a Visit) -> Markup {
+    let is_filtered = query.narrows() || query.show.is_some();
+    let rows = Rows { visit, board, several_people: board.people.len() > 1, is_filtered };
     let has_crews = board.groups.iter().any(|group| group.lead.is_some());
     let in_trash = query.show == Some(Show::Trash);
     view! {
@@ -65,6 +70,8 @@ struct Rows<'a> {
     visit: &'a Visit,
     board: &'a Board,
     several_people: bool,
+    /// A crew's figures then count workers that are not listed.
+    is_filtered: bool,
 }
 
 impl Rows<'_> {
@@ -123,7 +130,7 @@ impl Rows<'_> {
             }
             .draw()
         } else {
-            watch::cell(thread, visit)
+            view! { <WatchCell thread visit /> }.draw()
         };
         let since = thread
             .pr
@@ -133,7 +140,7 @@ impl Rows<'_> {
         view! {
             <tr id=id.to_string() class=format!("{kind}{}", if urgent { " attention" } else { "" }) data-row>
                 <td class="cell-select">{select}</td>
-                <td class="cell-run">{running.view()} {agent::activity(thread, now)}</td>
+                <td class="cell-run">{running.view()} <AgentActivity thread now /></td>
                 <th scope="row" class="cell-thread">
                     {self.name(thread, workers.is_some(), kind == "worker")}
                 </th>
@@ -235,11 +242,12 @@ impl Rows<'_> {
     }
 
     fn crew(&self, lead: &Thread, workers: &Counts) -> Markup {
+        let size = counted(workers.active, "worker") + if self.is_filtered { " in all" } else { "" };
         view! {
             <div class="crew">
                 <p>{rollup(workers)}</p>
-                <span class="hint">{counted(workers.active, "worker")}</span>
-                {watch::crew_buttons(&lead.id, &lead.title, self.visit)}
+                <Hint text=size />
+                <CrewWatchButtons lead=&lead.id title=&lead.title visit=self.visit />
             </div>
         }
         .draw()
@@ -248,8 +256,15 @@ impl Rows<'_> {
     fn stuck(&self, thread: &Thread) -> Option<Markup> {
         let pr = &thread.pr.as_ref()?.id;
         let worker = self.board.stuck_workers.get(pr).filter(|worker| **worker == thread.id)?;
-        let words = note("warning", "Stuck.".draw(), "Nobody is on it.".draw());
-        Some(view! { <div class="cluster">{words} {cause::send_button(worker, pr, Some(&thread.title))}</div> }.draw())
+        let stuck = view! {
+            <div class="cluster">
+                <Note icon="warning" lead_in="Stuck.">
+                    "Nobody is on it."
+                </Note>
+                <SendFailureButton worker pr subject=&thread.title />
+            </div>
+        };
+        Some(stuck.draw())
     }
 
     fn notes(&self, thread: &Thread, kind: &str, workers: Option<&Counts>) -> Option<Markup> {
@@ -261,17 +276,22 @@ impl Rows<'_> {
         let earlier = (thread.earlier_open_prs > 0).then(|| {
             let broken = if thread.broken_earlier_pr.is_some() { ", and in need of a fix" } else { "" };
             let hint = view! { <a href=format!("/threads/{}#earlier", thread.id)>"See which"</a> };
-            note(
-                "open",
-                format!("{} still open{broken}.", counted(thread.earlier_open_prs, "earlier PR")).draw(),
-                hint.draw(),
-            )
+            view! {
+                <Note
+                    icon="open"
+                    lead_in=format!("{} still open{broken}.", counted(thread.earlier_open_prs, "earlier PR"))
+                >
+                    {hint}
+                </Note>
+            }
+            .draw()
         });
         // A lead with a PR of its own has no room left in its row for its crew.
         let crew = if thread.pr.is_some() { workers.map(|workers| self.crew(thread, workers)) } else { None };
+        let waiting = view! { <WaitingNote thread /> }.into_inner();
         let notes: Vec<_> = [
-            agent::waiting_note(thread).or_else(|| agent::ending_note(thread)),
-            watch::unheard_note(thread, self.visit),
+            waiting.or_else(|| view! { <EndingNote thread /> }.into_inner()),
+            view! { <UnheardNote thread visit=self.visit /> }.into_inner(),
             stale,
             self.stuck(thread),
             earlier,

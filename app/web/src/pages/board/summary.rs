@@ -9,7 +9,8 @@ use super::BoardQuery;
 use crate::markup::{Draw, Markup};
 use crate::parts::{Hint, Icon};
 
-pub fn summary(counts: &Counts, query: &BoardQuery) -> Markup {
+#[component]
+pub fn BoardFigures<'a>(counts: &'a Counts, query: &'a BoardQuery) -> Markup {
     let figure = |show: Show,
                   tone: &'static str,
                   icon_name: &str,

@@ -11,7 +11,8 @@ use crate::markup::{Draw, Markup};
 use crate::parts::state::{State, Tone};
 use crate::parts::{Card, Icon};
 
-pub fn card(after: &Aftermath, status: &Status) -> Markup {
+#[component]
+pub fn AftermathCard<'a>(after: &'a Aftermath, status: &'a Status) -> Markup {
     let base = &status.base;
     let conflict = |item: &Item| {
         view! {
@@ -63,7 +64,8 @@ pub fn card(after: &Aftermath, status: &Status) -> Markup {
 }
 
 /// The key goes on in the merge order, and to the next review once that is empty.
-pub fn next(id: &PrId, merging: &Merging) -> Markup {
+#[component]
+pub fn NextToMerge<'a>(id: &'a PrId, merging: &'a Merging) -> Markup {
     let class = if merging.aftermath.is_some() { "button primary" } else { "button" };
     let to_merge = merging.next.as_ref().map(|item| {
         view! {

@@ -9,13 +9,16 @@ use crewdeck_model::pr::{Obstacle, PrState, Status};
 use crewdeck_model::write::MergeMethod;
 use leptos::prelude::*;
 
-use super::{Step, aftermath, step_link};
+use super::aftermath::{AftermathCard, NextToMerge};
+use super::{Step, step_link};
 use crate::actions::github::{MergePr, StopAutoMerge};
 use crate::markup::{Draw, Markup};
+use crate::parts::evidence::TestChangeTags;
 use crate::parts::forms::{Button, Hidden, ServerForm};
+use crate::parts::github::{UnansweredWrite, UpkeepButtons};
 use crate::parts::pr::PrFacts;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Callout, Card, Hint, Icon, Prose, evidence, github};
+use crate::parts::{Callout, Card, Hint, Icon, Prose};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -40,7 +43,7 @@ pub async fn merge(visit: Visit, Path(id): Path<PrId>) -> Response {
     visit.respond(Section::Review, loaded.await, |(merging, status)| {
         let can_merge = status.is_open() && step.summary.connected_as.is_some();
         let card = match (&merging.aftermath, status.state) {
-            (Some(after), _) => aftermath::card(after, status),
+            (Some(after), _) => view! { <AftermathCard after status /> }.draw(),
             (None, PrState::Open) => question(&step, status, &merging, &visit),
             (None, _) => view! {
                 <Card id="merge" title="Closed">
@@ -53,9 +56,9 @@ pub async fn merge(visit: Visit, Path(id): Path<PrId>) -> Response {
         };
         let content = view! {
             <div class="stack readable" id="finish">
-                {github::unanswered(&step.summary)}
+                <UnansweredWrite summary=&step.summary />
                 {card}
-                {aftermath::next(&id, &merging)}
+                <NextToMerge id=&id merging=&merging />
             </div>
         };
         Page {
@@ -119,7 +122,9 @@ fn question(step: &Step, status: &Status, merging: &Merging, visit: &Visit) -> M
                 <code>{status.branch.clone()}</code> " into " <code>{status.base.clone()}</code> "?"
             </p>
             {concerns(step, status, merging, offer, visit)}
-            <div class="cluster">{github::upkeep(&step.summary, &step.head, &step.link, visit)}</div>
+            <div class="cluster">
+                <UpkeepButtons summary=&step.summary head=&step.head back=&step.link visit />
+            </div>
         </div>
     }
     .draw();
@@ -148,7 +153,7 @@ fn concerns(
     let all: Vec<_> = stale
         .into_iter()
         .chain(merging.concerns.iter().cloned().map(warn))
-        .chain(evidence::test_changes(merging.test_changes))
+        .chain(view! { <TestChangeTags counts=merging.test_changes /> }.into_inner())
         .chain(aside)
         .collect();
     let clear = all.is_empty().then(|| {

@@ -18,8 +18,9 @@ use serde::Deserialize;
 pub use self::merge::merge;
 pub use self::review::finish_review;
 use crate::markup::{Draw, Markup};
+use crate::parts::github::ConnectGitHub;
 use crate::parts::state::Tone;
-use crate::parts::{Callout, github, link_to};
+use crate::parts::{Callout, link_to};
 use crate::shell::Section;
 use crate::site::Visit;
 
@@ -144,7 +145,15 @@ impl Step {
     fn connect(&self, visit: &Visit) -> Option<Markup> {
         let is_ready = self.summary.connected_as.is_some() && visit.may(Need::Member);
         (!is_ready).then(|| {
-            github::connect(&self.summary.pr.reference.repo.host, &self.connections, &self.link, visit)
+            view! {
+                <ConnectGitHub
+                    host=&self.summary.pr.reference.repo.host
+                    connections=&self.connections
+                    next=&self.link
+                    visit
+                />
+            }
+            .draw()
         })
     }
 }

@@ -16,8 +16,9 @@ use crate::actions::github::{SaveSummary, SubmitReview};
 use crate::markup::{Draw, Markup};
 use crate::pages::pr::opening;
 use crate::parts::forms::{Hidden, ServerForm, for_textarea};
+use crate::parts::github::UnansweredWrite;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Callout, Card, Hint, Icon, Prose, Tag, github};
+use crate::parts::{Callout, Card, Hint, Icon, Prose, Tag};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -89,7 +90,7 @@ pub async fn finish_review(visit: Visit, Path(id): Path<PrId>) -> Response {
                 <div class="stack" id="news">
                     {newer}
                     {warning}
-                    {github::unanswered(&step.summary)}
+                    <UnansweredWrite summary=&step.summary />
                 </div>
                 <Card id="review" title="Finish your review" beside=beside.draw()>
                     {body}

@@ -21,7 +21,9 @@ const CREWS_SHOWN: usize = 8;
 const NAMES_SHOWN: usize = 5;
 
 /// With a `lead`, it has only that one's crew.
-pub fn card(Away { since, mut crews }: Away, lead: &str, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn AwayCard<'a>(away: Away, lead: &'a str, visit: &'a Visit) -> Option<Markup> {
+    let Away { since, mut crews } = away;
     crews.retain(|crew| lead.is_empty() || crew.lead.as_ref().is_some_and(|(id, _)| id.as_str() == lead));
     if crews.is_empty() {
         return None;

@@ -14,13 +14,16 @@ use crewdeck_model::watch::{Notice, NoticeState, Routing};
 use leptos::prelude::*;
 use serde::Deserialize;
 
+use self::away::AwayCard;
+use self::personal::PersonalNotices;
 use super::given;
 use crate::actions::notices::{MarkAllRead, MarkRead};
 use crate::markup::{Draw, FieldName, Markup};
+use crate::parts::cause::{CauseList, SendFailureButton};
 use crate::parts::forms::{Button, Filters, Hidden, Select, ServerForm};
 use crate::parts::notice::headline;
 use crate::parts::state::Tone;
-use crate::parts::{Age, EmptyState, Tag, ThreadLink, cause, link_to};
+use crate::parts::{Age, EmptyState, Tag, ThreadLink, link_to};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -78,8 +81,8 @@ pub async fn inbox(visit: Visit) -> Response {
             let newest = (!query.cursor.is_empty()).then(|| page_link(&query, "", "Newest"));
             let older = notices.next.as_ref().map(|next| page_link(&query, next, "Older"));
             let content = view! {
-                {away.and_then(|away| away::card(away, &query.lead, &visit))}
-                {personal::card(&personal, &bots, &visit)}
+                {away.map(|away| view! { <AwayCard away lead=&query.lead visit=&visit /> }.draw())}
+                <PersonalNotices notices=&personal bots=&bots visit=&visit />
                 <div class="table-frame" id="notices">
                     {if notices.items.is_empty() {
                         nothing(&query)
@@ -207,9 +210,9 @@ fn table(notices: &[Notice], mut stuck: HashMap<PrId, ThreadId>, visit: &Visit) 
 }
 
 fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup {
-    let send = stuck_worker
-        .zip(notice.pr.as_ref())
-        .map(|(worker, pr)| cause::send_button(&worker, &pr.id, Some(&notice.about.title)));
+    let send = stuck_worker.zip(notice.pr.as_ref()).map(|(worker, pr)| {
+        view! { <SendFailureButton worker=&worker pr=&pr.id subject=&notice.about.title /> }.draw()
+    });
     let mark = (!notice.read).then(|| {
         let button = view! {
             <button type="submit" class="button small" data-key="e">
@@ -255,12 +258,12 @@ fn row(notice: &Notice, stuck_worker: Option<ThreadId>, visit: &Visit) -> Markup
             </th>
             <td class="cell-news">
                 {headline(notice).view()}
-                {cause::causes(
-                    &notice.causes,
-                    notice.id.as_str(),
-                    notice.state != NoticeState::Stale && !notice.is_dealt_with,
-                    0,
-                )}
+                <CauseList
+                    causes=&notice.causes
+                    id=notice.id.as_str()
+                    is_current=notice.state != NoticeState::Stale && !notice.is_dealt_with
+                    unfolded=0
+                />
             </td>
             <td class="cell-to" data-label="Told to">
                 {recipient}

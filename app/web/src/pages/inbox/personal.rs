@@ -7,12 +7,17 @@ use leptos::prelude::*;
 
 use crate::actions::notices::DismissNotice;
 use crate::markup::{Draw, Markup};
-use crate::parts::bot::offer_button;
+use crate::parts::bot::BotOfferButton;
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::{Age, Card};
 use crate::site::Visit;
 
-pub fn card(notices: &[PersonalNotice], bots: &[BotOffer], visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn PersonalNotices<'a>(
+    notices: &'a [PersonalNotice],
+    bots: &'a [BotOffer],
+    visit: &'a Visit,
+) -> Option<Markup> {
     let row = |notice: &PersonalNotice| {
         let href = match notice.news {
             PersonalNews::AskedForCode => "/settings/code".to_owned(),
@@ -69,8 +74,8 @@ fn bot_offer(offer: &BotOffer, visit: &Visit) -> Markup {
             <span class="muted">
                 <Age since=*created_at now=visit.overview.now />
             </span>
-            {offer_button(repo_key, login, true)}
-            {offer_button(repo_key, login, false)}
+            <BotOfferButton repo_key bot=login lists_it=true />
+            <BotOfferButton repo_key bot=login lists_it=false />
         </li>
     }
     .draw()

@@ -9,17 +9,19 @@ use crewdeck_model::pr::Turn;
 use crewdeck_model::text::{counted, some_of};
 use leptos::prelude::*;
 
-use super::head::newer_push;
+use super::head::NewerPush;
 use super::shown::ShownDiff;
 use crate::actions::code::MarkReviewed;
 use crate::actions::comments::{ReleaseComments, SendComments, as_seen};
 use crate::markup::{Draw, Markup};
 use crate::pages::step_link;
+use crate::parts::Icon;
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
-use crate::parts::{Icon, github};
+use crate::parts::github::UnansweredWrite;
 use crate::site::Visit;
 
-pub fn bar(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn ReviewBar<'a>(diff: &'a ShownDiff, visit: &'a Visit) -> Option<Markup> {
     let summary = diff.summary()?;
     let head = &diff.address.head;
     let is_reviewed = summary.reviewed.as_ref() == Some(head);
@@ -33,10 +35,10 @@ pub fn bar(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
         view! {
             <section class="review-bar" id="review-bar" aria-label="Your review">
                 <div class="bar-news" id="newer-push" role="status">
-                    {newer_push(diff)}
+                    <NewerPush diff />
                 </div>
                 <div class="bar-news" id="unanswered" role="status">
-                    {github::unanswered(summary)}
+                    <UnansweredWrite summary />
                 </div>
                 {waiting(diff, summary, visit)}
                 <div class="bar-row" id="bar-actions">

@@ -11,26 +11,35 @@ use crewdeck_model::text::one_line;
 use leptos::prelude::*;
 
 use super::address::{Address, Editor, WHOLE_PR};
-use super::lines::code;
+use super::editor;
+use super::editor::{DraftEditor, NewCommentEditor, ReopenEditor};
+use super::github_thread::TopicActions;
+use super::lines::CodeText;
+use super::marks::{LineMark, RemarkCard};
 use super::shown::ShownDiff;
-use super::{editor, github_thread, marks};
 use crate::actions::comments::{DiscardDraft, ResolveComment};
-use crate::markup::{Draw, Markup};
+use crate::markup::{Content, Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
-use crate::parts::markdown::markdown;
+use crate::parts::markdown::Markdown;
 use crate::parts::state::Tone;
 use crate::parts::{Age, Icon, Tag};
 use crate::site::Visit;
 
 /// Also takes the comments whose file is no longer part of the PR.
-pub fn on_the_whole_pr(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn GeneralComments<'a>(diff: &'a ShownDiff, visit: &'a Visit) -> Option<Markup> {
     let address = diff.address.for_file(WHOLE_PR);
     let comments = diff.comments.iter().filter(|comment| key_of(diff, comment) == WHOLE_PR);
-    let marks =
-        diff.marks.iter().filter(|mark| mark.path.is_none()).map(|mark| marks::mark(diff, mark, visit));
+    let marks = diff
+        .marks
+        .iter()
+        .filter(|mark| mark.path.is_none())
+        .map(|mark| view! { <LineMark diff mark visit /> }.draw());
     let parts: Vec<_> = marks
-        .chain(comments.filter_map(|each| comment(diff, &address, each, true, visit)))
-        .chain(editor::on_picked(diff, &address, None, visit))
+        .chain(comments.filter_map(|each| {
+            view! { <CommentCard diff address=&address comment=each is_away=true visit /> }.into_inner()
+        }))
+        .chain(view! { <NewCommentEditor diff address=&address visit /> }.into_inner())
         .collect();
     (!parts.is_empty()).then(|| {
         view! {
@@ -48,17 +57,18 @@ pub fn key_of(diff: &ShownDiff, comment: &Comment) -> String {
 }
 
 /// `is_away` says that it does not stand under its line. It is `None` while the editor has its place.
-pub fn comment(
-    diff: &ShownDiff,
-    address: &Address,
-    comment: &Comment,
+#[component]
+pub fn CommentCard<'a>(
+    diff: &'a ShownDiff,
+    address: &'a Address,
+    comment: &'a Comment,
     is_away: bool,
-    visit: &Visit,
+    visit: &'a Visit,
 ) -> Option<Markup> {
     let is_in_editor =
         address.editor == Some(Editor::On(comment.id.clone())) && comment.author_id == visit.caller.id;
     if is_in_editor && !comment.is_shared {
-        return editor::on_draft(diff, address, comment);
+        return view! { <DraftEditor diff address draft=comment /> }.into_inner();
     }
     if comment.is_blank() || editor::has_taken(diff, address, comment) {
         return None;
@@ -67,19 +77,25 @@ pub fn comment(
     let is_gone = matches!(comment.place, Place::Gone { .. });
     let quoted =
         ((is_away || is_gone) && !comment.code.is_empty()).then(|| excerpt(comment.code.lines(), "src"));
-    let first = said(
-        Some(&comment.author),
-        comment.created_at,
-        now,
-        tags(comment, is_away),
-        (quoted, text(comment)).draw(),
-    );
-    let replies = comment
-        .replies
-        .iter()
-        .map(|reply| said(reply.author.as_deref(), reply.created_at, now, ().draw(), markdown(&reply.body)));
+    let tags = view! { <CommentTags comment is_away /> }.draw();
+    let body = text(comment);
+    let first = view! {
+        <Post author=Some(&comment.author) at=comment.created_at now tags>
+            {quoted}
+            {body}
+        </Post>
+    }
+    .draw();
+    let replies = comment.replies.iter().map(|reply| {
+        view! {
+            <Post author=reply.author.as_deref() at=reply.created_at now>
+                <Markdown text=&reply.body />
+            </Post>
+        }
+        .draw()
+    });
     let ending = if is_in_editor {
-        editor::on_reopening(diff, address, comment)
+        view! { <ReopenEditor diff address comment /> }.into_inner()
     } else {
         actions(diff, address, comment, visit)
     };
@@ -118,11 +134,16 @@ pub fn comment(
 /// Draws what was said in the comment's thread on GitHub, if it went there too.
 fn on_github(diff: &ShownDiff, comment: &Comment, visit: &Visit) -> Option<Markup> {
     let (topic, waiting) = diff.copies.get(&comment.id)?;
-    let replies = topic.remarks.iter().skip(1).map(|remark| marks::remark(remark, None, waiting, visit));
+    let replies = topic
+        .remarks
+        .iter()
+        .skip(1)
+        .map(|remark| view! { <RemarkCard remark place=None waiting visit /> }.draw());
     let answers: Vec<_> = comment.replies.iter().filter(|reply| reply.author.is_none()).collect();
     let posted = topic.remarks.iter().filter(|remark| remark.body.starts_with(AGENTS_ANSWER)).count();
     let answer = answers.last().filter(|_| posted < answers.len()).map(|reply| reply.body.as_str());
-    let actions = github_thread::actions(diff, topic, answer, &diff.address.unpicked().link(), visit);
+    let back = &diff.address.unpicked().link();
+    let actions = view! { <TopicActions diff topic answer back visit /> }.into_inner();
     Some(
         view! {
             <div class="on-github">
@@ -144,7 +165,15 @@ pub fn opening(comment: &Comment) -> String {
     }
 }
 
-pub fn said(author: Option<&str>, at: Time, now: Time, tags: Markup, body: Markup) -> Markup {
+/// Draws one comment or reply under its author's name. Without an author, it is the agent's.
+#[component]
+pub fn Post<'a>(
+    author: Option<&'a str>,
+    at: Time,
+    now: Time,
+    #[prop(optional)] tags: Option<Markup>,
+    children: Content,
+) -> Markup {
     view! {
         <div class="say">
             <span class="say-mark">
@@ -158,7 +187,7 @@ pub fn said(author: Option<&str>, at: Time, now: Time, tags: Markup, body: Marku
                 </span>
                 {tags}
             </p>
-            <div class="say-text">{body}</div>
+            <div class="say-text">{children}</div>
         </div>
     }
     .draw()
@@ -183,7 +212,8 @@ pub fn state(comment: &Comment) -> (Tone, &'static str, &'static str) {
     }
 }
 
-fn tags(comment: &Comment, is_away: bool) -> Markup {
+#[component]
+fn CommentTags<'a>(comment: &'a Comment, is_away: bool) -> Markup {
     let (tone, icon, word) = state(comment);
     let then = || {
         comment
@@ -219,16 +249,16 @@ fn tags(comment: &Comment, is_away: bool) -> Markup {
 
 fn text(comment: &Comment) -> Markup {
     let (Some((before, suggested, after)), Some(_)) = (split_suggestion(&comment.body), &comment.blob) else {
-        return markdown(&comment.body);
+        return view! { <Markdown text=&comment.body /> }.draw();
     };
     view! {
-        {markdown(&before)}
+        <Markdown text=&before />
         <div class="suggestion">
             <p class="hint">"Suggested change"</p>
             {excerpt(comment.code.split('\n'), "src removed")}
             {excerpt(suggested.into_iter(), "src added")}
         </div>
-        {markdown(&after)}
+        <Markdown text=&after />
     }
     .draw()
 }
@@ -236,7 +266,15 @@ fn text(comment: &Comment) -> Markup {
 fn excerpt<'a>(lines: impl Iterator<Item = &'a str>, class: &'static str) -> Markup {
     view! {
         <div class="excerpt">
-            {lines.map(|line| view! { <div class=class>{code(line)}</div> }).collect_view()}
+            {lines
+                .map(|line| {
+                    view! {
+                        <div class=class>
+                            <CodeText text=line />
+                        </div>
+                    }
+                })
+                .collect_view()}
         </div>
     }
     .draw()

@@ -37,7 +37,13 @@ fn draft_in(diff: &ShownDiff, new: NewComment) -> Option<&Comment> {
 }
 
 /// `path` is the picked file's, or `None` for the whole PR.
-pub fn on_picked(diff: &ShownDiff, address: &Address, path: Option<&str>, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn NewCommentEditor<'a>(
+    diff: &'a ShownDiff,
+    address: &'a Address,
+    #[prop(optional)] path: Option<&'a str>,
+    visit: &'a Visit,
+) -> Option<Markup> {
     let pr = &diff.summary()?.pr.id;
     if address.editor != Some(Editor::New) || !visit.may(Need::Member) {
         return None;
@@ -90,7 +96,8 @@ pub fn on_picked(diff: &ShownDiff, address: &Address, path: Option<&str>, visit:
     ))
 }
 
-pub fn on_draft(diff: &ShownDiff, address: &Address, draft: &Comment) -> Option<Markup> {
+#[component]
+pub fn DraftEditor<'a>(diff: &'a ShownDiff, address: &'a Address, draft: &'a Comment) -> Option<Markup> {
     let fields = view! {
         <Hidden name=field!(EditDraft.pr) value=diff.summary()?.pr.id.as_str() />
         <Hidden name=field!(EditDraft.comment) value=draft.id.as_str() />
@@ -109,7 +116,8 @@ pub fn on_draft(diff: &ShownDiff, address: &Address, draft: &Comment) -> Option<
     ))
 }
 
-pub fn on_reopening(diff: &ShownDiff, address: &Address, comment: &Comment) -> Option<Markup> {
+#[component]
+pub fn ReopenEditor<'a>(diff: &'a ShownDiff, address: &'a Address, comment: &'a Comment) -> Option<Markup> {
     let pr = diff.summary()?.pr.id.as_str();
     let fields = view! {
         <Hidden name=field!(EditDraft.pr) value=pr />

@@ -14,10 +14,11 @@ use super::address::BASE;
 use super::shown::ShownDiff;
 use crate::actions::cost::AskForEvidence;
 use crate::markup::{Draw, Markup};
+use crate::parts::evidence::{EvidenceSharing, TestChangeTags};
 use crate::parts::forms::{Button, Hidden, ServerForm};
-use crate::parts::markdown::markdown;
+use crate::parts::markdown::Markdown;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Card, Fold, Hint, Prose, evidence};
+use crate::parts::{Age, Card, Fold, Hint, Prose};
 use crate::site::Visit;
 
 const LISTED: usize = 8;
@@ -29,7 +30,8 @@ fn changes_of(diff: Option<&ShownDiff>) -> &[TestChange] {
 }
 
 /// Returns what the row of facts says, with a link to the rest.
-pub fn in_short(evidence: &Evidence, diff: Option<&ShownDiff>, now: Time) -> Markup {
+#[component]
+pub fn EvidenceInShort<'a>(evidence: &'a Evidence, diff: Option<&'a ShownDiff>, now: Time) -> Markup {
     let state = match evidence {
         Evidence::Shown(work) => testing(work),
         Evidence::NotShared { .. } | Evidence::NotSent => State::new(Tone::Quiet, "lock", "Not shared"),
@@ -49,7 +51,8 @@ pub fn in_short(evidence: &Evidence, diff: Option<&ShownDiff>, now: Time) -> Mar
         }
         .draw()
     });
-    let changes = evidence::test_changes(Some(TestChangeCounts::of(changes_of(diff))));
+    let changes =
+        view! { <TestChangeTags counts=Some(TestChangeCounts::of(changes_of(diff))) /> }.into_inner();
     view! {
         <a class="to-evidence" href="#evidence-card">
             {changes}
@@ -85,7 +88,13 @@ fn exit(run: &CommandRun) -> State {
     }
 }
 
-pub fn card(summary: &PrSummary, evidence: &Evidence, diff: Option<&ShownDiff>, visit: &Visit) -> Markup {
+#[component]
+pub fn EvidenceCard<'a>(
+    summary: &'a PrSummary,
+    evidence: &'a Evidence,
+    #[prop(optional)] diff: Option<&'a ShownDiff>,
+    visit: &'a Visit,
+) -> Markup {
     let thread = summary.recipient();
     let note = |text: String| {
         view! {
@@ -109,13 +118,13 @@ pub fn card(summary: &PrSummary, evidence: &Evidence, diff: Option<&ShownDiff>, 
             part(
                 (
                     note(format!("{owner} has not shared what its agent was asked, ran and cost.")),
-                    ask(summary, *has_asked),
+                    view! { <AskForEvidence summary has_asked=*has_asked /> }.draw(),
                 )
                     .draw(),
             )
         }
     };
-    let sharing = thread.and_then(|thread| evidence::sharing(thread, visit)).map(part);
+    let sharing = thread.and_then(|thread| view! { <EvidenceSharing thread visit /> }.into_inner()).map(part);
     let body = (diff.and_then(test_changes), of_agent, sharing).draw();
     let beside = view! { <Hint text="What happened, not a verdict" /> }.draw();
     view! {
@@ -130,7 +139,8 @@ fn part(content: Markup) -> Markup {
     view! { <div class="card-body">{content}</div> }.draw()
 }
 
-fn ask(summary: &PrSummary, has_asked: bool) -> Markup {
+#[component]
+fn AskForEvidence<'a>(summary: &'a PrSummary, has_asked: bool) -> Markup {
     if has_asked {
         return State::new(Tone::Plain, "clock", "You have asked. It shows here once it is shared.").view();
     }
@@ -193,7 +203,7 @@ fn test_changes(diff: &ShownDiff) -> Option<Markup> {
     let unread = (tests.unread_files > 0).then(|| {
         view! { <Hint text=format!("Too large to look into: {}.", counted(tests.unread_files as u64, "file")) /> }.draw()
     });
-    let heading = evidence::test_changes(Some(TestChangeCounts::of(&tests.changes)));
+    let heading = view! { <TestChangeTags counts=Some(TestChangeCounts::of(&tests.changes)) /> }.into_inner();
     let found = heading.map(|heading| {
         (view! { <h3>{heading}</h3> }, list("more-changes", tests.changes.iter().map(item).collect()))
     });
@@ -230,9 +240,12 @@ fn work(work: &Work, diff: Option<&ShownDiff>, visit: &Visit) -> Markup {
         .draw()
     });
     let answer = work.gist.answer.as_ref().map(|answer| {
+        let text = &abridged(answer, WORDS_SHOWN);
         view! {
             <h3>"Its last answer"</h3>
-            <blockquote>{markdown(&abridged(answer, WORDS_SHOWN))}</blockquote>
+            <blockquote>
+                <Markdown text />
+            </blockquote>
         }
         .draw()
     });

@@ -9,32 +9,36 @@ use crewdeck_model::text::{number, size};
 use leptos::prelude::*;
 
 use super::address::{Address, BASE, Editor};
+use super::comments::CommentCard;
+use super::editor::NewCommentEditor;
+use super::lines;
+use super::lines::DiffTable;
+use super::marks::LineMark;
 use super::shown::{Body, Code, FILES_A_PAGE, ShownDiff};
-use super::{comments, editor, lines, marks};
 use crate::actions::code::MarkViewed;
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Hidden, ServerForm};
 use crate::parts::state::Tone;
-use crate::parts::{Callout, EmptyState, Icon, Prose, Tag, pager};
+use crate::parts::{Callout, EmptyState, Icon, Pager, Prose, Tag};
 use crate::site::Visit;
 
 /// The height of a line of code, by which a body that is not drawn yet keeps its room.
 const LINE_PIXELS: u64 = 20;
 
-pub fn files(diff: &ShownDiff, bodies: Vec<Body>, visit: &Visit) -> Markup {
+#[component]
+pub fn FileSections<'a>(diff: &'a ShownDiff, bodies: Vec<Body>, visit: &'a Visit) -> Markup {
     let (page, files) = diff.page();
     let pages = diff.files().len().div_ceil(FILES_A_PAGE);
-    let sections = files
-        .iter()
-        .zip(bodies)
-        .map(|(file, drawn)| section(diff, file, &diff.address, body(diff, file, drawn, visit), visit));
+    let sections = files.iter().zip(bodies).map(|(file, drawn)| {
+        section(diff, file, &diff.address, view! { <FileBody diff file body=drawn visit /> }.draw(), visit)
+    });
     let page_link = |page: &str| Address { page: page.into(), ..diff.address.unpicked() }.link();
     view! {
         {viewed_forms(diff)}
         {conflicts_without_lines(diff)}
         {files.is_empty().then(|| nothing(diff))}
         {sections.collect_view()}
-        {pager(page as u64, pages as u64, page_link)}
+        <Pager page=page as u64 pages=pages as u64 link=page_link />
         {(page + 1 >= pages).then(|| unchanged(diff, visit))}
     }
     .draw()
@@ -84,10 +88,9 @@ fn conflicts_without_lines(diff: &ShownDiff) -> Option<Markup> {
 fn unchanged(diff: &ShownDiff, visit: &Visit) -> Option<Markup> {
     let files = diff.unchanged_files();
     let whole = diff.address.comparing(BASE, &diff.address.head);
-    let sections = files
-        .iter()
-        .take(FILES_A_PAGE)
-        .map(|file| section(diff, file, &whole, body(diff, file, Body::Collapsed, visit), visit));
+    let sections = files.iter().take(FILES_A_PAGE).map(|file| {
+        section(diff, file, &whole, view! { <FileBody diff file body=Body::Collapsed visit /> }.draw(), visit)
+    });
     (!files.is_empty()).then(|| {
         view! {
             <h3 class="hint rule" id="unchanged">
@@ -165,7 +168,7 @@ fn section(diff: &ShownDiff, file: &ChangedFile, opens_in: &Address, body: Marku
             <header class="file-head">
                 <h3>
                     <a class="path" href=format!("{}#f-{key}", target.link()) data-in-place=!is_elsewhere>
-                        {path(&file.path)}
+                        <FilePath path=&file.path />
                     </a>
                 </h3>
                 <span class="count">{(!file.is_binary).then(|| counts(std::slice::from_ref(file)))}</span>
@@ -178,7 +181,8 @@ fn section(diff: &ShownDiff, file: &ChangedFile, opens_in: &Address, body: Marku
     .draw()
 }
 
-pub fn path(path: &str) -> Markup {
+#[component]
+pub fn FilePath<'a>(path: &'a str) -> Markup {
     let path = with_labels(path);
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
     view! {
@@ -248,7 +252,8 @@ fn kinds(file: &ChangedFile) -> Vec<String> {
 }
 
 /// Every comment of the file is in it: under its line where that is drawn, and else at the top.
-pub fn body(diff: &ShownDiff, file: &ChangedFile, body: Body, visit: &Visit) -> Markup {
+#[component]
+pub fn FileBody<'a>(diff: &'a ShownDiff, file: &'a ChangedFile, body: Body, visit: &'a Visit) -> Markup {
     let key = file_key(&file.path);
     let address = diff.address.for_file(&key);
     let id = format!("b-{key}");
@@ -263,19 +268,18 @@ pub fn body(diff: &ShownDiff, file: &ChangedFile, body: Body, visit: &Visit) -> 
         (Body::Lines(view), Some(at)) => !lines::has_line(view, at),
         _ => true,
     };
-    let editor =
-        is_editor_at_top.then(|| editor::on_picked(diff, &address, Some(&file.path), visit)).flatten();
+    let editor = is_editor_at_top
+        .then(|| view! { <NewCommentEditor diff address=&address path=&file.path visit /> }.into_inner())
+        .flatten();
     let marks = diff.marks_on(file).filter(|mark| match (&body, mark.lines) {
         (Body::Lines(view), Some(at)) => !lines::has_line(view, at),
         _ => true,
     });
     let top: Vec<_> = marks
-        .map(|mark| marks::mark(diff, mark, visit))
-        .chain(
-            diff.comments_on(file)
-                .filter(at_top)
-                .filter_map(|comment| comments::comment(diff, &address, comment, true, visit)),
-        )
+        .map(|mark| view! { <LineMark diff mark visit /> }.draw())
+        .chain(diff.comments_on(file).filter(at_top).filter_map(|comment| {
+            view! { <CommentCard diff address=&address comment is_away=true visit /> }.into_inner()
+        }))
         .chain(editor)
         .collect();
     let top = (!top.is_empty()).then(|| view! { <div class="remarks">{top}</div> });
@@ -328,7 +332,7 @@ pub fn body(diff: &ShownDiff, file: &ChangedFile, body: Body, visit: &Visit) -> 
             note(cause.clone(), Some(link("Try again", address.picking(&key, None, None))))
         }
         Body::Lines(view) if view.rows.is_empty() => note("Only whitespace changed.".into(), None),
-        Body::Lines(view) => lines::table(diff, file, &address, view, visit),
+        Body::Lines(view) => view! { <DiffTable diff file address=&address view visit /> }.draw(),
     };
     // A fold that only reading the file has shown is kept like its lines.
     let was_read = matches!(body, Body::Lines(_) | Body::Folded(_) | Body::Failed(_));

@@ -12,12 +12,13 @@ use crate::parts::forms::{Button, Hidden, Look, ServerForm, for_textarea};
 use crate::site::Visit;
 
 /// `answer` is the agent's to the comment that the thread repeats, until it has been posted.
-pub fn actions(
-    diff: &ShownDiff,
-    topic: &Topic,
-    answer: Option<&str>,
-    back: &str,
-    visit: &Visit,
+#[component]
+pub fn TopicActions<'a>(
+    diff: &'a ShownDiff,
+    topic: &'a Topic,
+    answer: Option<&'a str>,
+    back: &'a str,
+    visit: &'a Visit,
 ) -> Option<Markup> {
     let summary = diff
         .summary()

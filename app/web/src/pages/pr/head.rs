@@ -10,22 +10,26 @@ use crewdeck_model::text::{counted, size, some_of};
 use leptos::prelude::*;
 
 use super::address::{Address, BASE};
+use super::evidence::EvidenceInShort;
 use super::files::counts;
 use super::shown::{Code, ShownDiff};
 use crate::actions::code::AskForCode;
 use crate::actions::review::Claim;
-use crate::markup::{Draw, Markup};
+use crate::markup::{Content, Draw, Markup};
+use crate::parts::cause::{CausesCard, SendFailureButton};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
+use crate::parts::github::UpkeepButtons;
 use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Callout, Icon, Prose, Tag, ThreadLink, cause, github};
+use crate::parts::{Callout, Icon, Prose, Tag, ThreadLink};
 use crate::site::Visit;
 
 pub fn title(summary: &PrSummary) -> String {
     summary.pr.last_known().map_or_else(|| summary.pr.reference.to_string(), |status| status.title.clone())
 }
 
-pub fn top(summary: &PrSummary, address: &Address, visit: &Visit) -> Markup {
+#[component]
+pub fn PrTitle<'a>(summary: &'a PrSummary, address: &'a Address, visit: &'a Visit) -> Markup {
     let pr = &summary.pr;
     let state = pr.last_known().map(|status| {
         let (icon, word) = match status.state {
@@ -44,6 +48,7 @@ pub fn top(summary: &PrSummary, address: &Address, visit: &Visit) -> Markup {
             <code>{status.base.clone()}</code>
         }
     });
+    let back = &address.link();
     view! {
         <div class="pr-name">
             <div class="cluster">
@@ -58,8 +63,11 @@ pub fn top(summary: &PrSummary, address: &Address, visit: &Visit) -> Markup {
             </p>
         </div>
         <div class="cluster pr-actions">
-            {summary.stuck_worker.as_ref().map(|worker| cause::send_button(worker, &summary.pr.id, None))}
-            {github::upkeep(summary, &address.head, &address.link(), visit)} {claim(summary, visit)}
+            {summary
+                .stuck_worker
+                .as_ref()
+                .map(|worker| view! { <SendFailureButton worker pr=&summary.pr.id /> }.draw())}
+            <UpkeepButtons summary head=&address.head back visit /> {claim(summary, visit)}
             <a class="button" href=address.comparing("", "").link_under("/next") data-key="x">
                 "Next PR"
                 <Icon name="chevron" />
@@ -95,7 +103,13 @@ fn claim(summary: &PrSummary, visit: &Visit) -> Option<Markup> {
     )
 }
 
-pub fn facts(summary: &PrSummary, evidence: &Evidence, diff: Option<&ShownDiff>, visit: &Visit) -> Markup {
+#[component]
+pub fn PrFactList<'a>(
+    summary: &'a PrSummary,
+    evidence: &'a Evidence,
+    #[prop(optional)] diff: Option<&'a ShownDiff>,
+    visit: &'a Visit,
+) -> Markup {
     let fact = |name: &'static str, value: Markup| {
         view! {
             <div>
@@ -144,7 +158,7 @@ pub fn facts(summary: &PrSummary, evidence: &Evidence, diff: Option<&ShownDiff>,
             {turn}
             {fact("Checks", facts.checks().view())}
             {fact("Review", facts.review().view())}
-            {fact("Evidence", super::evidence::in_short(evidence, diff, visit.overview.now))}
+            {fact("Evidence", view! { <EvidenceInShort evidence diff now=visit.overview.now /> }.draw())}
             {size}
             {thread}
         </dl>
@@ -153,11 +167,14 @@ pub fn facts(summary: &PrSummary, evidence: &Evidence, diff: Option<&ShownDiff>,
 }
 
 /// They are folded, so that the code stays on the first screen.
-pub fn causes(summary: &PrSummary, causes: &[Cause]) -> Option<Markup> {
-    cause::card(causes, summary.pr.current().is_some(), 0, ().draw())
+#[component]
+pub fn PrCauses<'a>(summary: &'a PrSummary, causes: &'a [Cause]) -> Option<Markup> {
+    view! { <CausesCard causes is_current=summary.pr.current().is_some() unfolded=0 beside=().draw() /> }
+        .into_inner()
 }
 
-pub fn warnings(diff: &ShownDiff) -> Markup {
+#[component]
+pub fn DiffWarnings<'a>(diff: &'a ShownDiff) -> Markup {
     let Code::Pr(summary, comparison) = &diff.code else { return ().draw() };
     let warn = |text: String| {
         view! {
@@ -179,7 +196,8 @@ pub fn warnings(diff: &ShownDiff) -> Markup {
 }
 
 /// Says that the page shows an older commit, and links to what is new.
-pub fn newer_push(diff: &ShownDiff) -> Option<Markup> {
+#[component]
+pub fn NewerPush<'a>(diff: &'a ShownDiff) -> Option<Markup> {
     let summary = diff.summary()?;
     let shown = &diff.address.head;
     let newest = &summary.pr.last_known()?.head;
@@ -206,18 +224,19 @@ pub fn newer_push(diff: &ShownDiff) -> Option<Markup> {
 }
 
 /// An open tab keeps its code in place of `no-code`, but not of `refused`.
-fn in_place_of_code(
+#[component]
+fn InPlaceOfCode(
     id: &'static str,
     heading: &'static str,
-    is_pending: bool,
-    text: Markup,
+    #[prop(optional)] is_pending: bool,
     actions: Markup,
+    children: Content,
 ) -> Markup {
     view! {
         <div class="card empty" id=id data-pending=is_pending>
             <h2>{heading}</h2>
             <p class="muted" role="status">
-                {text}
+                {children}
             </p>
             <div class="cluster">{actions}</div>
         </div>
@@ -225,7 +244,8 @@ fn in_place_of_code(
     .draw()
 }
 
-pub fn refused(summary: &PrSummary, visit: &Visit) -> Markup {
+#[component]
+pub fn CodeRefused<'a>(summary: &'a PrSummary, visit: &'a Visit) -> Markup {
     let CodeAccess::Refused { admins, has_asked } = &summary.access else { return ().draw() };
     let admins = some_of(admins, 3);
     let text = format!(
@@ -250,10 +270,16 @@ pub fn refused(summary: &PrSummary, visit: &Visit) -> Markup {
         }
         .draw()
     };
-    in_place_of_code("refused", "You cannot see this code", false, text.draw(), action)
+    view! {
+        <InPlaceOfCode id="refused" heading="You cannot see this code" actions=action>
+            {text}
+        </InPlaceOfCode>
+    }
+    .draw()
 }
 
-pub fn failed(summary: &PrSummary, address: &Address, cause: &str) -> Markup {
+#[component]
+pub fn CodeFailed<'a>(summary: &'a PrSummary, address: &'a Address, cause: String) -> Markup {
     let actions = view! {
         <a class="button primary" href=address.comparing("", "").link()>
             "Try again"
@@ -262,16 +288,16 @@ pub fn failed(summary: &PrSummary, address: &Address, cause: &str) -> Markup {
             "Read it on GitHub"
         </a>
     };
-    in_place_of_code(
-        "no-code",
-        "The code cannot be shown",
-        false,
-        view! { <Prose text=cause /> }.draw(),
-        actions.draw(),
-    )
+    view! {
+        <InPlaceOfCode id="no-code" heading="The code cannot be shown" actions=actions.draw()>
+            <Prose text=cause />
+        </InPlaceOfCode>
+    }
+    .draw()
 }
 
-pub fn fetching(address: &Address, bytes: u64) -> Markup {
+#[component]
+pub fn CodeFetching<'a>(address: &'a Address, bytes: u64) -> Markup {
     let text = format!(
         "{} so far. A repository’s history is fetched once; after that, only what is new.",
         size(bytes)
@@ -282,5 +308,10 @@ pub fn fetching(address: &Address, bytes: u64) -> Markup {
             "Reload"
         </a>
     };
-    in_place_of_code("no-code", "Fetching the code", true, text.draw(), actions.draw())
+    view! {
+        <InPlaceOfCode id="no-code" heading="Fetching the code" is_pending=true actions=actions.draw()>
+            {text}
+        </InPlaceOfCode>
+    }
+    .draw()
 }

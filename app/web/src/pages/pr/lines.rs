@@ -11,8 +11,10 @@ use crewdeck_model::text::counted;
 use leptos::prelude::*;
 
 use super::address::{Address, Editor, line_name};
+use super::comments::CommentCard;
+use super::editor::NewCommentEditor;
+use super::marks::LineMark;
 use super::shown::ShownDiff;
-use super::{comments, editor, marks};
 use crate::markup::{Draw, Markup};
 use crate::parts::Icon;
 use crate::site::Visit;
@@ -37,12 +39,13 @@ fn number(line: &ShownLine, side: Side) -> Option<u32> {
     if side == Side::Old { line.old } else { line.new }
 }
 
-pub fn table(
-    diff: &ShownDiff,
-    file: &ChangedFile,
-    address: &Address,
-    view: &FileView,
-    visit: &Visit,
+#[component]
+pub fn DiffTable<'a>(
+    diff: &'a ShownDiff,
+    file: &'a ChangedFile,
+    address: &'a Address,
+    view: &'a FileView,
+    visit: &'a Visit,
 ) -> Markup {
     let may_comment = diff.summary().is_some() && visit.may(Need::Member) && !file.is_submodule();
     let table = Table { diff, file, key: file_key(&file.path), address, visit, may_comment };
@@ -171,15 +174,14 @@ impl Table<'_> {
             |lines: Option<Lines>| lines.is_some_and(|lines| (lines.side, lines.last) == (at.side, at.last));
         let here = self.diff.comments_on(self.file).filter(|comment| ends_here(self.diff.lines_of(comment)));
         let marks = self.diff.marks_on(self.file).filter(|mark| ends_here(mark.lines));
-        let mut parts: Vec<_> = marks.map(|mark| marks::mark(self.diff, mark, self.visit)).collect();
-        parts.extend(
-            here.filter_map(|comment| comments::comment(self.diff, self.address, comment, false, self.visit)),
-        );
-        if ends_here(self.address.lines) {
-            parts.extend(
-                editor::on_picked(self.diff, self.address, Some(&self.file.path), self.visit)
-                    .or_else(|| self.picked_actions()),
-            );
+        let Self { diff, address, visit, file, .. } = *self;
+        let mut parts: Vec<_> = marks.map(|mark| view! { <LineMark diff mark visit /> }.draw()).collect();
+        for comment in here {
+            parts.extend(view! { <CommentCard diff address comment is_away=false visit /> }.into_inner());
+        }
+        if ends_here(address.lines) {
+            let editor = view! { <NewCommentEditor diff address path=&file.path visit /> }.into_inner();
+            parts.extend(editor.or_else(|| self.picked_actions()));
         }
         let id = format!("{}{}-remarks", self.key, line_name(at));
         (!parts.is_empty()).then(|| {
@@ -290,7 +292,7 @@ fn piece(piece: &Piece, is_added: bool) -> Markup {
         Syntax::Type => "syn-type",
         Syntax::Call => "syn-call",
     });
-    let text = code(&piece.text);
+    let text = view! { <CodeText text=&piece.text /> }.draw();
     match (piece.is_changed, class) {
         (true, _) if is_added => view! { <ins class=class>{text}</ins> }.draw(),
         (true, _) => view! { <del class=class>{text}</del> }.draw(),
@@ -300,7 +302,8 @@ fn piece(piece: &Piece, is_added: bool) -> Markup {
 }
 
 /// Draws code with a label in place of each hidden character.
-pub fn code(text: &str) -> Markup {
+#[component]
+pub fn CodeText<'a>(text: &'a str) -> Markup {
     let part =
         |part: &str| match part.chars().next_back().and_then(|last| Some((last, label_of_hidden(last)?))) {
             Some((last, label)) => {

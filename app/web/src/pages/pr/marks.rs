@@ -11,12 +11,12 @@ use crewdeck_model::text::one_line;
 use leptos::prelude::*;
 use std::collections::HashMap;
 
-use super::comments::said;
-use super::github_thread;
+use super::comments::Post;
+use super::github_thread::TopicActions;
 use super::shown::ShownDiff;
 use crate::markup::{Draw, Markup};
-use crate::parts::bot::offer_button;
-use crate::parts::markdown::markdown;
+use crate::parts::bot::BotOfferButton;
+use crate::parts::markdown::Markdown;
 use crate::parts::state::{State, Tone};
 use crate::parts::{Hint, Icon, Tag, cause};
 use crate::site::Visit;
@@ -117,7 +117,8 @@ pub fn stands_on_github(comment: &Comment, explanation: &Explanation) -> bool {
     }
 }
 
-pub fn mark(diff: &ShownDiff, mark: &Mark, visit: &Visit) -> Markup {
+#[component]
+pub fn LineMark<'a>(diff: &'a ShownDiff, mark: &'a Mark, visit: &'a Visit) -> Markup {
     match &mark.about {
         About::Topic(said, waiting) => topic(diff, said, waiting, visit),
         About::TestChange(text) => {
@@ -139,14 +140,24 @@ pub fn mark(diff: &ShownDiff, mark: &Mark, visit: &Visit) -> Markup {
 fn topic(diff: &ShownDiff, topic: &Topic, waiting: &[String], visit: &Visit) -> Markup {
     let Some(first) = topic.remarks.first() else { return ().draw() };
     let place = |remark: &Remark| (remark.id == first.id).then(|| topic.place_in_words());
-    let remarks = topic.remarks.iter().map(|each| remark(each, place(each), waiting, visit));
+    let remarks = topic
+        .remarks
+        .iter()
+        .map(|each| view! { <RemarkCard remark=each place=place(each) waiting visit /> }.draw());
     let is_offered = first.handling == Handling::UnlistedBot
         && matches!(topic.subject, Subject::Code { .. })
         && visit.may(Need::Admin);
     let offer = diff.summary().filter(|_| is_offered).map(|summary| {
-        view! { <div class="say-actions">{offer_button(&summary.pr.reference.repo.key(), &first.author, true)}</div> }
+        let repo_key = &summary.pr.reference.repo.key();
+        view! {
+            <div class="say-actions">
+                <BotOfferButton repo_key bot=&first.author lists_it=true />
+            </div>
+        }
+        .draw()
     });
-    let actions = github_thread::actions(diff, topic, None, &diff.address.unpicked().link(), visit);
+    let back = &diff.address.unpicked().link();
+    let actions = view! { <TopicActions diff topic answer=None back visit /> }.into_inner();
     let content = (remarks.collect_view(), offer, actions).draw();
     let id = format!("github-{}", first.id);
     let is_review = matches!(topic.subject, Subject::Review { .. });
@@ -172,7 +183,13 @@ fn topic(diff: &ShownDiff, topic: &Topic, waiting: &[String], visit: &Visit) -> 
     .draw()
 }
 
-pub fn remark(remark: &Remark, place: Option<String>, waiting: &[String], visit: &Visit) -> Markup {
+#[component]
+pub fn RemarkCard<'a>(
+    remark: &'a Remark,
+    place: Option<String>,
+    waiting: &'a [String],
+    visit: &'a Visit,
+) -> Markup {
     let link = remark.url.clone().map(|url| {
         view! {
             <a class="hint" href=url target="_blank" rel="noreferrer">
@@ -181,12 +198,20 @@ pub fn remark(remark: &Remark, place: Option<String>, waiting: &[String], visit:
         }
     });
     let place = place.map(|text| view! { <Hint text /> }.draw());
-    let tags = (place, link, standing(remark, waiting.contains(&remark.id))).draw();
-    said(Some(&remark.author), remark.created_at, visit.overview.now, tags, markdown(&remark.body))
+    let tags =
+        (place, link, view! { <RemarkStatus remark is_waiting=waiting.contains(&remark.id) /> }.into_inner())
+            .draw();
+    view! {
+        <Post author=Some(&remark.author) at=remark.created_at now=visit.overview.now tags>
+            <Markdown text=&remark.body />
+        </Post>
+    }
+    .draw()
 }
 
 /// Says that a comment waits for the agent, or why no agent gets it.
-fn standing(remark: &Remark, is_waiting: bool) -> Option<Markup> {
+#[component]
+fn RemarkStatus<'a>(remark: &'a Remark, is_waiting: bool) -> Option<Markup> {
     let why_not = match remark.handling {
         Handling::PassedOn if is_waiting => {
             return Some(

@@ -30,11 +30,19 @@ use leptos::prelude::*;
 
 use self::address::Address;
 pub use self::address::parse_line;
+use self::bar::ReviewBar;
+use self::comments::GeneralComments;
 pub use self::comments::opening;
+use self::evidence::EvidenceCard;
+use self::files::{FileBody, FileSections};
+use self::head::{CodeFailed, CodeFetching, CodeRefused, DiffWarnings, PrCauses, PrFactList, PrTitle};
 pub use self::prompt::prompt;
+use self::scope::ScopePicker;
 use self::shown::{Body, ShownDiff};
+use self::side::SidePanel;
 pub use self::worktree::{changed_file, changes};
 use crate::markup::{Draw, Markup};
+use crate::parts::Follows;
 use crate::shell::{Page, Section};
 use crate::site::{Visit, status_of};
 
@@ -68,37 +76,42 @@ pub async fn pr(visit: Visit, Path(id): Path<PrId>) -> Response {
     let mut response = visit.respond(Section::Review, loaded, |(loaded, causes, evidence)| match loaded {
         Loaded::Code(diff, bodies) => {
             let summary = diff.summary();
+            let evidence_card = summary.map(|summary| {
+                view! { <EvidenceCard summary evidence=&evidence diff=&diff visit=&visit /> }.draw()
+            });
             let content = view! {
-                {summary.map(|summary| head::facts(summary, &evidence, Some(&diff), &visit))}
-                {head::warnings(&diff)}
-                {summary.and_then(|summary| head::causes(summary, &causes))}
-                {layout(
-                    &diff,
-                    bodies,
-                    summary.map(|summary| evidence::card(summary, &evidence, Some(&diff), &visit)),
-                    &visit,
-                )}
-                {bar::bar(&diff, &visit)}
                 {summary
-                    .map(|summary| crate::parts::follows(summary.threads.iter().map(|thread| &thread.id)))}
+                    .map(|summary| {
+                        view! { <PrFactList summary evidence=&evidence diff=&diff visit=&visit /> }.draw()
+                    })}
+                <DiffWarnings diff=&diff />
+                {summary.and_then(|summary| view! { <PrCauses summary causes=&causes /> }.into_inner())}
+                {layout(&diff, bodies, evidence_card, &visit)}
+                <ReviewBar diff=&diff visit=&visit />
+                {summary
+                    .map(|summary| {
+                        view! { <Follows threads=summary.threads.iter().map(|thread| &thread.id) /> }.draw()
+                    })}
             };
             Page {
                 title: summary.map(head::title).unwrap_or_default(),
-                top: summary.map(|summary| head::top(summary, &diff.address, &visit)).draw(),
+                top: summary
+                    .map(|summary| view! { <PrTitle summary address=&diff.address visit=&visit /> }.draw())
+                    .draw(),
                 content: content.draw(),
                 keys: KEYS,
             }
         }
         Loaded::Without(summary, address, why) => Page {
             title: head::title(&summary),
-            top: head::top(&summary, &address, &visit),
-            content: (
-                head::facts(&summary, &evidence, None, &visit),
-                head::causes(&summary, &causes),
-                why,
-                evidence::card(&summary, &evidence, None, &visit),
-            )
-                .draw(),
+            top: view! { <PrTitle summary=&summary address=&address visit=&visit /> }.draw(),
+            content: view! {
+                <PrFactList summary=&summary evidence=&evidence visit=&visit />
+                <PrCauses summary=&summary causes=&causes />
+                {why}
+                <EvidenceCard summary=&summary evidence=&evidence visit=&visit />
+            }
+            .draw(),
             keys: &[("x", "next PR")],
         },
     });
@@ -124,12 +137,14 @@ async fn load(visit: &Visit, id: &PrId) -> Result<(Loaded, Vec<Cause>, Evidence)
             let bodies = diff.bodies(visit).await;
             return Ok((Loaded::Code(Box::new(diff), bodies), explanation.causes, evidence));
         }
-        Ok(Err(Error::Forbidden(_))) => head::refused(&summary, visit),
-        Ok(Err(error)) => head::failed(&summary, &address, &error.report()),
-        Err(_) => head::fetching(
-            &address,
-            engine.code_cache_bytes(&visit.caller, Some(&summary.pr.reference.repo)).await,
-        ),
+        Ok(Err(Error::Forbidden(_))) => view! { <CodeRefused summary=&summary visit /> }.draw(),
+        Ok(Err(error)) => {
+            view! { <CodeFailed summary=&summary address=&address cause=error.report() /> }.draw()
+        }
+        Err(_) => {
+            let bytes = engine.code_cache_bytes(&visit.caller, Some(&summary.pr.reference.repo)).await;
+            view! { <CodeFetching address=&address bytes /> }.draw()
+        }
     };
     Ok((Loaded::Without(Box::new(summary), address, why), explanation.causes, evidence))
 }
@@ -157,7 +172,8 @@ async fn one_body(diff: Result<ShownDiff, Error>, visit: &Visit) -> Response {
         let Named { file: key } = visit.query()?;
         let file = diff.files().iter().find(|file| crewdeck_code::file_key(&file.path) == key);
         let file = file.ok_or(Error::NotFound("This diff has no such file. Reload the page.".into()))?;
-        Ok(files::body(&diff, file, diff.body(file).await, visit).to_html())
+        let body = diff.body(file).await;
+        Ok(view! { <FileBody diff=&diff file body visit /> }.draw().to_html())
     };
     drawn.await.map_or_else(
         |error: Error| (status_of(&error), error.report()).into_response(),
@@ -195,12 +211,12 @@ fn layout(diff: &ShownDiff, bodies: Vec<Body>, evidence: Option<Markup>, visit: 
                 <h2 class="visually-hidden" id="changes">
                     "Changes"
                 </h2>
-                {scope::scope(diff)}
-                {comments::on_the_whole_pr(diff, visit)}
-                {files::files(diff, bodies, visit)}
+                <ScopePicker diff />
+                <GeneralComments diff visit />
+                <FileSections diff bodies visit />
             </section>
             <div class="stack pr-side" id="side">
-                {side::side(diff, evidence, visit)}
+                <SidePanel diff evidence visit />
             </div>
         </div>
     }

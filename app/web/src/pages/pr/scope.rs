@@ -10,7 +10,8 @@ use super::shown::{Code, ShownDiff};
 use crate::markup::{Draw, Markup};
 use crate::parts::Icon;
 
-pub fn scope(diff: &ShownDiff) -> Markup {
+#[component]
+pub fn ScopePicker<'a>(diff: &'a ShownDiff) -> Markup {
     let address = &diff.address;
     let (commits, hint) = match &diff.code {
         Code::Pr(summary, comparison) => {
@@ -29,7 +30,17 @@ pub fn scope(diff: &ShownDiff) -> Markup {
         }
     };
     let layout = |label: &str, is_split| {
-        choice(label.to_owned(), &Address { is_split, ..address.clone() }, is_split == address.is_split)
+        view! {
+            <ScopeLink
+                label=label.to_owned()
+                address=Address {
+                    is_split,
+                    ..address.clone()
+                }
+                is_current=is_split == address.is_split
+            />
+        }
+        .draw()
     };
     let whitespace = Address { ignores_whitespace: !address.ignores_whitespace, ..address.clone() };
     view! {
@@ -56,7 +67,8 @@ pub fn scope(diff: &ShownDiff) -> Markup {
     .draw()
 }
 
-fn choice(label: String, address: &Address, is_current: bool) -> Markup {
+#[component]
+fn ScopeLink(label: String, address: Address, is_current: bool) -> Markup {
     view! {
         <a href=address.link() aria-current=is_current.then_some("true")>
             {label}
@@ -73,22 +85,37 @@ fn commits(address: &Address, summary: &PrSummary, comparison: &Comparison) -> M
         (Some(since), reviewed) => {
             let name =
                 if reviewed.as_ref() == Some(&since.commit) { "your review" } else { short(&since.commit) };
-            Some(choice(
-                format!("Since {name} ({})", files(since.diff.files.len())),
-                &address.comparing(&since.commit, head),
-                true,
-            ))
+            Some(
+                view! {
+                    <ScopeLink
+                        label=format!("Since {name} ({})", files(since.diff.files.len()))
+                        address=address.comparing(&since.commit, head)
+                        is_current=true
+                    />
+                }
+                .draw(),
+            )
         }
-        (None, Some(reviewed)) if reviewed != head => {
-            Some(choice("Since your review".into(), &address.comparing(reviewed, head), false))
-        }
+        (None, Some(reviewed)) if reviewed != head => Some(
+            view! {
+                <ScopeLink
+                    label="Since your review".into()
+                    address=address.comparing(reviewed, head)
+                    is_current=false
+                />
+            }
+            .draw(),
+        ),
         (None, _) => None,
     };
-    let whole = choice(
-        format!("Whole PR ({})", files(comparison.whole.files.len())),
-        &address.comparing(BASE, head),
-        shown.is_none(),
-    );
+    let whole = view! {
+        <ScopeLink
+            label=format!("Whole PR ({})", files(comparison.whole.files.len()))
+            address=address.comparing(BASE, head)
+            is_current=shown.is_none()
+        />
+    }
+    .draw();
     view! {
         <nav class="segmented" aria-label="What to show">
             {since}

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 
 use super::address::{BASE, Editor, WHOLE_PR};
 use super::comments::{key_of, opening, state};
-use super::files::{counts, path};
+use super::files::{FilePath, counts};
 use super::shown::{FILES_A_PAGE, ShownDiff};
 use crate::markup::{Draw, FieldName, Markup};
 use crate::parts::forms::{Button, Hidden};
@@ -19,7 +19,8 @@ use crate::site::Visit;
 
 const PUSHES_OFFERED: usize = 100;
 
-pub fn side(diff: &ShownDiff, evidence: Option<Markup>, visit: &Visit) -> Markup {
+#[component]
+pub fn SidePanel<'a>(diff: &'a ShownDiff, evidence: Option<Markup>, visit: &'a Visit) -> Markup {
     (files(diff), evidence, comments(diff, visit), pushes(diff, visit)).draw()
 }
 
@@ -42,7 +43,9 @@ fn files(diff: &ShownDiff) -> Markup {
                     title=with_labels(&file.path)
                 >
                     <span class="path">
-                        <bdi>{path(&file.path)}</bdi>
+                        <bdi>
+                            <FilePath path=&file.path />
+                        </bdi>
                     </span>
                     {is_viewed.then(|| view! { <span class="visually-hidden">" viewed "</span> })}
                     {open}

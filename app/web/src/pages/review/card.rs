@@ -7,16 +7,19 @@ use leptos::prelude::*;
 
 use super::{lines, outward, short};
 use crate::markup::{Draw, Markup};
-use crate::parts::markdown::markdown;
+use crate::parts::cause::{CauseList, SendFailureButton};
+use crate::parts::evidence::TestChangeTags;
+use crate::parts::markdown::Markdown;
 use crate::parts::pr::{PrFacts, why};
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Hint, ThreadLink, cause, evidence, link_to};
+use crate::parts::{Age, Hint, ThreadLink, link_to};
 use crate::site::Visit;
 
 const WORDS_SHOWN: usize = 700;
 const LISTED: usize = 8;
 
-pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Markup {
+#[component]
+pub fn ReviewCard<'a>(card: &'a Card, stands_in: bool, close: String, visit: &'a Visit) -> Markup {
     let item = &card.item;
     let worker = &card.item.workers[0];
     let now = visit.overview.now;
@@ -90,13 +93,15 @@ pub fn card(card: &Card, stands_in: bool, close: String, visit: &Visit) -> Marku
                         .stale_note(true)
                         .unwrap_or_else(|| why(&item.verdict, item.is_stuck).view())}
                 </p>
-                {evidence::test_changes(item.test_changes).map(|changes| view! { <p>{changes}</p> })}
+                {view! { <TestChangeTags counts=item.test_changes /> }
+                    .into_inner()
+                    .map(|changes| view! { <p>{changes}</p> })}
                 {claim}
                 <div class="cluster">
                     {links(card, visit)}
                     {item
                         .worker_to_send_to(&visit.caller)
-                        .map(|worker| cause::send_button(worker, &item.pr.id, None))}
+                        .map(|worker| view! { <SendFailureButton worker pr=&item.pr.id /> }.draw())}
                 </div>
             </div>
             {causes(card)}
@@ -161,7 +166,10 @@ fn list(rows: impl Iterator<Item = Markup>, all: u64, rest: String) -> Markup {
 fn causes(card: &Card) -> Option<Markup> {
     let is_current = card.item.pr.current().is_some();
     let title = if is_current { "What to fix" } else { "What was to fix" };
-    Some(part(title, cause::causes(card.causes.as_ref()?, "cause", is_current, 1)?))
+    Some(part(
+        title,
+        view! { <CauseList causes=card.causes.as_ref()? id="cause" is_current unfolded=1 /> }.into_inner()?,
+    ))
 }
 
 /// Lists the failing checks that no cause stands for. Their names are no code, so everyone sees them.
@@ -217,7 +225,8 @@ fn conversation(card: &Card) -> Markup {
         return view! { <p class="card-body">{State::new(Tone::Quiet, "lock", words).view()}</p> }.draw();
     }
     let words = |title, text: &Option<String>| {
-        text.as_ref().map(|text| part(title, markdown(&abridged(text, WORDS_SHOWN))))
+        let text = &abridged(text.as_ref()?, WORDS_SHOWN);
+        Some(part(title, view! { <Markdown text /> }.draw()))
     };
     (words("What it was asked", &card.asked), words("Its last answer", &card.answered)).draw()
 }

@@ -12,7 +12,8 @@ use crate::parts::{Card, Hint};
 
 const SHOWN: usize = 15;
 
-pub fn order(merges: &[Merge]) -> Option<Markup> {
+#[component]
+pub fn MergeOrder<'a>(merges: &'a [Merge]) -> Option<Markup> {
     let step = |merge: &Merge| {
         let pr = &merge.item.pr;
         view! {

@@ -13,10 +13,14 @@ use crewdeck_model::pr::{PrRef, Size};
 use crewdeck_model::text::number;
 use leptos::prelude::*;
 
+use self::card::ReviewCard;
+use self::merging::MergeOrder;
+use self::overview::{QueueChart, QueueFigures, SharedFailures};
 use self::query::ReviewQuery;
+use self::rows::QueueTable;
 use crate::markup::{Draw, FieldName, Markup};
 use crate::parts::forms::{FilterSelect, Filters, Hidden, SearchBox, Select};
-use crate::parts::{EmptyState, Icon, pager};
+use crate::parts::{EmptyState, Icon, Pager};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -45,44 +49,53 @@ pub async fn review(visit: Visit) -> Response {
     };
     visit.respond(Section::Review, loaded.await, |(queue, query)| {
         let content = view! {
-            {overview::figures(&queue, &query)}
-            {overview::failures(&queue.failures)}
+            <QueueFigures queue=&queue query=&query />
+            <SharedFailures failures=&queue.failures />
             <div class=if query.pr.is_empty() { "split wide review" } else { "split wide review has-choice" }>
                 <div class="stack" id="queue">
                     {if queue.items.is_empty() {
                         nothing(&query, &visit)
                     } else {
-                        rows::table(&queue, &query, &visit)
+                        view! { <QueueTable queue=&queue query=&query visit=&visit /> }.draw()
                     }}
                     <div class="cluster">
-                        {pager(
-                            queue.page,
-                            queue.pages,
-                            |page| {
+                        <Pager
+                            page=queue.page
+                            pages=queue.pages
+                            link=|page| {
                                 ReviewQuery {
                                     page: page.into(),
                                     pr: String::new(),
                                     ..query.clone()
                                 }
                                     .link()
-                            },
-                        )} {snoozed(&queue, &query)}
+                            }
+                        />
+                        {snoozed(&queue, &query)}
                     </div>
-                    <div class="two-cards">{merging::order(&queue.merges)} {overview::chart(&queue)}</div>
+                    <div class="two-cards">
+                        <MergeOrder merges=&queue.merges />
+                        <QueueChart queue=&queue />
+                    </div>
                 </div>
                 {queue
                     .card
                     .as_ref()
-                    .map(|shown| card::card(
-                        shown,
-                        !query.pr.is_empty() && query.pr != shown.item.pr.id.as_str(),
-                        ReviewQuery {
-                            pr: String::new(),
-                            ..query.clone()
+                    .map(|shown| {
+                        view! {
+                            <ReviewCard
+                                card=shown
+                                stands_in=!query.pr.is_empty() && query.pr != shown.item.pr.id.as_str()
+                                close=ReviewQuery {
+                                    pr: String::new(),
+                                    ..query.clone()
+                                }
+                                    .link()
+                                visit=&visit
+                            />
                         }
-                            .link(),
-                        &visit,
-                    ))}
+                            .draw()
+                    })}
             </div>
         };
         Page { title: "Review".into(), top: top(&queue, &query), content: content.draw(), keys: KEYS }

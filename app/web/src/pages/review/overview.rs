@@ -9,13 +9,15 @@ use leptos::prelude::*;
 use super::outward;
 use super::query::ReviewQuery;
 use crate::markup::{Draw, Markup};
+use crate::parts::chart::DailyChart;
 use crate::parts::state::Tone;
-use crate::parts::{Callout, Card, Fold, Hint, Icon, chart};
+use crate::parts::{Callout, Card, Fold, Hint, Icon};
 
 const FAILURES_UNFOLDED: usize = 3;
 const PRS_NAMED: usize = 12;
 
-pub fn figures(queue: &Queue, query: &ReviewQuery) -> Markup {
+#[component]
+pub fn QueueFigures<'a>(queue: &'a Queue, query: &'a ReviewQuery) -> Markup {
     let figure = |(turn, count): (&Turn, &u64)| {
         let (tone, mark, words) = match turn {
             Turn::Reviewer => ("live", "eye", "to review"),
@@ -52,7 +54,8 @@ pub fn figures(queue: &Queue, query: &ReviewQuery) -> Markup {
     .draw()
 }
 
-pub fn failures(failures: &[SharedFailure]) -> Markup {
+#[component]
+pub fn SharedFailures<'a>(failures: &'a [SharedFailure]) -> Markup {
     let (first, rest) = failures.split_at(failures.len().min(FAILURES_UNFOLDED));
     let more = (!rest.is_empty()).then(|| {
         let summary = format!("{} on several PRs", counted(rest.len() as u64, "more failing check"));
@@ -72,7 +75,7 @@ fn failure(SharedFailure { check, broken_base, prs }: &SharedFailure) -> Markup 
     let (heading, advice) = match broken_base {
         Some(base) => (
             format!("The base is broken: {check} fails on {repo}’s {base}, and on {count}"),
-            "Send no worker after it. Fix it there first, then run it again on ",
+            "This failure needs no worker. Fix it on the base first, then run it again on ",
         ),
         None => (
             format!("{check} fails on {count} of {repo}"),
@@ -94,7 +97,8 @@ fn failure(SharedFailure { check, broken_base, prs }: &SharedFailure) -> Markup 
     .draw()
 }
 
-pub fn chart(queue: &Queue) -> Markup {
+#[component]
+pub fn QueueChart<'a>(queue: &'a Queue) -> Markup {
     let series = [
         ("to review", "fill-accent"),
         ("to merge", "fill-good"),
@@ -103,7 +107,11 @@ pub fn chart(queue: &Queue) -> Markup {
     ];
     let days: Vec<_> =
         queue.days.iter().map(|(day, counts)| (*day, counts.map(Vec::from).unwrap_or_default())).collect();
-    let body = view! { <div class="card-body">{chart::by_day("Open pull requests by turn", &series, &days, number)}</div> };
+    let body = view! {
+        <div class="card-body">
+            <DailyChart what="Open pull requests by turn" series=&series days=&days number />
+        </div>
+    };
     view! {
         <Card id="days" title="Open PRs by turn" beside=view! { <Hint text="The last 30 days" /> }.draw()>
             {body}

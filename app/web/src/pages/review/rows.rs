@@ -11,13 +11,15 @@ use super::{lines, short};
 use crate::actions::review::{Claim, Snooze};
 use crate::markup::{Draw, Markup};
 use crate::pages::step_link;
-use crate::parts::cause::send_button;
+use crate::parts::cause::SendFailureButton;
+use crate::parts::evidence::TestChangeTags;
 use crate::parts::forms::{Hidden, ServerForm};
 use crate::parts::pr::why;
-use crate::parts::{Age, Hint, Icon, evidence};
+use crate::parts::{Age, Hint, Icon};
 use crate::site::Visit;
 
-pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> Markup {
+#[component]
+pub fn QueueTable<'a>(queue: &'a Queue, query: &'a ReviewQuery, visit: &'a Visit) -> Markup {
     let shown = queue.card.as_ref().map(|card| &card.item.pr.id);
     let group = |items: &[Item]| {
         let turn = items[0].verdict.turn();
@@ -36,7 +38,12 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> Markup {
                         <Hint text=format!("{}, {about}", counted(queue.counts[&turn], "PR")) />
                     </th>
                 </tr>
-                {items.iter().map(|item| row(item, Some(&item.pr.id) == shown, query, visit)).collect_view()}
+                {items
+                    .iter()
+                    .map(|item| {
+                        view! { <QueueRow item is_shown=Some(&item.pr.id) == shown query visit /> }.draw()
+                    })
+                    .collect_view()}
             </tbody>
         }
     };
@@ -68,7 +75,8 @@ pub fn table(queue: &Queue, query: &ReviewQuery, visit: &Visit) -> Markup {
     .draw()
 }
 
-fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Markup {
+#[component]
+fn QueueRow<'a>(item: &'a Item, is_shown: bool, query: &'a ReviewQuery, visit: &'a Visit) -> Markup {
     let id = item.pr.id.as_str();
     let name = short(&item.pr.reference);
     let link = ReviewQuery { pr: id.into(), ..query.clone() }.link();
@@ -118,7 +126,8 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
             </th>
             <td class="cell-why">
                 {why(&item.verdict, item.is_stuck).view()}
-                {evidence::test_changes(item.test_changes)
+                {view! { <TestChangeTags counts=item.test_changes /> }
+                    .into_inner()
                     .map(|changes| view! { <div class="test-changes">{changes}</div> })}
             </td>
             <td class="number">{size}</td>
@@ -129,8 +138,9 @@ fn row(item: &Item, is_shown: bool, query: &ReviewQuery, visit: &Visit) -> Marku
                 <div class="row-actions">
                     {item
                         .worker_to_send_to(&visit.caller)
-                        .map(|worker| send_button(worker, &item.pr.id, Some(&name)))}
-                    <a class="button small" href=format!("/prs/{id}") data-key="r">
+                        .map(|worker| {
+                            view! { <SendFailureButton worker pr=&item.pr.id subject=&name /> }.draw()
+                        })} <a class="button small" href=format!("/prs/{id}") data-key="r">
                         "Review"
                         <span class="visually-hidden">{format!(" {name}")}</span>
                     </a> {merge(item, &name, visit)} {claim(item, &name, visit)} <ServerForm<Snooze>>

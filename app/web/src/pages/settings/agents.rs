@@ -1,5 +1,6 @@
 //! A person's terms for waking their agents, and what has been spent under them.
 
+use super::budget::BudgetCard;
 use crate::parts::Copyable;
 use axum::response::Response;
 use crewdeck_engine::agents::{Wake, WakingStatus};
@@ -34,7 +35,7 @@ pub async fn agents(visit: Visit) -> Response {
         };
         let content = (
             waking(&status, &visit),
-            super::budget::card(&budget, &visit),
+            view! { <BudgetCard status=&budget visit=&visit /> }.draw(),
             latest(&status.latest, &visit),
             view! {
                 <Card id="setup" title="Hooks and tools">

@@ -13,7 +13,9 @@ use crate::parts::state::Tone;
 use crate::parts::{Callout, Card, Meter, Tag};
 use crate::site::Visit;
 
-pub fn card(BudgetStatus { budget, spent }: &BudgetStatus, visit: &Visit) -> Markup {
+#[component]
+pub fn BudgetCard<'a>(status: &'a BudgetStatus, visit: &'a Visit) -> Markup {
+    let BudgetStatus { budget, spent } = status;
     let state = match budget.stop(spent.dollars(), None) {
         Some(_) => view! {
             <Tag tone=Tone::Warn icon="stop">

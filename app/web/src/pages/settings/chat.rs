@@ -11,7 +11,8 @@ use crate::parts::state::Tone;
 use crate::parts::{Age, Callout, Card, Hint};
 use crate::site::Visit;
 
-pub fn webhook(status: Option<ChatStatus>, visit: &Visit) -> Markup {
+#[component]
+pub fn ChatWebhook<'a>(status: Option<ChatStatus>, visit: &'a Visit) -> Markup {
     let label = if status.is_some() {
         "Replace its URL"
     } else {

@@ -5,9 +5,10 @@ use leptos::prelude::*;
 
 use crate::actions::github::DisconnectBrowser;
 use crate::markup::Draw;
+use crate::parts::Card;
 use crate::parts::forms::{Button, Hidden, ServerForm};
+use crate::parts::github::ConnectGitHub;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Card, github};
 use crate::shell::Section;
 use crate::site::Visit;
 
@@ -16,7 +17,8 @@ pub async fn github(visit: Visit) -> Response {
     visit.respond(Section::Settings, loaded, |connections| {
         let host = |(host, login): &(String, Option<String>)| {
             let Some(login) = login else {
-                return github::connect(host, &connections, "/settings/github", &visit);
+                let next = "/settings/github";
+                return view! { <ConnectGitHub host connections=&connections next visit=&visit /> }.draw();
             };
             let state = State::new(Tone::Good, "check", format!("Connected to {host} as {login}")).view();
             view! {

@@ -21,11 +21,14 @@ use leptos::prelude::*;
 pub use self::access::access;
 pub use self::agents::agents;
 pub use self::audit::audit;
+use self::chat::ChatWebhook;
 pub use self::code::code;
 pub use self::github::github;
 pub use self::hosts::hosts;
 pub use self::people::people;
+use self::personal::PersonalSettings;
 pub use self::prices::prices;
+use self::repos::{RulesByRepo, ScannedRepos};
 pub use self::usage::usage;
 use crate::markup::{Draw, Markup};
 use crate::shell::{Page, Section};
@@ -45,10 +48,10 @@ pub async fn settings(visit: Visit) -> Response {
     };
     visit.respond(Section::Settings, loaded.await, |(watches_new_prs, paths, ruled, chat)| {
         let content = view! {
-            {personal::personal(watches_new_prs, &visit)}
-            {repos::scanned(&paths, &visit)}
-            {repos::rules(&ruled, &visit)}
-            {chat.map(|status| chat::webhook(status, &visit))}
+            <PersonalSettings watches_new_prs visit=&visit />
+            <ScannedRepos paths=&paths visit=&visit />
+            <RulesByRepo repos=&ruled visit=&visit />
+            {chat.map(|status| view! { <ChatWebhook status visit=&visit /> }.draw())}
         };
         page("General", content.draw(), &visit)
     })

@@ -32,7 +32,8 @@ pub async fn people(visit: Visit) -> Response {
             team.iter().filter(|person| person.role == Role::Admin && person.removed_at.is_none()).count();
         let row = |person: &Teammate| {
             let is_last_admin = admins == 1 && person.role == Role::Admin;
-            teammate(person, holdings.get(&person.id), is_last_admin, &visit)
+            view! { <TeammateRow person holdings=holdings.get(&person.id) is_last_admin visit=&visit /> }
+                .draw()
         };
         let rows = view! { <ul class="rows people">{team.iter().map(row).collect_view()}</ul> };
         let roles =
@@ -51,7 +52,13 @@ pub async fn people(visit: Visit) -> Response {
     })
 }
 
-fn teammate(person: &Teammate, holdings: Option<&Holdings>, is_last_admin: bool, visit: &Visit) -> Markup {
+#[component]
+fn TeammateRow<'a>(
+    person: &'a Teammate,
+    holdings: Option<&'a Holdings>,
+    is_last_admin: bool,
+    visit: &'a Visit,
+) -> Markup {
     let name = person.name.as_str();
     let controls = match (visit.may(Need::Admin), person.removed_at) {
         (false, _) => view! { <Hint text=person.role.as_str() /> }.draw(),

@@ -12,7 +12,8 @@ use crate::parts::forms::{Button, Hidden, ServerForm, SwitchButton};
 use crate::parts::{Card, Hint};
 use crate::site::Visit;
 
-pub fn personal(watches_new_prs: bool, visit: &Visit) -> Markup {
+#[component]
+pub fn PersonalSettings<'a>(watches_new_prs: bool, visit: &'a Visit) -> Markup {
     let switch = view! {
         <SwitchButton
             name=field!(WatchNewPrs.wanted)

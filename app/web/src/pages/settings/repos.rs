@@ -14,7 +14,8 @@ use crate::parts::state::Tone;
 use crate::parts::{Callout, Card, Hint, Icon, Prose};
 use crate::site::Visit;
 
-pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> Markup {
+#[component]
+pub fn ScannedRepos<'a>(paths: &'a [ScannedPath], visit: &'a Visit) -> Markup {
     let is_admin = visit.may(Need::Admin);
     let row = |scanned: &ScannedPath| {
         let on_host = scanned.host.as_ref().map(|host| format!("named on {host}"));
@@ -89,7 +90,8 @@ pub fn scanned(paths: &[ScannedPath], visit: &Visit) -> Markup {
     .draw()
 }
 
-pub fn rules(repos: &[RuledRepo], visit: &Visit) -> Markup {
+#[component]
+pub fn RulesByRepo<'a>(repos: &'a [RuledRepo], visit: &'a Visit) -> Markup {
     let is_admin = visit.may(Need::Admin);
     let fold = |ruled: &RuledRepo| {
         let repo = &ruled.repo;

@@ -6,7 +6,8 @@ use crewdeck_model::text::{counted, number};
 use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};
-use crate::parts::{Card, EmptyState, Hint, Meter, chart};
+use crate::parts::chart::DailyChart;
+use crate::parts::{Card, EmptyState, Hint, Meter};
 use crate::shell::Section;
 use crate::site::Visit;
 
@@ -31,7 +32,7 @@ fn charts(usage: Usage) -> Markup {
     let who = view! { <Hint text=format!("The last 90 days, from {people} in {}", counted(usage.browsers, "browser")) /> }.draw();
     let views = view! {
         <div class="card-body">
-            {chart::by_day("Page views a day", &[("page views", "fill-accent")], &days, number)}
+            <DailyChart what="Page views a day" series=&[("page views", "fill-accent")] days=&days number />
         </div>
     };
     (

@@ -10,13 +10,16 @@ use leptos::prelude::*;
 
 use crate::actions::agents::TellWorkers;
 use crate::markup::{Draw, Markup};
+use crate::parts::cause::CauseList;
 use crate::parts::forms::{Hidden, ServerForm, SwitchButton};
 use crate::parts::notice::headline;
 use crate::parts::pr::{PrFacts, no_pr};
-use crate::parts::{Age, Card, Hint, Tag, ThreadLink, agent, cause, link_to, watch};
+use crate::parts::watch::{CrewWatchButtons, WatchSwitch};
+use crate::parts::{Age, Card, Hint, Tag, ThreadLink, agent, link_to};
 use crate::site::Visit;
 
-pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn WorkersCard<'a>(detail: &'a ThreadDetail, visit: &'a Visit) -> Option<Markup> {
     let row = |worker: &Thread| {
         let facts = worker.pr.as_ref().map(|pr| PrFacts::new(pr, &visit.overview));
         let states = facts
@@ -38,7 +41,7 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
                             <span class="row-state wide">{state.map(|state| state.detail("").view())}</span>
                         }
                     })}
-                {watch::switch(worker, visit)}
+                <WatchSwitch thread=worker visit />
             </li>
         }
     };
@@ -47,7 +50,7 @@ pub fn workers(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
         let beside = view! {
             <Hint text=counted(detail.workers.len() as u64, "thread") />
             <div class="push cluster">
-                {watch::crew_buttons(&lead.id, &lead.title, visit)}
+                <CrewWatchButtons lead=&lead.id title=&lead.title visit />
                 {visit
                     .may(Need::Owner(&lead.owner_id))
                     .then(|| {
@@ -95,7 +98,8 @@ fn routing(lead: &Thread, visit: &Visit) -> Markup {
     .draw()
 }
 
-pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn NoticesCard<'a>(thread: &'a Thread, notices: &'a Page<Notice>, visit: &'a Visit) -> Option<Markup> {
     let row = |notice: &Notice| {
         let is_to_it = notice.to.id == thread.id;
         let other = match (notice.about.id == thread.id, is_to_it) {
@@ -123,7 +127,20 @@ pub fn notices(thread: &Thread, notices: &Page<Notice>, visit: &Visit) -> Option
             <li id=notice.id.to_string()>
                 <div class="grow">
                     {headline(notice).view()}
-                    {notice.pr.is_none().then(|| cause::causes(&notice.causes, notice.id.as_str(), true, 0))}
+                    {notice
+                        .pr
+                        .is_none()
+                        .then(|| {
+                            view! {
+                                <CauseList
+                                    causes=&notice.causes
+                                    id=notice.id.as_str()
+                                    is_current=true
+                                    unfolded=0
+                                />
+                            }
+                                .into_inner()
+                        })}
                 </div>
                 <span class="hint">
                     {other} <Age since=notice.created_at now=visit.overview.now /> " ago"

@@ -14,7 +14,7 @@ use leptos::prelude::*;
 use leptos::server_fn::ServerFn;
 use serde::Deserialize;
 
-use super::composer::no_agent_hint;
+use super::composer::NoAgentHint;
 use crate::actions::agents::HandToAgent;
 use crate::actions::history::PreviewBrief;
 use crate::markup::{Draw, Markup};
@@ -76,10 +76,11 @@ pub async fn brief_as_file(visit: Visit, Path(id): Path<ThreadId>) -> Response {
     }
 }
 
-pub fn preview(
-    thread: &Thread,
-    choice: &BriefChoice,
-    before: &str,
+#[component]
+pub fn BriefPreview<'a>(
+    thread: &'a Thread,
+    choice: &'a BriefChoice,
+    before: &'a str,
     brief: Brief,
     may_hand_over: bool,
 ) -> Markup {
@@ -159,7 +160,7 @@ pub fn preview(
 
 fn hand_over(thread: &Thread) -> Markup {
     if thread.host_agents.is_empty() {
-        return no_agent_hint(thread);
+        return view! { <NoAgentHint thread /> }.draw();
     }
     let button = |agent: &Agent| {
         view! {

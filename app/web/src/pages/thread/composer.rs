@@ -15,9 +15,10 @@ use leptos::server_fn::ServerFn;
 
 use crate::actions::agents::{SendMessage, StopRuns};
 use crate::markup::{Draw, Markup};
+use crate::parts::cause::SendFailureButton;
 use crate::parts::forms::{Hidden, PressKey};
 use crate::parts::state::Tone;
-use crate::parts::{Callout, Icon, Prose, cause};
+use crate::parts::{Callout, Icon, Prose};
 use crate::site::Visit;
 
 /// Says whether to show the controls that start its agent.
@@ -46,7 +47,8 @@ fn why_no_runs(thread: &Thread, visit: &Visit) -> Option<String> {
     }
 }
 
-pub fn no_agent_hint(thread: &Thread) -> Markup {
+#[component]
+pub fn NoAgentHint<'a>(thread: &'a Thread) -> Markup {
     let text = format!(
         "{} has no agent that Crewdeck can start. Install one, and run `crewdeck setup` there.",
         thread.host
@@ -62,7 +64,7 @@ pub fn no_agent_hint(thread: &Thread) -> Markup {
 /// Until a session has begun, or when its agent is gone, the agent can be chosen. The last choice stays.
 fn agent_choice(thread: &Thread, runs: &[Run]) -> Markup {
     if thread.host_agents.is_empty() {
-        return no_agent_hint(thread);
+        return view! { <NoAgentHint thread /> }.draw();
     }
     let chosen =
         runs.iter().find_map(|run| run.agent).unwrap_or(Agent::DEFAULT).or_first_of(&thread.host_agents);
@@ -85,7 +87,13 @@ fn agent_choice(thread: &Thread, runs: &[Run]) -> Markup {
 }
 
 /// `runs` are the newest first.
-pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn Composer<'a>(
+    thread: &'a Thread,
+    sessions: &'a [Session],
+    runs: &'a [Run],
+    visit: &'a Visit,
+) -> Option<Markup> {
     let under_way: Vec<_> = runs.iter().filter(|run| !run.state.is_over()).collect();
     let can_stop = visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && under_way.iter().any(|run| !run.handed);
     let stop = || {
@@ -163,10 +171,11 @@ pub fn composer(thread: &Thread, sessions: &[Session], runs: &[Run], visit: &Vis
     )
 }
 
-pub fn send_failure(thread: &Thread, runs: &[Run], visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn SendFailureOffer<'a>(thread: &'a Thread, runs: &'a [Run], visit: &'a Visit) -> Option<Markup> {
     let pr = thread.pr.as_ref().filter(|pr| watch::failure(pr, &[]).is_some())?;
     (may_run(thread, visit) && runs.iter().all(|run| run.state.is_over()))
-        .then(|| cause::send_button(&thread.id, &pr.id, None))
+        .then(|| view! { <SendFailureButton worker=&thread.id pr=&pr.id /> }.draw())
 }
 
 fn standing(thread: &Thread, sessions: &[Session], under_way: &[&Run], visit: &Visit) -> String {

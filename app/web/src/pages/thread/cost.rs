@@ -6,10 +6,12 @@ use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};
-use crate::parts::{Card, Prose, evidence};
+use crate::parts::evidence::EvidenceSharing;
+use crate::parts::{Card, Prose};
 use crate::site::Visit;
 
-pub fn card(thread: &Thread, cost: &ThreadCost, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn CostCard<'a>(thread: &'a Thread, cost: &'a ThreadCost, visit: &'a Visit) -> Option<Markup> {
     let is_empty = cost.crew.is_empty() && cost.withheld.is_empty();
     if thread.worktree.is_none() && is_empty {
         return None;
@@ -62,7 +64,7 @@ pub fn card(thread: &Thread, cost: &ThreadCost, visit: &Visit) -> Option<Markup>
         </a>
     }
     .draw();
-    let body = view! { <div class="card-body">{figures} {evidence::sharing(thread, visit)}</div> };
+    let body = view! { <div class="card-body">{figures} <EvidenceSharing thread visit /></div> };
     Some(
         view! {
             <Card id="cost" title="Cost" beside>

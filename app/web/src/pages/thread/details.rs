@@ -6,14 +6,16 @@ use crewdeck_model::person::Need;
 use crewdeck_model::thread::Thread;
 use leptos::prelude::*;
 
+use super::history::PurgeForm;
 use crate::actions::threads::{RenameThread, SetLead, SetPr, SettleThread};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Field, Hidden, Select, ServerForm, TextInput};
-use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, reclaim_state};
+use crate::parts::worktree::{ReclaimState, WorktreeButtons, branch, disk_use, local_work, path};
 use crate::parts::{Card, Hint};
 use crate::site::Visit;
 
-pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn WorktreeCard<'a>(detail: &'a ThreadDetail, visit: &'a Visit) -> Option<Markup> {
     let listing = detail.worktree.as_ref()?;
     let worktree = &listing.worktree;
     let aside = |words: Option<String>| {
@@ -37,8 +39,12 @@ pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
                 <dt>"Size"</dt>
                 <dd>{size} {aside(about_size)}</dd>
             </dl>
-            <p>{reclaim_state(listing, visit.overview.now)}</p>
-            <div class="cluster">{buttons(listing, visit, usize::MAX)}</div>
+            <p>
+                <ReclaimState listing now=visit.overview.now />
+            </p>
+            <div class="cluster">
+                <WorktreeButtons listing visit most=usize::MAX />
+            </div>
         </div>
     };
     Some(
@@ -60,7 +66,12 @@ pub fn worktree(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     )
 }
 
-pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn EditCard<'a>(
+    thread: &'a Thread,
+    mut leads: Vec<(ThreadId, String)>,
+    visit: &'a Visit,
+) -> Option<Markup> {
     if thread.trashed || !visit.may(Need::OwnerOrAdmin(&thread.owner_id)) {
         return None;
     }
@@ -145,7 +156,7 @@ pub fn edit(thread: &Thread, mut leads: Vec<(ThreadId, String)>, visit: &Visit) 
                 <Hidden name=field!(SettleThread.thread) value=thread.id.as_str() />
                 {with_save("Settling", settled)}
             </ServerForm<SettleThread>>
-            {(thread.owner_id == visit.caller.id).then(|| super::history::purge(thread))}
+            {(thread.owner_id == visit.caller.id).then(|| view! { <PurgeForm thread /> }.draw())}
         </div>
     };
     Some(

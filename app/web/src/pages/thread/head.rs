@@ -8,13 +8,16 @@ use leptos::prelude::*;
 
 use crate::actions::threads::{ArchiveThread, PinThread, TrashThread};
 use crate::markup::{Draw, Markup};
+use crate::parts::agent::{AgentActivity, OfflineNote, WaitingNote};
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::{PrFacts, no_pr};
 use crate::parts::state::Tone;
-use crate::parts::{Age, Callout, Icon, Tag, ThreadLink, agent, watch};
+use crate::parts::watch::{UnheardNote, WatchSwitch};
+use crate::parts::{Age, Callout, Icon, Tag, ThreadLink, agent};
 use crate::site::Visit;
 
-pub fn trail(thread: &Thread) -> Markup {
+#[component]
+pub fn Breadcrumbs<'a>(thread: &'a Thread) -> Markup {
     view! {
         <nav aria-label="Breadcrumb">
             <ol class="crumbs">
@@ -38,7 +41,8 @@ pub fn trail(thread: &Thread) -> Markup {
     .draw()
 }
 
-pub fn head(thread: &Thread, send_failure: Option<Markup>, visit: &Visit) -> Markup {
+#[component]
+pub fn ThreadHead<'a>(thread: &'a Thread, send_failure: Option<Markup>, visit: &'a Visit) -> Markup {
     let now = visit.overview.now;
     // The review queue knows it by this name.
     let pr_title = thread.pr.as_ref().and_then(|pr| {
@@ -104,7 +108,7 @@ pub fn head(thread: &Thread, send_failure: Option<Markup>, visit: &Visit) -> Mar
                 <span class="muted" aria-hidden="true">
                     "Watch"
                 </span>
-                {watch::switch(thread, visit)}
+                <WatchSwitch thread visit />
                 {changes(thread, visit)}
                 {send_failure}
                 {controls}
@@ -136,7 +140,8 @@ fn changes(thread: &Thread, visit: &Visit) -> Option<Markup> {
     )
 }
 
-pub fn warnings(thread: &Thread, visit: &Visit) -> Markup {
+#[component]
+pub fn ThreadWarnings<'a>(thread: &'a Thread, visit: &'a Visit) -> Markup {
     if thread.trashed {
         let restore = visit.may(Need::OwnerOrAdmin(&thread.owner_id));
         let restore = restore.then(|| {
@@ -165,16 +170,17 @@ pub fn warnings(thread: &Thread, visit: &Visit) -> Markup {
     let stale = thread.pr.as_ref().and_then(|pr| PrFacts::new(pr, &visit.overview).stale_note(true));
     stale
         .into_iter()
-        .chain(watch::unheard_note(thread, visit))
-        .chain(agent::waiting_note(thread))
-        .chain(agent::offline_note(thread, visit.overview.now))
+        .chain(view! { <UnheardNote thread visit /> }.into_inner())
+        .chain(view! { <WaitingNote thread /> }.into_inner())
+        .chain(view! { <OfflineNote thread now=visit.overview.now /> }.into_inner())
         .map(|note| view! { <p class="callout warn">{note}</p> })
         .collect_view()
         .draw()
 }
 
 /// Names the other threads of its PR or its worktree.
-pub fn twins(detail: &ThreadDetail) -> Option<Markup> {
+#[component]
+pub fn TwinsNote<'a>(detail: &'a ThreadDetail) -> Option<Markup> {
     let pr = detail.thread.pr.as_ref().map(|pr| &pr.id);
     let name = |twin: &Thread| {
         let shares_pr = pr.is_some() && twin.pr.as_ref().map(|pr| &pr.id) == pr;
@@ -191,7 +197,8 @@ pub fn twins(detail: &ThreadDetail) -> Option<Markup> {
     })
 }
 
-pub fn facts(thread: &Thread, visit: &Visit) -> Markup {
+#[component]
+pub fn ThreadFacts<'a>(thread: &'a Thread, visit: &'a Visit) -> Markup {
     let fact = |name: &'static str, value: Markup| {
         view! {
             <div>
@@ -235,7 +242,7 @@ pub fn facts(thread: &Thread, visit: &Visit) -> Markup {
                 "Agent",
                 (
                     agent::status(thread, visit.overview.now).view(),
-                    agent::activity(thread, visit.overview.now),
+                    view! { <AgentActivity thread now=visit.overview.now /> }.into_inner(),
                 )
                     .draw(),
             )}

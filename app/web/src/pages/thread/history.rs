@@ -11,7 +11,7 @@ use super::BriefChoice;
 use crate::actions::history::{PurgeHistory, ShareThread};
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
-use crate::parts::markdown::markdown;
+use crate::parts::markdown::Markdown;
 use crate::parts::state::{State, Tone};
 use crate::parts::{Age, Callout, Card, Fold, Hint, Icon, Prose, Tag};
 use crate::site::Visit;
@@ -22,13 +22,14 @@ const TOOLS_UNFOLDED: usize = 3;
 const SHOWN_CHARS: usize = 20_000;
 const FAILURE_CHARS: usize = 1_000;
 
-pub fn history(
-    thread: &Thread,
-    shown: &ShownHistory,
-    choice: &BriefChoice,
+#[component]
+pub fn HistoryCard<'a>(
+    thread: &'a Thread,
+    shown: &'a ShownHistory,
+    choice: &'a BriefChoice,
     is_newest_page: bool,
     composer: Option<Markup>,
-    visit: &Visit,
+    visit: &'a Visit,
 ) -> Markup {
     let path = format!("/threads/{}", thread.id);
     let may_read = thread.is_readable_by(&visit.caller.id);
@@ -254,7 +255,7 @@ fn said(message: &Message, thread: &Thread) -> Markup {
     let body = if message.kind == Kind::User {
         view! { <p class="typed">{visible(&text)}</p> }.draw()
     } else {
-        markdown(&text)
+        view! { <Markdown text=&text /> }.draw()
     };
     let href = format!("/threads/{}/turns/{}", thread.id, message.seq);
     let link = if text != message.text {
@@ -327,7 +328,8 @@ fn tool(seq: i64, tool: &ToolUse) -> Markup {
 }
 
 /// Behind a fold, so that it takes two steps.
-pub fn purge(thread: &Thread) -> Markup {
+#[component]
+pub fn PurgeForm<'a>(thread: &'a Thread) -> Markup {
     let warning = view! {
         <Hint text="Removes every turn and notice from this thread, for good. The agents’ own files stay." />
     }

@@ -20,10 +20,19 @@ use crewdeck_model::limits::QUEUED_RUNS;
 use leptos::prelude::*;
 use serde::Deserialize;
 
+use self::activity::{NoticesCard, WorkersCard};
+use self::brief::BriefPreview;
 pub use self::brief::{BriefChoice, brief_as_file};
+use self::composer::{Composer, SendFailureOffer};
+use self::cost::CostCard;
+use self::details::{EditCard, WorktreeCard};
+use self::head::{Breadcrumbs, ThreadFacts, ThreadHead, ThreadWarnings, TwinsNote};
+use self::history::HistoryCard;
+use self::pr::{ChecksCard, EarlierPrs, ReviewsCard, ThreadCauses};
+use self::step_in::StepInCard;
 pub use self::turn::turn;
 use crate::markup::Draw;
-use crate::parts::follows;
+use crate::parts::Follows;
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -80,48 +89,59 @@ pub async fn thread(visit: Visit, Path(id): Path<ThreadId>) -> Response {
         loaded.await,
         |((detail, causes, resumption, cost), notices, shown, (paging, choice), brief, runs, leads)| {
             let thread = &detail.thread;
+            let send_failure = view! { <SendFailureOffer thread runs=&runs visit=&visit /> }.into_inner();
+            let composer =
+                view! { <Composer thread sessions=&shown.sessions runs=&runs visit=&visit /> }.into_inner();
             let content = view! {
-                {head::head(thread, composer::send_failure(thread, &runs, &visit), &visit)}
-                {head::warnings(thread, &visit)}
-                {head::twins(&detail)}
-                {head::facts(thread, &visit)}
+                <ThreadHead thread send_failure visit=&visit />
+                <ThreadWarnings thread visit=&visit />
+                <TwinsNote detail=&detail />
+                <ThreadFacts thread visit=&visit />
                 <div class="split wide">
                     <div class="stack" id="story">
-                        {pr::causes(thread, &causes)}
-                        {history::history(
-                            thread,
-                            &shown,
-                            &choice,
-                            paging.before.is_empty(),
-                            composer::composer(thread, &shown.sessions, &runs, &visit),
-                            &visit,
-                        )}
-                        {activity::workers(&detail, &visit)}
-                        {pr::checks(&detail, &visit)}
-                        {pr::reviews(thread, &visit)}
-                        {activity::notices(thread, &notices, &visit)}
+                        <ThreadCauses thread causes=&causes />
+                        <HistoryCard
+                            thread
+                            shown=&shown
+                            choice=&choice
+                            is_newest_page=paging.before.is_empty()
+                            composer
+                            visit=&visit
+                        />
+                        <WorkersCard detail=&detail visit=&visit />
+                        <ChecksCard detail=&detail visit=&visit />
+                        <ReviewsCard thread visit=&visit />
+                        <NoticesCard thread notices=&notices visit=&visit />
                     </div>
                     <div class="stack" id="side">
-                        {step_in::card(thread, resumption, &visit)}
-                        {details::worktree(&detail, &visit)}
-                        {cost.and_then(|cost| cost::card(thread, &cost, &visit))}
+                        <StepInCard thread resumption visit=&visit />
+                        <WorktreeCard detail=&detail visit=&visit />
+                        {cost
+                            .and_then(|cost| {
+                                view! { <CostCard thread cost=&cost visit=&visit /> }.into_inner()
+                            })}
                         {brief
-                            .map(|brief| brief::preview(
-                                thread,
-                                &choice,
-                                &paging.before,
-                                brief,
-                                composer::may_run(thread, &visit),
-                            ))}
-                        {details::edit(thread, leads, &visit)}
-                        {pr::earlier(&detail, &visit)}
+                            .map(|brief| {
+                                view! {
+                                    <BriefPreview
+                                        thread
+                                        choice=&choice
+                                        before=&paging.before
+                                        brief
+                                        may_hand_over=composer::may_run(thread, &visit)
+                                    />
+                                }
+                                    .draw()
+                            })}
+                        <EditCard thread leads visit=&visit />
+                        <EarlierPrs detail=&detail visit=&visit />
                     </div>
                 </div>
-                {follows([&thread.id])}
+                <Follows threads=[&thread.id] />
             };
             Page {
                 title: thread.title.clone(),
-                top: head::trail(thread),
+                top: view! { <Breadcrumbs thread /> }.draw(),
                 content: content.draw(),
                 keys: &[("w", "watch")],
             }

@@ -10,10 +10,11 @@ use leptos::prelude::*;
 
 use crate::actions::threads::DetachPr;
 use crate::markup::{Draw, Markup};
+use crate::parts::cause::CausesCard;
 use crate::parts::forms::{Button, Hidden, ServerForm};
 use crate::parts::pr::PrFacts;
 use crate::parts::state::{State, Tone};
-use crate::parts::{Age, Card, Hint, Icon, cause};
+use crate::parts::{Age, Card, Hint, Icon};
 use crate::site::Visit;
 
 /// With more checks than this, those that need no look are folded away.
@@ -23,20 +24,29 @@ fn read_pr(thread: &Thread) -> Option<(&PullRequest, &Status)> {
     thread.pr.as_ref().and_then(|pr| Some((pr, pr.last_known()?)))
 }
 
-pub fn causes(thread: &Thread, causes: &[Cause]) -> Option<Markup> {
+#[component]
+pub fn ThreadCauses<'a>(thread: &'a Thread, causes: &'a [Cause]) -> Option<Markup> {
     let pr = thread.pr.as_ref()?;
     let beside = view! {
         <a class="push" href=format!("/prs/{}", pr.id)>
             "See it in the diff"
         </a>
     };
-    cause::card(causes, pr.current().is_some(), 0, beside.draw())
+    view! { <CausesCard causes is_current=pr.current().is_some() unfolded=0 beside=beside.draw() /> }
+        .into_inner()
 }
 
-pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn ChecksCard<'a>(detail: &'a ThreadDetail, visit: &'a Visit) -> Option<Markup> {
     let (pr, status) = read_pr(&detail.thread)?;
     let stale = pr.current().is_none();
-    let list = |checks: &[Check]| view! { <ul class="rows">{checks.iter().map(|check| check_row(check, status, stale)).collect_view()}</ul> };
+    let list = |checks: &[Check]| {
+        view! {
+            <ul class="rows">
+                {checks.iter().map(|check| view! { <CheckRow check status stale /> }.draw()).collect_view()}
+            </ul>
+        }
+    };
     let notable =
         detail.checks.iter().take_while(|check| check.outcome < Outcome::Passed && !check.ignored).count();
     let (shown, folded) = detail.checks.split_at(if detail.checks.len() > CHECKS_SHOWN {
@@ -100,7 +110,8 @@ pub fn checks(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
     )
 }
 
-fn check_row(check: &Check, status: &Status, stale: bool) -> Markup {
+#[component]
+fn CheckRow<'a>(check: &'a Check, status: &'a Status, stale: bool) -> Markup {
     let on_base = check.outcome == Outcome::Failed && status.checks.on_base.contains(&check.name);
     let state = match check.outcome {
         outcome @ (Outcome::Failed | Outcome::Passed) if stale => {
@@ -146,7 +157,8 @@ fn check_row(check: &Check, status: &Status, stale: bool) -> Markup {
     .draw()
 }
 
-pub fn reviews(thread: &Thread, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn ReviewsCard<'a>(thread: &'a Thread, visit: &'a Visit) -> Option<Markup> {
     let (pr, status) = read_pr(thread)?;
     let row = |review: &Review| {
         let is_outdated = status.changed_since(review);
@@ -210,7 +222,8 @@ pub fn reviews(thread: &Thread, visit: &Visit) -> Option<Markup> {
     )
 }
 
-pub fn earlier(detail: &ThreadDetail, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn EarlierPrs<'a>(detail: &'a ThreadDetail, visit: &'a Visit) -> Option<Markup> {
     let thread = &detail.thread;
     let row = |pr: &PullRequest| {
         let detach = (visit.may(Need::OwnerOrAdmin(&thread.owner_id)) && !thread.trashed).then(|| {

@@ -13,7 +13,12 @@ use crate::site::Visit;
 const EDITORS: [(&str, &str); 3] = [("VS Code", "vscode"), ("Cursor", "cursor"), ("Zed", "zed")];
 
 /// Only the machine's owner has the folder.
-pub fn card(thread: &Thread, resumption: Option<Resumption>, visit: &Visit) -> Option<Markup> {
+#[component]
+pub fn StepInCard<'a>(
+    thread: &'a Thread,
+    resumption: Option<Resumption>,
+    visit: &'a Visit,
+) -> Option<Markup> {
     let worktree = thread.worktree.as_ref().filter(|worktree| {
         worktree.state == WorktreeState::Present && thread.host_owner == visit.caller.id
     })?;

@@ -12,7 +12,8 @@ use crate::parts::state::Tone;
 use crate::parts::{Callout, Prose, link_to};
 use crate::site::Visit;
 
-pub fn disk(inventory: &Inventory, visit: &Visit) -> Markup {
+#[component]
+pub fn DiskUse<'a>(inventory: &'a Inventory, visit: &'a Visit) -> Markup {
     let disk = &inventory.disk;
     let parts = [
         (disk.reclaimable, "reclaimable", "Finished, with nothing to lose", "disk-reclaimable"),
@@ -96,7 +97,8 @@ pub fn disk(inventory: &Inventory, visit: &Visit) -> Markup {
     .draw()
 }
 
-pub fn code_cache(bytes: u64) -> Markup {
+#[component]
+pub fn CodeCacheNote(bytes: u64) -> Markup {
     view! {
         <p class="hint" id="code-cache">
             {format!("The code under review takes up {} in the server’s ", size(bytes))}
@@ -132,7 +134,8 @@ fn reclaim_all(inventory: &Inventory, visit: &Visit) -> Option<Markup> {
     })
 }
 
-pub fn result(result: &SelectionResult) -> Markup {
+#[component]
+pub fn SelectionOutcome<'a>(result: &'a SelectionResult) -> Markup {
     let done = match result.reclaimed {
         0 => "Nothing was reclaimed.".to_owned(),
         count => {

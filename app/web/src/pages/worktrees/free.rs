@@ -11,7 +11,7 @@ use super::preview::selected;
 use crate::actions::worktrees::FreeBuildOutput;
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Hidden, Look, ServerForm};
-use crate::parts::worktree::{may_act, path, reclaim_state};
+use crate::parts::worktree::{ReclaimState, may_act, path};
 use crate::parts::{Card, Hint};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
@@ -123,7 +123,14 @@ fn question(listing: &Listing, visit: &Visit) -> Markup {
     });
     view! {
         <p class="muted">{words}</p>
-        {(bytes == 0).then(|| view! { <p>{reclaim_state(listing, now)}</p> })}
+        {(bytes == 0)
+            .then(|| {
+                view! {
+                    <p>
+                        <ReclaimState listing now />
+                    </p>
+                }
+            })}
         <div class="cluster">
             {confirm} <a class="button ghost" href="/worktrees">
                 "Cancel"

@@ -11,12 +11,15 @@ use crewdeck_engine::worktrees::InventoryFilter;
 use leptos::prelude::*;
 use serde::Deserialize;
 
+use self::disk::{CodeCacheNote, DiskUse, SelectionOutcome};
 pub use self::free::free_preview;
 pub use self::preview::preview;
+use self::record::{OperationsCard, PolicyCard};
+use self::table::WorktreeTable;
 use super::given;
 use crate::markup::Draw;
 use crate::parts::forms::{FilterSelect, Filters, SearchBox};
-use crate::parts::{EmptyState, Prose, follows, link_to, pager};
+use crate::parts::{EmptyState, Follows, NoMatch, Pager, Prose, link_to};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
 
@@ -67,26 +70,24 @@ pub async fn worktrees(visit: Visit) -> Response {
                 </EmptyState>
             }
             .draw(),
-            (true, false) => view! {
-                <EmptyState heading="No worktree matches">
-                    "Try fewer words, or " <a href="/worktrees">"clear the filters"</a> "."
-                </EmptyState>
+            (true, false) => {
+                view! { <NoMatch heading="No worktree matches" path="/worktrees" search=&query.q /> }.draw()
             }
-            .draw(),
-            (false, _) => table::table(&inventory, &visit),
+            (false, _) => view! { <WorktreeTable inventory=&inventory visit=&visit /> }.draw(),
         };
         let content = view! {
-            {inventory.result.as_ref().map(disk::result)}
-            {(inventory.disk.worktrees > 0).then(|| disk::disk(&inventory, &visit))}
-            {(cached > 0).then(|| disk::code_cache(cached))}
+            {inventory.result.as_ref().map(|result| view! { <SelectionOutcome result /> }.draw())}
+            {(inventory.disk.worktrees > 0)
+                .then(|| view! { <DiskUse inventory=&inventory visit=&visit /> }.draw())}
+            {(cached > 0).then(|| view! { <CodeCacheNote bytes=cached /> }.draw())}
             <div class="table-frame" id="worktrees">
                 {list}
             </div>
-            {pager(
-                inventory.page as u64,
-                inventory.pages as u64,
-                |page| link_to("/worktrees", &[("q", &query.q), ("repo", &query.repo), ("page", page)]),
-            )}
+            <Pager
+                page=inventory.page as u64
+                pages=inventory.pages as u64
+                link=|page| link_to("/worktrees", &[("q", &query.q), ("repo", &query.repo), ("page", page)])
+            />
             <form action=PREVIEW id="selection" class="selection-bar" aria-label="Selected worktrees">
                 <b class="selection-count">" selected"</b>
                 <button type="submit" class="button primary">
@@ -100,9 +101,10 @@ pub async fn worktrees(visit: Visit) -> Response {
                 </button>
             </form>
             <div class="split wide">
-                {record::record(&inventory.operations, &visit)} {record::policy(&inventory, &visit)}
+                <OperationsCard operations=&inventory.operations visit=&visit />
+                <PolicyCard inventory=&inventory visit=&visit />
             </div>
-            {follows([])}
+            <Follows threads=[] />
         };
         Page {
             title: "Worktrees".into(),

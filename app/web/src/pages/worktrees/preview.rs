@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use crate::actions::worktrees::ReclaimSelection;
 use crate::markup::{Draw, Markup};
 use crate::parts::forms::{Button, Look, ServerForm};
-use crate::parts::worktree::{disk_use, kept_files, path, reclaim_state};
+use crate::parts::worktree::{ReclaimState, disk_use, kept_files, path};
 use crate::parts::{Card, Hint};
 use crate::shell::{Page, Section};
 use crate::site::Visit;
@@ -72,7 +72,10 @@ pub async fn preview(visit: Visit) -> Response {
                 </div>
             </div>
         };
-        let kept = staying.iter().map(|listing| row(listing, reclaim_state(listing, now))).collect_view();
+        let kept = staying
+            .iter()
+            .map(|listing| row(listing, view! { <ReclaimState listing now /> }.draw()))
+            .collect_view();
         let content = view! {
             <div class="stack readable">
                 <Card

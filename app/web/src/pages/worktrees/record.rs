@@ -12,7 +12,8 @@ use crate::parts::forms::ServerForm;
 use crate::parts::{Age, Card, Hint};
 use crate::site::Visit;
 
-pub fn record(operations: &[Operation], visit: &Visit) -> Markup {
+#[component]
+pub fn OperationsCard<'a>(operations: &'a [Operation], visit: &'a Visit) -> Markup {
     let row = |operation: &Operation| {
         let verb = operation.action.verb();
         view! {
@@ -42,7 +43,8 @@ pub fn record(operations: &[Operation], visit: &Visit) -> Markup {
     .draw()
 }
 
-pub fn policy(inventory: &Inventory, visit: &Visit) -> Markup {
+#[component]
+pub fn PolicyCard<'a>(inventory: &'a Inventory, visit: &'a Visit) -> Markup {
     let (chosen, owner) = &inventory.policy;
     let may_choose = visit.may(Need::Owner(owner));
     let choices = [(Policy::Workers, "Workers’"), (Policy::All, "Everyone’s"), (Policy::Manual, "None")].map(

@@ -8,11 +8,12 @@ use leptos::prelude::*;
 
 use crate::markup::{Draw, Markup};
 use crate::parts::pr::PrFacts;
-use crate::parts::worktree::{branch, buttons, disk_use, local_work, path, reclaim_state};
+use crate::parts::worktree::{ReclaimState, WorktreeButtons, branch, disk_use, local_work, path};
 use crate::parts::{Hint, ThreadLink};
 use crate::site::Visit;
 
-pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
+#[component]
+pub fn WorktreeTable<'a>(inventory: &'a Inventory, visit: &'a Visit) -> Markup {
     let body = |group: &StageGroup| {
         let name = match group.stage {
             Stage::Reclaimable => "Reclaimable",
@@ -34,7 +35,9 @@ pub fn table(inventory: &Inventory, visit: &Visit) -> Markup {
                 {group
                     .rows
                     .iter()
-                    .map(|listing| row(listing, inventory.has_several_hosts, visit))
+                    .map(|listing| {
+                        view! { <WorktreeRow listing names_host=inventory.has_several_hosts visit /> }.draw()
+                    })
                     .collect_view()}
             </tbody>
         }
@@ -81,7 +84,8 @@ fn can_select(listing: &Listing, visit: &Visit) -> bool {
         && visit.may(Need::OwnerOrAdmin(&worktree.host_owner))
 }
 
-fn row(listing: &Listing, names_host: bool, visit: &Visit) -> Markup {
+#[component]
+fn WorktreeRow<'a>(listing: &'a Listing, names_host: bool, visit: &'a Visit) -> Markup {
     let worktree = &listing.worktree;
     let thread = listing.thread();
     let select = can_select(listing, visit).then(|| {
@@ -126,8 +130,12 @@ fn row(listing: &Listing, names_host: bool, visit: &Visit) -> Markup {
                         }
                     })}
             </td>
-            <td class="cell-verdict">{reclaim_state(listing, visit.overview.now)}</td>
-            <td class="action">{buttons(listing, visit, if worktree.aside.is_some() { 2 } else { 1 })}</td>
+            <td class="cell-verdict">
+                <ReclaimState listing now=visit.overview.now />
+            </td>
+            <td class="action">
+                <WorktreeButtons listing visit most=if worktree.aside.is_some() { 2 } else { 1 } />
+            </td>
         </tr>
     }
     .draw()
