@@ -65,17 +65,20 @@ impl Caller {
 
     /// `action` completes "Only … can".
     pub fn require(&self, need: Need<'_>, action: &str) -> Result<()> {
+        if self.meets(need) { Ok(()) } else { Err(self.refusal(need, action)) }
+    }
+
+    pub(crate) fn refusal(&self, need: Need<'_>, action: &str) -> Error {
         let (who, hint) = match need {
-            _ if self.meets(need) => return Ok(()),
             Need::Member => ("a member or an admin", "Ask an admin for that role."),
             Need::Owner(_) => ("its owner", "Ask them."),
             Need::OwnerOrAdmin(_) => ("its owner or an admin", "Ask one of them."),
             Need::Admin => ("an admin", "Ask one."),
         };
-        Err(Error::Forbidden(format!(
+        Error::Forbidden(format!(
             "Only {who} can {action}, and you are {} ({}). {hint}",
             self.name, self.role
-        )))
+        ))
     }
 }
 

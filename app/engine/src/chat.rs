@@ -7,6 +7,7 @@ use crewdeck_model::TimeDelta;
 use crewdeck_model::text::{one_line, quoted};
 use crewdeck_model::watch::{Notice, NoticeState, summary};
 use reqwest::header::RETRY_AFTER;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
 use crate::Result;
@@ -46,7 +47,7 @@ impl ChatSender {
     pub async fn deliver(&self) -> Result<()> {
         let now = self.services.store.now();
         let mut db = self.services.store.read().await?;
-        let webhook: Option<(String, u32)> = db
+        let webhook: Option<(SecretString, u32)> = db
             .optional(sql!("SELECT url, failures FROM chat_webhook WHERE COALESCE(retry_at, 0) <= ?", now))
             .await?;
         let Some((url, failures)) = webhook else { return Ok(()) };
@@ -84,7 +85,7 @@ impl ChatSender {
 
     /// A message that is refused for its text is sent again line by line, so that one line cannot hold
     /// up the others.
-    async fn post_notices(&self, url: &str, notices: &[&Notice]) -> Progress {
+    async fn post_notices(&self, url: &SecretString, notices: &[&Notice]) -> Progress {
         let mut messages = VecDeque::<Vec<(i64, String)>>::new();
         for notice in notices {
             let line = chat_line(notice).chars().take(MESSAGE_CHARS).collect::<String>();
@@ -117,11 +118,11 @@ impl ChatSender {
         posted
     }
 
-    pub(crate) async fn post(&self, url: &str, text: &str) -> Result<(), PostError> {
+    pub(crate) async fn post(&self, url: &SecretString, text: &str) -> Result<(), PostError> {
         // `verbatim` keeps Slack from turning an `@channel` in a title into a mention.
         let blocks: Vec<_> = text.lines().map(|line| json!({ "type": "section", "text": { "type": "mrkdwn", "text": line, "verbatim": true } })).collect();
         let body = json!({ "text": text, "blocks": blocks, "unfurl_links": false });
-        match self.services.http.post(url).json(&body).send().await {
+        match self.services.http.post(url.expose_secret()).json(&body).send().await {
             Ok(response) if response.status().is_success() => Ok(()),
             Ok(response) => Err(PostError::of(response).await),
             Err(error) => Err(PostError {

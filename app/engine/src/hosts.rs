@@ -9,8 +9,9 @@ use crewdeck_model::person::Need;
 use crewdeck_model::reclaim::Policy;
 use crewdeck_model::text::quoted;
 use crewdeck_model::{Time, TimeDelta};
+use secrecy::SecretString;
 
-use crate::ids::{new_id, new_secret, sha256};
+use crate::ids::{new_id, new_secret, new_token, sha256};
 use crate::steps::hosts::revoke_where;
 use crate::store::tables::audit::Topic;
 use crate::store::tables::{audit, people};
@@ -35,7 +36,7 @@ row_struct! {
         pub clock_ahead: i64,
         pub repos: u64,
         pub shares_words: bool,
-pub shares_evidence: bool,
+        pub shares_evidence: bool,
         pub allows_reclaims: bool,
         pub allows_runs: bool,
         pub max_runs: u32,
@@ -68,7 +69,7 @@ impl Engine {
 
     /// The code with which one machine joins as the caller's, once. With `again`, it takes that host's place.
     #[boxed]
-    pub async fn invite_host(&self, caller: &Caller, again: Option<&HostId>) -> Result<String> {
+    pub async fn invite_host(&self, caller: &Caller, again: Option<&HostId>) -> Result<SecretString> {
         caller.require(Need::Member, "add a machine")?;
         let code = new_secret()?;
         let mut tx = self.write().await?;
@@ -100,8 +101,8 @@ impl Engine {
     /// Uses the code up, and gives the host's id and token. A machine that `was` a host of the same owner,
     /// which is offline, takes that one's place: else each of its worktrees would get a second thread.
     #[boxed]
-    pub async fn join_host(&self, code: &str, was: Option<&HostId>) -> Result<(HostId, String)> {
-        let token = format!("cdh_{}", new_secret()?);
+    pub async fn join_host(&self, code: &str, was: Option<&HostId>) -> Result<(HostId, SecretString)> {
+        let token = new_token("cdh_")?;
         let mut tx = self.write().await?;
         let invited: Option<(HostId, PersonId)> = tables::hosts::use_code(&mut tx, code.trim()).await?;
         let (mut id, owner) = invited.ok_or(Error::NotFound(

@@ -1,6 +1,7 @@
 //! New ids and secrets.
 
 use crewdeck_model::id::Id;
+use secrecy::SecretString;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -20,8 +21,13 @@ pub fn new_uuid() -> Result<String> {
     Ok(uuid::Builder::from_random_bytes(random()?).into_uuid().to_string())
 }
 
-pub fn new_secret() -> Result<String> {
-    random_hex::<24>()
+pub fn new_secret() -> Result<SecretString> {
+    new_token("")
+}
+
+/// The prefix tells people and secret scanners what kind of token it is.
+pub fn new_token(prefix: &str) -> Result<SecretString> {
+    Ok(format!("{prefix}{}", random_hex::<24>()?).into())
 }
 
 /// What is stored in a secret's place. Secrets are long and random, so one round is enough.

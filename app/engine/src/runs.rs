@@ -274,7 +274,7 @@ pub(crate) async fn check_may_run(db: &mut Db<'_>, caller: &Caller, thread: &Thr
             format!("Thread {} has no worktree for an agent to work in. Make a thread on one.", thread.id)
         }
         Obstacle::OthersHost => {
-            return caller.require(Need::Owner(&thread.host_owner), "start an agent on a machine");
+            return Err(caller.refusal(Need::Owner(&thread.host_owner), "start an agent on a machine"));
         }
         Obstacle::HostRevoked => format!("{} was revoked. Join it again under Settings, Hosts.", thread.host),
         Obstacle::RunsNotAllowed if db.exists(is_local).await? => {

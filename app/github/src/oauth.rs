@@ -64,8 +64,8 @@ impl FromStr for Allowed {
 
 /// What GitHub's redirect brought back, with what this browser began the flow with.
 pub struct Grant<'a> {
-    pub code: &'a str,
-    pub verifier: &'a str,
+    pub code: &'a SecretString,
+    pub verifier: &'a SecretString,
     pub redirect_uri: &'a str,
 }
 
@@ -102,7 +102,13 @@ impl App {
         self.site.host_str().filter(|_| self.site.scheme() == "https")
     }
 
-    pub fn authorize_url(&self, scope: &str, redirect_uri: &str, state: &str, verifier: &str) -> String {
+    pub fn authorize_url(
+        &self,
+        scope: &str,
+        redirect_uri: &str,
+        state: &str,
+        verifier: &SecretString,
+    ) -> String {
         let mut url = self.site.clone();
         url.set_path("/login/oauth/authorize");
         url.query_pairs_mut().extend_pairs([
@@ -110,7 +116,7 @@ impl App {
             ("redirect_uri", redirect_uri),
             ("scope", scope),
             ("state", state),
-            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier))),
+            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier.expose_secret()))),
             ("code_challenge_method", "S256"),
             ("allow_signup", "false"),
         ]);
@@ -126,8 +132,8 @@ impl App {
         let exchange = http.post(format!("{origin}/login/oauth/access_token")).form(&[
             ("client_id", self.client_id.as_str()),
             ("client_secret", self.client_secret.expose_secret()),
-            ("code", grant.code),
-            ("code_verifier", grant.verifier),
+            ("code", grant.code.expose_secret()),
+            ("code_verifier", grant.verifier.expose_secret()),
             ("redirect_uri", grant.redirect_uri),
         ]);
         let exchanged: Option<Exchanged> = fetch(exchange).await?;

@@ -9,6 +9,7 @@ use crewdeck_engine::hosts::HostListing;
 use crewdeck_engine::{Caller, Engine};
 use crewdeck_model::id::HostId;
 use crewdeck_web::{Site, join_command};
+use secrecy::ExposeSecret;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -90,7 +91,10 @@ pub async fn invite_host(
     let code = site.engine.invite_host(&caller, None).await?;
     Ok((
         StatusCode::CREATED,
-        Json(HostInvitation { command: join_command(&site.origin(&headers), &code), code }),
+        Json(HostInvitation {
+            command: join_command(&site.origin(&headers), &code),
+            code: code.expose_secret().to_owned(),
+        }),
     ))
 }
 

@@ -10,6 +10,7 @@ use crewdeck_engine::{Caller, Engine, audit};
 use crewdeck_model::id::PersonId;
 use crewdeck_model::person::Role;
 use crewdeck_web::Site;
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa::openapi::ObjectBuilder;
@@ -114,7 +115,9 @@ pub async fn create_recovery_link(
     let (_, code) = site.engine.create_recovery_link(&caller, &id).await?;
     Ok((
         StatusCode::CREATED,
-        Json(RecoveryLink { url: format!("{}/recover?code={code}", site.origin(&headers)) }),
+        Json(RecoveryLink {
+            url: format!("{}/recover?code={}", site.origin(&headers), code.expose_secret()),
+        }),
     ))
 }
 
@@ -146,7 +149,10 @@ pub async fn invite(
     Body(new): Body<NewInvitation>,
 ) -> Result<(StatusCode, Json<Invitation>), ApiError> {
     let code = site.engine.invite(&caller, &new.name, new.role).await?;
-    Ok((StatusCode::CREATED, Json(Invitation { url: format!("{}/join?code={code}", site.origin(&headers)) })))
+    Ok((
+        StatusCode::CREATED,
+        Json(Invitation { url: format!("{}/join?code={}", site.origin(&headers), code.expose_secret()) }),
+    ))
 }
 
 #[derive(Serialize, ToSchema)]

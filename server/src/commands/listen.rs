@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow};
 use axum::serve::ListenerExt;
 use crewdeck_cli::say;
 use crewdeck_engine::Engine;
+use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
@@ -60,7 +61,8 @@ impl Listener {
         let origin = options.public_origin().unwrap_or(format!("http://{address}"));
         let owner = engine.local_owner().await?;
         let link = async || {
-            anyhow::Ok(format!("{origin}/sign-in?code={}", engine.create_sign_in_code(&owner).await?))
+            let code = engine.create_sign_in_code(&owner).await?;
+            anyhow::Ok(format!("{origin}/sign-in?code={}", code.expose_secret()))
         };
         say(format_args!(
             "Crewdeck is listening on {address}. This link signs you in as {}, once:\n\n  {}\n",

@@ -58,7 +58,7 @@ pub async fn serve(flags: ServeFlags) -> Result<()> {
     }
     let address = Address {
         url: format!("http://{}", listener.address()?),
-        token: engine.renew_local_token().await?.into(),
+        token: engine.renew_local_token().await?,
         public_url: settings.http.public_origin(),
         socket: None,
     };
@@ -93,7 +93,7 @@ async fn republish(
     published: &mut Published,
     data_dir: &Path,
 ) -> Result<()> {
-    address.token = engine.renew_local_token().await?.into();
+    address.token = engine.renew_local_token().await?;
     *published = address.publish(data_dir)?;
     Ok(())
 }

@@ -10,6 +10,7 @@ use crewdeck_cli::membership::Membership;
 use crewdeck_cli::sources::Sources;
 use crewdeck_engine::Engine;
 use crewdeck_system::Environment;
+use secrecy::ExposeSecret;
 
 use super::store::{database, open};
 use crate::config;
@@ -19,7 +20,7 @@ pub async fn create_token(flags: TokenFlags) -> Result<()> {
     let engine = open_on_server(flags.store, &env).await?;
     let token = engine.create_token(flags.name.as_deref(), flags.role).await;
     engine.close().await;
-    Ok(writeln!(std::io::stdout(), "{}", token?)?)
+    Ok(writeln!(std::io::stdout(), "{}", token?.expose_secret())?)
 }
 
 pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
@@ -35,7 +36,7 @@ pub async fn sign_in_link(flags: SignInLinkFlags) -> Result<()> {
     engine.close().await;
     let (person, code) = made?;
     eprintln!("This link signs in {}, once, within a day:", person.name);
-    Ok(writeln!(std::io::stdout(), "{origin}/sign-in?code={code}")?)
+    Ok(writeln!(std::io::stdout(), "{origin}/sign-in?code={}", code.expose_secret())?)
 }
 
 /// On a host's machine this would make a new store, whose tokens no server takes.

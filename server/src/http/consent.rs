@@ -8,6 +8,7 @@ use axum::{Extension, Json};
 use crewdeck_engine::{Caller, new_secret};
 use crewdeck_model::consent::{Country, Signals};
 use crewdeck_model::usage::Event;
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::auth::Credential;
@@ -75,7 +76,10 @@ pub async fn record(
 ) -> Result<Response, ApiError> {
     let is_ours = |identifier: &String| identifier.len() == 48 && hex::decode(identifier).is_ok();
     let known = server.cookies.read(&headers, MEASURE).filter(is_ours);
-    let identifier = known.clone().map_or_else(new_secret, Ok)?;
+    let identifier = match &known {
+        Some(known) => known.clone(),
+        None => new_secret()?.expose_secret().to_owned(),
+    };
     server.site.engine.record_usage(&caller, signals, &identifier, event).await?;
     let mut response = StatusCode::NO_CONTENT.into_response();
     if known.is_none() {

@@ -16,6 +16,7 @@ use crewdeck_host::{Host, HostError, Reply, Request};
 use crewdeck_model::id::HostId;
 use crewdeck_model::text::one_line;
 use futures_util::{SinkExt, StreamExt};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -25,7 +26,7 @@ use crate::api::Body;
 
 #[derive(Deserialize)]
 pub struct Joining {
-    code: String,
+    code: SecretString,
     /// The host that this machine was on this server.
     was: Option<HostId>,
 }
@@ -34,8 +35,9 @@ pub async fn join(
     State(server): State<Server>,
     Body(joining): Body<Joining>,
 ) -> Result<Json<Value>, ApiError> {
-    let (id, token) = server.site.engine.join_host(&joining.code, joining.was.as_ref()).await?;
-    Ok(Json(json!({ "id": id, "token": token })))
+    let (id, token) =
+        server.site.engine.join_host(joining.code.expose_secret(), joining.was.as_ref()).await?;
+    Ok(Json(json!({ "id": id, "token": token.expose_secret() })))
 }
 
 pub async fn answer_call(

@@ -9,7 +9,8 @@ use crewdeck_engine::new_secret;
 use crewdeck_github::oauth::{App, Grant, WRITE_SCOPE};
 use crewdeck_http::path_on_this_server;
 use crewdeck_model::text::one_line;
-use serde::{Deserialize, Serialize};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize, Serializer};
 use tower_sessions::Session;
 
 use super::auth::Credential;
@@ -24,7 +25,8 @@ const LONGEST_NEXT: usize = 1_000;
 #[derive(Serialize, Deserialize)]
 struct Flow {
     state: String,
-    verifier: String,
+    #[serde(serialize_with = "exposed")]
+    verifier: SecretString,
     next: String,
     /// The account is for the person who is signed in.
     connects: bool,
@@ -33,12 +35,16 @@ struct Flow {
     writes: bool,
 }
 
+fn exposed<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(secret.expose_secret())
+}
+
 pub async fn begin(State(server): State<Server>, headers: HeaderMap, uri: Uri) -> Response {
     let fields = Fields::in_query(&uri);
     let outcome = || -> Result<_, ApiError> {
         let next = Some(fields.next).filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
         let flow = Flow {
-            state: new_secret()?,
+            state: new_secret()?.expose_secret().to_owned(),
             verifier: new_secret()?,
             next,
             connects: !fields.connect.is_empty(),

@@ -6,6 +6,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use crewdeck_engine::Caller;
 use crewdeck_http::path_on_this_server;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tower_sessions::Session;
 
@@ -19,8 +20,8 @@ pub const LARGEST_FORM: usize = 16 << 10;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Fields {
-    pub code: String,
-    token: String,
+    pub code: SecretString,
+    token: SecretString,
     pub next: String,
     pub state: String,
     pub connect: String,
@@ -45,7 +46,8 @@ pub async fn by_link(State(server): State<Server>, session: Session, request: Re
     let engine = &server.site.engine;
     let credential = Credential::of(&request, &session);
     // Whatever only peeks at the link must not use it up.
-    let code = Some(fields.code).filter(|code| !code.is_empty() && request.method() == Method::GET);
+    let code =
+        Some(fields.code.expose_secret()).filter(|code| !code.is_empty() && request.method() == Method::GET);
     let outcome = async {
         if let Some(code) = &code
             && let Some(caller) = engine.caller_by_sign_in_code(code).await?
@@ -73,7 +75,7 @@ pub async fn by_token(
     let fields = Fields::in_form(body).await;
     let next = path_on_this_server(&fields.next).unwrap_or("/");
     let outcome = async {
-        match server.site.engine.caller_by_token(&fields.token).await? {
+        match server.site.engine.caller_by_token(fields.token.expose_secret()).await? {
             Some(caller) => start(&session, &caller, &headers, next).await,
             None => Ok(server.site.sign_in_page(Some(UNKNOWN_TOKEN), next)),
         }

@@ -14,6 +14,7 @@ use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
 use crewdeck_system::{Environment, SystemClock, host_path};
 use reqwest::{Method, RequestBuilder};
+use secrecy::ExposeSecret;
 
 /// In the order of the letters below. The owner is a member who owns the thread, the token and the session.
 const CALLERS: [&str; 5] = ["nobody", "viewer", "member", "owner", "admin"];
@@ -349,8 +350,8 @@ impl Team {
             ("spare", Role::Viewer),
         ] {
             let token = engine.create_token(Some(name), Some(role)).await?;
-            people.extend(engine.caller_by_token(&token).await?);
-            tokens.push(token);
+            people.extend(engine.caller_by_token(token.expose_secret()).await?);
+            tokens.push(token.expose_secret().to_owned());
         }
         let owner = &people[2];
         let thread = engine
@@ -362,8 +363,12 @@ impl Team {
         engine
             .save_session("secret", &owner.sign_in(), "A browser", engine.now() + TimeDelta::hours(1))
             .await?;
-        let (_, hosts_token) = engine.join_host(&engine.invite_host(owner, None).await?, None).await?;
-        let laptop = engine.caller_by_host_token(&hosts_token).await?.ok_or(anyhow::anyhow!("no host"))?;
+        let (_, hosts_token) =
+            engine.join_host(engine.invite_host(owner, None).await?.expose_secret(), None).await?;
+        let laptop = engine
+            .caller_by_host_token(hosts_token.expose_secret())
+            .await?
+            .ok_or(anyhow::anyhow!("no host"))?;
         engine.serve_host(&laptop, Arc::new(LocalHost::new(Environment::default())), async {}).await?;
         let with_pr = NewThread {
             title: "A PR".into(),

@@ -234,9 +234,9 @@ async fn find_repo(
 /// `crew/fix-cart-totals-1a2b`.
 fn branch_for(title: &str) -> Result<String> {
     let title = title.to_ascii_lowercase();
-    let tail = crate::new_secret()?;
+    let tail = crate::ids::random_hex::<2>()?;
     let words = title
         .split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| (1..=20).contains(&word.len()));
-    Ok(format!("crew/{}", words.take(5).chain([&tail[..4]]).collect::<Vec<_>>().join("-")))
+    Ok(format!("crew/{}", words.take(5).chain([tail.as_str()]).collect::<Vec<_>>().join("-")))
 }

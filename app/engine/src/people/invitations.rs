@@ -3,6 +3,7 @@
 use crewdeck_model::id::InvitationId;
 use crewdeck_model::person::{Need, Role};
 use crewdeck_model::{Time, TimeDelta};
+use secrecy::SecretString;
 
 use super::{Caller, add_person, by_name, checked_name, get, require_admin_still};
 use crate::ids::{new_secret, sha256};
@@ -37,7 +38,7 @@ fn select(now: Time) -> Sql {
 impl Engine {
     /// Returns the link's code. It replaces an earlier invitation under that name.
     #[boxed]
-    pub async fn invite(&self, caller: &Caller, name: &str, role: Role) -> Result<String> {
+    pub async fn invite(&self, caller: &Caller, name: &str, role: Role) -> Result<SecretString> {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "invite a person").await?;
         let name = checked_name(name)?;

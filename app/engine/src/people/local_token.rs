@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use secrecy::SecretString;
+
 use super::tokens::add_token;
 use crate::store::{Channel, tables};
 use crate::{Engine, Result, boxed};
@@ -12,7 +14,7 @@ const LOOK_EVERY: Duration = Duration::from_secs(60);
 impl Engine {
     /// Returns a new token, in place of this server's last.
     #[boxed]
-    pub async fn renew_local_token(&self) -> Result<String> {
+    pub async fn renew_local_token(&self) -> Result<SecretString> {
         let owner = self.local_owner().await?;
         let mut tx = self.write().await?;
         let me = self.services.store.server;

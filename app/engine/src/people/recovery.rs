@@ -5,6 +5,7 @@
 
 use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::{Time, TimeDelta};
+use secrecy::SecretString;
 
 use super::{Caller, get, require_admin_still};
 use crate::ids::{new_secret, sha256};
@@ -41,7 +42,11 @@ row_struct! {
 impl Engine {
     /// Returns the person's name and the link's code. It replaces their earlier link.
     #[boxed]
-    pub async fn create_recovery_link(&self, caller: &Caller, id: &PersonId) -> Result<(String, String)> {
+    pub async fn create_recovery_link(
+        &self,
+        caller: &Caller,
+        id: &PersonId,
+    ) -> Result<(String, SecretString)> {
         let mut tx = self.write().await?;
         require_admin_still(&mut tx, caller, "make a recovery link").await?;
         let person = get(&mut tx, id).await?;

@@ -5,9 +5,10 @@ use crewdeck_model::id::{PersonId, TokenId};
 use crewdeck_model::limits::{NAME_CHARS, TOKENS_PER_PERSON};
 use crewdeck_model::person::Role;
 use crewdeck_model::text::{counted, quoted};
+use secrecy::SecretString;
 
 use super::{Caller, Credential, SELECT_PERSON, add_person, by_name, checked_name, require_signed_in_still};
-use crate::ids::{new_secret, sha256};
+use crate::ids::{new_secret, new_token, sha256};
 use crate::store::tables::audit;
 use crate::store::tables::audit::Topic;
 use crate::store::{Tx, tables};
@@ -19,7 +20,7 @@ impl Engine {
     /// For the operator, who holds the database and so needs no [`Caller`]. With no name, the token is
     /// the local host's owner's.
     #[boxed]
-    pub async fn create_token(&self, name: Option<&str>, role: Option<Role>) -> Result<String> {
+    pub async fn create_token(&self, name: Option<&str>, role: Option<Role>) -> Result<SecretString> {
         let name = match name {
             Some(name) => checked_name(name)?,
             None => self.local_owner().await?.name.clone(),
@@ -61,7 +62,7 @@ impl Engine {
     }
 
     #[boxed]
-    pub async fn create_own_token(&self, caller: &Caller, name: &str) -> Result<String> {
+    pub async fn create_own_token(&self, caller: &Caller, name: &str) -> Result<SecretString> {
         let name = checked_name(name)?;
         let mut tx = self.write().await?;
         require_signed_in_still(&mut tx, caller).await?;
@@ -135,7 +136,7 @@ impl Engine {
 
     /// For a locked-out operator: a sign-in code for this person, or else for the first admin.
     #[boxed]
-    pub async fn operators_sign_in_code(&self, name: Option<&str>) -> Result<(Caller, String)> {
+    pub async fn operators_sign_in_code(&self, name: Option<&str>) -> Result<(Caller, SecretString)> {
         self.local_owner().await?;
         let mut tx = self.write().await?;
         let person = match name {
@@ -167,7 +168,7 @@ impl Engine {
 
     /// The code of a link that signs the caller in, once.
     #[boxed]
-    pub async fn create_sign_in_code(&self, caller: &Caller) -> Result<String> {
+    pub async fn create_sign_in_code(&self, caller: &Caller) -> Result<SecretString> {
         let code = new_secret()?;
         let printed_on = self.this_login().await?;
         let mut tx = self.write().await?;
@@ -223,7 +224,7 @@ pub(super) async fn add_token(
     person: &PersonId,
     name: &str,
     is_local: bool,
-) -> Result<String> {
+) -> Result<SecretString> {
     if !is_local
         && tx.value(sql!("SELECT COUNT(*) FROM tokens WHERE person_id = ?", person)).await?
             >= Some(TOKENS_PER_PERSON)
@@ -232,7 +233,7 @@ pub(super) async fn add_token(
             "A person can have {TOKENS_PER_PERSON} tokens. Revoke one in settings."
         )));
     }
-    let token = format!("cdk_{}", new_secret()?);
+    let token = new_token("cdk_")?;
     tables::tokens::insert(tx, person, &token, name, is_local).await?;
     Ok(token)
 }

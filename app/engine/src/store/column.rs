@@ -9,6 +9,7 @@ use crewdeck_model::{
     Time, agent, board, comment, consent, cost, diff, evidence, history, id, person, reclaim, repo, thread,
     watch, worktree,
 };
+use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
@@ -61,6 +62,7 @@ columns! {
     Int: Stage => |stage| *stage as i64, |n| Ok(*Stage::ALL.get(usize::try_from(n)?).ok_or("no such stage")?);
     Int: Time => Time::timestamp_millis, |n| Time::from_timestamp_millis(n).ok_or("time out of range".into());
     Text: String => String::clone, Ok;
+    Text: SecretString => |secret| secret.expose_secret().to_owned(), |text| Ok(text.into());
     Text: HostPath, id::CommentId, id::OperationId, id::DigestId, id::CallId, id::RunId, id::HostId, id::InvitationId, id::MessageId, id::NoticeId, id::PersonId, id::PrId, id::RepoId, id::SessionId, id::ThreadId,
         id::TokenId, id::WorktreeId => ToString::to_string, |text| Ok(text.into());
     Text: agent::Activity, agent::Requester, agent::ThreadState, agent::RunState, watch::digest::Route, board::Shelf, comment::CommentState, comment::PersonalNews, diff::Side,

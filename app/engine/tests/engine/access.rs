@@ -7,6 +7,7 @@ use crewdeck_engine::threads::ThreadChange;
 use crewdeck_model::TimeDelta;
 use crewdeck_model::person::Role;
 use crewdeck_model::watch::waking::Switch;
+use secrecy::ExposeSecret;
 
 use crate::rig::*;
 
@@ -53,10 +54,10 @@ async fn revoking_a_token_ends_its_browsers_and_what_they_had_begun() {
     // A request of theirs was already under way.
     assert_says(engine.invite(&thief, "late", Role::Admin).await.unwrap_err(), "has just been ended");
     assert_says(engine.create_own_token(&leaked, "late").await.unwrap_err(), "has just been ended");
-    assert_says(engine.accept_invitation(&invitation).await.unwrap_err(), "withdrawn");
-    assert_says(engine.use_recovery_link(&recovery).await.unwrap_err(), "Ask an admin");
-    assert_says(engine.join_host(&join_code, None).await.unwrap_err(), "That code");
-    assert_eq!(engine.accept_invitation(&unrelated).await.unwrap().name, "dev-c");
+    assert_says(engine.accept_invitation(invitation.expose_secret()).await.unwrap_err(), "withdrawn");
+    assert_says(engine.use_recovery_link(recovery.expose_secret()).await.unwrap_err(), "Ask an admin");
+    assert_says(engine.join_host(join_code.expose_secret(), None).await.unwrap_err(), "That code");
+    assert_eq!(engine.accept_invitation(unrelated.expose_secret()).await.unwrap().name, "dev-c");
 }
 
 #[tokio::test]
@@ -65,8 +66,8 @@ async fn an_invitation_replaces_the_earlier_one_however_the_name_is_spelled() {
     for (first, second) in [("Bob", "bob"), ("ÉVA", " éva ")] {
         let as_admin = rig.engine.invite(&rig.admin, first, Role::Admin).await.unwrap();
         let as_viewer = rig.engine.invite(&rig.admin, second, Role::Viewer).await.unwrap();
-        assert_says(rig.engine.accept_invitation(&as_admin).await.unwrap_err(), "withdrawn");
-        assert_eq!(rig.engine.accept_invitation(&as_viewer).await.unwrap().role, Role::Viewer);
+        assert_says(rig.engine.accept_invitation(as_admin.expose_secret()).await.unwrap_err(), "withdrawn");
+        assert_eq!(rig.engine.accept_invitation(as_viewer.expose_secret()).await.unwrap().role, Role::Viewer);
     }
 }
 
@@ -82,7 +83,7 @@ async fn only_a_viewers_invitation_is_remembered_after_it_has_lapsed() {
     let names: Vec<_> =
         engine.invitations(admin).await.unwrap().into_iter().map(|invited| invited.name).collect();
     assert_eq!(names, ["dev-v", "dev-c"]);
-    assert_says(engine.accept_invitation(&code).await.unwrap_err(), "more than a week old");
+    assert_says(engine.accept_invitation(code.expose_secret()).await.unwrap_err(), "more than a week old");
 }
 
 #[tokio::test]
@@ -96,15 +97,18 @@ async fn whoever_uses_a_recovery_link_cannot_hide_it_from_its_person() {
     let open = rig.browser("open", &person).await;
     let replaced = link().await;
     let code = link().await;
-    assert_says(engine.use_recovery_link(&replaced).await.unwrap_err(), "replaced");
+    assert_says(engine.use_recovery_link(replaced.expose_secret()).await.unwrap_err(), "replaced");
     assert_eq!(told(&open).await, 0);
 
-    let snooping = rig.browser("the admin's", &engine.use_recovery_link(&code).await.unwrap()).await;
-    assert_says(engine.use_recovery_link(&code).await.unwrap_err(), "was used");
+    let snooping =
+        rig.browser("the admin's", &engine.use_recovery_link(code.expose_secret()).await.unwrap()).await;
+    assert_says(engine.use_recovery_link(code.expose_secret()).await.unwrap_err(), "was used");
     engine.dismiss_recoveries(&snooping).await.unwrap();
     assert_eq!((told(&snooping).await, told(&open).await), (0, 1));
     rig.advance(TimeDelta::hours(1));
-    let own = rig.browser("their own", &engine.use_recovery_link(&link().await).await.unwrap()).await;
+    let own = rig
+        .browser("their own", &engine.use_recovery_link(link().await.expose_secret()).await.unwrap())
+        .await;
     assert_eq!((told(&own).await, &*engine.recoveries(&own).await.unwrap()[0].made_by), (2, "dev-a"));
     let latest = engine.audit(admin, None, everything()).await.unwrap().items;
     assert_eq!(
@@ -124,15 +128,15 @@ async fn a_recovery_link_ends_with_its_day_its_maker_or_its_person() {
         async |code: &str| assert_says(engine.use_recovery_link(code).await.unwrap_err(), "That link");
     let (_, code) = engine.create_recovery_link(admin, &person.id).await.unwrap();
     rig.advance(TimeDelta::days(1));
-    is_dead(&code).await;
+    is_dead(code.expose_secret()).await;
     let (_, code) = engine.create_recovery_link(&maker, &person.id).await.unwrap();
     let ended = engine.set_role(admin, &maker.id, Role::Member).await.unwrap();
     assert_eq!(ended.unwrap(), "ends 1 unused link that they made");
-    is_dead(&code).await;
+    is_dead(code.expose_secret()).await;
     let (_, code) = engine.create_recovery_link(admin, &person.id).await.unwrap();
     engine.remove_person(admin, &person.id).await.unwrap();
     engine.reinstate_person(admin, &person.id).await.unwrap();
-    is_dead(&code).await;
+    is_dead(code.expose_secret()).await;
 }
 
 #[tokio::test]
@@ -167,7 +171,7 @@ async fn a_change_to_viewer_says_what_it_ends_and_keeps_the_caps() {
     let engine = &rig.engine;
     let admin = &rig.admin;
     let person = rig.person("dev-b", Role::Member).await;
-    engine.join_host(&engine.invite_host(&person, None).await.unwrap(), None).await.unwrap();
+    engine.join_host(engine.invite_host(&person, None).await.unwrap().expose_secret(), None).await.unwrap();
     rig.setup.execute("UPDATE hosts SET name = 'laptop', version = '1' WHERE is_local = 0").await;
     let terms = WakingChange { state: Some(Switch::On), per_day: Some(7), ..WakingChange::default() };
     engine.change_waking(&person, terms).await.unwrap();
@@ -202,16 +206,17 @@ async fn nothing_that_came_of_a_token_outlives_it_unless_its_holder_replaces_it(
     let works = async |token: &str| engine.caller_by_token(token).await.unwrap();
     let leaked = rig.person("dev-a", Role::Admin).await;
     let child = engine.create_own_token(&rig.browser("first", &leaked).await, "child").await.unwrap();
-    let grandchild = engine.create_own_token(&works(&child).await.unwrap(), "grandchild").await.unwrap();
+    let grandchild =
+        engine.create_own_token(&works(child.expose_secret()).await.unwrap(), "grandchild").await.unwrap();
     let (_, code) = engine.create_recovery_link(&leaked, &leaked.id).await.unwrap();
-    rig.browser("recovered", &engine.use_recovery_link(&code).await.unwrap()).await;
+    rig.browser("recovered", &engine.use_recovery_link(code.expose_secret()).await.unwrap()).await;
     engine.revoke_token(&rig.admin, leaked.token.as_ref().unwrap()).await.unwrap();
-    assert!(works(&grandchild).await.is_none() && !rig.is_signed_in("recovered").await);
+    assert!(works(grandchild.expose_secret()).await.is_none() && !rig.is_signed_in("recovered").await);
 
     let old = rig.person("dev-b", Role::Member).await;
     let new = engine.create_own_token(&old, "new").await.unwrap();
     engine.revoke_token(&old, old.token.as_ref().unwrap()).await.unwrap();
-    assert!(works(&new).await.is_some());
+    assert!(works(new.expose_secret()).await.is_some());
 }
 
 #[tokio::test]
@@ -222,10 +227,14 @@ async fn an_admin_keeps_no_way_in_by_a_recovery_link_that_they_used() {
     let maker = rig.person("dev-b", Role::Admin).await;
     let person = rig.person("dev-c", Role::Member).await;
     let (_, code) = engine.create_recovery_link(&maker, &person.id).await.unwrap();
-    let snooping = rig.browser("theirs", &engine.use_recovery_link(&code).await.unwrap()).await;
+    let snooping =
+        rig.browser("theirs", &engine.use_recovery_link(code.expose_secret()).await.unwrap()).await;
     let token = engine.create_own_token(&snooping, "kept").await.unwrap();
     engine.set_role(admin, &maker.id, Role::Member).await.unwrap();
-    assert!(!rig.is_signed_in("theirs").await && engine.caller_by_token(&token).await.unwrap().is_none());
+    assert!(
+        !rig.is_signed_in("theirs").await
+            && engine.caller_by_token(token.expose_secret()).await.unwrap().is_none()
+    );
 
     engine.remove_person(admin, &person.id).await.unwrap();
     engine.reinstate_person(admin, &person.id).await.unwrap();

@@ -17,6 +17,7 @@ use crewdeck_model::worktree::WorktreeState;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::transcript::Transcript;
 use crewdeck_system::{Environment, host_path};
+use secrecy::ExposeSecret;
 use serde_json::json;
 use tokio::sync::oneshot;
 
@@ -78,12 +79,12 @@ impl Laptop {
         let owner = rig.person("dev-b", Role::Member).await;
         let home = rig.root.join("laptop");
         let code = rig.engine.invite_host(&owner, None).await.unwrap();
-        let (_, token) = rig.engine.join_host(&code, None).await.unwrap();
-        assert!(rig.engine.caller_by_token(&token).await.unwrap().is_none());
+        let (_, token) = rig.engine.join_host(code.expose_secret(), None).await.unwrap();
+        assert!(rig.engine.caller_by_token(token.expose_secret()).await.unwrap().is_none());
         let shop = Checkout::init(&home.join("shop"), Some("git@github.com:acme/shop.git")).unwrap();
         let tree = shop.add_worktree(&home.join("fix"), "fix").unwrap();
         rig.world().open(SHOP, "fix").head = tree.head().unwrap();
-        let host = rig.engine.caller_by_host_token(&token).await.unwrap().unwrap();
+        let host = rig.engine.caller_by_host_token(token.expose_secret()).await.unwrap().unwrap();
         Self { owner, host, home, shop, tree, clock_ahead: TimeDelta::zero(), sent: Arc::default() }
     }
 
@@ -349,7 +350,7 @@ async fn a_machine_that_joins_anew_takes_only_the_place_of_its_owners_offline_ho
     let was = Some(&id);
     let takes_its_place = async |caller: &Caller, was| {
         let code = rig.engine.invite_host(caller, None).await.unwrap();
-        Some(&rig.engine.join_host(&code, was).await.unwrap().0) == was
+        Some(&rig.engine.join_host(code.expose_secret(), was).await.unwrap().0) == was
     };
     assert!(!takes_its_place(&laptop.owner, was).await);
     online.sleep().await;

@@ -7,6 +7,7 @@ use crewdeck_engine::threads::ThreadChange;
 use crewdeck_engine::{Database, Error};
 use crewdeck_model::TimeDelta;
 use crewdeck_model::person::Role;
+use secrecy::ExposeSecret;
 
 use crate::rig::*;
 
@@ -63,7 +64,7 @@ async fn a_token_is_its_persons_and_never_changes_their_role() {
     let rig = Rig::new().await;
     let holder = async |name, role| {
         rig.engine
-            .caller_by_token(&rig.engine.create_token(name, role).await.unwrap())
+            .caller_by_token(rig.engine.create_token(name, role).await.unwrap().expose_secret())
             .await
             .unwrap()
             .unwrap()
@@ -85,7 +86,7 @@ async fn links_work_once_and_links_and_sessions_expire() {
     let used = rig.engine.create_sign_in_code(&rig.admin).await.unwrap();
     let unused = rig.engine.create_sign_in_code(&rig.admin).await.unwrap();
     let signs_in = async |code: &str| rig.engine.caller_by_sign_in_code(code).await.unwrap().is_some();
-    assert_eq!((signs_in(&used).await, signs_in(&used).await), (true, false));
+    assert_eq!((signs_in(used.expose_secret()).await, signs_in(used.expose_secret()).await), (true, false));
     rig.engine
         .save_session("id", &rig.admin.sign_in(), "", rig.engine.now() + TimeDelta::days(1))
         .await
@@ -93,7 +94,7 @@ async fn links_work_once_and_links_and_sessions_expire() {
     assert!(rig.engine.caller_by_session("id").await.unwrap().is_some());
     rig.advance(TimeDelta::days(1));
     assert_eq!(
-        (signs_in(&unused).await, rig.engine.caller_by_session("id").await.unwrap().is_some()),
+        (signs_in(unused.expose_secret()).await, rig.engine.caller_by_session("id").await.unwrap().is_some()),
         (false, false)
     );
 }
@@ -108,9 +109,12 @@ async fn sqlites_files_are_private_and_hold_no_secret() {
     let secrets = [
         rig.engine.create_token(None, None).await.unwrap(),
         rig.engine.create_sign_in_code(&owner).await.unwrap(),
-        "session-id".to_owned(),
+        "session-id".into(),
     ];
-    rig.engine.save_session(&secrets[2], &owner.sign_in(), "", rig.engine.now()).await.unwrap();
+    rig.engine
+        .save_session(secrets[2].expose_secret(), &owner.sign_in(), "", rig.engine.now())
+        .await
+        .unwrap();
 
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
     let files: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -121,7 +125,8 @@ async fn sqlites_files_are_private_and_hold_no_secret() {
         "{files:?}"
     );
     assert!(
-        everything.contains(owner.id.as_str()) && !secrets.iter().any(|secret| everything.contains(secret))
+        everything.contains(owner.id.as_str())
+            && !secrets.iter().any(|secret| everything.contains(secret.expose_secret()))
     );
 }
 

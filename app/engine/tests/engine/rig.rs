@@ -197,7 +197,7 @@ impl Rig {
 
     pub async fn person(&self, name: &str, role: Role) -> Caller {
         let token = self.engine.create_token(Some(name), Some(role)).await.unwrap();
-        self.engine.caller_by_token(&token).await.unwrap().unwrap()
+        self.engine.caller_by_token(token.expose_secret()).await.unwrap().unwrap()
     }
 
     /// A scanned clone of `acme/shop`.

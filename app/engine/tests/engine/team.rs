@@ -8,6 +8,7 @@ use crewdeck_model::consent::{Answer, Signals};
 use crewdeck_model::person::Role;
 use crewdeck_model::reclaim::Action;
 use crewdeck_model::usage::{Event, Section};
+use secrecy::ExposeSecret;
 
 use crate::rig::{Rig, assert_says, everything, titled};
 
@@ -32,10 +33,10 @@ async fn removal_ends_every_way_in_and_spares_the_last_admin() {
     assert_eq!(engine.local_owner().await.unwrap().id, second.id);
     assert_eq!(engine.thread(&second, &thread).await.unwrap().owner, "dev-a");
     engine.reinstate_person(&second, &first.id).await.unwrap();
-    assert!(engine.caller_by_token(&token).await.unwrap().is_none());
+    assert!(engine.caller_by_token(token.expose_secret()).await.unwrap().is_none());
     assert!(engine.caller_by_session("s").await.unwrap().is_none());
-    assert!(engine.caller_by_sign_in_code(&link).await.unwrap().is_none());
-    assert!(engine.accept_invitation(&invitation).await.is_err());
+    assert!(engine.caller_by_sign_in_code(link.expose_secret()).await.unwrap().is_none());
+    assert!(engine.accept_invitation(invitation.expose_secret()).await.is_err());
 }
 
 #[tokio::test]
@@ -47,9 +48,12 @@ async fn an_invitation_lapses_and_never_signs_in_someone_who_exists() {
     let overtaken = engine.invite(admin, "dev-b", Role::Member).await.unwrap();
     let old = engine.invite(admin, "dev-c", Role::Member).await.unwrap();
     rig.person("dev-b", Role::Member).await;
-    assert_says(engine.accept_invitation(&overtaken).await.unwrap_err(), "on the team already");
+    assert_says(
+        engine.accept_invitation(overtaken.expose_secret()).await.unwrap_err(),
+        "on the team already",
+    );
     rig.advance(TimeDelta::days(7));
-    assert_says(engine.accept_invitation(&old).await.unwrap_err(), "more than a week old");
+    assert_says(engine.accept_invitation(old.expose_secret()).await.unwrap_err(), "more than a week old");
 }
 
 #[tokio::test]
@@ -125,7 +129,10 @@ async fn the_audit_trail_says_who_toggled_reclaimed_shared_and_invited() {
         rig.change(&thread.id, ThreadChange { shared: Some(Some(true)), ..ThreadChange::default() }).await;
     }
     engine.act_on_worktree(&rig.admin, &thread.worktree.unwrap().id, Action::Reclaim).await.unwrap();
-    engine.accept_invitation(&engine.invite(&rig.admin, "dev-c", Role::Viewer).await.unwrap()).await.unwrap();
+    engine
+        .accept_invitation(engine.invite(&rig.admin, "dev-c", Role::Viewer).await.unwrap().expose_secret())
+        .await
+        .unwrap();
     let entries = engine.audit(&rig.admin, None, everything()).await.unwrap().items.into_iter().rev();
     assert_eq!(
         entries

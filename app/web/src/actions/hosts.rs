@@ -4,11 +4,12 @@ use crewdeck_model::id::HostId;
 use crewdeck_model::live::{Done, ShownOnce};
 use crewdeck_model::reclaim::Policy;
 use leptos::prelude::server;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::{ActionError, ORIGIN, request_context};
 
-pub fn join_command(origin: &str, code: &str) -> String {
-    format!("crewdeck host --server {origin} --join {code} --repo .")
+pub fn join_command(origin: &str, code: &SecretString) -> String {
+    format!("crewdeck host --server {origin} --join {} --repo .", code.expose_secret())
 }
 
 /// With `again`, the machine takes that host's place.

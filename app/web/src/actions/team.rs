@@ -4,14 +4,16 @@ use crewdeck_model::id::{InvitationId, PersonId, TokenId};
 use crewdeck_model::live::{Done, ShownOnce};
 use crewdeck_model::person::Role;
 use leptos::prelude::server;
+use secrecy::ExposeSecret;
 
 use super::{ActionError, request_context};
 
 #[server(prefix = "/actions", endpoint = "invite")]
 pub async fn invite(name: String, role: Role) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
+    let code = engine.invite(&caller, &name, role).await?;
     let secret = ShownOnce {
-        text: Some(format!("{}/join?code={}", super::ORIGIN, engine.invite(&caller, &name, role).await?)),
+        text: Some(format!("{}/join?code={}", super::ORIGIN, code.expose_secret())),
         title: format!("Send this link to {}", name.trim()),
         advice: format!(
             "Whoever opens it joins as {role}. It works once, within a week, replaces any earlier link \
@@ -42,7 +44,7 @@ pub async fn create_recovery_link(person: PersonId) -> Result<Done, ActionError>
     let (engine, caller) = request_context()?;
     let (name, code) = engine.create_recovery_link(&caller, &person).await?;
     let secret = ShownOnce {
-        text: Some(format!("{}/recover?code={code}", super::ORIGIN)),
+        text: Some(format!("{}/recover?code={}", super::ORIGIN, code.expose_secret())),
         title: format!("Send this link to {name}"),
         advice: format!(
             "Whoever opens it is signed in as {name}, who is then told that your link was used, and when. \
@@ -82,7 +84,7 @@ pub async fn reinstate_person(person: PersonId) -> Result<Done, ActionError> {
 pub async fn create_token(name: String) -> Result<Done, ActionError> {
     let (engine, caller) = request_context()?;
     let secret = ShownOnce {
-        text: Some(engine.create_own_token(&caller, &name).await?),
+        text: Some(engine.create_own_token(&caller, &name).await?.expose_secret().to_owned()),
         title: "Copy your new token".into(),
         advice:
             "It can do all that you can, and is not shown again once you leave this page. Send it as `Authorization: Bearer TOKEN`."

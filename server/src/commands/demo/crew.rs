@@ -13,6 +13,7 @@ use crewdeck_model::person::Role;
 use crewdeck_standin::git::Checkout;
 use crewdeck_standin::github::{Check, GitHub, Pr, failed_log};
 use crewdeck_system::host_path;
+use secrecy::ExposeSecret;
 
 pub const SHOP: &str = "acme/shop";
 pub const PAYMENTS: &str = "acme/payments";
@@ -175,7 +176,7 @@ pub async fn assemble(root: &Path, standin: &GitHub, engine: &Engine) -> Result<
 
     let admin = engine.local_owner().await?;
     let member = engine
-        .caller_by_token(&engine.create_token(Some("dev-b"), Some(Role::Member)).await?)
+        .caller_by_token(engine.create_token(Some("dev-b"), Some(Role::Member)).await?.expose_secret())
         .await?
         .context("dev-b was not added")?;
     let owner_under =

@@ -1,12 +1,13 @@
 //! The `chat_webhook` table, which has one row at most, and `chat_outbox`.
 
 use crewdeck_model::Time;
+use secrecy::SecretString;
 
 use crate::Result;
 use crate::store::Tx;
 
 /// `None` switches the chat off, and drops what was waiting.
-pub async fn set_webhook(tx: &mut Tx<'_>, url: Option<&str>) -> Result<()> {
+pub async fn set_webhook(tx: &mut Tx<'_>, url: Option<SecretString>) -> Result<()> {
     tx.run(sql!("DELETE FROM chat_webhook")).await?;
     match url {
         Some(url) => tx.run(sql!("INSERT INTO chat_webhook (id, url) VALUES (1, ?)", url)).await?,
@@ -15,7 +16,7 @@ pub async fn set_webhook(tx: &mut Tx<'_>, url: Option<&str>) -> Result<()> {
     Ok(())
 }
 
-pub async fn note_sent(tx: &mut Tx<'_>, url: &str) -> Result<()> {
+pub async fn note_sent(tx: &mut Tx<'_>, url: &SecretString) -> Result<()> {
     let update = sql!(
         "UPDATE chat_webhook SET failures = 0, retry_at = NULL, error = NULL, sent_at = ? WHERE url = ?",
         tx.now,
@@ -24,11 +25,11 @@ pub async fn note_sent(tx: &mut Tx<'_>, url: &str) -> Result<()> {
     tx.run(update).await.map(drop)
 }
 
-pub async fn set_error(tx: &mut Tx<'_>, url: &str, error: &str) -> Result<()> {
+pub async fn set_error(tx: &mut Tx<'_>, url: &SecretString, error: &str) -> Result<()> {
     tx.run(sql!("UPDATE chat_webhook SET error = ? WHERE url = ?", error, url)).await.map(drop)
 }
 
-pub async fn retry_at(tx: &mut Tx<'_>, url: &str, at: Time) -> Result<()> {
+pub async fn retry_at(tx: &mut Tx<'_>, url: &SecretString, at: Time) -> Result<()> {
     let update = sql!("UPDATE chat_webhook SET failures = failures + 1, retry_at = ? WHERE url = ?", at, url);
     tx.run(update).await.map(drop)
 }

@@ -7,6 +7,7 @@ use crewdeck_model::limits::NAME_CHARS;
 use crewdeck_model::reclaim::Policy;
 use crewdeck_model::text::one_line;
 use crewdeck_model::{Time, TimeDelta};
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::ids::{new_id, sha256};
 use crate::store::{Channel, Db, Json, Sql, Tx};
@@ -42,14 +43,20 @@ pub async fn insert_local(tx: &mut Tx<'_>, name: &str, owner: &PersonId) -> Resu
     tx.run(insert).await.map(drop)
 }
 
-pub async fn invite(tx: &mut Tx<'_>, id: &HostId, by: &Caller, code: &str, until: Time) -> Result<()> {
+pub async fn invite(
+    tx: &mut Tx<'_>,
+    id: &HostId,
+    by: &Caller,
+    code: &SecretString,
+    until: Time,
+) -> Result<()> {
     let insert = sql!(
         "INSERT INTO hosts (id, name, owner_id, is_local, join_hash, join_by, join_token_id) VALUES (?, \
          '', ?, 0, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET join_hash = excluded.join_hash, join_by = \
          excluded.join_by, join_token_id = excluded.join_token_id",
         id,
         by.id,
-        sha256(code),
+        sha256(code.expose_secret()),
         until,
         by.token
     );
@@ -84,10 +91,13 @@ pub async fn delete_if_never_connected(tx: &mut Tx<'_>, id: &HostId) -> Result<b
     tx.run_quietly(sql!("DELETE FROM hosts WHERE id = ? AND version IS NULL", id)).await
 }
 
-pub async fn set_token(tx: &mut Tx<'_>, id: &HostId, token: &str) -> Result<()> {
+pub async fn set_token(tx: &mut Tx<'_>, id: &HostId, token: &SecretString) -> Result<()> {
     tx.touched.hosts.insert(id.clone());
-    let update =
-        sql!("UPDATE hosts SET token_hash = ?, link = NULL, removed = 0 WHERE id = ?", sha256(token), id);
+    let update = sql!(
+        "UPDATE hosts SET token_hash = ?, link = NULL, removed = 0 WHERE id = ?",
+        sha256(token.expose_secret()),
+        id
+    );
     if tx.run(update).await? {
         tx.notify(Channel::HostRevoked);
     }

@@ -3,6 +3,7 @@
 use crewdeck_model::Time;
 use crewdeck_model::id::{InvitationId, PersonId};
 use crewdeck_model::person::Role;
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::ids::{new_id, sha256};
 use crate::store::{Sql, Tx};
@@ -10,14 +11,14 @@ use crate::{Caller, Result};
 
 pub async fn insert_sign_in(
     tx: &mut Tx<'_>,
-    code: &str,
+    code: &SecretString,
     person: &PersonId,
     printed_on: &str,
     until: Time,
 ) -> Result<()> {
     let insert = sql!(
         "INSERT INTO sign_in_links (hash, person_id, printed_on, expires_at) VALUES (?, ?, ?, ?)",
-        sha256(code),
+        sha256(code.expose_secret()),
         person,
         printed_on,
         until
@@ -41,7 +42,7 @@ pub async fn delete_sign_ins_where(tx: &mut Tx<'_>, which: Sql) -> Result<()> {
 
 pub async fn insert_invitation(
     tx: &mut Tx<'_>,
-    code: &str,
+    code: &SecretString,
     name: &str,
     role: Role,
     by: &Caller,
@@ -51,7 +52,7 @@ pub async fn insert_invitation(
         "INSERT INTO invitations (id, hash, name, role, invited_by, token_id, expires_at) VALUES (?, ?, \
          ?, ?, ?, ?, ?)",
         new_id::<InvitationId>()?,
-        sha256(code),
+        sha256(code.expose_secret()),
         name,
         role,
         by.id,
@@ -72,7 +73,7 @@ pub async fn delete_invitations_where(tx: &mut Tx<'_>, which: Sql) -> Result<()>
 
 pub async fn insert_recovery(
     tx: &mut Tx<'_>,
-    code: &str,
+    code: &SecretString,
     person: &PersonId,
     by: &Caller,
     until: Time,
@@ -80,7 +81,7 @@ pub async fn insert_recovery(
     let insert = sql!(
         "INSERT INTO recovery_links (hash, person_id, made_by, token_id, expires_at) VALUES (?, ?, ?, ?, \
          ?)",
-        sha256(code),
+        sha256(code.expose_secret()),
         person,
         by.id,
         by.token,
