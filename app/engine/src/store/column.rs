@@ -1,5 +1,6 @@
 //! How Rust values map to the two column types that both databases share.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use crewdeck_model::inventory::Stage;
@@ -16,7 +17,7 @@ use sqlx::any::AnyRow;
 use sqlx::error::BoxDynError;
 use sqlx::{ColumnIndex, Row as _};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// PostgreSQL needs the type even of a NULL.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize)]
@@ -110,18 +111,25 @@ impl Row {
     }
 
     pub fn get<T: Column>(&self, column: impl ColumnIndex<AnyRow> + Copy) -> Result<T> {
-        let value = match T::NULL {
+        T::decode(self.value(column, &T::NULL)?).map_err(|source| undecodable(&column, source))
+    }
+
+    /// This is apart from `get`, which is compiled once for each type.
+    fn value(&self, column: impl ColumnIndex<AnyRow>, kind: &Value) -> Result<Value> {
+        Ok(match kind {
             Value::Int(_) => Value::Int(self.values.try_get(column)?),
             Value::Text(_) => Value::Text(self.values.try_get(column)?),
-        };
-        Ok(T::decode(value)
-            .map_err(|source| sqlx::Error::ColumnDecode { index: format!("{column:?}"), source })?)
+        })
     }
 
     /// A JSON column that may be NULL.
     pub fn json<T: Serialize + DeserializeOwned + Send>(&self, column: &str) -> Result<Option<T>> {
         Ok(self.get::<Option<Json<T>>>(column)?.map(|json| json.0))
     }
+}
+
+fn undecodable(column: &dyn Debug, source: BoxDynError) -> Error {
+    sqlx::Error::ColumnDecode { index: format!("{column:?}"), source }.into()
 }
 
 pub trait FromRow: Sized + Send {

@@ -42,7 +42,7 @@ pub use self::sql::{Bind, Sql, count_placeholders, like};
 pub use self::transaction::Tx;
 use self::waiting::{Place, Rows, SharedReads};
 use crate::error::store_hint;
-use crate::{Error, Result};
+use crate::{Error, Result, boxed};
 
 /// How many ids go into one `IN (…)`.
 pub const CHUNK: usize = 500;
@@ -144,7 +144,7 @@ impl Db<'_> {
     pub async fn all<T: FromRow>(&mut self, sql: Sql) -> Result<Vec<T>> {
         let mut all = Vec::new();
         let mut take = |row: &Row| T::from_row(row).map(|item| all.push(item));
-        Box::pin(self.each_row(sql, &mut take)).await?;
+        self.each_row(sql, &mut take).await?;
         Ok(all)
     }
 
@@ -190,6 +190,7 @@ impl Db<'_> {
     }
 
     /// Rows that no other reader shares are handed over as they arrive, so that thousands are not held twice.
+    #[boxed]
     async fn each_row(&mut self, sql: Sql, take: &mut (dyn FnMut(&Row) -> Result<()> + Send)) -> Result<()> {
         if matches!(self.handle, Handle::Reading(None)) {
             return self.shared_rows(sql).await?.iter().try_for_each(take);

@@ -158,7 +158,7 @@ impl Site {
             {done}
             <Toast />
         };
-        self.document(StatusCode::OK, true, || (secret.title.clone(), framed(&secret.title, content.draw())))
+        self.document(StatusCode::OK, true, &secret.title, framed(&secret.title, content.draw()))
     }
 
     pub fn problem_page(&self, status: StatusCode, detail: &str) -> Response {
@@ -177,7 +177,7 @@ impl Site {
     }
 
     fn bare(&self, status: StatusCode, title: &str, content: impl FnOnce() -> Markup) -> Response {
-        self.document(status, false, || (title.to_owned(), framed(title, content())))
+        self.document(status, false, title, framed(title, content()))
     }
 }
 

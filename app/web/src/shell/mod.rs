@@ -42,15 +42,16 @@ impl Visit {
         draw: impl FnOnce(T) -> Page,
     ) -> Response {
         let status = loaded.as_ref().map_or_else(status_of, |_| StatusCode::OK);
-        self.site.document(status, true, || {
-            let page = loaded.map_or_else(|error| refusal(status, &error), draw);
-            let unread = if self.overview.unread > 0 {
-                format!("({}) ", nav::unread(&self.overview))
-            } else {
-                String::new()
-            };
-            (format!("{unread}{}", page.title), self.frame(section, page))
-        })
+        self.send(status, section, loaded.map_or_else(|error| refusal(status, &error), draw))
+    }
+
+    fn send(&self, status: StatusCode, section: Section, page: Page) -> Response {
+        let title = if self.overview.unread > 0 {
+            format!("({}) {}", nav::unread(&self.overview), page.title)
+        } else {
+            page.title.clone()
+        };
+        self.site.document(status, true, &title, self.frame(section, page))
     }
 
     fn frame(&self, section: Section, page: Page) -> Markup {
@@ -116,14 +117,8 @@ fn refusal(status: StatusCode, error: &Error) -> Page {
 }
 
 impl Site {
-    /// `draw` gives the title and the body. All data is loaded by now, so nothing streams or suspends.
-    fn document(
-        &self,
-        status: StatusCode,
-        scripted: bool,
-        draw: impl FnOnce() -> (String, Markup),
-    ) -> Response {
-        let (title, body) = draw();
+    /// All data is loaded by now, so nothing streams or suspends.
+    fn document(&self, status: StatusCode, scripted: bool, title: &str, body: Markup) -> Response {
         let assets = self.assets;
         let html = view! {
             <html lang="en">
