@@ -43,7 +43,7 @@ pub struct Board {
     pub settled: Vec<Thread>,
     pub repos: Vec<String>,
     pub people: BTreeSet<String>,
-    /// For each stuck PR on the page, the caller's thread to which its failure can be sent.
+    /// For each stuck PR that a thread on the page could fix, the caller's thread to which its failure can be sent.
     pub stuck_workers: HashMap<PrId, ThreadId>,
     pub costs: HashMap<ThreadId, ThreadCost>,
 }
@@ -95,7 +95,7 @@ impl Engine {
         let rows = listing(&mut db, shown, PAGE_ROWS, page * PAGE_ROWS).await?;
         let own_prs = rows
             .iter()
-            .filter(|row| row.thread.owner_id == caller.id)
+            .filter(|row| row.thread.owner_id == caller.id && row.thread.obstacle_to_runs().is_none())
             .filter_map(|row| row.thread.pr.as_ref());
         let broken = own_prs.filter(|pr| pr.verdict().is_some_and(|verdict| verdict.turn() == Turn::Agent));
         let broken: Vec<_> = broken.map(|pr| pr.id.clone()).collect();

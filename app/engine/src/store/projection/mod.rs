@@ -7,6 +7,7 @@ mod verdicts;
 
 use std::collections::BTreeSet;
 
+use crewdeck_model::Time;
 use crewdeck_model::id::{HostId, PrId, ThreadId, WorktreeId};
 
 use super::{CHUNK, Column, Sql, Store, Tx, tables};
@@ -98,14 +99,19 @@ impl Store {
     /// Redoes the rows that time has outdated: a lease ran out, a PR missed its polls, or three days passed.
     #[boxed]
     pub async fn catch_up(&self) -> Result<()> {
-        let threads = || sql!("SELECT thread_id FROM board_rows WHERE valid_until <= ?", self.now());
-        let prs = || sql!("SELECT pr_id FROM pr_verdicts WHERE valid_until <= ?", self.now());
-        if !self.read().await?.exists(threads().then(sql!(" UNION ALL ")).then(prs())).await? {
+        // The time is not in this statement, so that tabs can share it.
+        let soonest = sql!(
+            "SELECT (SELECT MIN(valid_until) FROM board_rows), (SELECT MIN(valid_until) FROM pr_verdicts)"
+        );
+        let (rows, verdicts): (Option<Time>, Option<Time>) = self.read_with_others().one(soonest).await?;
+        if rows.into_iter().chain(verdicts).all(|valid_until| valid_until > self.now()) {
             return Ok(());
         }
         let mut tx = self.write().await?;
-        tx.touched.threads = tx.column(threads()).await?;
-        tx.touched.verdicts = tx.column(prs()).await?;
+        let threads = sql!("SELECT thread_id FROM board_rows WHERE valid_until <= ?", self.now());
+        let prs = sql!("SELECT pr_id FROM pr_verdicts WHERE valid_until <= ?", self.now());
+        tx.touched.threads = tx.column(threads).await?;
+        tx.touched.verdicts = tx.column(prs).await?;
         tx.commit().await
     }
 
