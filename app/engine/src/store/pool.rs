@@ -2,6 +2,7 @@
 //! while the last one is still on its way back, so each of them would prepare and plan every statement.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -9,7 +10,7 @@ use sqlx::any::AnyTransactionManager;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Connection as _, SqlStr};
 use sqlx_core::transaction::TransactionManager;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// A connection that has answered this lately is not pinged, just as it is not between two statements of one reader.
 const TRUSTED_FOR: Duration = Duration::from_millis(20);
@@ -19,8 +20,9 @@ const SPARE_FOR: Duration = Duration::from_secs(30);
 pub struct Pool {
     /// It opens connections, and takes back those that were left in the middle of a statement or a transaction.
     pool: AnyPool,
-    /// Borrowers wait here, since `pool` does not hear of a connection that becomes idle.
-    loans: Semaphore,
+    /// Borrowers wait here, since `pool` does not hear of a connection that becomes idle. Every connection that is
+    /// neither idle nor back in `pool` holds a permit, so whoever gets one does not wait for `pool` too.
+    loans: Arc<Semaphore>,
     /// The one that was used last is at the back.
     idle: Mutex<VecDeque<Idle>>,
 }
@@ -32,45 +34,48 @@ struct Idle {
 
 impl Pool {
     pub fn new(pool: AnyPool) -> Self {
-        let loans = Semaphore::new(pool.options().get_max_connections() as usize);
+        let loans = Arc::new(Semaphore::new(pool.options().get_max_connections() as usize));
         Self { pool, loans, idle: Mutex::default() }
     }
 
     pub async fn acquire(&self) -> sqlx::Result<Connection<'_>> {
-        let lend = async {
-            let loan = self.loans.acquire().await.map_err(|_| sqlx::Error::PoolClosed)?;
-            let inner = Some(self.take().await?);
-            Ok(Connection { pool: self, inner, state: State::Idle(Instant::now()), _loan: loan })
-        };
         let patience = self.pool.options().get_acquire_timeout();
-        tokio::time::timeout(patience, Box::pin(lend)).await.map_err(|_| sqlx::Error::PoolTimedOut)?
+        tokio::time::timeout(patience, Box::pin(self.lend())).await.map_err(|_| sqlx::Error::PoolTimedOut)?
     }
 
-    async fn take(&self) -> sqlx::Result<PoolConnection<Any>> {
-        let tests_first = self.pool.options().get_test_before_acquire();
-        while let Some(Idle { mut connection, answered_at }) = self.last_used() {
-            let needs_ping = tests_first && answered_at.elapsed() > TRUSTED_FOR;
-            if !needs_ping || connection.ping().await.is_ok() {
-                return Ok(connection);
+    async fn lend(&self) -> sqlx::Result<Connection<'_>> {
+        loop {
+            let permit = self.loans.clone().acquire_owned().await.map_err(|_| sqlx::Error::PoolClosed)?;
+            let Idle { connection, answered_at } = match self.last_used() {
+                Some(idle) => idle,
+                None => Idle { connection: self.pool.acquire().await?, answered_at: Instant::now() },
+            };
+            let loan = Some(Loan { connection, permit });
+            let mut lent = Connection { pool: self, loan, state: State::Idle(answered_at) };
+            if !self.pool.options().get_test_before_acquire() || answered_at.elapsed() <= TRUSTED_FOR {
+                return Ok(lent);
             }
-            drop(connection.detach());
+            if lent.start().ping().await.is_ok() {
+                lent.finish();
+                return Ok(lent);
+            }
+            drop(lent.detach());
         }
-        self.pool.acquire().await
     }
 
     /// It also closes the spare ones.
     fn last_used(&self) -> Option<Idle> {
         let mut idle = self.idle.lock();
         let last_used = idle.pop_back();
-        while let Some(mut spare) = idle.pop_front_if(|oldest| oldest.answered_at.elapsed() > SPARE_FOR) {
-            spare.connection.close_on_drop();
+        while let Some(spare) = idle.pop_front_if(|oldest| oldest.answered_at.elapsed() > SPARE_FOR) {
+            tokio::spawn(spare.connection.detach().close());
         }
         last_used
     }
 
     /// The connection never returns to the pool.
     pub async fn detach(&self) -> sqlx::Result<AnyConnection> {
-        Ok(self.acquire().await?.inner.take().expect("it is not dropped yet").detach())
+        Ok(self.acquire().await?.detach())
     }
 
     pub async fn close(&self) {
@@ -93,11 +98,14 @@ impl Drop for Pool {
 
 pub struct Connection<'p> {
     pool: &'p Pool,
-    /// Only `drop` and `Pool::detach` take it.
-    inner: Option<PoolConnection<Any>>,
+    /// Only `drop` and `detach` take it.
+    loan: Option<Loan>,
     state: State,
-    /// It ends after `drop` has run, so the next borrower finds the connection.
-    _loan: SemaphorePermit<'p>,
+}
+
+struct Loan {
+    connection: PoolConnection<Any>,
+    permit: OwnedSemaphorePermit,
 }
 
 enum State {
@@ -114,7 +122,11 @@ impl Connection<'_> {
         if let State::Idle(_) = self.state {
             self.state = State::Busy;
         }
-        self.inner.as_mut().expect("it is not dropped yet")
+        &mut self.loan.as_mut().expect("it is not dropped yet").connection
+    }
+
+    fn detach(mut self) -> AnyConnection {
+        self.loan.take().expect("it is not dropped yet").connection.detach()
     }
 
     pub fn finish(&mut self) {
@@ -138,17 +150,24 @@ impl Connection<'_> {
 
 impl Drop for Connection<'_> {
     fn drop(&mut self) {
-        let Some(mut connection) = self.inner.take() else { return };
+        let Some(Loan { mut connection, permit }) = self.loan.take() else { return };
         match self.state {
             State::Idle(answered_at) => {
                 let mut idle = self.pool.idle.lock();
                 if !self.pool.pool.is_closed() {
                     idle.push_back(Idle { connection, answered_at });
                 }
+                return;
             }
             State::Busy => {}
             State::InTransaction => AnyTransactionManager::start_rollback(&mut connection),
         }
+        // This waits for an abandoned statement to end, which can take long.
+        let returned = connection.return_to_pool();
+        tokio::spawn(async move {
+            returned.await;
+            drop(permit);
+        });
     }
 }
 
@@ -192,6 +211,24 @@ mod tests {
         assert_eq!(poll_immediate(&mut waiting).await, None);
         lent.pop();
         assert_eq!(waiting.await, 0);
+    }
+
+    #[tokio::test]
+    async fn a_borrower_does_not_wait_for_an_abandoned_statement_while_another_connection_is_idle() {
+        let (store, _folder) = Store::temporary().await;
+        let writer = store.write().await.unwrap();
+        let mut others = join_all((2..CONNECTIONS).map(|_| store.read())).await;
+        let mut blocked = store.pool.acquire().await.unwrap();
+        let begin = blocked.begin("BEGIN IMMEDIATE");
+        assert!(tokio::time::timeout(Duration::from_millis(200), begin).await.is_err());
+        drop(blocked);
+
+        let mut waiting = Box::pin(revision(&store));
+        assert_eq!(poll_immediate(&mut waiting).await, None);
+        others.pop();
+        assert_eq!(waiting.await, 0);
+        assert_eq!((store.pool.idle.lock().len(), store.pool.loans.available_permits()), (1, 1));
+        drop(writer);
     }
 
     #[tokio::test]

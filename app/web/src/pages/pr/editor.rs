@@ -36,7 +36,7 @@ fn draft_in(diff: &ShownDiff, new: NewComment) -> Option<&Comment> {
     diff.comments.iter().rfind(|comment| draft.is(comment))
 }
 
-/// `path` is the picked file's, or `None` for the whole PR.
+/// `path` is the picked file's. Without it, the comment is on the whole PR.
 #[component]
 pub fn NewCommentEditor<'a>(
     diff: &'a ShownDiff,
