@@ -47,10 +47,15 @@ async fn clean_worktrees(home: &Home, count: usize, files: usize, origin: Option
 /// Waits for the work that a server does only once for each worktree.
 pub async fn settle(server: &Server) {
     server.refresh().await;
+    // A dirty worktree whose PR is found after its inspection waits ten minutes for the next.
+    let is_done = |worktree: &Value| {
+        let is_dirty = worktree["dirty_files"].as_u64() > Some(0);
+        worktree["inspected"] == true || is_dirty && !worktree["build_bytes"].is_null()
+    };
     eventually("the first inspections", async || {
         // Each look costs the server time that the inspections could use.
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-        server.list("/worktrees").await.iter().all(|worktree| worktree["inspected"] == true)
+        server.list("/worktrees").await.iter().all(is_done)
     })
     .await;
 }
